@@ -1,0 +1,1 @@
+"""The process: its commands, its nursery tree, its signals and its logs."""

@@ -1,0 +1,1 @@
+"""One person's request, from its place in line to its spreadsheet."""

@@ -1,0 +1,21 @@
+"""What somebody asked for."""
+
+from attrs import frozen
+
+from nursery_tasks.places.area import Area
+
+
+@frozen
+class Filters:
+    website: bool | None = None  # True: only with one; False: only without
+    emails: bool = False
+    min_rating: float | None = None
+    min_reviews: int | None = None
+
+
+@frozen
+class Request:
+    trades: tuple[str, ...] = ()
+    areas: tuple[Area, ...] = ()
+    count: int | None = None
+    filters: Filters = Filters()  # noqa: RUF009

@@ -1,0 +1,1 @@
+"""Businesses and where they are: sources, postcodes, websites and filters."""

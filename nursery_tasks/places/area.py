@@ -1,0 +1,18 @@
+"""Where an order looks."""
+
+from attrs import frozen
+
+
+@frozen
+class Area:
+    """A postcode, a circle, or only a name that is left to the provider.
+
+    With a postcode, the point and radius say where to aim and the postcode decides what is inside.
+    """
+
+    label: str  # as shown to people and put to the provider: "80302", "Austin TX"; empty for a pin
+    country: str | None = None  # ISO 3166 letters, upper case
+    postcode: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    radius_km: float | None = None

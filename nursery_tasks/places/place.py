@@ -1,0 +1,36 @@
+"""A business, and the question that finds it."""
+
+from attrs import frozen
+
+
+@frozen
+class Search:
+    """One question to a source."""
+
+    text: str
+    country: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    zoom: int = 12
+    limit: int = 0
+    offset: int = 0
+
+
+@frozen
+class Place:
+    """A business as a source lists it, cleaned so that every field can be stored."""
+
+    name: str
+    place_id: str | None = None
+    types: tuple[str, ...] = ()
+    address: str | None = None  # without the name
+    city: str | None = None
+    postcode: str | None = None
+    phone: str | None = None
+    website: str | None = None
+    rating: float | None = None
+    review_count: int | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    link: str | None = None
+    closed: bool = False

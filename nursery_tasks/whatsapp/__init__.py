@@ -1,0 +1,1 @@
+"""The link to WhatsApp: its socket task, its ids and its gateways."""
