@@ -18,6 +18,9 @@ import trio
 from attrs import frozen
 
 _HEADERS = {"user-agent": "Leadline", "accept": "application/json", "accept-encoding": "gzip"}
+_CONNECT_SECONDS = 10
+# Node closes an idle connection after 5 s. A request that crossed with that would have an unknown outcome.
+_LIMITS = httpx.Limits(keepalive_expiry=4)
 
 
 class HttpFailure(Exception):
@@ -70,7 +73,10 @@ class HttpClient:
     ) -> None:
         self._base_url = base_url
         self._headers = {**_HEADERS, **headers}
+        self._unsendable = [name for name, value in headers.items() if not _is_sendable(value)]
         self._seconds = seconds
+        # Connecting has its own, shorter deadline: only then do we know that nothing was received.
+        self._extensions = {"timeout": {"connect": min(_CONNECT_SECONDS, seconds * 0.9)}}
         self._max_bytes = max_bytes
         self._proxy = _proxy_for(httpx.URL(base_url))
         self._idle: list[httpx.AsyncHTTPTransport] = []
@@ -84,20 +90,23 @@ class HttpClient:
         json: object = None,
     ) -> Reply:
         """Call ``base_url + path``. Any status is a reply; anything less raises ``HttpFailure``."""
+        if self._unsendable:
+            # The library's own error would quote the value, which is a key.
+            reason = f"The {self._unsendable[0]} header has a stray space or a character that is not ASCII"
+            raise HttpFailure(reason, maybe_received=False)
         url = httpx.URL(self._base_url + path)
-        request = httpx.Request(
-            method, url.copy_merge_params(params) if params else url, headers=self._headers, json=json
-        )
+        url = url.copy_merge_params(params) if params else url
+        request = httpx.Request(method, url, headers=self._headers, json=json, extensions=self._extensions)
         transport = self._idle.pop() if self._idle else self._new_transport()
         try:
             with trio.fail_after(self._seconds):
                 return await self._exchange(transport, request)
         except trio.TooSlowError:
             raise HttpFailure("Timeout", maybe_received=True) from None
-        except (httpx.ConnectError, httpx.ProxyError) as error:
-            raise HttpFailure(f"Cannot connect: {error}", maybe_received=False) from None
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            raise HttpFailure(f"Cannot connect: {_brief(error)}", maybe_received=False) from None
         except (httpx.HTTPError, OSError, zlib.error) as error:
-            raise HttpFailure(f"Broken reply: {error or type(error).__name__}", maybe_received=True) from None
+            raise HttpFailure(f"Broken reply: {_brief(error)}", maybe_received=True) from None
         finally:
             self._idle.append(transport)
 
@@ -106,7 +115,7 @@ class HttpClient:
             await self._idle.pop().aclose()
 
     def _new_transport(self) -> httpx.AsyncHTTPTransport:
-        return httpx.AsyncHTTPTransport(verify=shared_ssl_context(), proxy=self._proxy)
+        return httpx.AsyncHTTPTransport(verify=shared_ssl_context(), proxy=self._proxy, limits=_LIMITS)
 
     async def _exchange(self, transport: httpx.AsyncHTTPTransport, request: httpx.Request) -> Reply:
         response = await transport.handle_async_request(request)
@@ -120,7 +129,19 @@ class HttpClient:
                     raise HttpFailure(f"Reply larger than {self._max_bytes} bytes", maybe_received=True)
         finally:
             await response.aclose()
+        if unzip and body and not unzip.eof:
+            raise zlib.error("the compressed body is cut short")
         return Reply(response.status_code, response.headers, bytes(body))
+
+
+def _is_sendable(value: str) -> bool:
+    return value.isascii() and value.isprintable() and value == value.strip()
+
+
+def _brief(error: Exception) -> str:
+    """A protocol error ends by quoting the server's bytes, which may echo our request."""
+    text = str(error).partition(":")[0] if isinstance(error, httpx.ProtocolError) else str(error)
+    return text or type(error).__name__
 
 
 def _proxy_for(url: httpx.URL) -> str | None:

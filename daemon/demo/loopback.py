@@ -6,9 +6,10 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
-import trio
 from hypercorn.config import Config
 from hypercorn.trio import serve
+
+from nursery_tasks.nurseries import open_helpers
 
 
 @asynccontextmanager
@@ -25,18 +26,9 @@ async def serve_on_loopback(app: Any, port: int = 0) -> AsyncIterator[str]:
     config.keep_alive_max_requests = 2**31
     config.errorlog = logging.getLogger(__name__)
     config.errorlog.setLevel(logging.ERROR)
-    try:
-        async with trio.open_nursery() as nursery:
-            urls = await nursery.start(partial(serve, _without_lifespan(app), config, mode="asgi"))
-            yield urls[0]
-            nursery.cancel_scope.cancel()
-    except BaseExceptionGroup as group:
-        if len(group.exceptions) > 1:
-            raise
-        error = group.exceptions[0]
-    else:
-        return
-    raise error
+    async with open_helpers() as nursery:
+        urls = await nursery.start(partial(serve, _without_lifespan(app), config, mode="asgi"))
+        yield urls[0]
 
 
 def _without_lifespan(app: Any) -> Any:
