@@ -1,0 +1,118 @@
+-- What two spellings of one web address have in common: http://www.Acme.test/?utm_source=x is acme.test.
+--
+-- Indexes are built on this function, which sets its limits:
+--   * A change to any result needs a new migration that also rebuilds those indexes.
+--   * Roles without USAGE on our schema run it when they write, so it names nothing of ours.
+--   * It never raises, and has no EXCEPTION block either: those cannot run in a parallel query.
+-- Parameters that it does not know are kept, because a lost lead is worse than a repeated one.
+CREATE FUNCTION leadline.website_key(website text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+SET search_path = pg_catalog
+AS $$
+DECLARE
+    blank CONSTANT text := E' \t\n\r\f';
+    -- "C" keeps the result the same under every locale, and is the fastest.
+    url text COLLATE "C" := btrim(website, blank);
+    host text COLLATE "C";
+    path text COLLATE "C";
+    query text COLLATE "C";
+    target text COLLATE "C";
+    code text;
+BEGIN
+    IF octet_length(url) > 8000 THEN
+        RETURN 'sha256:' || encode(sha256(replace(url, chr(92), '/')::bytea), 'hex');
+    END IF;
+
+    -- Each round takes off one redirect wrapper. Keep the list in step with places/websites.py.
+    FOR wrappers IN 0..3 LOOP
+        IF octet_length(url) > length(url) THEN
+            url := btrim(lower(url COLLATE "default"), blank);
+            url := regexp_replace(url, E'^[\\u00a0\\u200b-\\u200f\\ufeff ]+|[\\u00a0\\u200b-\\u200f\\ufeff ]+$', '', 'g');
+        END IF;
+        url := split_part(lower(url), '#', 1);
+        url := CASE
+            WHEN starts_with(url, 'https://') THEN substr(url, 9)
+            WHEN starts_with(url, 'http://') THEN substr(url, 8)
+            WHEN starts_with(url, '//') THEN substr(url, 3)
+            ELSE url
+        END;
+        EXIT WHEN wrappers = 3 OR strpos(url, '?') = 0 OR url !~ (
+            '^(?:www[.])?(?:(?:google(?:[.][a-z]{2,3}){1,2})?/(?:url|aclk)|(?:[a-z]+[.])?facebook[.]com/l[.]php'
+            '|l[.]instagram[.]com/?|youtube[.]com/redirect|linkedin[.]com/redir/redirect|yelp[.]com/biz_redir'
+            '|[a-z0-9]+[.]safelinks[.]protection[.]outlook[.]com/?)[?]');
+        target := substring(url FROM '[?&](?:q|u|url|adurl)=([^&]+)');
+        EXIT WHEN target IS NULL;
+        -- Only ASCII is decoded: other bytes need not be valid text. %25 goes last, to decode once.
+        FOR code IN SELECT DISTINCT m[1] FROM regexp_matches(target, '%(2[0-46-9a-f]|[3-7][0-9a-f])', 'g') m LOOP
+            target := replace(target, '%' || code, chr(get_byte(decode(code, 'hex'), 0)));
+        END LOOP;
+        url := btrim(replace(target, '%25', '%'), blank);
+    END LOOP;
+
+    -- One spelling for each character: escaped when it is a space or not ASCII, plain when it may be.
+    IF url ~ '[^!-$&-~]' THEN
+        SELECT string_agg(CASE
+            WHEN m[1] ~ '^%(?:2[17-9cde]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f|7e)'
+                THEN lower(chr(get_byte(decode(substr(m[1], 2), 'hex'), 0)) COLLATE "C")
+            WHEN m[1] ~ '^[!-~]' THEN m[1]
+            ELSE regexp_replace(encode(m[1]::bytea, 'hex'), '(..)', E'%\\1', 'g')
+        END, '' ORDER BY n) INTO url
+        FROM regexp_matches(url, '%[0-9a-f]{2}|%|[!-$&-~]+|[^!-~]+', 'g') WITH ORDINALITY AS piece (m, n);
+    END IF;
+
+    path := split_part(url, '?', 1);
+    query := substr(url, length(path) + 2);
+    host := split_part(path, '/', 1);
+    path := rtrim(substr(path, length(host) + 1), '/');
+
+    IF strpos(host, ':') > 0 THEN
+        host := regexp_replace(host, '^.*@|:(?:80|443)?$', '', 'g');
+    END IF;
+    host := rtrim(host, '.');
+    IF starts_with(host, 'www.') THEN
+        host := substr(host, 5);
+    END IF;
+    IF strpos(path, '.') > 0 THEN
+        path := regexp_replace(path, '/(?:index|default)[.](?:html?|php|aspx?)$', '');
+    END IF;
+
+    IF host ~ '(?:^|[.])(?:facebook|fb|instagram|twitter|x|tiktok|linkedin)[.]com$' THEN
+        -- m.facebook.com and de-de.facebook.com show the same page, and so do its tabs.
+        host := substring(host FROM '[a-z]+[.]com$');
+        host := CASE host WHEN 'fb.com' THEN 'facebook.com' WHEN 'twitter.com' THEN 'x.com' ELSE host END;
+        IF host = 'facebook.com' THEN
+            path := regexp_replace(path, '^/pg(?=/)|(?<=.)/(?:about|home|menu|photos|posts|reviews|timeline)$', '', 'g');
+            -- A page's number is its identity, whichever name is written before it.
+            target := CASE path
+                WHEN '/profile.php' THEN substring(query FROM '(?:^|&)id=([0-9]+)')
+                ELSE substring(path FROM '^/(?:(?:p|pages|people)/.*[/-]|[^/]*-)([0-9]{11,})$')
+            END;
+            path := coalesce('/' || target, path);
+        END IF;
+        -- Scripts such as photo.php, and searches, are told apart only by their parameters.
+        IF path !~ '[.]php$|^/(?:watch|photo|search|profile/view)(?:/|$)' THEN
+            query := '';
+        END IF;
+    END IF;
+
+    IF query <> '' THEN
+        -- Some sites append a second "?". A numeric cid is an identity, as on maps.google.com.
+        SELECT string_agg(DISTINCT parameter, '&' ORDER BY parameter) INTO query
+        FROM unnest(string_to_array(replace(replace(query, '&amp;', '&'), '?', '&'), '&')) AS parameter
+        WHERE parameter <> '' AND parameter !~ (
+            '^(?:(?:utm|mtm|pk|hsa|mc|gad|sc|otppartner)_|wt[.]|_ga|_gl=|_hs|__hs|__tn__|__cft__|cid=(?![0-9]+$)'
+            '|(?:[a-z]*clid|gclsrc|[gw]braid|srsltid|igshid|igsh|mibextid|mkt_tok|y_source|yext|veh|mcid|cmp'
+            '|cmpid|ecid|icid|iata|campaign|campaignid|seo_id|source|src|ref|referrer|gmb|utm|trk|si|g_st'
+            '|lang|hl|locale|phpsessid|jsessionid)(?:=|$))');
+        IF query IS NOT NULL THEN
+            path := path || '?' || query;
+        END IF;
+    END IF;
+
+    url := host || path;
+    IF length(url) > 400 THEN
+        RETURN left(url, 300) || '#' || encode(sha256(replace(url, chr(92), '%5c')::bytea), 'hex');
+    END IF;
+    RETURN nullif(url, '');
+END
+$$;

@@ -1,0 +1,79 @@
+"""Countries by their codes and names."""
+
+import re
+from functools import cache, lru_cache
+from importlib.resources import files
+
+from nursery_tasks.text import fold
+
+_LONGEST_NAME = 80
+
+# What people and Maps write that the CLDR's main names leave out.
+_OTHER_NAMES = {
+    "AE": "UAE|Emirates|الإمارات|EAU|ОАЭ",
+    "CD": "DR Congo|Democratic Republic of the Congo",
+    "CG": "Republic of the Congo",
+    "CI": "Ivory Coast",
+    "CV": "Cabo Verde",
+    "CZ": "Czech Republic|Česká republika",
+    "GB": "UK|Great Britain|Britain|England|Scotland|Wales|Northern Ireland|Großbritannien",
+    "HK": "Hong Kong|香港",
+    "IE": "Republic of Ireland",
+    "KR": "Korea|Republic of Korea|한국",
+    "MK": "Macedonia",
+    "MM": "Myanmar|Burma",
+    "MO": "Macao|Macau|澳門",
+    "NL": "Holland",
+    "PS": "Palestine|فلسطين",
+    "RU": "Russian Federation",
+    "SA": "KSA|السعودية",
+    "SZ": "Swaziland",
+    "TL": "East Timor",
+    "TR": "Turkey",
+    "US": "US|USA|United States of America|EE. UU.|EUA|США",
+    "VA": "Vatican",
+    "VI": "USVI",
+}
+_SPELLINGS = re.compile(r"^the\b|\band\b|[\W_]")
+
+
+def name_key(name: str) -> str:
+    """*name* without case, accents, spaces or marks, so that "St. Kitts & Nevis" has one spelling."""
+    return _SPELLINGS.sub("", fold(name).strip().replace("saint ", "st "))
+
+
+@cache
+def _tables() -> tuple[dict[str, str], dict[str, str]]:
+    """Countries by ISO code, and by name."""
+    codes: dict[str, str] = {}
+    names: dict[str, str] = {}
+    text = files(__package__).joinpath("country_names.tsv").read_text(encoding="utf-8")
+    rows = [line.split("\t") for line in text.splitlines() if not line.startswith("#")]
+    for code, long_codes, *its_names in rows:
+        codes.update(dict.fromkeys([code.lower(), *long_codes.lower().split()], code))
+        names.update(dict.fromkeys(map(name_key, its_names), code))
+    # English wins where two languages give one word to different countries.
+    names.update({name_key(english): code for code, _, english, *_ in rows})
+    for code, others in _OTHER_NAMES.items():
+        names.update(dict.fromkeys(map(name_key, others.split("|")), code))
+    return codes, names
+
+
+@lru_cache(maxsize=4096)
+def _look_up(text: str) -> tuple[str | None, str | None]:
+    codes, names = _tables()
+    key = name_key(text)
+    return codes.get(key), names.get(key)
+
+
+def country_code(region: str | None) -> str | None:
+    """The ISO alpha-2 code for a country's code or name: "uk", "USA", "Deutschland"."""
+    if not region or len(region) > _LONGEST_NAME:
+        return None
+    by_code, by_name = _look_up(region)
+    return by_code or by_name
+
+
+def country_named(text: str) -> str | None:
+    """Like `country_code`, but by name alone: in an address, "CA" and "IN" are states."""
+    return _look_up(text)[1] if len(text) <= _LONGEST_NAME else None

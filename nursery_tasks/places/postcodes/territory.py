@@ -1,0 +1,168 @@
+"""Postcodes as people type them, and the territory that a list of them describes."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from nursery_tasks.places.postcodes.countries import country_code
+from nursery_tasks.places.postcodes.formats import BRITISH_COUNTRIES, ZIP_COUNTRIES, Format, format_of
+from nursery_tasks.text import fold
+
+_LONGEST_TYPED_CODE = 40
+
+_OUTWARD = r"[A-Z]{1,2}\d[A-Z\d]?"
+_SECTOR = re.compile(rf"{_OUTWARD} \d")  # keeps its space: "E1 1" is not "E11"
+_LETTERED = re.compile(rf"{_OUTWARD}(?: ?\d[A-Z][A-Z\d])?")  # British and Canadian codes and districts
+
+# The districts that may stand for every code in them. Group 1 of a whole code is its district.
+_DISTRICTS = {
+    country: (re.compile(district), re.compile(rf"({district}){rest}"))
+    for countries, district, rest in [
+        (BRITISH_COUNTRIES, _OUTWARD, r"\d[A-Z]{2}"),
+        (["CA"], r"[A-Z]\d[A-Z]", r"\d[A-Z]\d"),
+        (["NL"], r"[1-9]\d{3}", "[A-Z]{2}"),
+        (["IE"], r"[A-Z]\d\d|D6W", r"[A-Z\d]{4}"),
+        (["AR"], r"[A-Z]\d{4}", "[A-Z]{3}"),
+        (["PT"], r"[1-9]\d{3}", r"\d{3}"),
+        (["BR"], r"\d{5}", r"\d{3}"),
+        (["TW"], r"\d{3}", r"\d{2,3}"),
+        (["LB"], r"\d{4}", r"\d{4}"),
+    ]
+    for country in countries
+}
+# Their letters tell these apart even when the country is unknown or wrong.
+_LETTERED_COUNTRIES = ("GB", "CA", "NL", "IE", "AR")
+
+_SEPARATOR = re.compile(r"[,;|/\n\r\t،，、]")
+_DASH = re.compile(r" ?[-‐‑‒–—−] ?")
+_WRAPPING = re.compile(r"""["'`‘’“”=()\[\]{}*〒\u200b-\u200f\u202a-\u202e\ufeff]""")
+_FLOAT = re.compile(r"(\d+)\.0{1,2}")
+# "CH-8001", "L1234", "NY 10001". Other letters belong to the code, as in Malta's "VLT 1117".
+_COUNTRY_PREFIX = re.compile(
+    r"^(?:[A-Z]{1,3}-(?=\d\d)|(?:AZ|CH|CP|FL|HT|L|LV|MD|NL|SI) ?(?=\d{4})|(?:FO|PC) ?(?=\d{3})"
+    r"|(?!BB)[A-Z]{2} ?(?=\d{5}))"
+)
+_ZIP_PLUS_FOUR = re.compile(r"(\d{3,5})[ -]?\d{4}")
+_ANY_CODE = re.compile(
+    r"\d{3,10}|\d{2,5}[ -]\d{2,5}|\d\d\.\d{3}-\d{3}|\d{4} ?[A-Z]{2}|\d{3}[A-Z]{2}\d{3}|[A-Z]\d{4} ?[A-Z]{3}"
+    r"|[A-Z]\d[\dW] ?[A-Z\d]{4}|[A-Z]{1,3} ?\d{2,5}|(?:BFPO|LIMA|CALLAO) ?\d{1,4}|KY\d-?\d{4}"
+    rf"|[A-Z]{{3,4}} ?(?:1ZZ|0AA)|[A-Z]{{2}} [A-Z]X|{_SECTOR.pattern}|{_OUTWARD}(?:[ -]?\d[A-Z][A-Z\d])?",
+    re.ASCII,
+)
+
+
+def split_entry(entry: str) -> list[str]:
+    """The separate codes in one entry: "10001, 10002", "8001 8002", "E1 E2"."""
+    codes: list[str] = []
+    for piece in _SEPARATOR.split(entry):
+        words = piece.split()
+        numbers = all(word.isdecimal() and len(word) == len(words[0]) > 3 for word in words)
+        if numbers or (len(words) > 2 and all(word.isdecimal() and len(word) > 3 for word in words)):
+            codes += words
+        elif len(words) > 1 and not _LETTERED.sub("", text := " ".join(words).upper()).strip():
+            codes += [text] if _ANY_CODE.fullmatch(text) and _is_eircode(text) else _LETTERED.findall(text)
+        else:
+            codes.append(piece.strip())
+    return codes
+
+
+def _is_eircode(text: str) -> bool:
+    return re.fullmatch(r"[A-Z]\d[\dW] [A-Z\d]{4}", text) is not None
+
+
+def _plain(typed: str) -> str | None:
+    """*typed* in ASCII capitals, without what spreadsheets and habit add; None unless shaped like a code."""
+    if len(typed) > _LONGEST_TYPED_CODE:
+        return None
+    if typed.isascii() and typed.isdecimal():
+        text = typed
+    else:
+        text = _DASH.sub("-", " ".join(_WRAPPING.sub("", fold(typed)).upper().split())).strip(".-")
+        text = number[1] if (number := _FLOAT.fullmatch(text)) else _COUNTRY_PREFIX.sub("", text)
+    return text if _ANY_CODE.fullmatch(text) and text.strip("0 -") else None
+
+
+def _compact(text: str) -> str:
+    return text if _SECTOR.fullmatch(text) else text.replace(" ", "").replace("-", "").replace(".", "")
+
+
+def read_postcode(typed: str, country: str | None) -> str | None:
+    """One typed postcode or district in its tidy form; None if *country* has no such thing.
+
+    Without a country, only forms that letters give away are tidied, and no lost zero is restored.
+    """
+    text = _plain(typed)
+    if text is None:
+        return None
+    if code := country_code(country):
+        form = format_of(code)
+        return _read(text, form) if form else None
+    if text[0].isalpha() or text[-1].isalpha():
+        for form in filter(None, map(format_of, _LETTERED_COUNTRIES)):
+            if tidy := _read(text, form):
+                return tidy
+    return text
+
+
+def _read(text: str, form: Format) -> str | None:
+    if form.country in BRITISH_COUNTRIES:
+        for missing in (" 1AA", "AA") if not text[-2:].isalpha() else ():
+            if (_SECTOR.fullmatch(text) or " " not in text) and form.pattern.fullmatch(text + missing):
+                return text
+    code = _compact(text)
+    if form.country in _DISTRICTS.keys() - BRITISH_COUNTRIES and _DISTRICTS[form.country][0].fullmatch(code):
+        return code
+    candidates = [code, form.country + code]
+    # Only a bare number, or the ZIP before a hyphen, can have lost zeros to a spreadsheet.
+    if text.isdecimal() or (form.country in ZIP_COUNTRIES and re.fullmatch(r"\d{3,4}-\d{4}", text)):
+        candidates += ["0" + code, "00" + code]
+    return next((tidy for tidy in map(form.tidy, candidates) if form.pattern.fullmatch(tidy)), None)
+
+
+class Territory:
+    """The postcodes that a client works in. False when no entry is usable.
+
+    Entries carry no country, so "2138" admits Swiss 2138, Dutch 2138 AB and the ZIP 02138 alike.
+    """
+
+    def __init__(self, entries: Iterable[str | None]) -> None:
+        self._codes: set[str] = set()
+        # Kept apart because eight digits may be a ZIP+4 that lost its zero, or a whole Brazilian code.
+        self._zips: set[str] = set()
+        for entry in filter(None, entries):
+            for text in filter(None, map(_plain, split_entry(entry))):
+                self._codes.add(_compact(text))
+                if long_zip := _ZIP_PLUS_FOUR.fullmatch(text):
+                    self._zips.add(long_zip[1].zfill(5))
+
+    def __bool__(self) -> bool:
+        return bool(self._codes)
+
+    def admits(self, postcode: str, country: str | None) -> bool:
+        """Whether the list has *postcode*, or the whole of the district that it lies in."""
+        if postcode in self._codes:
+            return True
+        text = _plain(postcode)
+        if text is None:
+            return False
+        code, country = _compact(text), country_code(country)
+        if code.isdecimal() and len(code) in {5, 9}:
+            code = code[:5]
+            if code in self._zips and (country is None or country in ZIP_COUNTRIES or country == "SA"):
+                return True
+        return not self._codes.isdisjoint(_entries_that_admit(code, country))
+
+
+def _entries_that_admit(code: str, country: str | None) -> Iterator[str]:
+    yield code
+    if code.isdecimal():
+        yield from (code[lost:] for lost in (1, 2) if code.startswith("0" * lost))
+        countries: Iterable[str] = [country] if country in _DISTRICTS else []
+    else:
+        countries = _LETTERED_COUNTRIES
+    for name in countries:
+        if whole := _DISTRICTS[name][1].fullmatch(code):
+            yield whole[1]
+            if name == "GB":
+                yield f"{whole[1]} {code[-3]}"
+    if argentine := re.fullmatch(r"[A-Z](\d{4})(?:[A-Z]{3})?", code):
+        yield argentine[1]
