@@ -8,6 +8,7 @@ would carry our keys to another host.
 import ssl
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -122,13 +123,18 @@ class HttpClient:
         gzipped = response.headers.get("content-encoding", "").lower() == "gzip"
         unzip = zlib.decompressobj(wbits=31) if gzipped else None
         body = bytearray()
+        chunks = response.aiter_raw()
         try:
-            async for chunk in response.aiter_raw():
+            async for chunk in chunks:
                 body += unzip.decompress(chunk, self._max_bytes + 1 - len(body)) if unzip else chunk
                 if len(body) > self._max_bytes:
                     raise HttpFailure(f"Reply larger than {self._max_bytes} bytes", maybe_received=True)
         finally:
             await response.aclose()
+            # httpx nests generators that only unwind by being read, which now soon fails.
+            with suppress(httpx.HTTPError):
+                async for _ in chunks:
+                    pass
         if unzip and body and not unzip.eof:
             raise zlib.error("the compressed body is cut short")
         return Reply(response.status_code, response.headers, bytes(body))

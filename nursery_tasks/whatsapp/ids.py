@@ -13,6 +13,8 @@ _GROUP = re.compile(r"[0-9]{1,30}(?:-[0-9]{1,20})?@g\.us")
 # Numbers copied from a phone carry typographic dashes and invisible direction marks.
 _DECORATION = re.compile(r"[\s()./\-\u2010-\u2015\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _INTERNATIONAL = re.compile(r"(?:\+|00|011)?([1-9][0-9]{6,14})")
+# "(555) 555-0101" lacks its country code. Read as +55 it would name a stranger, perhaps as an admin.
+_NORTH_AMERICAN = re.compile(r"\(?[2-9]\d\d(?:\) ?|[ .-])\d{3}[ .-]\d{4}")
 _PRIVATE = re.compile(
     r"""
       (?P<date> \d{4}-\d\d-\d\d (?!\d) )
@@ -52,6 +54,8 @@ def from_typed(text: str) -> str | None:
     text = fold(text).strip()
     if "@" in text:
         return canonical(text.removeprefix("+"))
+    if _NORTH_AMERICAN.fullmatch(text):
+        return None
     # "+44 (0)20 ..." shows a trunk prefix that is not dialled from abroad.
     number = _INTERNATIONAL.fullmatch(_DECORATION.sub("", text.replace("(0)", "")))
     return f"{number[1]}@c.us" if number else None

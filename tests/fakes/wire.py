@@ -98,6 +98,7 @@ class Wire:
                         nursery.start_soon(self._copy, server, client, line)
             finally:
                 del self._lines[port]
+                client.socket.close()  # before anybody is told
                 line.closed.set()
 
     async def _copy(self, source, sink, line):
