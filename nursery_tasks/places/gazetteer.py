@@ -1,18 +1,313 @@
-"""Place names and US ZIP codes, resolved offline."""
+"""Place names and postcodes, resolved offline.
 
-import zipcodes
+The tables stay in memory as sorted bytes and are searched by bisection: as Python objects they would
+take most of the daemon's memory. What they do not know is left to the provider, under the name typed.
+"""
+
+import gzip
+import math
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from importlib.resources import files
+
+from attrs import frozen
 
 from nursery_tasks.places.area import Area
+from nursery_tasks.places.names import name_key
+from nursery_tasks.places.postcodes import read_postcode
+from nursery_tasks.places.typos import slips
+from nursery_tasks.text import fold, one_line
+
+MAX_NAME = 80
+MAX_CHOICES = 8
+UNMISTAKABLE = 1_000_000  # the prominence of a postcode, a region, or a town given with its region
+
+_HOME_ADVANTAGE = 25  # a town in the person's own country counts as this many times its size
+_CLEAR_LEAD = 5  # how far the likeliest town must outweigh the next to be taken without asking
+_ALSO_RAN = 25  # a town outweighed by more than this is not offered
+
+_NATIONS = {"ENG": "England", "SCT": "Scotland", "WLS": "Wales", "NIR": "Northern Ireland"}
+_NICKNAMES = {
+    "atl": "atlanta",
+    "bcn": "barcelona",
+    "bh": "belo horizonte",
+    "caba": "buenos aires",
+    "casa": "casablanca",
+    "cdmx": "mexico city",
+    "dc": "washington dc",
+    "floripa": "florianopolis",
+    "gdl": "guadalajara",
+    "kech": "marrakesh",
+    "la": "los angeles ca",
+    "mty": "monterrey",
+    "nola": "new orleans",
+    "ny": "new york city",
+    "nyc": "new york city",
+    "okc": "oklahoma city",
+    "philly": "philadelphia",
+    "rio": "rio de janeiro",
+    "rj": "rio de janeiro",
+    "sf": "san francisco ca",
+    "slc": "salt lake city",
+    "sp": "sao paulo",
+    "vegas": "las vegas nv",
+    "كازا": "casablanca",
+    "البيضاء": "casablanca",
+}
+_POSTCODE_WORDS = re.compile(
+    r"\b(?:zip ?codes?|zips?|post(?:al)? ?codes?|cod(?:e|igo) postal|cp|cep|plz)\b:?"
+)
+_POSTCODE = re.compile(
+    r"(?<![\w-])(?:(?P<CA>[a-z]\d[a-z](?: ?\d[a-z]\d)?)|(?P<GB>[a-z]{1,2}\d[a-z\d]?(?: ?\d[a-z]{2})?)"
+    r"|(?P<BR>\d{5}-\d{3})|(?P<PT>\d{4}-\d{3})|(?P<US>\d{5}(?:-\d{4})?)|\d{4} ?[a-z]{2}$|\d{4,8})(?![\w-])"
+)
+
+
+@frozen
+class Match:
+    areas: tuple[Area, ...]  # several when the person must choose; likeliest first
+    prominence: int  # inhabitants, for judging whether a word that could be a town was meant as one
+
+
+@frozen
+class _Town:
+    area: Area
+    region: str
+    population: int
+    by_other_name: bool
+
+
+@cache
+def _table(name: str) -> bytes:
+    return gzip.decompress((files(__package__) / "data" / f"{name}.tsv.gz").read_bytes())
+
+
+def _rows(name: str, key: str) -> Iterator[list[str]]:
+    table, prefix = _table(name), key.encode() + b"\t"
+
+    def line_at(offset: int) -> bytes:
+        return table[table.rfind(b"\n", 0, offset) + 1 : table.find(b"\n", offset)]
+
+    offset = bisect_left(range(len(table)), prefix, key=line_at)
+    while table.startswith(prefix, offset):
+        line = line_at(offset)
+        yield line.decode().split("\t")[1:]
+        offset += len(line) + 1
+
+
+@cache
+def _spellings() -> dict[str, list[str]]:
+    """The names that a typo may be corrected to, by first letter: regions, and towns of some size."""
+    sizeable = re.finditer(rb"(?m)^([^\t]+)\t(?:.*\t\d{3,}|.*\tUS\t.*\t\d\d)$", _table("towns"))
+    regions = re.finditer(rb"(?m)^([^\t]{6,})\t", _table("regions"))
+    by_letter: dict[str, list[str]] = {}
+    for key in sorted({found[1].decode() for rows in (sizeable, regions) for found in rows}):
+        by_letter.setdefault(key[0], []).append(key)
+    return by_letter
+
+
+@cache
+def _country_names() -> dict[str, str]:
+    rows = (line.split("\t") for line in _table("regions").decode().splitlines())
+    return {country: name for _, country, region, name in rows if not region}
 
 
 def warm_up() -> None:
-    """Load the data now, so that no later look-up stalls."""
-    zipcodes.matching("80302")
+    """Load everything now, so that no later look-up stalls."""
+    for typed in ("80302", "austn tx", "sw1a 1aa", "k1a 0b1"):
+        locate(typed, None)
 
 
 def locate(typed: str, default_country: str | None) -> tuple[Area, ...]:
-    """The areas that *typed* may mean; never none."""
-    if len(typed) == 5 and typed.isascii() and typed.isdigit() and default_country in (None, "US"):
-        for row in zipcodes.matching(typed):
-            return (Area(typed, "US", typed, float(row["lat"]), float(row["long"]), 8.0),)
-    return (Area(typed),)
+    """The areas that *typed* may mean: one, several to choose from, or just the name for the provider."""
+    match = look_up(typed, default_country, typos=True)
+    if match:
+        return match.areas
+    label = one_line(typed, MAX_NAME)
+    words = name_key(label).split()
+    # Two letters are too often something else: "Pune MH" is not in the Marshall Islands.
+    ends = (" ".join(words[start:]) for start in range(1, len(words)))
+    countries = {row[0] for end in ends for row in _rows("regions", end) if len(end) > 2 or not row[1]}
+    return (Area(label, countries.pop() if len(countries) == 1 else None),)
+
+
+def look_up(typed: str, default_country: str | None, *, typos: bool = False) -> Match | None:
+    """What the tables know by the whole of *typed*: a postcode, a town (with its region or not), a region."""
+    if len(typed) > MAX_NAME:
+        return None
+    if re.search(r"\d", typed):
+        return _postcode(typed, default_country)
+    key = name_key(typed)
+    return _named(key, default_country) or (_misspelt(key, default_country) if typos else None)
+
+
+def is_region(typed: str) -> bool:
+    """Whether *typed* is a country, or a state or province of one, by name or abbreviation."""
+    return any(_rows("regions", name_key(typed)))
+
+
+def town_name(area: Area) -> str:
+    """The town's name without the region or country in its label."""
+    return re.sub(r"(?: [A-Z]{2,3})?(?:, .*)?$", "", area.label)
+
+
+def _towns(key: str) -> list[_Town]:
+    towns = []
+    for row in _rows("towns", key):
+        if len(row) == 2:
+            named = (other for other in _rows("towns", row[0]) if len(other) > 2 and other[-1] == row[1])
+            towns += [_town(other, by_other_name=True) for other in named]
+        else:
+            towns.append(_town(row, by_other_name=False))
+    return towns
+
+
+def _town(row: list[str], *, by_other_name: bool) -> _Town:
+    name, region, country, latitude, longitude, radius, thousands = row
+    label = f"{name} {region}" if country in ("US", "CA", "AU", "BR") and region else name
+    if country != "US":
+        label += f", {_NATIONS.get(region) or _country_names()[country]}"
+    area = Area(label, country, None, float(latitude), float(longitude), float(radius))
+    return _Town(area, region, int(thousands) * 1000 + 500, by_other_name)
+
+
+def _likeliest(towns: list[_Town], home: str | None) -> Match:
+    def weight(town: _Town) -> float:
+        at_home = _HOME_ADVANTAGE if town.area.country == home else 1
+        return town.population * at_home / (3 if town.by_other_name else 1)
+
+    best, *others = sorted(towns, key=weight, reverse=True)
+    # Namesakes with one label cannot be told apart in a list, and neighbours are one place twice.
+    offered = {best.area.label: best}
+    for town in others:
+        if weight(town) * _ALSO_RAN >= weight(best) and not _within(town.area, best.area):
+            offered.setdefault(town.area.label, town)
+    rivals = list(offered.values())[:MAX_CHOICES]
+    if len(rivals) > 1 and weight(best) >= _CLEAR_LEAD * weight(rivals[1]):
+        rivals = [best]
+    return Match(tuple(town.area for town in rivals), best.population)
+
+
+def _within(inner: Area, outer: Area) -> bool:
+    if inner.latitude is None or inner.longitude is None or outer.latitude is None or outer.longitude is None:
+        return False
+    east = (inner.longitude - outer.longitude) * math.cos(math.radians(outer.latitude))
+    return 111.2 * math.hypot(inner.latitude - outer.latitude, east) <= (outer.radius_km or 0)
+
+
+@lru_cache(maxsize=256)
+def _named(key: str, home: str | None) -> Match | None:
+    key = _NICKNAMES.get(key, key)
+    towns, regions = _towns(key), list(_rows("regions", key))
+    # "New York" and "Washington" mean the cities; "Texas" and "Mexico" do not mean a town.
+    if regions and not any(_outshines(town, key, regions) for town in towns):
+        regions.sort(key=lambda row: (row[0] != (home or "US"), bool(row[1])))
+        country, region, name = regions[0]
+        if len(key) <= 2 and region and country != (home or "US"):
+            return None
+        label = f"{name}, {_country_names()[country]}" if region and country != "US" else name
+        return Match((Area(label, country),), UNMISTAKABLE if len(key) > 2 else 0)
+    return _likeliest(towns, home) if towns else _qualified(key.split(), home)
+
+
+def _outshines(town: _Town, key: str, regions: list[list[str]]) -> bool:
+    if town.by_other_name:
+        return key in ("new york", "queretaro")
+    return town.population > 150_000 or any(
+        row[:2] == [town.area.country, town.region] for row in regions[:1]
+    )
+
+
+def _qualified(words: list[str], home: str | None, *, typos: bool = False) -> Match | None:
+    """A town followed by its region, its country, both, or the city it is part of."""
+    for cut in range(len(words) - 1, 0, -1):
+        name, rest = " ".join(words[:cut]), words[cut:]
+        names = _corrections(name) if typos else [name if name == "la" else _NICKNAMES.get(name, name)]
+        towns = _inside([town for key in names for town in _towns(key)], rest)
+        if towns:
+            return Match(_likeliest(towns, home).areas, UNMISTAKABLE)
+    return None
+
+
+def _inside(towns: list[_Town], words: list[str]) -> list[_Town]:
+    if not towns or not words:
+        return towns
+    for cut in range(len(words), 0, -1):
+        name = " ".join(words[:cut])
+        regions = [row[:2] for row in _rows("regions", name)]
+        if name.upper() in _country_names():
+            regions.append([name.upper(), ""])
+        if name == "d c":
+            regions.append(["US", "DC"])
+        cities = [] if regions else [city for city in _towns(name) if city.population > 1_000_000]
+        kept = [
+            town
+            for town in towns
+            if [town.area.country, town.region] in regions
+            or [town.area.country, ""] in regions
+            or any(town.population < city.population and _within(town.area, city.area) for city in cities)
+        ]
+        if kept:
+            return _inside(kept, words[cut:])
+    return []
+
+
+def _corrections(key: str) -> list[str]:
+    return slips(key, _spellings().get(key[0], [])) if len(key) >= 5 else []
+
+
+@lru_cache(maxsize=256)
+def _misspelt(key: str, home: str | None) -> Match | None:
+    words = key.split()
+    if match := _qualified(words, home, typos=True):
+        return match
+    if len(words) > 1:
+        for region in filter(is_region, _corrections(words[-1])):
+            if match := _qualified([*words[:-1], region], home):
+                return match
+    # With nothing else to go on, it may well be a village that the tables lack: only a city will do.
+    matches = [
+        match
+        for name in _corrections(key)
+        if (match := _named(name, home))
+        and match.prominence >= (100_000 if home in (None, match.areas[0].country) else 900_000)
+    ]
+    return max(matches, key=lambda match: match.prominence, default=None)
+
+
+def _postcode(typed: str, home: str | None) -> Match | None:
+    """A postcode, alone or beside the name of its town, region or country."""
+    text = _POSTCODE_WORDS.sub(" ", fold(typed)).strip()
+    found = _POSTCODE.search(text)
+    if not found:
+        return None
+    code, beside = found[0].upper(), name_key(text[: found.start()] + " " + text[found.end() :])
+    zip_row = next(_rows("zips", code[:5]), None) if found["US"] else None
+    named: tuple[Area, ...] = ()
+    if zip_row and any(row[:2] == ["US", zip_row[0]] for row in _rows("regions", beside)):
+        beside = "usa"
+    if beside:
+        match = _named(beside, home)
+        if match is None:
+            return None
+        named = match.areas
+    # With no country to go by, five digits are taken for a ZIP.
+    for country in [area.country for area in named] or [home, found.lastgroup]:
+        postcode = read_postcode(code, country) if country else None
+        if country is None or postcode is None:
+            continue
+        if country == "US" and zip_row:
+            latitude, longitude, radius = map(float, zip_row[1:])
+            return Match((Area(postcode, "US", postcode, latitude, longitude, radius),), UNMISTAKABLE)
+        if country == "US":
+            return Match((Area(postcode, "US" if named or home == "US" else None, postcode),), UNMISTAKABLE)
+        town = next((area for area in named if area.country == country and area.radius_km), None)
+        if town:
+            label = f"{postcode} {town.label}"
+            area = Area(label, country, postcode, town.latitude, town.longitude, town.radius_km)
+        else:
+            area = Area(f"{postcode}, {_country_names().get(country, country)}", country, postcode)
+        return Match((area,), UNMISTAKABLE)
+    return None

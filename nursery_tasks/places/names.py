@@ -1,0 +1,18 @@
+"""The one spelling under which a place name is filed and looked up."""
+
+import re
+from functools import lru_cache
+
+from nursery_tasks.text import fold
+
+_LETTERS = str.maketrans(
+    {"ة": "ه", "ى": "ي", "ł": "l", "ø": "o", "ı": "i", "đ": "d", "œ": "oe", "æ": "ae"}
+    | dict.fromkeys("'’‘ʻʼ`ـ", "")
+)
+_SHORT = {"saint": "st", "sainte": "ste", "fort": "ft", "mount": "mt"}
+
+
+@lru_cache(maxsize=512)
+def name_key(name: str) -> str:
+    """The same for "St. Louis" and "saint-louis", and for Arabic with or without its marks."""
+    return " ".join(_SHORT.get(word, word) for word in re.findall(r"[^\W_]+", fold(name).translate(_LETTERS)))
