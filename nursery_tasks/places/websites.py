@@ -20,10 +20,10 @@ _WRAPPER = re.compile(
 )
 _TARGET = re.compile(r"[?&](?:q|u|url|adurl)=([^&#]+)", re.IGNORECASE)
 
-_LABEL = r"[^\s./?#@:\\<>\"'(),;|*=&%\[\]{}]+"
+_LABEL = r"[^\s./?#@:\\<>\"'(),;|*=&%\[\]{}]++"
 # A bare "info@acme.test" is an e-mail address, so a user name needs a scheme before it.
 _ADDRESS = re.compile(
-    rf"(?:https?://(?:[^\s/?#@]++@)?|//)?"
+    rf"(?:https?:///?(?:[^\s/?#@]++@)?|//)?"
     rf"(?P<host>(?:{_LABEL}\.)+(?!\d){_LABEL}(?<!\..)|\d{{1,3}}(?:\.\d{{1,3}}){{3}})\.?(?::\d{{1,5}})?(?:[/?#]|\Z)",
     re.IGNORECASE,
 )

@@ -26,13 +26,18 @@ BEGIN
     -- Each round takes off one redirect wrapper. Keep the list in step with places/websites.py.
     FOR wrappers IN 0..3 LOOP
         IF octet_length(url) > length(url) THEN
-            url := btrim(lower(url COLLATE "default"), blank);
-            url := regexp_replace(url, E'^[\\u00a0\\u200b-\\u200f\\ufeff ]+|[\\u00a0\\u200b-\\u200f\\ufeff ]+$', '', 'g');
+            url := lower(lower(url) COLLATE "default");
+            -- No-break spaces and invisible marks come with copying and pasting.
+            url := btrim(regexp_replace(url, E'[\\u00a0\\u200b-\\u200f\\u202a-\\u202e\\ufeff]', '', 'g'), blank);
         END IF;
-        url := split_part(lower(url), '#', 1);
+        url := lower(url);
+        IF strpos(url, '#') > 0 THEN
+            -- Old Facebook and Twitter links name the page after "#!".
+            url := split_part(regexp_replace(url, '((?:facebook|twitter)[.]com)/[^#/]*#!?/', E'\\1/'), '#', 1);
+        END IF;
         url := CASE
-            WHEN starts_with(url, 'https://') THEN substr(url, 9)
-            WHEN starts_with(url, 'http://') THEN substr(url, 8)
+            WHEN starts_with(url, 'https://') THEN ltrim(substr(url, 9), '/')
+            WHEN starts_with(url, 'http://') THEN ltrim(substr(url, 8), '/')
             WHEN starts_with(url, '//') THEN substr(url, 3)
             ELSE url
         END;
@@ -96,15 +101,20 @@ BEGIN
     END IF;
 
     IF query <> '' THEN
-        -- Some sites append a second "?". A numeric cid is an identity, as on maps.google.com.
-        SELECT string_agg(DISTINCT parameter, '&' ORDER BY parameter) INTO query
-        FROM unnest(string_to_array(replace(replace(query, '&amp;', '&'), '?', '&'), '&')) AS parameter
-        WHERE parameter <> '' AND parameter !~ (
-            '^(?:(?:utm|mtm|pk|hsa|mc|gad|sc|otppartner)_|wt[.]|_ga|_gl=|_hs|__hs|__tn__|__cft__|cid=(?![0-9]+$)'
-            '|(?:[a-z]*clid|gclsrc|[gw]braid|srsltid|igshid|igsh|mibextid|mkt_tok|y_source|yext|veh|mcid|cmp'
-            '|cmpid|ecid|icid|iata|campaign|campaignid|seo_id|source|src|ref|referrer|gmb|utm|trk|si|g_st'
-            '|lang|hl|locale|phpsessid|jsessionid)(?:=|$))');
-        IF query IS NOT NULL THEN
+        -- Every parameter gets an "&" of its own on each side. Some sites append a second "?".
+        query := '&' || replace(replace(replace(query, '&amp;', '&'), '?', '&'), '&', '&&') || '&';
+        -- A numeric cid is an identity, as on maps.google.com; any other names a campaign.
+        query := btrim(regexp_replace(query,
+            '&(?:(?:(?:utm|mtm|pk|hsa|mc|gad)_|wt[.]|_ga|_hs|__hs|__tn__|__cft__|cid=[0-9]*[^0-9&])[^&]*'
+            '|(?:[a-z]*clid|gclsrc|[gw]braid|srsltid|igshid|igsh|mibextid|mkt_tok|_gl|g_st|yext|veh|gmb|utm|trk'
+            '|(?:[a-z]+_)?(?:source|medium|campaign|cmp)|sourceid|campaignid|cmpid|(?:e|ex|i|m|s|s_|sc_)cid'
+            '|seo_id|src|ref|ref_|referrer|si|lang|hl|locale|phpsessid|jsessionid)(?:=[^&]*)?)&', '', 'g'), '&');
+        IF strpos(query, '&') > 0 THEN
+            SELECT string_agg(DISTINCT parameter, '&' ORDER BY parameter) INTO query
+            FROM unnest(string_to_array(query, '&')) AS parameter
+            WHERE parameter <> '';
+        END IF;
+        IF query <> '' THEN
             path := path || '?' || query;
         END IF;
     END IF;

@@ -8,6 +8,7 @@ When in doubt the answer is None.
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 from nursery_tasks.places.postcodes.countries import country_code, country_named, name_key
 from nursery_tasks.places.postcodes.formats import Format, format_of
@@ -27,9 +28,9 @@ _US_ENDING_LENGTH = len(", CO 80302-1234, United States")
 
 # Endings that give the country away when the address does not name it, or the hint is wrong.
 _TELLTALES = {
-    "US": rf"\b(?:{_US_STATES}),? \d{{5}}(?:[ -]\d{{4}})?$|[a-z] \d{{5}}-\d{{4}}$",
-    "CA": r"(?i:\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b)",
-    "GB": r"(?i:\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}\b)",
+    "US": rf"\b(?:{_US_STATES}),? \d{{5}}(?:[ -]\d{{4}})?(?: United States| USA)?$|[a-z] \d{{5}}-\d{{4}}$",
+    "CA": r"(?i:\b[A-Z]\d[A-Z] ?\d[A-Z]\d(?:,|$))|\b(?:[AMN]B|BC|N[LSTU]|ON|PE|QC|SK|YT) [A-Z]\d[A-Z]$",
+    "GB": r"(?i:\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}(?:,|$))",
     "AU": r"\b(?:ACT|NSW|NT|QLD|SA|TAS|VIC|WA),? \d{4}$",
     "BR": r"\b\d{5}-\d{3}$",
     "JP": r"〒|[a-z],? \d{3}-\d{4}$",
@@ -42,40 +43,51 @@ _TELLTALES = {
 }
 _TELLTALE = re.compile("|".join(f"(?P<{country}>{pattern})" for country, pattern in _TELLTALES.items()))
 # With no country at all: a closing "10117 Berlin" or "Bihar 733208", after at least one other field.
-_ANY_COUNTRY = re.compile(
-    r"(?P<first>\d{4,7}|\d{3} \d\d) \D+|(?:\D+ )?(?P<last>\d{5,7}|\d{3} \d\d)|\D+ (?P<short>\d{4})"
-)
+_ANY_COUNTRY = re.compile(r"(?P<first>\d{4,7}|\d{3} \d\d) \D+|(?:\D+[ -])?(?P<last>\d{4,7}|\d{3} \d\d)")
+# No house number looks like "EH2 2AD", "6826 EM" or "01310-200", so these may stand anywhere.
+_UNMISTAKABLE = re.compile(r"(?=.{5})(?:.*[A-Za-z]){2}.*|\d{5}-\d{3}")
 
-_COMMA = re.compile(r"[,،、;\n]")
+_COMMA = re.compile(r"[,،、;()\n]")
 _DIGIT = re.compile(r"\d")
 _NOT_ASCII_NUMBER = re.compile(r"(?![0-9])\d|[‐‑‒–—−\u200b-\u200f\u202a-\u202e\u2066-\u2069]")
 _NAME_BESIDE_CODE = re.compile(r"(\D+?) ?\d{3,6}|\d{4} (\D+)")  # "Singapore 018956", "1052 Hungary"
 _LEADING_NAME = re.compile(r"(中国|日本|대한민국)|\d*(台灣)")  # these scripts run on without commas
 
 
+# The same towns and regions come up in address after address.
+_folded = lru_cache(maxsize=4096)(fold)
+
+
 def find_postcode(address_parts: Sequence[str], country: str | None) -> str | None:
     """The address's postcode as its country writes it. *country* counts only if the address names none."""
+    return _locate(address_parts, country)[0]
+
+
+def address_country(address_parts: Sequence[str], country: str | None) -> str | None:
+    """The country that the address names or gives away, else *country*: 10117 is Berlin and New York."""
+    return _locate(address_parts, country)[1]
+
+
+def _locate(address_parts: Sequence[str], country: str | None) -> tuple[str | None, str | None]:
     address = ", ".join(address_parts)
     if ending := _US_ENDING.search(address, len(address) - _US_ENDING_LENGTH):
-        return ending[1]
-    fields, named = _without_country(_fields(address))
+        return ending[1], "US"
     hint = country_code(country)
-    if known := named or hint:
-        if code := _find(fields, known):
-            return code
-        # "Luxembourg", "Georgia" and "Holland" are also provinces and towns elsewhere.
-        if named and format_of(named) is None:
-            return None
-    if telltale := _TELLTALE.search(", ".join(fields)):
-        code = _find(fields, str(telltale.lastgroup))
-        if code:
-            return code
-    return None if known else _find_without_country(fields)
-
-
-def address_country(address_parts: Sequence[str]) -> str | None:
-    """The country that the address itself names, if any: 10117 is in Berlin and in New York."""
-    return _without_country(_fields(", ".join(address_parts)))[1]
+    all_fields = _fields(address)
+    fields, named = _without_country(all_fields)
+    # Granada is a Spanish province before it is a country, and Georgia an American state.
+    if named and hint and named != hint and (form := format_of(hint)) and _all_regions(all_fields[-1:], form):
+        if code := _find(all_fields, hint):
+            return code, hint
+        if len(fields) < 2:
+            return None, hint
+    known = named or hint
+    if known and (code := _find(fields, known)):
+        return code, known
+    telltale = _TELLTALE.search(", ".join(fields))
+    if telltale and telltale.lastgroup and (code := _find(fields, telltale.lastgroup)):
+        return code, telltale.lastgroup
+    return (None, known) if known else (_find_without_country(fields), None)
 
 
 def _fields(address: str) -> list[str]:
@@ -133,94 +145,114 @@ def _find(fields: list[str], country: str) -> str | None:
 def _is_in_place(match: re.Match[str], earlier: list[str], later: list[str], form: Format) -> bool:
     """Whether a code-shaped *match*, in the field between *earlier* and *later*, is the postcode."""
     code = match["code"]
-    before = fold(match.string[: match.start()]).rstrip(" -:")
-    after = fold(match.string[match.end() :]).lstrip(" -")
-    if CODE_LABEL.search(before):
-        return True
-    if not after and before and _ends_with_region(before, form) and not later and not STREET.search(before):
-        return True
-    if NUMBER_LABEL.search(before or (fold(earlier[-1]) if earlier and not after else "")):
-        return False
-    if (match["prefix"] and len(match["prefix"]) > 2) or _has_letters_inside(code):
-        return True
-
+    before = _folded(match.string[: match.start()]).rstrip(" -:")
+    after = _folded(match.string[match.end() :]).lstrip(" -")
     is_long = len(code) >= _SHORTEST_LONG_CODE
+    ends_town = form.after_town and not after and (not later or (is_long and bool(earlier)))
+    if CODE_LABEL.search(before) or (ends_town and _ends_with_region(before, form)):
+        return True
+    label = before if before or after or not earlier else _folded(earlier[-1])
+    if NUMBER_LABEL.search(label) or after.startswith("floor"):
+        return False
+    if len(match["prefix"] or "") > 2:
+        return True
+    if _UNMISTAKABLE.fullmatch(code):
+        return form.after_town or bool(after) or not before  # not the Dutch "Laan 1234 BG"
     if form.opens_address and not earlier and not before:
         return _opens_address(after, later, is_long, form)
-    if any(_DIGIT.search(field) for field in later) and not form.opens_address:
-        return False
-    towns_later = sum(name_key(field) not in form.regions for field in later)
-    if towns_later > form.fields_after + (is_long and bool(earlier)):
+
+    # Once the house number has gone by, a number of the right shape can be little else.
+    numbered = any(map(_has_house_number, earlier))
+    if not _closes_address(later, form, spare_fields=numbered + (is_long and bool(earlier))):
         return False
     if before and after:
-        return _runs_on(before, after, code, later, form)
+        return _runs_on(before, after, later, form)
     if after:
         return _precedes_town(after, earlier, later, is_long, form)
     if before:
-        return _follows_town(before, earlier, later, is_long, form)
-    return _stands_alone(earlier, later, is_long, form)
+        if later and not (form.after_town and earlier and (is_long or _all_regions(later, form))):
+            return False
+        return (form.after_town or is_long or numbered) and _ends_with_town(before)
+    return _stands_alone(earlier, later, is_long, numbered, form)
 
 
-def _has_letters_inside(code: str) -> bool:
-    """Codes like "EH2 2AD" and "6826 EM" are no house number, wherever they stand."""
-    return sum(map(str.isalpha, code)) >= 2
-
-
-def _ends_with_region(text: str, form: Format) -> bool:
-    words = text.split()
-    return any(name_key("".join(words[-count:])) in form.regions for count in (1, 2, 3))
-
-
-def _opens_address(after: str, later: list[str], is_long: bool, form: Format) -> bool:
-    """ "101000, Moscow, ..." and "110台北市...", but not Taiwan's "110 Xinyi Rd"."""
-    if is_long:
-        return not STREET.search(after) or not after.isascii()
-    return any(name_key(after).removeprefix("台灣").startswith(region) for region in form.regions)
-
-
-def _precedes_town(town: str, earlier: list[str], later: list[str], is_long: bool, form: Format) -> bool:
-    if not form.before_town or (not town[0].isalpha() and town[0] != "'") or STREET.search(town):
-        return False
-    # The first field is the street, unless only a region follows: "21970 Vicente Guerrero, B.C."
-    return bool(earlier) or not later or (is_long and form.fields_after > 0 and _all_regions(later, form))
+def _has_house_number(field: str) -> bool:
+    digit = _DIGIT.search(field)
+    return digit is not None and not NUMBER_LABEL.search(_folded(field[: digit.start()]).rstrip())
 
 
 def _all_regions(fields: list[str], form: Format) -> bool:
     return all(name_key(field) in form.regions for field in fields)
 
 
-def _follows_town(town: str, earlier: list[str], later: list[str], is_long: bool, form: Format) -> bool:
-    if STREET.search(town) and not _ends_with_region(town, form):
+def _ends_with_region(text: str, form: Format) -> bool:
+    words = text.split()
+    endings = ("".join(words[-count:]) for count in (1, 2, 3))
+    return any(name_key(ending) in form.regions for ending in endings) and not STREET.match(text)
+
+
+def _ends_with_town(text: str) -> bool:
+    """True of "auckland" and "10 bayfront avenue singapore"; not of "county road" or "calle mayor"."""
+    street = STREET.search(text)
+    return (
+        street is None
+        or _DIGIT.search(text[street.end() :]) is not None
+        or (text[0].isdecimal() and not STREET.search(text.rpartition(" ")[2]))
+    )
+
+
+def _closes_address(later: list[str], form: Format, spare_fields: int) -> bool:
+    """Whether *later* holds no more than the town and regions that may follow a postcode."""
+    if any(_DIGIT.search(field) or STREET.search(_folded(field)) for field in later):
         return False
-    if later:
-        return form.after_town and bool(earlier) and (is_long or _all_regions(later, form))
-    return form.after_town or is_long or any(_DIGIT.search(field) for field in earlier)
+    return sum(name_key(field) not in form.regions for field in later) <= form.fields_after + spare_fields
 
 
-def _stands_alone(earlier: list[str], later: list[str], is_long: bool, form: Format) -> bool:
-    """ "Delhi, 110086", but not "Av. Rivadavia, 1234"."""
+def _opens_address(after: str, later: list[str], is_long: bool, form: Format) -> bool:
+    """True of "101000, Moscow, ..." and "110台北市..."; not of "110 Xinyi Rd"."""
+    following = after or (_folded(later[0]) if later else "")
+    if name_key(following).removeprefix("台灣").startswith(tuple(form.regions)):
+        return True
+    if is_long and not (after and after.isascii()):
+        return True
+    # Otherwise it is the house number, unless another number follows to be that.
+    return following[:1].isdecimal() or (not STREET.search(following) and any(map(_has_house_number, later)))
+
+
+def _precedes_town(town: str, earlier: list[str], later: list[str], is_long: bool, form: Format) -> bool:
+    if not form.before_town or not town.lstrip("'’")[:1].isalpha() or STREET.search(town):
+        return False
+    # The first field is the street, unless only a region follows: "21970 Vicente Guerrero, B.C."
+    return bool(earlier) or not later or (is_long and form.fields_after > 0 and _all_regions(later, form))
+
+
+def _stands_alone(earlier: list[str], later: list[str], is_long: bool, numbered: bool, form: Format) -> bool:
+    """True of "Delhi, 110086"; not of "Av. Rivadavia, 1234"."""
     if not earlier:
-        return is_long or not later
-    if STREET.search(fold(earlier[-1])) and not _DIGIT.search(earlier[-1]):
-        return False
-    return is_long or len(earlier) > 1 or bool(_DIGIT.search(earlier[0])) or (form.after_town and not later)
+        return not later or (is_long and form.before_town)
+    if numbered or (form.after_town and len(earlier) > 1 and _all_regions(later, form)):
+        return True
+    if STREET.search(_folded(earlier[-1])):
+        return is_long and form.before_town and bool(later)
+    return (is_long and (form.before_town or _all_regions(later, form))) or (form.after_town and not later)
 
 
-def _runs_on(before: str, after: str, code: str, later: list[str], form: Format) -> bool:
+def _runs_on(before: str, after: str, later: list[str], form: Format) -> bool:
     """An address without its commas: "Ritterstraße 2 10969 Berlin"."""
     if STREET.search(after) or _DIGIT.search(after) or not after[0].isalpha():
         return False
+    numbered = _has_house_number(before)
     if name_key(after) in form.regions or country_named(after) == form.country:
-        return not STREET.search(before) or bool(_DIGIT.search(before))
-    return form.before_town and not later and bool(_DIGIT.search(before))
+        return numbered or (form.after_town and not STREET.search(before))
+    return form.before_town and not later and (numbered or (form.after_town and not STREET.search(before)))
 
 
 def _find_without_country(fields: list[str]) -> str | None:
     match = _ANY_COUNTRY.fullmatch(fields[-1]) if len(fields) > 1 else None
     if match is None:
         return None
-    group = str(match.lastgroup)
-    before = fold(fields[-1][: match.start(group)]).strip() or fold(fields[-2])
-    if STREET.search(fold(fields[-1])) or NUMBER_LABEL.search(before):
+    code = match["first"] or match["last"]
+    town = _folded(fields[-1].replace(code, "")).strip(" -") or _folded(fields[-2])
+    if STREET.search(town) or NUMBER_LABEL.search(town):
         return None
-    return match[group]
+    return code if len(code) >= _SHORTEST_LONG_CODE or any(map(_has_house_number, fields[:-1])) else None

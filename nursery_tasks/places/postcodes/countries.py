@@ -34,9 +34,10 @@ _OTHER_NAMES = {
     "VA": "Vatican",
     "VI": "USVI",
 }
-_SPELLINGS = re.compile(r"^the\b|\band\b|[\W_]")
+_SPELLINGS = re.compile(r"^the | and |[\W_]")
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """*name* without case, accents, spaces or marks, so that "St. Kitts & Nevis" has one spelling."""
     return _SPELLINGS.sub("", fold(name).strip().replace("saint ", "st "))

@@ -21,10 +21,21 @@ _PATTERNS = {
     "OM": r"\d{3}",
     "PY": r"\d{4}(?:\d\d)?",
     "SA": r"\d{5}(?:[ -]\d{4})?",
-    "SV": r"(?:CP )?[1-3][1-7][0-2]\d",
+    "SO": r"\d{5}",
+    "SV": r"[1-3][1-7][0-2]\d",
+}
+# Maps sometimes knows only the first half of a code.
+_HALF_CODES = {
+    "CA": r"[A-CEGHJ-NPR-TVXY]\d[A-Z]$",
+    "GB": r"(?<=[a-z]{2} )[A-Z]{1,2}\d[A-Z\d]?$",
+    "NL": r"[1-9]\d{3}",
+    "PT": r"[1-9]\d{3}",
 }
 # Maps writes "Paphos 8077" where the data has "8077 Paphos".
 _MAPS_WRITES_TOWN_FIRST = frozenset({"AL", "AM", "AZ", "CY", "DZ", "GE", "GR", "MA", "MK", "RO", "TN"})
+
+# People there write from the largest place to the smallest, whatever the data says.
+_OFTEN_CODE_FIRST = frozenset({"BY", "HU", "KR", "RU", "UA"})
 
 # What parts a code, and where: each pattern matches a whole code that has had its separators removed.
 _SEPARATORS = {
@@ -34,7 +45,7 @@ _SEPARATORS = {
         (BRITISH_COUNTRIES, r"(BFPO|.+(?=\d\D\D$))(.+)", " "),
         (["AC", "FK", "GI", "GS", "IO", "PN", "SH", "TA", "TC", "LB", "NL"], r"(.{4})(.+)", " "),
         (["CA", "CZ", "GR", "IE", "MT", "SE", "SK"], r"(.{3})(.+)", " "),
-        (["BM", "PE", "SO", "SV"], r"([A-Z]{2}|LIMA|CALLAO)(\d+|.X)", " "),
+        (["BM", "PE"], r"([A-Z]{2}|LIMA|CALLAO)(\d+|.X)", " "),
         (["AI", "LV"], r"([A-Z]{2})(\d+)", "-"),
         (["CR", "JP", "KY"], r"(.{3})(.{4})", "-"),
         (["PL"], r"(..)(.+)", "-"),
@@ -75,8 +86,10 @@ def format_of(country: str) -> Format | None:
         return None
     pattern = _PATTERNS.get(country, data["zip"])
     layout = data.get("lfmt", data["fmt"])
-    before_town = re.search(r"%Z\W*%[CS]", layout) is not None
-    prefix = re.escape(data.get("postprefix", "").rstrip("- ") or country)
+    before_town = re.search(r"%Z(?:[ -]+%S|(?:\W|%n)*%C)", layout) is not None
+    after_town = not before_town or "%C %Z" in layout or country in _MAPS_WRITES_TOWN_FIRST
+    prefix = re.escape(data.get("postprefix", "S" if country == "SG" else country).rstrip("-"))
+    whole_or_half = f"{pattern}|{_HALF_CODES[country]}" if country in _HALF_CODES else pattern
     regions = "~".join(data.get(key, "") for key in ("sub_keys", "sub_names", "sub_lnames"))
     # Only these patterns are strict enough that no lower-case word can pass for a code.
     any_case = re.IGNORECASE if country in BRITISH_COUNTRIES | {"CA"} else 0
@@ -85,12 +98,12 @@ def format_of(country: str) -> Format | None:
         pattern=re.compile(pattern, re.ASCII),
         in_text=re.compile(
             rf"(?<![\w+/])(?<!\d[-.])(?P<prefix>(?:{prefix}|{country})-?|[A-Z]-)??"
-            rf"(?P<code>{pattern})(?![\w+/]|[-.]\d)",
+            rf"(?P<code>{whole_or_half})(?![\w+/]|[-.]\d)",
             re.ASCII | any_case,
         ),
-        before_town=before_town or re.search("%Z%n%C", layout) is not None,
-        after_town=not before_town or country in _MAPS_WRITES_TOWN_FIRST,
-        opens_address=data["fmt"].lstrip("〒").startswith("%Z") or country in {"BY", "KR", "RU", "UA"},
+        before_town=before_town,
+        after_town=after_town,
+        opens_address=bool(re.match("(?:%[NOn]|〒)*%Z", data["fmt"])) or country in _OFTEN_CODE_FIRST,
         fields_after=len(re.findall(r"(?:%n|,) ?%[CS]", layout.partition("%Z")[2])),
         regions=frozenset(name_key(name) for name in re.split("~| — ", regions) if name),
     )

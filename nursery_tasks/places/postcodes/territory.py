@@ -41,10 +41,13 @@ _COUNTRY_PREFIX = re.compile(
     r"^(?:[A-Z]{1,3}-(?=\d\d)|(?:AZ|CH|CP|FL|HT|L|LV|MD|NL|SI) ?(?=\d{4})|(?:FO|PC) ?(?=\d{3})"
     r"|(?!BB)[A-Z]{2} ?(?=\d{5}))"
 )
+_SPACED_ZIP = re.compile(r"\d{5} \d{4}")
+_EIRCODE = re.compile(r"[A-Z]\d[\dW] ?[A-Z\d]{4}")
 _ZIP_PLUS_FOUR = re.compile(r"(\d{3,5})[ -]?\d{4}")
 _ANY_CODE = re.compile(
     r"\d{3,10}|\d{2,5}[ -]\d{2,5}|\d\d\.\d{3}-\d{3}|\d{4} ?[A-Z]{2}|\d{3}[A-Z]{2}\d{3}|[A-Z]\d{4} ?[A-Z]{3}"
-    r"|[A-Z]\d[\dW] ?[A-Z\d]{4}|[A-Z]{1,3} ?\d{2,5}|(?:BFPO|LIMA|CALLAO) ?\d{1,4}|KY\d-?\d{4}"
+    rf"|{_EIRCODE.pattern}"
+    r"|[A-Z]{1,3} ?\d{2,5}|(?:BFPO|LIMA|CALLAO) ?\d{1,4}|KY\d-?\d{4}"
     rf"|[A-Z]{{3,4}} ?(?:1ZZ|0AA)|[A-Z]{{2}} [A-Z]X|{_SECTOR.pattern}|{_OUTWARD}(?:[ -]?\d[A-Z][A-Z\d])?",
     re.ASCII,
 )
@@ -54,19 +57,15 @@ def split_entry(entry: str) -> list[str]:
     """The separate codes in one entry: "10001, 10002", "8001 8002", "E1 E2"."""
     codes: list[str] = []
     for piece in _SEPARATOR.split(entry):
-        words = piece.split()
-        numbers = all(word.isdecimal() and len(word) == len(words[0]) > 3 for word in words)
-        if numbers or (len(words) > 2 and all(word.isdecimal() and len(word) > 3 for word in words)):
+        words = piece.upper().split()
+        text = " ".join(words)
+        if all(word.isdecimal() and len(word) > 3 for word in words) and not _SPACED_ZIP.fullmatch(text):
             codes += words
-        elif len(words) > 1 and not _LETTERED.sub("", text := " ".join(words).upper()).strip():
-            codes += [text] if _ANY_CODE.fullmatch(text) and _is_eircode(text) else _LETTERED.findall(text)
+        elif len(words) > 1 and not _LETTERED.sub("", text).strip() and not _EIRCODE.fullmatch(text):
+            codes += _LETTERED.findall(text)
         else:
             codes.append(piece.strip())
     return codes
-
-
-def _is_eircode(text: str) -> bool:
-    return re.fullmatch(r"[A-Z]\d[\dW] [A-Z\d]{4}", text) is not None
 
 
 def _plain(typed: str) -> str | None:
@@ -105,9 +104,10 @@ def read_postcode(typed: str, country: str | None) -> str | None:
 
 def _read(text: str, form: Format) -> str | None:
     if form.country in BRITISH_COUNTRIES:
-        for missing in (" 1AA", "AA") if not text[-2:].isalpha() else ():
-            if (_SECTOR.fullmatch(text) or " " not in text) and form.pattern.fullmatch(text + missing):
-                return text
+        # A district or a sector is real if it begins a real code.
+        rest = "AA" if _SECTOR.fullmatch(text) else " 1AA"
+        if form.pattern.fullmatch(text + rest):
+            return text
     code = _compact(text)
     if form.country in _DISTRICTS.keys() - BRITISH_COUNTRIES and _DISTRICTS[form.country][0].fullmatch(code):
         return code

@@ -14,8 +14,9 @@ _CODE_LABELS = _any_of(
     "cep c_p cap pin pin_code plz post_code postal_code zip zip_code code_postal codigo_postal индекс"
 )
 _NUMBER_LABELS = _any_of(
-    "suite ste unit apt apartment flat room rm office shop store stall space lot plot floor level bldg "
-    "building block blk house villa door gate booth dock trailer pmb box pobox p_o p_o_b bag locker "
+    "suite ste unit apt apartment flat room rm office shop store stall space lot plot floor level "
+    "bldg tower erf building block blk house villa door gate booth dock trailer "
+    "pmb drawer box pobox p_o p_o_b bag locker "
     "no nr num number n° km mile exit ext tel phone fax "
     "postfach postbus postboks postboksi b_p c_s tsa boite_postale case_postale casella_postale "
     "caixa_postal cx_postal apartado apartado_postal apdo casilla skrytka_pocztowa bureau local loja sala "

@@ -1,7 +1,8 @@
 """Writes the table of country names from the Unicode CLDR, as packaged by Babel.
 
     pip install babel
-    python tests/places/make_country_names.py > nursery_tasks/places/postcodes/country_names.tsv
+    python tests/places/postcodes/make_country_names.py \\
+        > nursery_tasks/places/postcodes/country_names.tsv
 
 Babel itself is too large and too slow to load for the one table that the product needs.
 """
@@ -34,7 +35,7 @@ def main():
         if len(old) == 3 and old.isalpha() and len(new) == 1:
             three_letters[new[0]].append(old)
     print(f"# From CLDR {get_cldr_version()}, © Unicode, Inc., under the Unicode License v3.")
-    print("# Made by tests/places/make_country_names.py. Columns: ISO alpha-2, alpha-3, then names.")
+    print("# Made by tests/places/postcodes/make_country_names.py. Columns: alpha-2, alpha-3, names.")
     for code in sorted(key for key in load_validation_data() if len(key) == 2 and key != "ZZ"):
         print(code, " ".join(three_letters[code]), *dict.fromkeys(names_of(code)), sep="\t")
 
