@@ -34,8 +34,8 @@ _PRECEDENCE = (
     Word.GREETING,
 )
 _AROUND_A_CHOICE = re.compile(
-    r"\b(?:the|option|number|choice|nr|no|n|numero|opcion|opcao|choix|el|la|le|o|a|رقم|please|pls|svp|por favor)\b"
-    r"|(?<=\w) one$"
+    r"\b(?:the|option|number|choice|nr|no|n|numero|opcion|opcao|choix|el|la|le|o|a|رقم"
+    r"|please|pls|svp|por favor)\b|(?<=\w) one$"
 )
 
 
@@ -43,7 +43,7 @@ def read_choice(text: str) -> int | None:
     key = " ".join(_AROUND_A_CHOICE.sub(" ", name_key(text.replace("\u20e3", ""))).split())
     if re.fullmatch("[0-9]{1,2}", key) and not re.search(r"[+⭐★=]|-\d", text):
         return int(key)
-    return next((number for number, names in ORDINALS.items() if key in names and key != "um"), None)
+    return next((number for number, names in ORDINALS.items() if key in names), None)
 
 
 def read_command(text: str) -> tuple[Word | None, str | None]:
@@ -108,6 +108,8 @@ def _phrases_in(key: str) -> list[str]:
 
 
 def _with_typos(key: str) -> list[str]:
+    if key.startswith("kkk"):  # laughter in Brazil, not a long "k"
+        return []
     for kept in (r"\1\1", r"\1"):  # "hellllo", "stoooop", "hii"
         if found := _phrases_in(re.sub(r"(\w)\1{2,}", kept, re.sub(r"(\w)\1+$", r"\1", key))):
             return found

@@ -41,7 +41,7 @@ class Draft:
 def revise(draft: Draft, text: str, *, last: Request | None, default_country: str | None) -> Draft:
     """*draft* after the message *text*; *last* is the person's previous order.
 
-    A few words that `read` could not place are taken as the trade or the town, when the draft lacks just that.
+    A few words that `read` could not place become the trade or the town, if the draft lacks just that.
     """
     draft = evolve(draft, notes=(Note.TEXT_CUT,) if len(text.strip()) > MAX_TEXT else ())
     text = tidy(text)
@@ -56,7 +56,7 @@ def revise(draft: Draft, text: str, *, last: Request | None, default_country: st
         if narrowed := _narrowed(draft, unsure, default_country):
             return narrowed
         has_place = bool(draft.request.areas or draft.questions)
-        if draft.request.trades and (not has_place or said.same or look_up(unsure, default_country)):
+        if draft.request.trades and (not has_place or said.same or said.corrects or is_region(unsure)):
             places = (unsure,)
         elif not draft.request.trades and (has_place or said.asks or said.has_details):
             trades = (unsure,)
@@ -119,7 +119,7 @@ def _narrowed_choice(draft: Draft, text: str, country: str | None) -> Draft | No
 
 
 def _narrowed(draft: Draft, region: str, country: str | None) -> Draft | None:
-    """*draft* with the town in question (or else its last town) moved to *region*, if that has such a town."""
+    """*draft* with the town in question, or its last town, moved to *region*, if there is one there."""
     areas = draft.request.areas
     town = draft.choices[0] if draft.questions else areas[-1] if areas else None
     if town is None or not town.label or town.postcode or not town.radius_km:
@@ -150,6 +150,11 @@ def _with_places(draft: Draft, places: tuple[str, ...], country: str | None, *, 
         could_be_region = is_region(places[0]) or found[0][0].radius_km is None
         if could_be_region and (narrowed := _narrowed(draft, places[0], country)):
             return narrowed
+        if draft.questions and is_region(places[0]) and found[0][0].radius_km is None:
+            # A Springfield that we lack is still likelier to be meant than the whole of Texas.
+            region = found[0][0]
+            town = evolve(region, label=f"{town_name(draft.choices[0])}, {region.label}")
+            return _adding(evolve(draft, questions=draft.questions[1:]), [(town,)])
         if len(found[0]) == 1 and found[0][0] in draft.choices:
             return _adding(evolve(draft, questions=draft.questions[1:]), found)
     return _adding(evolve(_asking(draft, areas=()), questions=()), found)

@@ -45,6 +45,7 @@ class Said:
     adds: bool = False  # "also vets"
     removes: bool = False  # "remove dallas"
     corrects: bool = False  # "no i meant illinois"
+    says_same: bool = False  # with the very word, rather than "now" or "try"
     asks: bool = False  # "find me ..."
     notes: list[Note] = Factory(list)
 
@@ -53,7 +54,11 @@ class Said:
         return bool(self.pin or self.filters or self.notes) or (self.radius_km, self.count) != (None, None)
 
 
-_LINK = re.compile(r"(?:https?://|geo:|(?:www\.)?google\.[a-z.]+/maps|maps\.app\.goo\.gl/)\S+", re.IGNORECASE)
+_MAX_OPENINGS = 12
+
+_LINK = re.compile(
+    r"(?<![^\s:,])(?:https?://|geo:|(?:www\.)?google\.[a-z.]+/maps|maps\.app\.goo\.gl/)\S+", re.IGNORECASE
+)
 _MAP_HOST = re.compile(r"maps?\b|goo\.gl|waze|^geo:", re.IGNORECASE)
 _DEGREES = r"(-?\d{1,3}(?:\.\d+)?)"
 # A place's own position (!3d, !4d) and a dropped pin come before the middle of the view (@).
@@ -71,15 +76,17 @@ _POINT = pattern(r"(?<![\d.])(-?\d{1,2}\.\d{2,}) ?[, ] ?(-?\d{1,3}\.\d{2,})")
 _AND = r"(?:and|or|nor|but|y|o|ni|e|ou|nem|et|او|و)"
 _WEBSITE = r"""(?:web ?sites?|webs[a-z]{2,4}|wesbites?|web ?pages?|sitios?(?: web)?|paginas?(?: web)?
     |sites?(?: web| internet)?|web|(?:ال)?(?:موقع|مواقع)(?: (?:ال)?(?:الكتروني[ه]?|ويب))?)"""
-_EMAIL = r"""(?:(?:adresses? )?(?:e-? ?)?mails?(?: address(?:es)?)?|emials?|correos?(?: electronicos?)?|courriels?
-    |(?:ال)?(?:بريد(?: (?:ال)?الكتروني)?|ايميل(?:ات)?))"""
-_PHONE = r"""(?:(?:tele)?phones?(?: numbers?)?|numbers?|address(?:es)?|contacts?(?: info| details)?|telefon[oe]s?
-    |numeros?(?: de telephone)?|whatsapp|(?:رقم |ارقام )?(?:ال)?(?:هاتف|هواتف))"""
+_EMAIL = r"""(?:(?:adresses? )?(?:e-? ?)?mails?(?: address(?:es)?)?|emials?|correos?(?: electronicos?)?
+    |courriels?|(?:ال)?(?:بريد(?: (?:ال)?الكتروني)?|ايميل(?:ات)?))"""
+_PHONE = r"""(?:(?:tele)?phones?(?: numbers?)?|numbers?|address(?:es)?|contacts?(?: info| details)?
+    |telefon[oe]s?|numeros?(?: de telephone)?|whatsapp|(?:رقم |ارقام )?(?:ال)?(?:هاتف|هواتف))"""
 _WITHOUT = r"""(?:with ?out|witout|w/o|with no|no|sin|sem|sans|bla|بدون|بلا|دون|missing|lacking
-    |(?:that |who |which )?(?:(?:do ?n'?t|do not|does ?n'?t) have|ha(?:ve|s) no)|que no tengan?|que nao te(?:m|nham)
-    |qui n'?ont pas de|n'?ayant pas de|pas de|(?:التي )?(?:ليس|ما) (?:لها|لديها|لديهم|عندهم|عندها))"""
-_WITH = r"""(?:with|wit|wth|w/?|having|including|include|plus|(?:that |who |which |must )?ha(?:ve|s)|con|com|avec
-    |que tengan?|que te(?:m|nham)|qui ont|ayant|مع|(?:التي )?(?:لها|لديها|لديهم|عندهم|عندها))"""
+    |(?:that |who |which )?(?:(?:do ?n'?t|do not|does ?n'?t) have|ha(?:ve|s) no)|que no t(?:enga|iene)n?
+    |que nao te(?:m|nham)|qui n'?ont pas de|n'?ayant pas de|pas de
+    |(?:التي )?(?:ليس|ما) (?:لها|لديها|لديهم|عندهم|عندها))"""
+_WITH = r"""(?:with|wit|wth|w/?|having|including|include|plus|(?:that |who |which |must )?ha(?:ve|s)|con
+    |com|avec|que t(?:enga|iene)n?|que te(?:m|nham)|qui ont|ayant|مع
+    |(?:التي )?(?:لها|لديها|لديهم|عندهم|عندها))"""
 _ITEM = rf"(?:(?:an?|any|their|the|un|une|um|leurs?|sus?) )?(?:{_WEBSITE}|{_EMAIL}|{_PHONE})(?!\w)"
 _EITHER_WAY = pattern(rf"\b(?:{_WITH} {_AND} {_WITHOUT}) {_WEBSITE}\b")
 _CONTACTS = pattern(
@@ -91,11 +98,13 @@ _NO_FILTERS = pattern(
     r"\b(?:no|without|remove(?: the)?|clear|sin|sem|sans|بدون) (?:filt(?:er|ro|re)s?|فلتر)\b"
 )
 
-_AT_LEAST = r"""(?:at ?least|min(?:imum|imo)?\.?(?: of| de)?|over|above|more than|from|al menos|mas de|mayor (?:a|de|que)
-    |pelo menos|no minimo|mais de|acima de|au moins|plus de|superieure? a|a partir de|اكثر من|اعلى من|فوق|>=?|≥)"""
-_AT_MOST = r"(?:under|below|less than|fewer than|at most|max|(?<!al )(?<!pelo )menos de|moins de|abaixo de|اقل من|<=?)"
-_OR_MORE = r"""(?: ?\+| plus| (?:or|and|&) (?:more|up|above|higher|better|over)| o mas| ou mais| (?:ou|et) plus
-    | min(?:imum|imo)?| فاكثر| او اكثر| فما فوق| على الاقل)?"""
+_AT_LEAST = r"""(?:at ?least|min(?:imum|imo)?\.?(?: of| de)?|over|above|more than|from|al menos|mas de
+    |mayor (?:a|de|que)|pelo menos|no minimo|mais de|acima de|au moins|plus de|superieure? a|a partir de
+    |اكثر من|اعلى من|فوق|>=?|≥)"""
+_AT_MOST = r"""(?:under|below|less than|fewer than|at most|max|(?<!al )(?<!pelo )menos de|moins de
+    |abaixo de|اقل من|<=?)"""
+_OR_MORE = r"""(?: ?\+| plus| (?:or|and|&) (?:more|up|above|higher|better|over)| o mas| ou mais
+    | (?:ou|et) plus| min(?:imum|imo)?| فاكثر| او اكثر| فما فوق| على الاقل)?"""
 _STARS = r"(?:stars?|estrel?las?|etoiles?|نجوم|نجمه|[⭐★*]+)"
 _RATING = r"(?:rat(?:ed|ings?)|calificacion|valoracion|puntuacion|notas?|avaliacao|notee?s?|ب?تقييم(?:ها)?)"
 _REVIEWS = r"(?:reviews?|ratings|resenas|opiniones|avaliacoes|comentarios|avis|تقييم(?:ات)?|مراجع(?:ه|ات))"
@@ -110,28 +119,36 @@ _MIN_RATINGS = [
     ),
     # A five-star hotel is a kind of hotel.
     pattern(
-        rf"""(?<!hotel )(?<!hotels )(?<!hoteles )(?<!hoteis )(?<!فنادق ){_OPENING}{_BOUND}{_SCORE}{_OR_MORE}[ -]?
-        (?:{_STARS}(?: rating)?|rating){_OR_MORE}(?!\w| hotel)"""
+        rf"""(?<!hotel )(?<!hotels )(?<!hoteles )(?<!hoteis )
+        (?<!فنادق ){_OPENING}{_BOUND}{_SCORE}{_OR_MORE}[ -]?(?:{_STARS}(?: rating)?|rating){_OR_MORE}(?!\w
+        | hotel)"""
     ),
     pattern(rf"{_OPENING}{_BOUND}(?P<number>[1-4]\.\d)(?: ?\+|$)"),
 ]
 
+_WELL_RATED = pattern(
+    rf"""{_OPENING}(?:(?:good|great|high) (?:reviews|ratings?)|(?:top|best|highly|well)[ -]rated|bien notee?s?
+    |bem avaliad[oa]s|bien valorad[oa]s|buenas resenas)\b"""
+)
+_WELL_RATED_STARS = 4.0
+
 _RADIUS = pattern(
-    r"""(?<![\w.])(?:(?:with)?in |(?:en|dans|num|em) (?:(?:un|um) )?|a (?:menos de |moins de )?|ate |ضمن |في )?(?:an? )?
-    (?:(?:radius|radio|raio|rayon|نطاق|حدود|محيط) (?:of |de )?)?(?P<number>\d{1,5}(?:[.,]\d{1,3})?)[ -]?
+    r"""(?<![\w.])(?:(?:(?:with)?in|(?:en|dans|num|em)(?: u[nm])?|a(?: menos de| moins de)?|ate|ضمن|في) )?
+    (?:an? )?(?:(?:radius|radio|raio|rayon|نطاق|حدود|محيط) (?:of |de )?)?
+    (?P<number>\d{1,5}(?:[.,]\d{1,3})?)[ -]?
     (?:(?P<km>kms?|k|kilomet(?:er|re|ro)s?|كم|كلم|كيلو(?:متر)?)|(?P<miles>mi|miles?|mill?h?as?|ميل|اميال)
     |m|met(?:er|re|ro)s?|متر)(?!\w)(?: radius| away| a la redonda| a la ronde)?"""
 )
-_FROM = pattern(r"^ ?(?:of|from|de|du|do|da|من) ")
+_FROM = pattern(r"^ ?(?:of|from|de|du|do|da|من)(?: |$)")
 _NEAR_ME = pattern(
-    r"""\b(?:(?:near|around|close to|next to|in) (?:me|here|us|my (?:area|location|city|town))|near ?by|cerca de (?:mi|aqui)
-    |por aqui|perto de mim|perto daqui|(?:pres|autour) de (?:chez )?moi|pres d'ici|a proximite(?! d)
-    |(?:ال)?قريبه? مني|بالقرب مني|حولي|(?:here|aqui|ici|هنا)$)(?!\w)"""
+    r"""\b(?:(?:near|around|close to|next to|in) (?:me|here|us|my (?:area|location|city|town))|near ?by
+    |cerca de (?:mi|aqui)|por aqui|perto de mim|perto daqui|(?:pres|autour) de (?:chez )?moi|pres d'ici
+    |a proximite(?! d)|(?:ال)?قريبه? مني|بالقرب مني|حولي|(?:here|aqui|ici|هنا)$)(?!\w)"""
 )
 
 _COURTESY = pattern(
-    r"""\b(?:please|pl[sz]+|thanks|thank (?:you|u)|thx|asap|por ?favor|porfa|pfv?|gracias|obrigad[oa]|svp|stp|merci
-    |s'?il (?:vous|te) plait|3?afak|من فضلك|لو سمحت|شكرا|عافاك)\b"""
+    r"""\b(?:please|pl[sz]+|thanks|thank (?:you|u)|thx|asap|por ?favor|porfa|pfv?|gracias|obrigad[oa]|svp
+    |stp|merci|s'?il (?:vous|te) plait|3?afak|من فضلك|لو سمحت|شكرا|عافاك)\b"""
 )
 _GREETINGS = sorted(
     (g.strip() for text in COMMANDS[Word.GREETING].values() for g in text.split(",")), key=len
@@ -140,42 +157,48 @@ _HELLO = pattern(
     rf"^(?:{'|'.join(shadow(g) for g in reversed(_GREETINGS))}|ok(?:ay)?|yes|great|so)(?: there)?(?![\w'-])"
 )
 _CORRECTS = pattern(
-    r"""^(?:(?:no+|nope|sorry|oops|actually|wait|i meant?|make (?:it|that)|change (?:it |that )?to|rather|the one
-    |perdon|quise decir|queria decir|mejor|me refiero a|nao|desculpa|quis dizer|na verdade|non|pardon|plutot
-    |je voulais dire|لا|اقصد|قصدي|عفوا)(?![\w'-])|\*(?!.*\*))|\b(?:instead|plutot)$"""
+    r"""^(?:(?:no+|nope|sorry|oops|actually|wait|i meant?|make (?:it|that)|change (?:it |that )?to|rather
+    |the one|perdon|quise decir|queria decir|mejor|me refiero a|nao|desculpa|quis dizer|na verdade|non
+    |pardon|plutot|je voulais dire|لا|اقصد|قصدي|عفوا)(?![\w'-])|\*(?!.*\*))|\b(?:instead|plutot)$"""
 )
 _SAME = pattern(
-    r"""^(?:(?:do )?(?:the )?same(?: (?:thing|again|search|order|one))*(?! day)(?: but)?(?: for)?|(?:what|how) about|now(?: do| for)?
-    |again|repeat|try|(?:lo mismo|igual)(?: pero)?(?: para)?|ahora|(?:o mesmo|(?:a )?mesma coisa)(?: para| pra)?|agora
-    |(?:(?:la )?meme chose|pareil|idem)(?: mais)?(?: pour)?|maintenant|نفس (?:الشيء|الشي|الطلب|البحث))(?![\w'-])"""
+    r"""^(?:(?:do )?(?:the )?same(?: (?:thing|again|search|order|one))*(?! day)(?: but)?(?: for)?
+    |(?:what|how) about|now(?: do| for)?|again|repeat|try|more(?= )|mas(?= )|mais(?= )|المزيد من
+    |(?:lo mismo|igual)(?: pero)?(?: para)?|ahora|(?:o mesmo|(?:a )?mesma coisa)(?: para| pra)?|agora
+    |(?:(?:la )?meme chose|pareil|idem)(?: mais)?(?: pour)?|maintenant
+    |نفس (?:الشيء|الشي|الطلب|البحث))(?![\w'-])"""
 )
 _ADDS = pattern(
-    r"""^(?:and|also|add|plus|y|tambien|agrega|anade|e|tambem|adiciona|et|aussi|ajoutez?|و|اضف|ايضا)(?= )|^\+ ?(?=[^\W\d])
-    |\b(?:too|as well|also|tambien|tambem|aussi|ايضا)$"""
+    r"""^(?:and|also|add|plus|y|tambien|agrega|anade|e|tambem|adiciona|et|aussi|ajoutez?|و|اضف|ايضا)(?= )
+    |^\+ ?(?=[^\W\d])|\b(?:too|as well|also|tambien|tambem|aussi|ايضا)$"""
 )
 _REMOVES = pattern(
     r"^(?:remove|drop(?! off)|not|without|except|quita|sin|tira|sem|enlevez?|sans|pas|احذف|بدون) "
 )
 _NOT_THAT = pattern(r"(?<=\w),? not [^,]+$|^not [^,]+(?:,| but\b)")
 _ASKS = pattern(
-    r"""^(?:(?:can|could|would|will) (?:you|u|i)(?: have)?|(?:i |we |i'?d |i would |we'?d )?(?:need|want|like)(?: to)?
-    |(?:i'?m |i am |we'?re |we are )?(?:looking|searching) for|do (?:you|u) have|are there|help me|gimme
-    |(?:get|find|give|send|show|pull|fetch|scrape|look up|look for|list)(?: me| us)?(?! of)|search(?! engine)(?: for)?
-    |(?:me )?(?:puedes|podrias|pode|poderia|consegue)|quiero|quisiera|necesito|ocupo|busc[oa]r?|buscame|dame|darme|mandame
-    |(?:estoy|estou|to) (?:buscando|procurando)|encuentra|conseguir|(?:eu )?(?:quero|queria|preciso(?: de)?|gostaria de)
-    |procur[oa]r?|me (?:manda|envia|passa|de|ve|das)|ach[ae]r?|encontr(?:e|ar)
-    |(?:je |j'|on )?(?:(?:re)?cherche|veux|voudrais|aimerais|ai besoin d[e']s?)|il me faut|(?:peux|pouvez)[ -](?:tu|vous)(?: me)?
-    |(?:trouve|donne|envoie)[rz]?(?:[ -]moi)?|bghit|bghina|3tini|اريد|ابغى|ابي|بغيت|عايز|بدي|احتاج|اعطني|عطيني
-    |ابحث(?: لي)? عن|ممكن)(?:(?<=')|(?![\w'-]))"""
+    r"""^(?:(?:can|could|would|will) (?:you|u|i)(?: have)?|(?:i |we |i'?d |i would |we'?d )?(?:need|want
+    |like)(?: to)?|(?:i'?m |i am |we'?re |we are )?(?:looking|searching) for|do (?:you|u) have|are there
+    |help me|gimme|(?:get|find|give|send|show|pull|fetch|scrape|look up|look for|list)(?: me| us)?(?! of)
+    |search(?! engine)(?: for)?|(?:me )?(?:puedes|podrias|pode|poderia|consegue)|quiero|quisiera|necesito
+    |ocupo|busc[oa]r?|buscame|dame|dar(?:me)?|mandame|(?:estoy|estou|to) (?:buscando|procurando)|encuentra
+    |conseguir|(?:eu )?(?:quero|queria|preciso(?: de)?|gostaria de)|procur[oa]r?
+    |me (?:manda|envia|passa|de|ve|das)|ach[ae]r?|encontr(?:e|ar)
+    |(?:je |j'|on )?(?:(?:re)?cherche|veux|voudrais|aimerais|ai besoin d[e']s?)|il me faut
+    |(?:peux|pouvez)[ -](?:tu|vous)(?: me)?|(?:trouve|donne|envoie)[rz]?(?:[ -]moi)?|bghit|bghina|3tini
+    |اريد|ابغى|ابي|بغيت|عايز|بدي|احتاج|اعطني|عطيني|ابحث(?: لي)? عن|ممكن)(?:(?<=')|(?![\w'-]))"""
 )
 _FILLER = pattern(
-    r"""^(?:(?:an? |une? |una |uma |la )?(?:list[ae]?|spreadsheet|excel) (?:of|de|des)|(?:leads|contacts) (?:for|of)
-    |all(?: of)? the|all(?! you)|some|any|every|only|just|but|(?:the |those )?ones|those|the|an?|tod[oa]s(?: l?[oa]s)?|tou(?:te)?s|solo|solamente
-    |so|apenas|somente|seulement|uniquement|juste|que|ceux|celles|les|des|[oa]s|un[oa]s|فقط|قائمه|كل|جميع|لي)(?: |$)
+    r"""^(?:(?:an? |une? |una |uma |la )?(?:list[ae]?|spreadsheet|excel) (?:of|de|des)
+    |(?:leads|contacts) (?:for|of)|all(?: of)? the|all(?! you)|some|any|every|only|just|but
+    |(?:the |those )?ones|those|the|an?|tod[oa]s(?: l?[oa]s)?|tou(?:te)?s|solo|solamente|so|apenas|somente
+    |seulement|uniquement|juste|que|ceux|celles|l[oa]s$|les|des|[oa]s|un[oa]s|فقط|قائمه|كل|جميع|لي)(?: |$)
     |(?:^| )(?:only|ones|leads|فقط|seulement|uniquement)$"""
 )
 _ARTICLE = pattern(r"^(?:los|las) ")
-_EDGES = pattern(r"^[,.;:!?¿¡ ]+|[,.;:!? ]+$|(?<=[,;]) ?[,;]|^- | -$")
+_EDGES = pattern(r"^[,;:!?¿¡ ]+|^\.+(?: |$)|[,.;:!? ]+$|(?<=[,;]) ?[,;]|^- | -$")
+_FORM_TRADE = pattern(r"\b(?:trade|niche|business|category|keyword|what) ?:")
+_FORM_PLACE = re.compile(r"\b(?:city|town|location|area|where) ?:", re.IGNORECASE)
 _BOLD = re.compile(r"(?<!\S)([*_])(\w[^*_]*\w)\1(?!\w)")
 
 _NUMBER = r"(?P<number>\d{1,3}(?:[,.]\d{3})+|\d{1,3}k|\d{1,9})(?![\w./+-])"
@@ -185,17 +208,26 @@ _COUNTS = [
     pattern(rf"(?<!\w)(?:{_LIMIT} )?{_NUMBER} {_ROWS}\b(?: (?:of|for|de))?"),
     pattern(rf"(?<!\w)(?:{_LIMIT}:? |x)(?!\d{{5}}){_NUMBER}"),
     pattern(rf"(?<!\w)(?!\d{{5}}){_NUMBER} (?:max|only)$"),
+    pattern(r"(?<=[^\W\d] )(?P<number>25|[3-9]0|[1-9][05]0)$"),  # round, so "Paris 15" stays a place
     pattern(rf"(?:, ?|\()(?!\d{{4}}){_NUMBER}\)?$"),
 ]
 _LEADING_COUNT = pattern(
-    rf"""^(?:(?:about|around|like|environ|حوالي) )?{_NUMBER}(?! ?(?:h|hours?|hrs?|horas|heures|stars?|eleven|ساعه)\b)
-    (?: (?:best|more|new|mejores|melhores|meilleurs)\b)?"""
+    rf"""^(?:(?:about|around|like|environ|حوالي) )?{_NUMBER}(?! ?(?:h|hours?|hrs?|horas|heures|stars?
+    |eleven|ساعه)\b)(?: (?:best|more|new|mejores|melhores|meilleurs)\b)?"""
 )
-_NUMBER_WORDS = {"five": 5, "ten": 10, "twenty": 20, "thirty": 30, "fifty": 50, "hundred": 100} | {
-    "diez": 10, "veinte": 20, "cincuenta": 50, "cien": 100, "dez": 10, "vinte": 20, "cinquenta": 50, "cem": 100,
-    "dix": 10, "vingt": 20, "cinquante": 50, "cent": 100,
-}  # fmt: skip
-_SPELT_COUNT = pattern(rf"^(?:one )?({'|'.join(_NUMBER_WORDS)}) (?!star|guys|pin)")
+_NUMBER_WORDS = {
+    name: number
+    for number, names in {
+        5: "five cinco cinq",
+        10: "ten diez dez dix",
+        20: "twenty veinte vinte vingt",
+        30: "thirty treinta trinta trente",
+        50: "fifty cincuenta cinquenta cinquante",
+        100: "hundred cien cem cent",
+    }.items()
+    for name in names.split()
+}
+_SPELT_COUNT = pattern(rf"^(?:one |top )?({'|'.join(_NUMBER_WORDS)}) (?!star|guys|pin)")
 _NO_LIMIT = pattern(
     r"\b(?:all of them|no limit|as many as (?:possible|you can)|sin limite|sem limite|sans limite)\b"
 )
@@ -206,7 +238,9 @@ def parse(text: str, default_country: str | None) -> Said:
     said = Said()
     for link in _LINK.findall(text):
         _read_link(unquote(link), said)
-    wording = Wording(_BOLD.sub(r"\2", without_pictures(_LINK.sub(" ", text))))
+    text = _BOLD.sub(r"\2", without_pictures(_LINK.sub(" ", text)))
+    wording = Wording(_FORM_PLACE.sub("in ", text))
+    wording.take(_FORM_TRADE)
     if found := wording.take(_POINT):
         _set_pin(found, said)
     wording.take_all(_COURTESY)
@@ -246,6 +280,8 @@ def _take_filters(wording: Wording, said: Said) -> None:
             said.filters["emails"] = not found["without"]
     if wording.take(_JUST_EMAILS):
         said.filters["emails"] = True
+    if wording.take(_WELL_RATED):
+        said.filters["min_rating"] = _WELL_RATED_STARS
     for name, wanted in [("min_reviews", _MIN_REVIEWS), *(("min_rating", rating) for rating in _MIN_RATINGS)]:
         if bound := wording.take(wanted):
             number = float(bound["number"].replace(",", "."))
@@ -272,14 +308,17 @@ def _take_radius(wording: Wording, said: Said) -> None:
 def _take_openings(wording: Wording, said: Said, country: str | None) -> None:
     """Peel off what stands before the trade, in whatever order it comes: "ok and can u get me the top 50"."""
     said.corrects = bool(wording.take(_NOT_THAT))
-    before = None
-    while wording.text != before:
+    if wording.take(_NO_LIMIT):
+        said.count = 0
+    for _ in range(_MAX_OPENINGS):
         before = wording.text
         wording.take_all(_EDGES)
         if not re.search(r"\d", wording.text) and " " in wording.text and look_up(wording.text, country):
             return  # "The Woodlands", "Los Angeles", "Salt Lake City"
         said.corrects |= bool(wording.take(_CORRECTS))
-        said.same |= bool(wording.take(_SAME))
+        if again := wording.take(_SAME):
+            said.same = True
+            said.says_same |= bool(re.search("same|mismo|mesm|meme|pareil|نفس", again[0]))
         said.adds |= bool(wording.take(_ADDS))
         said.removes |= bool(wording.take(_REMOVES))
         said.asks |= bool(wording.take(_ASKS))
@@ -287,13 +326,11 @@ def _take_openings(wording: Wording, said: Said, country: str | None) -> None:
             said.count = _take_count(wording, country)
         if wording.text == before and not (wording.take(_HELLO) or wording.take(_FILLER)):
             words = wording.text.split()
-            if len(words) > 1 and is_trade(words[1]):
-                wording.take(_ARTICLE)
+            if not (len(words) > 1 and is_trade(words[1]) and wording.take(_ARTICLE)):
+                return
 
 
 def _take_count(wording: Wording, country: str | None) -> int | None:
-    if wording.take(_NO_LIMIT):
-        return 0
     if spelt := wording.take(_SPELT_COUNT):
         return _NUMBER_WORDS[spelt[1]]
     found = next(filter(None, map(wording.take, _COUNTS)), None)

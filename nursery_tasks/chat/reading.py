@@ -5,8 +5,9 @@ from attrs import frozen
 from nursery_tasks.chat.commands import language_of, read_choice, read_command
 from nursery_tasks.chat.draft import MAX_AREAS, MAX_TRADES, Draft, revise, with_pin
 from nursery_tasks.chat.order_parser import Note, parse
-from nursery_tasks.chat.vocabulary import Word
+from nursery_tasks.chat.vocabulary import SMALL_WORDS, Word
 from nursery_tasks.chat.wording import tidy
+from nursery_tasks.places.gazetteer import is_region
 
 __all__ = ["MAX_AREAS", "MAX_TRADES", "Draft", "Note", "Reading", "Word", "read", "revise", "with_pin"]
 
@@ -31,7 +32,8 @@ def read(text: str, *, default_country: str | None) -> Reading:
         subjects.trades
         or subjects.places
         or (said.has_details and not subjects.chatter)
-        or (said.same and not subjects.chatter)
-        or (subjects.unsure and said.asks)
+        or (said.same and not subjects.chatter and (said.says_same or not subjects.unsure))
+        or (subjects.unsure and (said.asks or (said.corrects and is_region(subjects.unsure))))
+        or (is_region(text) and (text.isupper() or text.lower() not in SMALL_WORDS))  # "tx", "OR"
     )
     return Reading(Word.ORDER if is_order else None, language_of(text))

@@ -14,24 +14,28 @@ from nursery_tasks.places.names import name_key
 
 _MAX_TRADE_WORDS = 8
 _MAX_PLACE_WORDS = 6
+_MAX_UNMARKED_WORDS = 24  # with no preposition, every cut is tried, and that takes time
 
 _IN = pattern(
-    r"""(?<!\S)(?:(?:located |based )?(?:in and around|in|near to|near|around|close to|within|inside|across)|@
-    |cerca del?|alrededor de|en|em|perto d[eoa]|proximos? a|dans|(?:pres|autour|proches?|a cote|a proximite) d[eu']
-    |في|فى|(?:بال)?قرب(?: من)?|قريبه? من|حول|بمدينه)(?:(?<=['@])|(?![^ ,:]))"""
+    r"""(?<!\S)(?:(?:located |based )?(?:in and around|in|near to|near|around|close to|within|inside
+    |across)|@(?= )|cerca del?|alrededor de|en|em|perto d[eoa]|proximos? a|dans
+    |(?:pres|autour|proches?|a cote|a proximite) d[eu']|في|فى|(?:بال)?قرب(?: من)?|قريبه? من|حول
+    |بمدينه)(?:(?<=')|(?![^ ,:]))"""
 )
 # These stand inside trades and town names too, so they divide only before a place that we know.
 _MAYBE_IN = pattern(
-    r"(?<!\S)(?:(?P<likely>a|au|aux|no|na|f|fi|at|ف)|sur|de|do|da|du|for|from|of|by|para|pra|pour|im|ib|on|inn|i|n|ب)(?!\S)"
+    r"""(?<!\S)(?:(?P<likely>a|au|aux|no|na|f|fi|at|ف)|sur|de|do|da|du|for|from|of|by|para|pra|pour|im|ib
+    |on|inn|i|n|ب)(?!\S)"""
 )
 _AND = pattern(r"(?<!\S)(?:and|or|&|\+|/|y|e|o|ou|et|w|و|او)(?!\S)")
 _COMMA = pattern(r"[,;]")
 _BETWEEN_ZIPS = pattern(r"(?<=\d{5})[ /](?=\d{5})")
 _AROUND_A_PLACE = pattern(
-    r"""^(?:the )?(?:(?:city|town|state) of|la ciudad de|cidade d[eo]|la ville de|مدينه|greater|zips?(?: ?codes?)?)[ ]
-    |^the | (?:metro )?(?:area|region|city)$| metro$| (?:and|y|e|et) (?:surroundings?|alrededores|regiao|(?:ses )?environs)$"""
+    r"""^(?:the )?(?:(?:city|town|state) of|la ciudad de|cidade d[eo]|la ville de|مدينه|greater
+    |zips?(?: ?codes?)?)[ ]|^the | (?:metro )?(?:area|region|city)$| metro$
+    | (?:and|y|e|et) (?:surroundings?|alrededores|regiao|(?:ses )?environs)$"""
 )
-_LOOSE_ENDS = pattern(r"^[,;:.!? ]+|[,;:.!? ]+$|^- | -$|(?:^| )(?:and|or|only|that|leads|y|et)$")
+_LOOSE_ENDS = pattern(r"^[,;:!? ]+|^\.+(?: |$)|[,;:.!? ]+$|^- | -$|(?:^| )(?:and|or|only|that|leads|y|et)$")
 _WHERE_I_AM = pattern(r"^(?:i'?m|i am|i live|we'?re|we are|it'?s|estou|moro|vivo|je suis|j'habite|انا)$")
 
 
@@ -49,16 +53,22 @@ def divide(text: str, country: str | None) -> Subjects:
         return Subjects()
     if not _is_chatter(text) or " " in text:
         places = _known_places(text, country, typos=False)
-        if places and not (is_trade(text) and len(text.split()) == 1) and _is_meant(places[0], country, 0):
+        if (
+            places
+            and not (is_trade(text) and len(text.split()) == 1)
+            and _is_meant(places[0], country, 5_000, abroad=300_000)
+        ):
             return Subjects(places=places)
     subjects = _at_preposition(text, country) or _at_a_known_place(text, country)
     if subjects is not None:
         return subjects
     if _is_chatter(text) or not _trades(text):
         return Subjects(chatter=True)
+    if district := _at_a_city(text, country):
+        return district
     if is_trade(text) or (looks_like_trade(text) and len(text.split()) <= 3):
         return Subjects(trades=_trades(text))
-    if (match := look_up(text, country, typos=True)) and match.prominence >= 100_000 and len(text) > 6:
+    if len(text) > 6 and _is_meant(text, country, 100_000, abroad=UNMISTAKABLE):
         return Subjects(places=(text,))
     return Subjects(unsure=text)
 
@@ -70,7 +80,7 @@ def _trim(text: str) -> str:
 
 
 def _is_chatter(text: str) -> bool:
-    words = name_key(text).split()
+    words = name_key(text).replace("all you can eat", "").split()
     # "IT services" and "do it yourself stores" are trades for all that; "are these dentists" is not.
     chatty = sum(word in CHATTER for word in words)
     if is_trade(text):
@@ -102,7 +112,8 @@ def _at_preposition(text: str, country: str | None) -> Subjects | None:
         joints.pop()  # "dentists gary in": Indiana
     for joint in joints[:1]:
         for what, where, place_first in _cuts(text):
-            if not place_first and len(text) - len(where) < joint.start() and _is_town(where, country):
+            spans_it = not place_first and len(text) - len(where) < joint.start()
+            if spans_it and not re.search(r"\d", where) and _is_town(where, country):
                 last = _MAYBE_IN.fullmatch(shadow(what.rpartition(" ")[2]))  # "plombiers à aix en provence"
                 return Subjects(_trades(what.rpartition(" ")[0] if last else what), (where,))
         what, where = _trim(text[: joint.start()]), _trim(text[joint.end() :])
@@ -112,6 +123,8 @@ def _at_preposition(text: str, country: str | None) -> Subjects | None:
             return Subjects(places=_known_places(where, country))
         if what and (_is_chatter(what) or not _trades(what)):
             return _after_small_talk(what, where, country)
+        if not what and _is_chatter(where) and " " in text and not _is_meant(where, country, 50_000):
+            return Subjects(chatter=True)
         if not what and (turned := _at_a_known_place(where, country)):
             return turned  # "in austin, dentists"
         return _with_places(what, where, country)
@@ -178,7 +191,10 @@ def _cuts(text: str) -> Iterator[tuple[str, str, bool]]:
         yield _trim(text[gap:]), _trim(text[:gap]), True
 
 
+@lru_cache(maxsize=64)
 def _at_a_known_place(text: str, country: str | None) -> Subjects | None:
+    if text.count(" ") >= _MAX_UNMARKED_WORDS:
+        return None
     for typos in (False, True):
         for what, where, place_first in _cuts(text):
             known = is_trade(what)
@@ -190,12 +206,24 @@ def _at_a_known_place(text: str, country: str | None) -> Subjects | None:
             if known:
                 needed = 50_000 if place_first else 5_000
             else:
-                needed = 100_000 if looks_like_trade(what) else UNMISTAKABLE
+                needed = 100_000 if looks_like_trade(what) or not place_first else UNMISTAKABLE
             named_region = (
                 is_region(places[0]) and (place_first or not known) and not _is_town(places[0], country)
             )
             if _is_meant(places[0], country, needed) and not named_region and _trades(what):
+                if known and not place_first and (more := _at_a_known_place(what, country)):
+                    return Subjects(more.trades, more.places + places)  # "roofers dallas fort worth"
                 return Subjects(_trades(what), places)
+    return None
+
+
+def _at_a_city(text: str, country: str | None) -> Subjects | None:
+    """A trade, a city and a district that we do not know: "avocats rabat agdal"."""
+    for what, where, place_first in _cuts(text):
+        city = where.partition(" ")[0]
+        fits = not place_first and is_trade(what) and not is_trade(where) and _is_town(city, country)
+        if fits and _is_meant(city, country, 500_000):
+            return Subjects(_trades(what), (where,))
     return None
 
 
@@ -204,19 +232,21 @@ def _is_town(place: str, country: str | None) -> bool:
     return bool(match and match.areas[0].radius_km)
 
 
-def _is_meant(place: str, country: str | None, prominence: int) -> bool:
+def _is_meant(place: str, country: str | None, prominence: int, *, abroad: int = 100_000) -> bool:
     """Whether *place*, with no "in" before it, is likelier to be that place than ordinary words."""
     match = look_up(place, country, typos=True)
     if match is None or name_key(place) in NOT_JUST_TOWNS:
         return False
     if country not in (None, match.areas[0].country):
-        prominence = max(prominence, 100_000)
-    return match.prominence >= max(prominence, 5_000)
+        prominence = max(prominence, abroad)
+    return match.prominence >= prominence
 
 
 def _trades(text: str) -> tuple[str, ...]:
     parts = []
-    for item in split(text, _COMMA):
+    items = split(text, _COMMA)
+    is_list = all(map(name_key, items)) and not re.search(r"\([^)]*[,;]", text)
+    for item in items if is_list else [text]:
         start = 0
         for joint in _joints(item, _AND):
             before, after = item[start : joint.start()].strip(), item[joint.end() :].strip()
@@ -250,11 +280,13 @@ def _known(text: str, country: str | None, *, typos: bool) -> str | None:
     bare.take_all(_AROUND_A_PLACE)
     # Arabic writes "in" onto the name too.
     for name in (re.sub("(?i)^(?:the |la |el |[بفل](?=\\w{3}))", "", text), bare.text):
-        if name and name != text and look_up(name, country):
+        match = look_up(name, country) if name and name != text else None
+        if match and (match.prominence >= 100_000 or not re.search("(?i)^the .* area$", text)):
             return name
     return text if typos and look_up(text, country, typos=True) else None
 
 
+@lru_cache(maxsize=64)
 def _known_places(text: str, country: str | None, *, typos: bool = True) -> tuple[str, ...]:
     """The places that *text* lists, if we know every one."""
     first, *_ = split(text, _LIST) or [""]
@@ -267,6 +299,7 @@ def _known_places(text: str, country: str | None, *, typos: bool = True) -> tupl
 _LIST = pattern(rf"{_COMMA.pattern}|{_AND.pattern}|{_BETWEEN_ZIPS.pattern}| و")
 
 
+@lru_cache(maxsize=64)
 def _places(text: str, country: str | None) -> tuple[str, ...]:
     text = _trim(text)
     if whole := _known(text, country, typos=False):

@@ -16,18 +16,19 @@ _SPELLINGS = {
         bank bar barber barbershop bbq beauty bistro bnb bookkeeper bookstore boutique brewery broker
         builder business butcher cafe campground car carpenter carwash caterer catering center centre
         charity chemist childcare chiropractor church cinema cleaner cleaning clinic club coach coffee
-        college company construction consultant contractor coworking daycare dealer dealership deli dental
-        dentist dermatologist designer diner dispensary distributor doctor electrician engineer estate
-        factory farm firm fitness flooring florist food funeral furniture gallery garage gardener grocery
-        groomer gym hairdresser handyman hardware hospital hostel hotel hvac inspector installer insurance
-        jeweler jeweller kindergarten landscaper landscaping laundromat laundry lawyer library locksmith
-        manufacturer market marketing massage mechanic mosque motel mover museum notary nursery nutritionist
-        office optician optometrist orthodontist painter pediatrician pharmacy photographer physician physio
-        physiotherapist pilates pizza pizzeria planner plasterer plumber plumbing podiatrist printer
-        psychiatrist psychologist pub realtor removal rental repair restaurant retailer roofer roofing salon
-        school service shop solar solicitor spa station storage store studio supermarket supplier surgeon
-        surveyor sushi tailor takeaway tattoo taxi therapist towing trainer truck tutor university venue vet
-        veterinarian veterinary warehouse wash welder wholesaler winery yoga""",
+        college company construction consultant contractor control concrete detailing fencing remodeling
+        upholstery coworking daycare dealer dealership deli dental dentist dermatologist designer diner
+        dispensary distributor doctor electrician engineer estate factory farm firm fitness flooring florist
+        food funeral furniture gallery garage gardener grocery groomer gym hairdresser handyman hardware
+        hospital hostel hotel hvac inspector installer insurance jeweler jeweller kindergarten landscaper
+        landscaping laundromat laundry lawyer library locksmith manufacturer market marketing massage
+        mechanic mosque motel mover museum notary nursery nutritionist office optician optometrist
+        orthodontist painter pediatrician pharmacy photographer physician physio physiotherapist pilates
+        pizza pizzeria planner plasterer plumber plumbing podiatrist printer psychiatrist psychologist pub
+        realtor removal rental repair restaurant retailer roofer roofing salon school service shop solar
+        solicitor spa station storage store studio supermarket supplier surgeon surveyor sushi tailor
+        takeaway tattoo taxi therapist towing trainer truck tutor university venue vet veterinarian
+        veterinary warehouse wash welder wholesaler winery yoga""",
     "es": """abogado academia agencia albañil arquitecto asesoría autoescuela banco bar barbería café
         cafetería carnicería carpintero centro cerrajero clínica colegio concesionario constructora
         consultorio contador dentista despacho electricista empresa escuela estética fábrica farmacia
@@ -47,7 +48,8 @@ _SPELLINGS = {
         dentiste école électricien entreprise épicerie fleuriste garage garagiste hammam hôpital hôpitaux
         hôtel immobilière institut kiné kinésithérapeute laboratoire librairie maçon magasin mécanicien
         médecin menuisier notaire opticien ostéopathe pâtisserie peintre pharmacie photographe pizzeria
-        plombier restaurant resto riad salle salon serrurier société supermarché traiteur vétérinaire""",
+        plombier restaurant resto riad salle salon snack serrurier société supermarché traiteur
+        vétérinaire""",
     "ar": """مطعم مطاعم مقهى مقاهي كافيه كافيهات طبيب أطباء دكتور دكاترة أسنان صيدلية صيدليات فندق فنادق
         محامي محامين محامون مدرسة مدارس عيادة عيادات مستشفى مستشفيات محل محلات متجر متاجر شركة شركات مكتب
         مكاتب صالون صالونات حلاق حلاقين مخبز مخابز مخبزة سباك سباكين كهربائي نجار ميكانيكي ورشة ورش كراج
@@ -74,7 +76,8 @@ _NOT_TYPOS = words(
     physicien fourniture coureur libraire galerie laboratoire laboratorie academie societie universite
     solicitar inmobiliario imobiliario estetico instituto compania servico mercadeo hostile peinture traiter
     planer cabine coche cache reto post sore soar bake banc bano sola cento tenda relator reator contre
-    coiffer pasaria notoria"""
+    coiffer pasaria message officer flooding venu rest pointer rooting galley sack agente marcado controle
+    doctore concreta renta museu chuveiro truc collegue barbier mosquee setore cherche notoria"""
 )
 
 # Names with "and" or "in" inside them.

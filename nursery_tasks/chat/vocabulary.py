@@ -63,9 +63,9 @@ COMMANDS: dict[Word, dict[str, str]] = {
     },
     Word.START: {
         ANY: "start, ok, okay, okey, oki, okk, k, kk, go, y",
-        "en": """yes, yeah, yea, yep, yup, ya, sure, go ahead, go on, go for it, do it, run, run it,
-            start it, begin, confirm, confirmed, correct, right, thats right, thats it, thats correct,
-            proceed, lets go, sounds good, looks good, alright, all good, fine, search""",
+        "en": """yes, yeah, yea, yep, yup, sure thing, lets do it, ya, sure, go ahead, go on, go for it,
+            do it, run, run it, start it, begin, confirm, confirmed, correct, right, thats right, thats it,
+            thats correct, proceed, lets go, sounds good, looks good, alright, all good, fine, search""",
         "es": """si, dale, vale, claro, empezar, empieza, comenzar, iniciar, adelante, confirmo, confirmar,
             correcto, de acuerdo, listo, hazlo, va, vamos, esta bien""",
         "pt": """sim, claro, comecar, comeca, iniciar, confirmo, confirmar, pode, pode ser, pode ir,
@@ -102,7 +102,7 @@ COMMANDS: dict[Word, dict[str, str]] = {
             anything, eta, well, how long, how much longer, how long will it take, how long does it take,
             hows it going, where is, wheres, where is it, waiting, still waiting, im waiting,
             im still waiting, still there, are you there, you there, u there, is it working, queue,
-            position, whats the status""",
+            position, whats the status, whats taking so long""",
         "es": """estado, ya, ya esta, ya esta listo, esta listo, ya termino, terminaste, cuanto falta,
             falta mucho, como va, progreso, cuanto tarda, sigo esperando, donde esta""",
         "pt": """estado, pronto, ta pronto, esta pronto, ja esta pronto, ja ta pronto, terminou,
@@ -124,9 +124,9 @@ COMMANDS: dict[Word, dict[str, str]] = {
         "en": """resend, re send, resend it, send again, send it again, again, didnt get, didnt get it,
             didnt receive, didnt receive it, never got, never got it, not received, i lost, lost it,
             no file""",
-        "es": """reenviar, reenvia, reenvialo, reenviame, otra vez, de nuevo, mandalo de nuevo,
-            envialo de nuevo, mandalo otra vez, envialo otra vez, no llego, no me llego, no recibi,
-            no lo recibi""",
+        "es": """reenviar, reenvia, reenvialo, reenviame, mandamelo otra vez, mandamelo de nuevo,
+            enviamelo otra vez, enviamelo de nuevo, otra vez, de nuevo, mandalo de nuevo, envialo de nuevo,
+            mandalo otra vez, envialo otra vez, no llego, no me llego, no recibi, no lo recibi""",
         "pt": "reenviar, reenvia, reenvie, de novo, manda de novo, novamente, nao chegou, nao recebi",
         "fr": """renvoyer, renvoie, renvoyez, renvoi, a nouveau, pas recu, jai pas recu, je nai pas recu,
             rien recu, jai rien recu, je nai rien recu""",
@@ -185,9 +185,9 @@ ORDINALS = {
     number: phrases(names)
     for number, names in enumerate(
         (
-            "one, first, 1st, uno, primero, primera, um, primeiro, primeira, premier, premiere, 1er, الاول, الاولى, واحد",
+            "one, first, 1st, uno, primero, primera, primeiro, primeira, premier, premiere, 1er, الاول",
             "two, second, 2nd, dos, segundo, segunda, dois, deux, deuxieme, الثاني, الثانية, اثنان",
-            "three, third, 3rd, tres, tercero, tercera, terceiro, terceira, trois, troisieme, الثالث, الثالثة",
+            "three, third, 3rd, tres, tercero, tercera, terceiro, terceira, trois, troisieme, الثالث",
             "four, fourth, 4th, cuatro, cuarto, quatro, quarto, quatre, quatrieme, الرابع",
             "five, fifth, 5th, cinco, quinto, cinq, cinquieme, الخامس",
         ),
@@ -202,11 +202,12 @@ CHATTER = words(
     wont will would should have has had not if so too very really lol lmao omg wtf haha hahaha hehe hmm hm
     um uh oh ah wow ugh huh brb idk test testing sorry wait later tomorrow today maybe bad stupid useless
     fuck shit damn ok yes no nope thanks please interested here there nothing something anything everything
-    someone anyone much yo tu usted estoy esta estas soy eres es quien porque cuando donde como cuanto cual
-    jaja jajaja bueno pues nada espera luego manana eu voce vc estou to tou sou quem quando onde quanto qual
-    nao kkk rs rsrs depois je j jai te vous il suis est cest qui quoi pourquoi quand combien comment pas mdr
-    ptdr bof attends demain rien انا انت هو هي نحن ماذا لماذا متى اين كيف كم هل ما لا هذا هذه ههه هههه والله
-    ana nta chno chkoun chhal hhh"""
+    someone anyone much others tarde gente ver hago igual tampoco plusieurs ailleurs dehors minute moment
+    sec advance call happy love hate see come coming going busy meeting yo tu usted estoy esta estas soy
+    eres es quien porque cuando donde como cuanto cual jaja jajaja bueno pues nada espera luego manana eu
+    voce vc estou to tou sou quem quando onde quanto qual nao kkk rs rsrs depois je j jai te vous il suis
+    est cest qui quoi pourquoi quand combien comment pas mdr ptdr bof attends demain rien انا انت هو هي نحن
+    ماذا لماذا متى اين كيف كم هل ما لا هذا هذه ههه هههه والله ana nta chno chkoun chhal hhh"""
 )
 
 # Towns that are more often ordinary words, and so are read as towns only after "in" and its like.
@@ -216,7 +217,9 @@ NOT_JUST_TOWNS = words(
     golden eagle buffalo marina plantation providence paradise corona concord aurora metro van top hope
     progress price deal delta gap tours lens la el al de del le los las da do of asia china india turkey
     chile jersey jordan guinea grill real city colon granada victoria natal patos serra salto lima pet pest
-    car auto tax the"""
+    san son sao feira praia monte campo vista pueblo isla sala mesa marca banda plano luz reforma libertad
+    liberdade uniao presidente york sens plaisir avion camp green page king gold north west east south car
+    auto tax the"""
 )
 
 # Small words that show the language of an order.
@@ -227,3 +230,6 @@ MARKERS = {
     "fr": words("a en de dans sur pres autour avec sans et je cherche veux les des pour meme"),
     "ar": words("bghit bghina 3tini 9rib f fi"),
 }
+
+# In lower case and alone, these are words and not the states whose letters they share.
+SMALL_WORDS = CHATTER | words("or in on de la al se ce ma mi es to as pa ne us")

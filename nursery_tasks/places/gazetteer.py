@@ -16,7 +16,7 @@ from attrs import frozen
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.names import name_key
-from nursery_tasks.places.postcodes import read_postcode
+from nursery_tasks.places.postcodes import country_code, read_postcode
 from nursery_tasks.places.typos import slips
 from nursery_tasks.text import fold, one_line
 
@@ -26,6 +26,7 @@ UNMISTAKABLE = 1_000_000  # the prominence of a postcode, a region, or a town gi
 
 _HOME_ADVANTAGE = 25  # a town in the person's own country counts as this many times its size
 _CLEAR_LEAD = 5  # how far the likeliest town must outweigh the next to be taken without asking
+_KNOWN_ABROAD = 50_000  # a smaller town in another country needs its region or country named
 _ALSO_RAN = 25  # a town outweighed by more than this is not offered
 
 _NATIONS = {"ENG": "England", "SCT": "Scotland", "WLS": "Wales", "NIR": "Northern Ireland"}
@@ -36,6 +37,7 @@ _NICKNAMES = {
     "caba": "buenos aires",
     "casa": "casablanca",
     "cdmx": "mexico city",
+    "ciudad de mexico": "mexico city",
     "dc": "washington dc",
     "floripa": "florianopolis",
     "gdl": "guadalajara",
@@ -101,7 +103,7 @@ def _rows(name: str, key: str) -> Iterator[list[str]]:
 def _spellings() -> dict[str, list[str]]:
     """The names that a typo may be corrected to, by first letter: regions, and towns of some size."""
     sizeable = re.finditer(rb"(?m)^([^\t]+)\t(?:.*\t\d{3,}|.*\tUS\t.*\t\d\d)$", _table("towns"))
-    regions = re.finditer(rb"(?m)^([^\t]{6,})\t", _table("regions"))
+    regions = re.finditer(rb"(?m)^([^\t]{5,})\t", _table("regions"))
     by_letter: dict[str, list[str]] = {}
     for key in sorted({found[1].decode() for rows in (sizeable, regions) for found in rows}):
         by_letter.setdefault(key[0], []).append(key)
@@ -116,7 +118,7 @@ def _country_names() -> dict[str, str]:
 
 def warm_up() -> None:
     """Load everything now, so that no later look-up stalls."""
-    for typed in ("80302", "austn tx", "sw1a 1aa", "k1a 0b1"):
+    for typed in ("80302", "austn tx", "rabat ma", "sw1a 1aa", "k1a 0b1"):
         locate(typed, None)
 
 
@@ -187,7 +189,9 @@ def _likeliest(towns: list[_Town], home: str | None) -> Match:
     rivals = list(offered.values())[:MAX_CHOICES]
     if len(rivals) > 1 and weight(best) >= _CLEAR_LEAD * weight(rivals[1]):
         rivals = [best]
-    return Match(tuple(town.area for town in rivals), best.population)
+    # Other names come from every language, so one for a foreign town is often a plain word in ours.
+    far_fetched = best.by_other_name and home not in (None, best.area.country)
+    return Match(tuple(town.area for town in rivals), best.population // (3 if far_fetched else 1))
 
 
 def _within(inner: Area, outer: Area) -> bool:
@@ -200,7 +204,7 @@ def _within(inner: Area, outer: Area) -> bool:
 @lru_cache(maxsize=256)
 def _named(key: str, home: str | None) -> Match | None:
     key = _NICKNAMES.get(key, key)
-    towns, regions = _towns(key), list(_rows("regions", key))
+    towns, regions = _towns(key), list(_rows("regions", key.removesuffix(" state")))
     # "New York" and "Washington" mean the cities; "Texas" and "Mexico" do not mean a town.
     if regions and not any(_outshines(town, key, regions) for town in towns):
         regions.sort(key=lambda row: (row[0] != (home or "US"), bool(row[1])))
@@ -209,7 +213,10 @@ def _named(key: str, home: str | None) -> Match | None:
             return None
         label = f"{name}, {_country_names()[country]}" if region and country != "US" else name
         return Match((Area(label, country),), UNMISTAKABLE if len(key) > 2 else 0)
-    return _likeliest(towns, home) if towns else _qualified(key.split(), home)
+    # To someone in Britain, "Essex" is a county that we lack rather than a small town abroad.
+    if any(home in (None, town.area.country) or town.population > _KNOWN_ABROAD for town in towns):
+        return _likeliest(towns, home)
+    return _qualified(key.split(), home)
 
 
 def _outshines(town: _Town, key: str, regions: list[list[str]]) -> bool:
@@ -237,8 +244,8 @@ def _inside(towns: list[_Town], words: list[str]) -> list[_Town]:
     for cut in range(len(words), 0, -1):
         name = " ".join(words[:cut])
         regions = [row[:2] for row in _rows("regions", name)]
-        if name.upper() in _country_names():
-            regions.append([name.upper(), ""])
+        if country := country_code(name):
+            regions.append([country, ""])
         if name == "d c":
             regions.append(["US", "DC"])
         cities = [] if regions else [city for city in _towns(name) if city.population > 1_000_000]
@@ -285,6 +292,7 @@ def _postcode(typed: str, home: str | None) -> Match | None:
         return None
     code, beside = found[0].upper(), name_key(text[: found.start()] + " " + text[found.end() :])
     zip_row = next(_rows("zips", code[:5]), None) if found["US"] else None
+    code = code[:5] if found["US"] else code
     named: tuple[Area, ...] = ()
     if zip_row and any(row[:2] == ["US", zip_row[0]] for row in _rows("regions", beside)):
         beside = "usa"
@@ -296,7 +304,8 @@ def _postcode(typed: str, home: str | None) -> Match | None:
     # With no country to go by, five digits are taken for a ZIP.
     for country in [area.country for area in named] or [home, found.lastgroup]:
         postcode = read_postcode(code, country) if country else None
-        if country is None or postcode is None:
+        # A spreadsheet drops leading zeros but a thumb does not: "1000" is no ZIP.
+        if country is None or postcode is None or postcode[0] != code[0]:
             continue
         if country == "US" and zip_row:
             latitude, longitude, radius = map(float, zip_row[1:])
