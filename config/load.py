@@ -1,0 +1,157 @@
+"""Finds the settings, and reports everything that is wrong with them at once."""
+
+import difflib
+import io
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import attrs
+import cattrs
+from cattrs.gen import make_dict_structure_fn, override
+from dotenv.parser import parse_stream
+
+from config.settings import RateLimits, Settings
+
+T = TypeVar("T")
+
+# A whole settings file can be handed over as one systemd credential of this name.
+SETTINGS_CREDENTIAL = "leadline.env"
+_MAX_FILE_BYTES = 2**20
+_SUPABASE = ("SUPABASE_URL", "SUPABASE_SERVICE_KEY")
+_REDIS = ("RATE_LIMIT_REDIS_URI", "CACHE_REDIS_URI")
+
+
+class SettingsError(Exception):
+    def __init__(self, *problems: str) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = problems
+
+
+@attrs.frozen
+class Loaded:
+    settings: Settings
+    warnings: tuple[str, ...]
+
+
+def setting_names() -> list[str]:
+    fields = (*attrs.fields(Settings), *attrs.fields(RateLimits))
+    return [field.metadata["name"] for field in fields if field.metadata]
+
+
+def load_settings(environment: Mapping[str, str], env_file: Path | None, *, searching: bool) -> Loaded:
+    """Credentials win over the environment, which wins over the file. A blank value counts as unset.
+
+    The provider's settings are required only when *searching*.
+    """
+    problems: list[str] = []
+    from_files = _read_env_file(env_file, problems) if env_file else {}
+    credentials: dict[str, str] = {}
+    if folder := environment.get("CREDENTIALS_DIRECTORY"):
+        if (whole_file := Path(folder, SETTINGS_CREDENTIAL)).exists():
+            from_files |= _read_env_file(whole_file, problems)
+        paths = [Path(folder, name) for name in setting_names()]
+        credentials = {path.name: _read_text(path, problems) for path in paths if path.exists()}
+    given = {
+        name: value.strip()
+        for source in (from_files, environment, credentials)
+        for name, value in source.items()
+        if value.strip()
+    }
+    rate_limits = _structure(RateLimits, given, problems)
+    settings = _structure(Settings, given, problems)
+    problems += _missing(given, searching)
+    if rate_limits and rate_limits.initial_backoff > rate_limits.max_backoff:
+        problems.append("RATE_LIMIT_INITIAL_BACKOFF_MS must not be above RATE_LIMIT_MAX_BACKOFF_MS.")
+    if problems or not settings or not rate_limits:
+        raise SettingsError(*problems)
+    settings = attrs.evolve(settings, rate_limits=rate_limits)
+    return Loaded(settings, tuple(_warnings(settings, given, from_files)))
+
+
+def _read_text(path: Path, problems: list[str]) -> str:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(_MAX_FILE_BYTES + 1)
+        if len(raw) <= _MAX_FILE_BYTES:
+            return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        problems.append(f"{path} is larger than 1 MB, so it is not a settings file.")
+    except OSError as error:
+        problems.append(f"{path} cannot be read: {error.strerror}.")
+    except UnicodeDecodeError:
+        problems.append(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return ""
+
+
+def _read_env_file(path: Path, problems: list[str]) -> dict[str, str]:
+    found = {}
+    for line in parse_stream(io.StringIO(_read_text(path, problems), newline=None)):
+        if line.error or (line.key and line.value is None):
+            text = line.original.string
+            number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            problems.append(f"{path}, line {number}, is not of the form NAME=value.")
+        elif line.key and line.value is not None:
+            found[line.key.upper()] = line.value
+    return found
+
+
+def _structure(kind: type[T], given: Mapping[str, str], problems: list[str]) -> T | None:
+    overrides: dict[str, Any] = {
+        field.name: override(rename=field.metadata["name"], struct_hook=_explaining(**field.metadata))
+        if field.metadata
+        else override(omit=True)
+        for field in attrs.fields_dict(kind).values()  # type: ignore[arg-type]
+    }
+    try:
+        return make_dict_structure_fn(kind, cattrs.Converter(), **overrides)(given, kind)
+    except cattrs.ClassValidationError as errors:
+        problems += [str(error) for error in errors.exceptions]
+        return None
+
+
+def _explaining(name: str, read: Callable[[str], object], secret: bool) -> Callable[[str, object], object]:
+    def hook(text: str, _type: object) -> object:
+        try:
+            return read(text)
+        except ValueError as accepted:
+            shown = "" if secret else f", not {text[:60]!r}"
+            raise ValueError(f"{name} must be {accepted}{shown}.") from None
+
+    return hook
+
+
+def _missing(given: Mapping[str, str], searching: bool) -> list[str]:
+    problems = []
+    if "DATABASE_URL" not in given and any(name in given for name in _SUPABASE):
+        host = given.get("SUPABASE_URL", "").split("//")[-1]
+        project = host.partition(".supabase.")[0] if ".supabase." in host and "@" not in host else "PROJECT"
+        problems.append(
+            "DATABASE_URL is missing. SUPABASE_URL and SUPABASE_SERVICE_KEY open only Supabase's HTTP API, "
+            "and Leadline connects to Postgres itself. Add\n"
+            f"    DATABASE_URL=postgresql://postgres:PASSWORD@db.{project}.supabase.co:5432/postgres\n"
+            "  with the database password, not the service key. On a host without IPv6, copy the "
+            '"Session pooler" string from the dashboard\'s Connect button instead.'
+        )
+    if searching and "EXTERNAL_API_URL" not in given:
+        problems.append(
+            "EXTERNAL_API_URL is missing. It must be the Maps provider's search address. "
+            "To try Leadline without one, run: leadline demo"
+        )
+    if searching and "SCRAPER_API_KEY" not in given:
+        problems.append("SCRAPER_API_KEY is missing. It must be your key for the Maps provider.")
+    if given.get("WHATSAPP_GATEWAY", "").lower() == "waha" and "WHATSAPP_URL" not in given:
+        problems.append("WHATSAPP_URL is missing. It must be WAHA's address, such as http://localhost:3000.")
+    return problems
+
+
+def _warnings(settings: Settings, given: Mapping[str, str], from_files: Mapping[str, str]) -> list[str]:
+    warnings = [f"{name} is ignored: the send queue is in Postgres." for name in _REDIS if name in given]
+    if not settings.rate_limits.enabled:
+        warnings.append("RATE_LIMIT_ENABLED is false: nothing is paced, which can get the number banned.")
+    if settings.gateway != "none" and settings.access == "code" and not settings.admins:
+        warnings.append("ADMINS is empty: access codes can only be issued with `leadline admin invite`.")
+    known = setting_names()
+    for name in from_files.keys() - {*known, *_SUPABASE, *_REDIS}:
+        if close := difflib.get_close_matches(name, known, n=1, cutoff=0.85):
+            warnings.append(f"{name} is not a setting and is ignored. Did you mean {close[0]}?")
+    return warnings

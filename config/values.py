@@ -1,0 +1,140 @@
+"""Readers for one setting's text. Each raises ``ValueError`` with what it would have accepted."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+LANGUAGES = ("en", "es", "pt", "fr", "ar")
+# The terminal chat's instance. Whoever writes on it is an admin, so no gateway may use the name.
+TERMINAL = "terminal"
+
+
+def whole(low: int, high: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not re.fullmatch("[0-9]{1,12}", text) or not low <= int(text) <= high:
+            raise ValueError(f"a whole number from {low} to {high}")
+        return int(text)
+
+    return read
+
+
+def number(low: float, high: float, unit: str = "a number") -> Callable[[str], float]:
+    def read(text: str) -> float:
+        if not re.fullmatch(r"[0-9]{1,12}(\.[0-9]*)?|\.[0-9]+", text) or not low <= float(text) <= high:
+            raise ValueError(f"{unit} from {low} to {high}")
+        return float(text)
+
+    return read
+
+
+def seconds(low: float, high: float) -> Callable[[str], float]:
+    return number(low, high, "seconds")
+
+
+def milliseconds(low: int, high: int) -> Callable[[str], float]:
+    """Reads milliseconds and gives seconds, the only unit of time inside the program."""
+    read = number(low, high, "milliseconds")
+    return lambda text: read(text) / 1000
+
+
+def switch(text: str) -> bool:
+    if text.lower() in ("true", "1", "yes", "on"):
+        return True
+    if text.lower() in ("false", "0", "no", "off"):
+        return False
+    raise ValueError("true or false")
+
+
+def one_of(*choices: str) -> Callable[[str], str]:
+    def read(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError("one of " + ", ".join(choices))
+        return text.lower()
+
+    return read
+
+
+def language(text: str) -> str:
+    # Desktops set LANGUAGE too, to a list of locales such as de_DE:de. That is no mistake of the operator's.
+    if re.fullmatch(r"C|POSIX|[\w.@-]*[_:.][\w.@:-]*", text):
+        return next((part[:2] for part in text.split(":") if part[:2] in LANGUAGES), "en")
+    return one_of(*LANGUAGES)(text)
+
+
+def country(text: str) -> str:
+    if not re.fullmatch("[A-Za-z]{2}", text):
+        raise ValueError("a two-letter country code such as US or GB")
+    return text.upper().replace("UK", "GB")
+
+
+def time_zone(text: str) -> str:
+    try:
+        return ZoneInfo(text).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("a time zone such as America/Denver") from None
+
+
+def folder(text: str) -> Path:
+    path = Path(text).expanduser().absolute()
+    if path.exists() and not path.is_dir():
+        raise ValueError("a folder, not a file")
+    return path
+
+
+def key(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("printable ASCII on one line")
+    return text
+
+
+def web_address(text: str) -> str:
+    try:
+        parts = urlsplit(text)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not re.fullmatch("[!-~]+", text):
+        raise ValueError("an address that begins with http:// or https://")
+    return text
+
+
+def database_address(text: str) -> str:
+    try:
+        parts = urlsplit(text)
+        # Reading the port is what checks it. A list of hosts has no single port.
+        usable = parts.scheme in ("postgres", "postgresql") and ("," in parts.netloc or parts.port != 0)
+    except ValueError:
+        usable = False
+    if not usable or parts.netloc.count("@") > 1 or parts.fragment:
+        raise ValueError(
+            "postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any @ # / ? [ ] in the password "
+            "percent-encoded"
+        )
+    return text
+
+
+def _items(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(item.strip() for item in text.split(",") if item.strip()))
+
+
+def instances(text: str) -> tuple[str, ...]:
+    names = _items(text)
+    if not names or TERMINAL in names or not all(re.fullmatch(r"[\w.-]{1,64}", name, re.A) for name in names):
+        raise ValueError(f"comma-separated names of letters, digits, _ . and -, other than '{TERMINAL}'")
+    return names
+
+
+def admins(text: str) -> tuple[str, ...]:
+    for item in _items(text):
+        digits = re.sub(r"[\s+().\-\u200e\u202a\u202c\u2011]", "", item.replace("(0)", "")).removeprefix("00")
+        is_id = re.fullmatch(r"[0-9]+(:[0-9]+)?@(c\.us|s\.whatsapp\.net|lid)", item)
+        # Read as international, (555) 555-0101 would make a stranger in Brazil an admin.
+        is_local = re.fullmatch(r"\(?[2-9]\d\d(?:\) ?|[ .-])\d{3}[ .-]\d{4}", item)
+        if not is_id and (is_local or not re.fullmatch("[1-9][0-9]{6,14}", digits)):
+            raise ValueError(
+                "comma-separated phone numbers with their country code (+1 555 555 0101), "
+                "or ids such as 100000000000101@lid"
+            )
+    return _items(text)

@@ -1,0 +1,105 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import config
+from config.load import SettingsError, load_settings, setting_names
+from config.settings import Settings
+from tests.fakes.harness import settings_of
+
+EXAMPLE = Path(config.__file__).with_name("example.env")
+
+
+def problems(environment, env_file=None):
+    with pytest.raises(SettingsError) as raised:
+        load_settings(environment, env_file, searching=False)
+    return raised.value.problems
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "accepted"),
+    [
+        ("MAX_CONCURRENCY", "-1", "a whole number from 0 to 5000"),
+        ("MAX_CONCURRENCY", "١٢", "a whole number"),
+        ("API_TIMEOUT_MS", "2m", "milliseconds from 1"),
+        ("LEASE_SECONDS", "nan", "seconds from 1"),
+        ("RATE_LIMIT_JITTER_FACTOR", "1.5", "from 0 to 1"),
+        ("DEBUG", "maybe", "true or false"),
+        ("WHATSAPP_GATEWAY", "telegram", "one of none, waha"),
+        ("WHATSAPP_INSTANCES", "main, terminal", "other than 'terminal'"),
+        ("ADMINS", "020 7946 0000", "country code"),
+        ("ADMINS", "(555) 555-0101", "country code"),
+        ("LANGUAGE", "klingon", "one of en"),
+        ("TIME_ZONE", "../../etc/passwd", "a time zone"),
+        ("EXTERNAL_API_URL", "api.example/maps", "http://"),
+        ("DATABASE_URL", "postgresql://me:p@ss@db/x", "percent-encoded"),
+    ],
+)
+def test_a_wrong_value_names_the_setting_and_what_it_accepts(name, value, accepted):
+    (problem,) = problems({name: value})
+    assert problem.startswith(f"{name} must be ")
+    assert accepted in problem
+
+
+def test_the_old_supabase_pair_alone_gets_the_string_to_add():
+    (problem,) = problems({"SUPABASE_URL": "https://abcd.supabase.co", "SUPABASE_SERVICE_KEY": "service-key"})
+    assert "DATABASE_URL=postgresql://postgres:PASSWORD@db.abcd.supabase.co:5432/postgres" in problem
+    assert "service-key" not in problem
+
+
+def test_milliseconds_become_seconds_and_blanks_are_unset():
+    settings = settings_of(API_TIMEOUT_MS=" 2500 ", MAX_ATTEMPTS="", ACCESS="Open")
+    assert (settings.provider_timeout, settings.max_attempts, settings.access) == (2.5, 5, "open")
+
+
+@pytest.mark.parametrize(("value", "language"), [("de_DE:de", "en"), ("pt_BR:pt:en", "pt"), ("FR", "fr")])
+def test_a_desktops_own_language_variable_is_no_error(value, language):
+    assert settings_of(LANGUAGE=value).language == language
+
+
+def test_credentials_win_over_the_environment_which_wins_over_the_file(tmp_path):
+    (tmp_path / "settings").write_text("SCRAPER_API_KEY=file\nMAX_ATTEMPTS=2\nDAILY_LIMIT=9\n")
+    (tmp_path / "SCRAPER_API_KEY").write_text("credential\n")
+    environment = {"CREDENTIALS_DIRECTORY": str(tmp_path), "SCRAPER_API_KEY": "variable", "MAX_ATTEMPTS": "3"}
+    settings = load_settings(environment, tmp_path / "settings", searching=False).settings
+    assert (settings.provider_key, settings.max_attempts, settings.daily_limit) == ("credential", 3, 9)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_is_read_as_editors_save_it(tmp_path, encoding):
+    text = 'MAX_CONCURRENCY=7   # comment\r\nexport SCRAPER_API_KEY="a$b${c}"\r\nMAX_ATEMPTS=1\r\n'
+    (tmp_path / "settings").write_bytes(text.encode(encoding))
+    loaded = load_settings({}, tmp_path / "settings", searching=False)
+    assert (loaded.settings.max_concurrency, loaded.settings.provider_key) == (7, "a$b${c}")
+    assert loaded.warnings == ("MAX_ATEMPTS is not a setting and is ignored. Did you mean MAX_ATTEMPTS?",)
+
+
+def test_a_broken_line_is_named_by_number_and_not_quoted(tmp_path):
+    (tmp_path / "settings").write_text("DEBUG=true\n\nSCRAPER_API_KEY: hunter22\n")
+    assert problems({}, tmp_path / "settings") == (
+        f"{tmp_path}/settings, line 3, is not of the form NAME=value.",
+    )
+    assert "cannot be read" in problems({}, tmp_path / "missing")[0]
+
+
+def test_the_secrets_include_those_inside_addresses():
+    settings = settings_of(
+        DATABASE_URL="postgres://me:p%40ss@db/x", EXTERNAL_API_URL="https://h.example/?api_key=k1"
+    )
+    assert set(settings.secrets()) == {"p%40ss", "p@ss", "k1"}
+    assert "p%40ss" not in repr(settings)
+
+
+def test_the_example_file_and_the_manual_list_every_setting():
+    in_example = re.findall(r"^#? ?([A-Z_]+)=", EXAMPLE.read_text(), re.MULTILINE)
+    manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+    in_manual = re.findall(r"^\| `([A-Z_]+)`", manual, re.MULTILINE)
+    assert sorted(in_example) == sorted(in_manual) == sorted(setting_names())
+
+
+def test_the_manual_gives_the_real_defaults():
+    manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+    defaults = dict(re.findall(r"^\| `([A-Z_]+)` \| `([^`]+)`", manual, re.MULTILINE))
+    assert len(defaults) > 25
+    assert settings_of(**defaults) == Settings()
