@@ -1,0 +1,55 @@
+"""Brings the schema forward: numbered SQL files, one transaction each, recorded in a ledger."""
+
+from pathlib import Path
+
+import asyncpg
+
+from nursery_tasks.database.pool import Connection, Database
+
+_FOLDER = Path(__file__).with_name("migrations")
+# Indexing an agency's existing tables can take this long.
+_MIGRATION_SECONDS = 3600
+_LOCK = "SELECT pg_advisory_xact_lock(hashtext('leadline migrations'))"
+_LEDGER = """
+DO $$ BEGIN
+    -- IF NOT EXISTS would need the right to create schemas even when a DBA has made this one for us.
+    IF to_regnamespace('leadline') IS NULL THEN CREATE SCHEMA leadline; END IF;
+END $$;
+CREATE TABLE IF NOT EXISTS leadline.migrations (
+    name text PRIMARY KEY,
+    applied_at timestamptz NOT NULL DEFAULT now()
+)
+"""
+
+
+class SchemaTooNew(Exception):
+    pass
+
+
+async def pending_migrations(connection: Connection) -> list[Path]:
+    files = sorted(_FOLDER.glob("*.sql"))
+    if not await connection.fetchval("SELECT to_regclass('leadline.migrations') IS NOT NULL"):
+        return files
+    applied = {row["name"] for row in await connection.fetch("SELECT name FROM leadline.migrations")}
+    if unknown := applied - {file.stem for file in files}:
+        raise SchemaTooNew(
+            f"A newer Leadline has migrated this database (to {max(unknown)}). Upgrade this installation."
+        )
+    return [file for file in files if file.stem not in applied]
+
+
+async def migrate(database: Database) -> list[str]:
+    """Apply what is missing, and return the names of what this call applied."""
+    pending = await pending_migrations(database)
+    return [file.stem for file in pending if await database.transaction(_apply, file)]
+
+
+async def _apply(connection: asyncpg.Connection, file: Path) -> bool:
+    await connection.execute("SET LOCAL statement_timeout = 0")
+    await connection.execute(_LOCK, timeout=_MIGRATION_SECONDS)
+    await connection.execute(_LEDGER)
+    record = "INSERT INTO leadline.migrations (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING true"
+    if not await connection.fetchval(record, file.stem):
+        return False  # Another daemon got there first.
+    await connection.execute(file.read_text(encoding="utf-8"), timeout=_MIGRATION_SECONDS)  # noqa: ASYNC240
+    return True

@@ -1,0 +1,114 @@
+"""One real Postgres for the run, and a database of its own for each test that asks."""
+
+import queue
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+import structlog
+import trio
+from hypothesis import settings
+
+from nursery_tasks.database.embedded import embedded_server
+from nursery_tasks.database.migrate import migrate
+from nursery_tasks.database.pool import open_database
+from tests.fakes.harness import Stage
+from tests.fakes.postgres import Postgres
+from tests.fakes.provider import business, fake_provider
+from tests.fakes.waha import fake_waha
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    started, finished = queue.Queue(), threading.Event()
+
+    async def host(folder):
+        async with embedded_server(folder) as server:
+            postgres = Postgres(server.url, server.binaries)
+            async with open_database(postgres.create("migrated")) as database:
+                await database.connect()
+                await migrate(database)
+            started.put(postgres)
+            await trio.to_thread.run_sync(finished.wait)
+
+    def run(folder):
+        try:
+            trio.run(host, folder)
+        except BaseException as error:
+            started.put(error)
+
+    with tempfile.TemporaryDirectory(prefix="leadline-tests-") as folder:
+        thread = threading.Thread(target=run, args=[Path(folder)])
+        thread.start()
+        try:
+            if isinstance(server := started.get(timeout=120), BaseException):
+                raise server
+            yield server
+        finally:
+            finished.set()
+            thread.join()
+
+
+@pytest.fixture
+def empty_url(postgres):
+    with postgres.scratch("template0") as url:
+        yield url
+
+
+@pytest.fixture
+def database_url(postgres):
+    with postgres.scratch("migrated") as url:
+        yield url
+
+
+@pytest.fixture
+async def database(database_url):
+    async with open_database(database_url) as database:
+        await database.connect()
+        yield database
+
+
+def one_page(params):
+    """Three businesses of their own for each search."""
+    return [business(f"{params['query']} {number}") for number in range(3)]
+
+
+@pytest.fixture
+async def stage(database, tmp_path):
+    """For bulk work. Set ``stage.provider.answer`` to change what is found."""
+    async with fake_provider(one_page) as provider:
+        yield Stage(database, tmp_path, provider)
+
+
+@pytest.fixture
+async def chat(stage):
+    """The same stage, with a WAHA."""
+    async with fake_waha() as stage.waha:
+        yield stage
+
+
+@pytest.fixture(autouse=True)
+def logs():
+    """Every log entry of the test, as a dictionary. They are printed too, for when it fails."""
+    entries = []
+
+    def keep(_logger, _level, entry):
+        entries.append(dict(entry))
+        return entry
+
+    processors = structlog.processors
+    structlog.configure(
+        processors=[
+            structlog.contextvars.merge_contextvars,
+            processors.add_log_level,
+            processors.format_exc_info,
+            keep,
+            structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback),
+        ]
+    )
+    yield entries
+    structlog.reset_defaults()
