@@ -16,3 +16,4 @@ class Area:
     latitude: float | None = None
     longitude: float | None = None
     radius_km: float | None = None
+    radius_asked: bool = False  # the person gave the distance; otherwise it is our guess at the place's size

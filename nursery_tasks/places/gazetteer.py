@@ -150,6 +150,10 @@ def is_region(typed: str) -> bool:
     return any(_rows("regions", name_key(typed)))
 
 
+def state_of_zip(code: str) -> str | None:
+    return next((row[0] for row in _rows("zips", code)), None)
+
+
 def town_name(area: Area) -> str:
     """The town's name without the region or country in its label."""
     return re.sub(r"(?: [A-Z]{2,3})?(?:, .*)?$", "", area.label)

@@ -26,6 +26,7 @@ class Place:
     address: str | None = None  # without the name
     city: str | None = None
     postcode: str | None = None
+    country: str | None = None
     phone: str | None = None
     website: str | None = None
     rating: float | None = None

@@ -1,0 +1,47 @@
+"""A claimed query, and the ways it can end."""
+
+import math
+from uuid import UUID
+
+from attrs import frozen
+
+
+@frozen
+class Query:
+    id: int
+    claim: UUID
+    client_tag: str | None
+    text: str | None
+    region: str | None
+    latitude: float | None
+    longitude: float | None
+    attempt: int
+    was_queued: bool  # not a retry
+
+
+@frozen
+class Completed:
+    length: int  # how many businesses the provider returned
+    calls: int
+    leads: list[dict[str, object]]  # rows of client_query_results
+    dropped: dict[str, int]
+
+
+@frozen
+class Failed:
+    reason: str
+    retry_in: float  # seconds; infinity parks it
+    spends_attempt: bool = True
+    by_provider: bool = False
+
+    @property
+    def parked(self) -> bool:
+        return self.retry_in == math.inf
+
+
+@frozen
+class HandedBack:
+    """Put back as it was found."""
+
+
+Outcome = Completed | Failed | HandedBack

@@ -1,0 +1,96 @@
+"""One query's way to an outcome: check it, call the provider, sift the answer."""
+
+import math
+import random
+
+import trio
+from attrs import evolve
+
+from config.settings import Settings
+from nursery_tasks.backoff import Backoff
+from nursery_tasks.maps_fetch.query import Failed, HandedBack, Outcome, Query
+from nursery_tasks.maps_fetch.sift import sift
+from nursery_tasks.maps_fetch.territories import Territories
+from nursery_tasks.places.gate import Gate, ProviderPaused
+from nursery_tasks.places.place import Search
+from nursery_tasks.places.provider import SearchFailed
+from nursery_tasks.places.records import identity_of
+
+MAX_PAGES = 50
+_LONGEST_RETRY_WAIT = 3600
+
+
+class Searcher:
+    def __init__(self, gate: Gate, territories: Territories, settings: Settings) -> None:
+        self._gate = gate
+        self._territories = territories
+        self._settings = settings
+        self._retries = Backoff(settings.retry_delay, _LONGEST_RETRY_WAIT, jitter=0.1)
+        self._rng = random.Random()
+
+    async def search(self, query: Query) -> Outcome:
+        # Checked first, because a call whose every result would be dropped is still paid for.
+        territory = await self._territories.of(query.client_tag)
+        if territory is None:
+            return self.failure(query, f"No row in client_details for client_tag {query.client_tag!r}")
+        if not territory:
+            return self.failure(query, f"Client {query.client_tag!r} has no postcodes in client_details")
+        if problem := _problem_with(query):
+            return Failed(problem, math.inf)
+        search = Search(
+            query.text or "",
+            country=query.region or None,
+            latitude=query.latitude,
+            longitude=query.longitude,
+            limit=self._settings.page_size or 0,
+        )
+        try:
+            found = await self._gate.search(search, urgent=False, first_try=query.was_queued)
+            calls = 1
+            if search.limit and found:
+                calls += await self._add_later_pages(search, found)
+        except ProviderPaused as pause:
+            return Failed(str(pause), 0, spends_attempt=False) if pause.suspect else HandedBack()
+        except SearchFailed as failure:
+            return evolve(self.failure(query, str(failure)), by_provider=True)
+        return sift(query, found, territory, calls)
+
+    def failure(self, query: Query, reason: str) -> Failed:
+        spent = query.attempt >= self._settings.max_attempts
+        return Failed(reason, math.inf if spent else self._retries.delay(query.attempt, self._rng))
+
+    async def _add_later_pages(self, search: Search, found: list[object]) -> int:
+        """A short page is not the last. The end is an empty one, or one that only repeats."""
+        seen = {identity_of(record) for record in found}
+        for page in range(1, MAX_PAGES):
+            records = await self._later_page(evolve(search, offset=page * search.limit))
+            identities = {identity_of(record) for record in records}
+            if identities <= seen:
+                return page
+            seen |= identities
+            found += records
+        return MAX_PAGES - 1
+
+    async def _later_page(self, search: Search) -> list[object]:
+        """Retried on the spot: giving the query back would mean paying for its earlier pages again."""
+        failures = 0
+        while True:
+            try:
+                return await self._gate.search(search, urgent=True, first_try=False)
+            except ProviderPaused:
+                await self._gate.wait_open()
+            except SearchFailed:
+                failures += 1
+                if failures >= self._settings.max_attempts:
+                    raise
+                await trio.sleep(self._retries.delay(failures, self._rng))
+
+
+def _problem_with(query: Query) -> str | None:
+    if not query.text or not query.text.strip():
+        return "The query is empty"
+    if len(query.text) > 1000 or len(query.region or "") > 100:
+        return "The query is longer than 1000 characters, or its region longer than 100"
+    if not (abs(query.latitude or 0) <= 90 and abs(query.longitude or 0) <= 180):
+        return f"{query.latitude}, {query.longitude} is not a latitude and a longitude"
+    return None

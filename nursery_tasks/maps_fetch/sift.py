@@ -1,0 +1,45 @@
+"""Which of the provider's records become a client's leads."""
+
+from collections import Counter
+
+from nursery_tasks.maps_fetch.query import Completed, Query
+from nursery_tasks.places import records
+from nursery_tasks.places.postcodes import Territory, address_country, country_code, find_postcode
+from nursery_tasks.places.records import text_of
+
+
+def sift(query: Query, found: list[object], territory: Territory, calls: int) -> Completed:
+    """Every record is either a lead or counted under the first reason to drop it."""
+    country = country_code(query.region)
+    leads: list[dict[str, object]] = []
+    dropped: Counter[str] = Counter()
+    for record in found:
+        if not isinstance(record, dict):
+            dropped["bad_record"] += 1
+        elif not (postcode := find_postcode(address := records.address_parts(record), country)):
+            dropped["no_postcode"] += 1
+        elif not territory.admits(postcode, country) or (
+            country and address_country(address, country) != country
+        ):
+            dropped["outside_territory"] += 1
+        elif not (website := records.website_of(record)):
+            dropped["bad_website" if record.get("website") else "no_website"] += 1
+        else:
+            leads.append(
+                {
+                    "client_query_id": query.id,
+                    "client_tag": query.client_tag,
+                    "name": text_of(record.get("name")),
+                    "website": website,
+                    "types": records.texts_of(record.get("types")),
+                    "zip_code": postcode,
+                    "phone_number": text_of(record.get("phone_number")),
+                    "full_address": text_of(record.get("full_address")),
+                    "city": text_of(record.get("city")),
+                    "place_link": text_of(record.get("place_link")),
+                    "timezone": text_of(record.get("timezone")),
+                    "review_count": records.review_count_of(record),
+                    "rating": records.rating_of(record),
+                }
+            )
+    return Completed(len(found), calls, leads, dict(dropped))

@@ -1,0 +1,162 @@
+"""The queries in hand: a job for each, their leases, and the counters."""
+
+import structlog
+import trio
+from attrs import frozen
+
+from config.settings import Settings
+from nursery_tasks.crew import Crew
+from nursery_tasks.database.listener import Listener
+from nursery_tasks.database.pool import Database, Refused, patiently
+from nursery_tasks.maps_fetch.claims import Claims
+from nursery_tasks.maps_fetch.query import Completed, Failed, HandedBack, Outcome, Query
+from nursery_tasks.maps_fetch.searcher import Searcher
+from nursery_tasks.maps_fetch.territories import Territories
+from nursery_tasks.maps_fetch.writer import Stored, Writer
+from nursery_tasks.places.gate import FAILURE_RUN, Gate
+from nursery_tasks.text import one_line
+from nursery_tasks.wakeup import Wakeup
+
+log = structlog.get_logger()
+
+_LONGEST_SWEEP_GAP = 10
+
+
+@frozen
+class WorkerStatistics:
+    processed: int
+    errors: int
+    active: int
+    queued_in_db: int
+
+
+class Workers:
+    def __init__(self, database: Database, listener: Listener, gate: Gate, settings: Settings) -> None:
+        self.claims = Claims(database, settings)
+        self.crew = Crew()
+        self.writer = Writer(database)
+        self.slot_freed = Wakeup()
+        # Results that the database refused in a row. Each was paid for, so the fetch loop slows down.
+        self.refused_writes = 0
+        self._listener = listener
+        self._gate = gate
+        self._settings = settings
+        self._searcher = Searcher(gate, Territories(database), settings)
+        self._in_hand: dict[Query, trio.CancelScope] = {}
+        self._failed_since_success: list[int] = []
+        self._processed = self._errors = self._queued_in_db = 0
+
+    def statistics(self) -> WorkerStatistics:
+        return WorkerStatistics(self._processed, self._errors, len(self._in_hand), self._queued_in_db)
+
+    def start_soon(self, query: Query) -> None:
+        self._in_hand[query] = trio.CancelScope()
+        self.crew.start_soon(f"query {query.id}", self._work, query)
+
+    async def keep_leases(self) -> None:
+        while True:
+            await trio.sleep(self._settings.lease_seconds / 3)
+            if self._in_hand:
+                for lost in await patiently(lambda: self.claims.renew(list(self._in_hand))):
+                    if search := self._in_hand.get(lost):
+                        search.cancel()
+
+    async def sweep(self) -> None:
+        """Rescue the queries of dead workers, and keep the count of waiting ones fresh."""
+        clients = await patiently(self.claims.count_clients)
+        self._queued_in_db = await patiently(self.claims.count_queued)
+        log.info(
+            f"[Worker] {clients} client tags loaded, {self._queued_in_db} queries queued.",
+            client_tags=clients,
+            queuedInDb=self._queued_in_db,
+        )
+        while True:
+            if rescued := await patiently(lambda: self.claims.rescue(list(self._in_hand))):
+                log.warning(f"[Worker] Rescued {rescued} queries whose lease had run out.", rescued=rescued)
+                self._listener.ring("queries")
+            await trio.sleep(min(self._settings.lease_seconds / 4, _LONGEST_SWEEP_GAP))
+            self._queued_in_db = await patiently(self.claims.count_queued)
+
+    async def finish(self) -> None:
+        """Let the calls that have begun end; hand back the queries that were still waiting for a turn."""
+        self._gate.stop_bulk()
+        await self.crew.wait_idle()
+
+    async def hand_back(self) -> None:
+        """Abandon the calls in flight. Answers that have come are still stored."""
+        for search in self._in_hand.values():
+            search.cancel()
+        await self.crew.wait_idle()
+
+    async def _work(self, query: Query) -> None:
+        began = trio.current_time()
+        structlog.contextvars.bind_contextvars(query_id=query.id, client_tag=query.client_tag)
+        try:
+            outcome: Outcome = HandedBack()
+            with self._in_hand[query]:
+                outcome = await self._search(query)
+            outcome, stored = await self._store(query, outcome)
+            await self._forgive_outage(query, outcome)
+        finally:
+            del self._in_hand[query]
+            self.slot_freed.ring()
+        if not isinstance(outcome, Completed):
+            self._listener.ring("queries")  # The fetch loop may be asleep past this one's next attempt.
+        self._report(query, outcome, stored, round((trio.current_time() - began) * 1000))
+
+    async def _search(self, query: Query) -> Outcome:
+        try:
+            return await self._searcher.search(query)
+        except Exception as error:
+            log.exception(f"[Worker] ClientQuery {query.id} crashed.")
+            return self._searcher.failure(query, one_line(f"{type(error).__name__}: {error}", 300))
+
+    async def _store(self, query: Query, outcome: Outcome) -> tuple[Outcome, Stored | None]:
+        try:
+            stored = await self.writer.store(query, outcome)
+        except Refused as refusal:
+            self.refused_writes += 1
+            failure = self._searcher.failure(query, one_line(f"Cannot store the results: {refusal}", 300))
+            return failure, await self.writer.store(query, failure)
+        if isinstance(outcome, Completed):
+            self.refused_writes = 0
+        return outcome, stored
+
+    async def _forgive_outage(self, query: Query, outcome: Outcome) -> None:
+        """The first failures of an outage look like the queries' own. Refund them once it is known."""
+        failed = self._failed_since_success
+        if isinstance(outcome, Completed):
+            failed.clear()
+        elif isinstance(outcome, Failed) and outcome.by_provider:
+            failed.append(query.id)
+            del failed[:-FAILURE_RUN]
+        if failed and self._gate.closed_because and isinstance(outcome, Failed):
+            self._failed_since_success = []
+            await patiently(self.claims.forgive, failed)
+
+    def _report(self, query: Query, outcome: Outcome, stored: Stored | None, milliseconds: int) -> None:
+        name = f"[Worker] ClientQuery {query.id}"
+        if stored is None:
+            log.warning(f"{name} is no longer ours, so nothing more was written for it.")
+            return
+        if isinstance(outcome, HandedBack):
+            log.debug(f"{name} was handed back.")
+            return
+        if isinstance(outcome, Completed):
+            self._processed += 1
+            emit, details = (
+                log.info,
+                {"length": outcome.length, "kept": stored.kept, "dropped": stored.dropped},
+            )
+        else:
+            self._errors += 1
+            retry = "never" if outcome.parked else f"in {outcome.retry_in:.0f} s"
+            emit, details = log.warning, {"error": outcome.reason, "attempt": query.attempt, "retry": retry}
+        emit(
+            f"{name} finished in {milliseconds}ms (Active: {len(self._in_hand)})",
+            **details,
+            processed=self._processed,
+            errors=self._errors,
+            active=len(self._in_hand),
+            queuedInDb=self._queued_in_db,
+        )

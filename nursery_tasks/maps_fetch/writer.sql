@@ -1,0 +1,80 @@
+-- name: complete
+-- Completes the queries $1 that are still ours and stores their leads $2, all or nothing.
+-- AFTER triggers fire when the statement ends, so the e-mail hand-off finds its parent auto_completed.
+WITH mine AS MATERIALIZED (
+    SELECT done.*
+    FROM jsonb_to_recordset($1)
+         AS done(id bigint, claim uuid, length integer, calls integer, offered integer, dropped jsonb),
+    LATERAL (
+        SELECT FROM public.client_queries
+        WHERE id = done.id AND leadline_claim = done.claim AND status IN ('auto_processing', 'auto_error')
+        FOR NO KEY UPDATE
+    ) AS fenced
+), offered AS MATERIALIZED (
+    SELECT client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
+           place_link, timezone, review_count, rating, leadline.website_key(website) AS key,
+           row_number() OVER () AS position
+    FROM jsonb_populate_recordset(NULL::public.client_query_results, $2)
+    WHERE client_query_id IN (SELECT id FROM mine)
+), judged AS MATERIALIZED (
+    SELECT offered.*, coalesce((
+        SELECT true FROM public."google map scraped data v1" AS legacy
+        WHERE leadline.website_key(legacy.website) = offered.key LIMIT 1
+    ), false) AS in_legacy
+    FROM offered
+), inserted AS (
+    INSERT INTO public.client_query_results (
+        client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
+        place_link, timezone, review_count, rating, leadline_website_key
+    )
+    SELECT client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
+           place_link, timezone, review_count, rating, key
+    FROM judged
+    WHERE NOT in_legacy AND (
+        SELECT true FROM public.client_query_results AS older
+        WHERE older.leadline_website_key IS NULL AND leadline.website_key(older.website) = judged.key
+          AND (older.client_tag = judged.client_tag
+               OR NOT EXISTS (SELECT FROM leadline.controls WHERE name = 'websites' AND value = '"per-client"'))
+        LIMIT 1
+    ) IS NULL
+    -- Writers that meet on two websites must meet in the same order, or they deadlock.
+    ORDER BY key COLLATE "C", position
+    ON CONFLICT DO NOTHING
+    RETURNING client_query_id
+), counted AS (
+    SELECT mine.*, coalesce(kept, 0) AS kept, coalesce(in_legacy, 0) AS in_legacy
+    FROM mine
+    LEFT JOIN (SELECT client_query_id AS id, count(*) AS kept FROM inserted GROUP BY 1) AS new USING (id)
+    LEFT JOIN (SELECT client_query_id AS id, count(*) AS in_legacy FROM judged WHERE in_legacy GROUP BY 1)
+        AS old USING (id)
+)
+UPDATE public.client_queries AS queries
+SET status = 'auto_completed',
+    api_status = 'auto_ok',
+    length = counted.length,
+    leadline_claim = NULL,
+    leadline_due_at = NULL,
+    leadline_calls = coalesce(leadline_calls, 0) + counted.calls,
+    leadline_kept = counted.kept,
+    leadline_dropped = counted.dropped || jsonb_strip_nulls(jsonb_build_object(
+        'in_legacy_table', nullif(counted.in_legacy, 0),
+        'duplicate', nullif(counted.offered - counted.in_legacy - counted.kept, 0)
+    )),
+    leadline_finished_at = now()
+FROM counted
+WHERE queries.id = counted.id AND queries.id = ANY (ARRAY(SELECT id FROM mine))
+RETURNING queries.id, counted.claim, leadline_kept AS kept, leadline_dropped AS dropped;
+
+-- name: put_back
+-- Returns the queries $1 that are still ours to the queue: as errors, or as they were found.
+UPDATE public.client_queries AS queries
+SET status = CASE WHEN back.requeue THEN 'auto_queued' ELSE 'auto_error' END,
+    api_status = coalesce(back.reason, api_status),
+    leadline_claim = NULL,
+    leadline_attempts = leadline_attempts - back.refund::integer,
+    leadline_due_at = coalesce(now() + make_interval(secs => back.retry_in), 'infinity')
+FROM jsonb_to_recordset($1)
+     AS back(id bigint, claim uuid, requeue boolean, reason text, refund boolean, retry_in float8)
+WHERE queries.id = back.id AND queries.id = ANY ($2::bigint[])
+  AND leadline_claim = back.claim AND status IN ('auto_processing', 'auto_error')
+RETURNING queries.id, back.claim;
