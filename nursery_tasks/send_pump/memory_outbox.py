@@ -1,0 +1,104 @@
+"""The fallback: a small outbox in memory, for what must be said while the database is away."""
+
+import trio
+from attrs import evolve
+
+from nursery_tasks.send_pump.delivery import OPEN_STATES, Entry, Settlement, State
+from nursery_tasks.send_pump.outbox import TEXT_LIFE_SECONDS
+from nursery_tasks.send_pump.pacing import Pace, Priority
+from nursery_tasks.wakeup import Changes
+from nursery_tasks.whatsapp.gateway import Ack, Outbound
+
+MAX_MESSAGES = 200
+MAX_BYTES = 64 * 2**20
+
+
+class OutboxFull(Exception):
+    pass
+
+
+class MemoryOutbox:
+    def __init__(self) -> None:
+        self.changes = Changes()
+        self._open: dict[str, tuple[Entry, Outbound]] = {}
+        # The latest outcomes, for callers that are waiting on them.
+        self.ended: dict[str, Settlement] = {}
+        self._pace = Pace()
+
+    def add(self, message: Outbound, priority: Priority, life: float = TEXT_LIFE_SECONDS) -> None:
+        held = [message, *(other for _, other in self._open.values())]
+        if (
+            len(held) > MAX_MESSAGES
+            or sum(len(one.document.content) for one in held if one.document) > MAX_BYTES
+        ):
+            raise OutboxFull(f"the memory queue is full ({MAX_MESSAGES} messages or {MAX_BYTES >> 20} MB)")
+        now = trio.current_time()
+        entry = Entry(message.id, message.chat, priority, State.WAITING, 0, now, now, now + life)
+        self._open.setdefault(message.id, (entry, message))
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    async def recover(self) -> tuple[Pace, str | None]:
+        interrupted = [entry for entry, _ in self._open.values() if entry.state is State.SENDING]
+        for entry in interrupted:
+            self._replace(evolve(entry, state=State.UNSURE))
+        return self._pace, interrupted[0].chat if interrupted else None
+
+    async def heads(self) -> list[Entry]:
+        heads: dict[str, Entry] = {}
+        for entry, _ in self._open.values():
+            head = heads.setdefault(entry.chat, entry)
+            heads[entry.chat] = evolve(head, priority=min(head.priority, entry.priority))
+        return list(heads.values())
+
+    async def content(self, entry: Entry) -> Outbound | None:
+        return self._open[entry.id][1] if entry.id in self._open else None
+
+    async def begin(self, entry: Entry, pace: Pace) -> Outbound | None:
+        self._pace = pace
+        if entry.id not in self._open:
+            return None
+        mine, message = self._open[entry.id]
+        self._replace(evolve(mine, state=State.SENDING, tries=mine.tries + 1, tried_at=trio.current_time()))
+        return message
+
+    async def settle(self, message_id: str, expected: State, settlement: Settlement, pace: Pace) -> None:
+        self._pace = pace
+        entry, _ = self._open.get(message_id, (None, None))
+        if entry is None or entry.state is not expected:
+            return
+        if settlement.state not in OPEN_STATES:
+            self._end(message_id, settlement)
+            return
+        now = trio.current_time()
+        self._replace(
+            evolve(
+                entry,
+                state=settlement.state,
+                due_at=now + settlement.due_in,
+                tries=entry.tries - settlement.refund,
+                tried_at=now if expected is State.SENDING else entry.tried_at,
+            )
+        )
+
+    async def confirm(self, ack: Ack) -> None:
+        if ack.id in self._open:
+            self._end(ack.id, Settlement(State.SENT))
+
+    async def find_undelivered(self, ack: Ack) -> tuple[str, State, int] | None:
+        entry, _ = self._open.get(ack.id, (None, None))
+        return (entry.id, entry.state, entry.tries) if entry and entry.state is not State.WAITING else None
+
+    async def save_pace(self, pace: Pace) -> None:
+        self._pace = pace
+
+    def _replace(self, entry: Entry) -> None:
+        self._open[entry.id] = (entry, self._open[entry.id][1])
+
+    def _end(self, message_id: str, settlement: Settlement) -> None:
+        del self._open[message_id]
+        self.ended[message_id] = settlement
+        if len(self.ended) > MAX_MESSAGES:
+            del self.ended[next(iter(self.ended))]
+        self.changes.announce()

@@ -1,0 +1,169 @@
+"""The outbox in Postgres. A message is queued in the transaction that caused it."""
+
+from typing import Protocol
+
+import cattrs
+import trio
+from attrs import frozen
+
+from nursery_tasks.database.pool import Connection, Database, Row
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.send_pump.delivery import Entry, Settlement, State
+from nursery_tasks.send_pump.pacing import Pace, Priority
+from nursery_tasks.text import clean
+from nursery_tasks.whatsapp.gateway import Ack, Document, Outbound
+from nursery_tasks.whatsapp.ids import new_message_id
+
+SQL = load_statements(__file__)
+
+MAX_TEXT = 4096
+MAX_WAITING_REPLIES = 20
+TEXT_LIFE_SECONDS = 6 * 3600
+FILE_LIFE_SECONDS = 3 * 86_400
+_MAX_HEADS = 200
+
+
+@frozen
+class QueueStatistics:
+    waiting: int
+    active: int
+    completed: int
+    failed: int
+    delayed: int
+
+
+async def store_file(connection: Connection, document: Document) -> int:
+    return int(
+        await connection.fetchval(SQL["store_file"], document.name, document.media_type, document.content)
+    )
+
+
+async def enqueue(
+    connection: Connection,
+    instance: str,
+    chat: str,
+    text: str,
+    priority: Priority,
+    *,
+    file_id: int | None = None,
+    mergeable: bool = False,
+    confidential: bool = False,
+    message_id: str | None = None,
+    life: float | None = None,
+) -> str | None:
+    """Queue a message and return its id.
+
+    A *mergeable* one is left out (None) when it repeats the chat's last unsent message, or when the chat
+    already has more waiting than anyone would read.
+    """
+    queued: str | None = await connection.fetchval(
+        SQL["enqueue"],
+        instance,
+        chat,
+        priority,
+        clean(text, MAX_TEXT),
+        file_id,
+        message_id or new_message_id(),
+        life or (FILE_LIFE_SECONDS if file_id else TEXT_LIFE_SECONDS),
+        mergeable,
+        MAX_WAITING_REPLIES,
+        confidential,
+    )
+    return queued
+
+
+async def get_queue_stats(connection: Connection, instance: str) -> QueueStatistics:
+    (row,) = await connection.fetch(SQL["statistics"], instance)
+    return QueueStatistics(**row)
+
+
+class Outbox(Protocol):
+    """Where a pump finds its messages. Any call may raise ``DatabaseAway``."""
+
+    async def recover(self) -> tuple[Pace, str | None]:
+        """The stored pace, and the chat to which a send was interrupted. That send becomes unsure."""
+
+    async def heads(self) -> list[Entry]: ...
+
+    async def content(self, entry: Entry) -> Outbound | None: ...
+
+    async def begin(self, entry: Entry, pace: Pace) -> Outbound | None:
+        """None when the message is no longer waiting."""
+
+    async def settle(self, message_id: str, expected: State, settlement: Settlement, pace: Pace) -> None: ...
+
+    async def confirm(self, ack: Ack) -> None: ...
+
+    async def find_undelivered(self, ack: Ack) -> tuple[str, State, int] | None:
+        """Our id, the state and the tries of the tried message that *ack* names."""
+
+    async def save_pace(self, pace: Pace) -> None: ...
+
+
+class StoredOutbox:
+    def __init__(self, database: Database, instance: str) -> None:
+        self._database = database
+        self._instance = instance
+
+    async def recover(self) -> tuple[Pace, str | None]:
+        (row,) = await self._database.fetch(SQL["recover"], self._instance)
+        pace = cattrs.structure(row["pace"] or {}, Pace).shifted(trio.current_time() - (row["age"] or 0))
+        return pace, row["interrupted_chat"]
+
+    async def heads(self) -> list[Entry]:
+        now = trio.current_time()
+        return [
+            Entry(
+                id=row["message_id"],
+                chat=row["chat"],
+                priority=Priority(row["priority"]),
+                state=State(row["state"]),
+                tries=row["tries"],
+                **{name: now + row[name] for name in ("queued_at", "due_at", "expires_at", "tried_at")},
+            )
+            for row in await self._database.fetch(SQL["heads"], self._instance, _MAX_HEADS)
+        ]
+
+    async def content(self, entry: Entry) -> Outbound | None:
+        return _outbound(entry, await self._database.fetchrow(SQL["content"], entry.id))
+
+    async def begin(self, entry: Entry, pace: Pace) -> Outbound | None:
+        return _outbound(
+            entry, await self._database.fetchrow(SQL["begin"], entry.id, self._instance, _stored(pace))
+        )
+
+    async def settle(self, message_id: str, expected: State, settlement: Settlement, pace: Pace) -> None:
+        await self._database.execute(
+            SQL["settle"],
+            message_id,
+            self._instance,
+            _stored(pace),
+            expected,
+            settlement.state,
+            settlement.error,
+            settlement.due_in,
+            settlement.refund,
+            settlement.gateway_id,
+        )
+
+    async def confirm(self, ack: Ack) -> None:
+        await self._database.execute(SQL["confirm"], self._instance, ack.id, ack.delivered)
+
+    async def find_undelivered(self, ack: Ack) -> tuple[str, State, int] | None:
+        row = await self._database.fetchrow(SQL["find_undelivered"], self._instance, ack.id)
+        return None if row is None else (row["message_id"], State(row["state"]), row["tries"])
+
+    async def save_pace(self, pace: Pace) -> None:
+        await self._database.execute(SQL["save_pace"], self._instance, _stored(pace))
+
+
+def _stored(pace: Pace) -> object:
+    # Relative to the moment of saving, so that no two machines' clocks are ever compared.
+    return cattrs.unstructure(pace.shifted(-trio.current_time()))
+
+
+def _outbound(entry: Entry, row: Row | None) -> Outbound | None:
+    if row is None:
+        return None
+    document = Document(row["name"], row["media_type"], row["content"]) if row["name"] else None
+    return Outbound(entry.id, row["chat"], row["text"], document)

@@ -1,0 +1,164 @@
+"""One instance's socket task: stays connected, and stores each inbound message once.
+
+Gateways replay nothing, so every connection begins with the gateway's history. Live messages wait
+behind that catch-up, which keeps each person's messages in order.
+"""
+
+import time
+from collections.abc import Awaitable, Callable
+
+import cattrs
+import structlog
+import trio
+
+from nursery_tasks.backoff import RECONNECT
+from nursery_tasks.database.listener import Listener
+from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.whatsapp.gateway import (
+    Ack,
+    Event,
+    GatewayError,
+    Inbound,
+    KeyRejected,
+    LinkChange,
+    LinkState,
+    Skipped,
+)
+from nursery_tasks.whatsapp.link import Link
+
+log = structlog.get_logger()
+SQL = load_statements(__file__)
+
+_BUFFERED_EVENTS = 1000
+_STEADY_SECONDS = 30
+# A gateway can say that it works and yet send no events, so the recent history is read now and then.
+_RECHECK_SECONDS = 60
+_RECHECK_REACH = 300
+_CATCH_UP_SECONDS = 60
+
+
+class Socket:
+    def __init__(
+        self,
+        link: Link,
+        database: Database,
+        listener: Listener,
+        on_ack: Callable[[Ack], Awaitable[None]],
+        max_age: float,
+        recheck_seconds: float = _RECHECK_SECONDS,
+    ) -> None:
+        self._link = link
+        self._database = database
+        self._listener = listener
+        self._on_ack = on_ack
+        self._max_age = max_age
+        self._recheck_seconds = recheck_seconds
+        self._first_seen_at = 0.0
+        self._complete_until = 0.0  # Unix seconds; 0 when there may be a gap anywhere
+        self._history_failing = False
+
+    async def run(self) -> None:
+        structlog.contextvars.bind_contextvars(instance=self._link.instance)
+        self._first_seen_at = await patiently(self._database.fetchval, SQL["register"], self._link.instance)
+        send, receive = trio.open_memory_channel[Event](_BUFFERED_EVENTS)
+        try:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(self._stay_connected, send, name="connection")
+                await self._store_events(receive)
+        finally:
+            self._link.change(LinkState.CONNECTING)
+
+    async def _stay_connected(self, events: trio.MemorySendChannel[Event]) -> None:
+        async def emit(event: Event) -> None:
+            if isinstance(event, LinkChange):
+                # The pump hears of it here, because storing can be held up by the database.
+                if not self._link.change(event.state, event.detail):
+                    return
+                report = log.info if self._link.working else log.warning
+                report(f"WhatsApp instance {self._link.instance}: {event.state} {event.detail}".strip())
+            else:
+                self._link.last_event_at = time.time()
+            if isinstance(event, Skipped):
+                self._skip(event.reason)
+            else:
+                await events.send(event)
+
+        delays = RECONNECT.delays()
+        while True:
+            began = trio.current_time()
+            try:
+                await self._link.gateway.listen(emit)
+                await emit(LinkChange(LinkState.UNREACHABLE, "the connection ended"))
+            except GatewayError as error:
+                state = LinkState.KEY_REJECTED if isinstance(error, KeyRejected) else LinkState.UNREACHABLE
+                await emit(LinkChange(state, str(error)))
+            if trio.current_time() - began > _STEADY_SECONDS:
+                delays = RECONNECT.delays()
+            await trio.sleep(next(delays))
+
+    async def _store_events(self, events: trio.MemoryReceiveChannel[Event]) -> None:
+        recheck_at = trio.current_time() + self._recheck_seconds
+        while True:
+            event = None
+            with trio.move_on_at(recheck_at):
+                event = await events.receive()
+            if isinstance(event, Inbound):
+                await self._store(event)
+            elif isinstance(event, Ack):
+                await self._on_ack(event)
+            else:
+                if event:
+                    self._complete_until = 0
+                link = self._link
+                await patiently(
+                    self._database.execute,
+                    SQL["record_link"],
+                    link.instance,
+                    link.state,
+                    link.detail,
+                    link.last_event_at,
+                )
+                if link.working:
+                    await self._catch_up()
+                recheck_at = trio.current_time() + self._recheck_seconds
+
+    async def _catch_up(self) -> None:
+        began = time.time()
+        since = max(self._first_seen_at, began - self._max_age, self._complete_until - _RECHECK_REACH)
+        missed: list[Inbound] = []
+        try:
+            with trio.fail_after(_CATCH_UP_SECONDS):
+                missed = [message async for message in self._link.gateway.history(since)]
+        except (GatewayError, trio.TooSlowError) as error:
+            if not self._history_failing:
+                log.warning(f"Cannot read the gateway's history, so messages sent during a gap wait: {error}")
+            self._history_failing = True
+            return
+        ids = [message.id for message in missed]
+        rows = (
+            await patiently(self._database.fetch, SQL["known_ids"], self._link.instance, ids) if ids else []
+        )
+        known = {row["message_id"] for row in rows}
+        stored = [await self._store(message) for message in missed if message.id not in known]
+        if any(stored):
+            log.info(f"Caught up on {sum(stored)} messages from the gateway's history.")
+        self._complete_until, self._history_failing = began, False
+
+    async def _store(self, message: Inbound) -> bool:
+        if message.sent_at < time.time() - self._max_age:
+            self._skip("too_old")
+            return False
+        row = (self._link.instance, message.id, cattrs.unstructure(message))
+        if not await patiently(self._database.fetch, SQL["store"], *row):
+            self._skip("repeat")
+            return False
+        self._listener.ring("inbox")
+        return True
+
+    def _skip(self, reason: str) -> None:
+        self._link.skipped[reason] += 1
+        expected = reason in ("own", "repeat", "broadcast")
+        (log.debug if expected else log.info)(
+            f"Skipped a WhatsApp event: {reason}", reason=reason, so_far=self._link.skipped[reason]
+        )
