@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from nursery_tasks.chat.commands import read_choice
 from nursery_tasks.chat.order_parser import Note, Said, parse
@@ -23,7 +23,7 @@ PIN_RADIUS_KM = 3.0
 
 @frozen
 class Draft:
-    request: Request = Request()  # noqa: RUF009
+    request: Request = field(factory=Request)
     questions: tuple[tuple[Area, ...], ...] = ()  # for each ambiguous town, what it may be
     radius_km: float | None = None  # kept here too, because it may come before the place it applies to
     notes: tuple[Note, ...] = ()  # about the last message only
@@ -176,7 +176,7 @@ def _circle(area: Area, radius_km: float | None) -> Area:
     """With a distance, a postcode only gives the centre."""
     if radius_km is None or area.latitude is None:
         return area
-    return evolve(area, postcode=None, radius_km=radius_km)
+    return evolve(area, postcode=None, radius_km=radius_km, radius_asked=bool(area.label))
 
 
 def _without(draft: Draft, trades: tuple[str, ...], places: tuple[str, ...], country: str | None) -> Draft:

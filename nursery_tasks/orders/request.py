@@ -1,6 +1,6 @@
 """What somebody asked for."""
 
-from attrs import frozen
+from attrs import field, frozen
 
 from nursery_tasks.places.area import Area
 
@@ -18,4 +18,5 @@ class Request:
     trades: tuple[str, ...] = ()
     areas: tuple[Area, ...] = ()
     count: int | None = None
-    filters: Filters = Filters()  # noqa: RUF009
+    filters: Filters = field(factory=Filters)
+    whole_territory: bool = False  # the client's postcodes stand in for the areas

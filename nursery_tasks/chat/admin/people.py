@@ -1,0 +1,143 @@
+"""Admin commands about customers: their codes, quotas and orders."""
+
+import re
+import time
+from zoneinfo import available_timezones
+
+import cattrs
+
+from nursery_tasks.chat import accounts, codes
+from nursery_tasks.chat.admin.command import (
+    MAX_LINES,
+    Call,
+    CannotObey,
+    WrongArguments,
+    listing,
+    whole_number,
+)
+from nursery_tasks.chat.ordering import stop_order
+from nursery_tasks.chat.texts import Texts
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.orders.request import Request
+from nursery_tasks.text import one_line
+from nursery_tasks.whatsapp import ids
+
+SQL = load_statements(__file__)
+
+INVITE_DAYS = 7
+_SERIAL = re.compile("#?([0-9]{1,6})|#([0-9]{1,18})")
+
+
+async def queue(call: Call) -> str:
+    call.no_arguments()
+    rows = await call.connection.fetch(SQL["queue"], MAX_LINES)
+    lines = []
+    for row in rows:
+        wanted = one_line(Texts("en").request(cattrs.structure(row["request"], Request)), 70)
+        lines.append(
+            f"Order {row['id']}, {row['state']}: {wanted} ({_person(row['account_id'], row['name'])})"
+        )
+    return listing(lines, rows[0]["total"] if rows else 0, "No orders are running or waiting.")
+
+
+async def cancel(call: Call) -> str:
+    if len(call.words) == 1 and re.fullmatch("[0-9]{1,6}", call.words[0]):
+        order_ids = [int(call.words[0])]
+    else:
+        rows = await call.connection.fetch(SQL["open_orders"], await _account(call, call.words))
+        order_ids = [row["id"] for row in rows]
+    stopped = [order_id for order_id in order_ids if await stop_order(call.connection, order_id)]
+    if not stopped:
+        raise CannotObey("No such order is running or waiting. ADMIN QUEUE lists them.")
+    return f"Order {', '.join(map(str, stopped))} is cancelled."
+
+
+async def invite(call: Call) -> str:
+    words, days = call.words, INVITE_DAYS
+    if words and (valid_for := re.fullmatch("([0-9]+)d", words[-1], re.IGNORECASE)):
+        words, days = words[:-1], whole_number(valid_for[1], 1, 3660)
+    client_tag = await call.connection.fetchval(SQL["find_client"], " ".join(words)) if words else None
+    if words and client_tag is None:
+        raise CannotObey(f"There is no client {' '.join(words)!r}. Add it with: leadline clients add")
+    code = codes.new_code()
+    number = await call.connection.fetchval(SQL["invite"], codes.hash_of(code), client_tag, days)
+    terms = f"Invitation {number}: for one person, to be used within {days} days."
+    return f"{Texts(call.settings.language)('invitation', code=code)}\n\n{terms}"
+
+
+async def revoke(call: Call) -> str:
+    text = " ".join(call.words)
+    number, hashes = _serial(text), [codes.hash_of(code) for code in codes.candidates(text)]
+    if number is None and not hashes:
+        raise WrongArguments
+    if (revoked := await call.connection.fetchval(SQL["revoke"], number, hashes)) is None:
+        raise CannotObey("There is no such invitation.")
+    return f"Invitation {revoked} is revoked, along with the access of whoever used it."
+
+
+async def users(call: Call) -> str:
+    only = await _account(call, call.words) if call.words else None
+    rows = await call.connection.fetch(SQL["users"], MAX_LINES, only)
+    lines = []
+    for row in rows:
+        zone = row["time_zone"] or call.settings.time_zone
+        used = await accounts.used_today(call.connection, row["id"], time.time(), zone)
+        limit = call.settings.daily_limit if row["daily_limit"] is None else row["daily_limit"]
+        facts = [
+            _person(row["id"], row["name"]),
+            f"+{ids.phone_of(row['phone_id'])}" if row["phone_id"] else "no phone known",
+            row["client_tag"],
+            row["code_id"] and f"invitation {row['code_id']}{' revoked' if row['revoked'] else ''}",
+            f"{used} of {limit} today",
+            row["blocked"] and "blocked",
+        ]
+        lines.append(", ".join(fact for fact in facts if fact))
+    return listing(lines, rows[0]["total"] if rows else 0, "Nobody has an account yet.")
+
+
+async def quota(call: Call) -> str:
+    words, zone = list(call.words), None
+    if words and not words[-1].isdigit():
+        typed = words.pop().lower()
+        if not (zone := next((name for name in available_timezones() if name.lower() == typed), None)):
+            raise WrongArguments
+    orders = whole_number(words.pop() if words else "", 0, 100_000)
+    account_id = await _account(call, words, create=True)
+    await call.connection.execute(SQL["quota"], account_id, orders, zone)
+    return f"#{account_id} may now place {orders} orders a day" + (f", by {zone} time." if zone else ".")
+
+
+async def block(call: Call) -> str:
+    account_id = await _account(call, call.words, create=True)
+    await call.connection.execute(SQL["block"], account_id, True)
+    for order in await call.connection.fetch(SQL["open_orders"], account_id):
+        await stop_order(call.connection, order["id"])
+    return f"#{account_id} is blocked: the bot ignores them."
+
+
+async def unblock(call: Call) -> str:
+    account_id = await _account(call, call.words)
+    await call.connection.execute(SQL["block"], account_id, False)
+    return f"#{account_id} is unblocked."
+
+
+async def _account(call: Call, words: list[str], *, create: bool = False) -> int:
+    """The account that *words* name, by its number or by a phone number. A phone may be new to us."""
+    text = " ".join(words)
+    number = _serial(text)
+    alias = None if number is not None else ids.from_typed(text)
+    if number is None and (alias is None or ids.is_group(alias)):
+        raise WrongArguments
+    if account_id := await call.connection.fetchval(SQL["find"], number, alias):
+        return int(account_id)
+    if alias and create:
+        return (await accounts.identify(call.connection, [alias])).id
+    raise CannotObey("There is no such account. ADMIN USERS lists them.")
+
+
+def _person(account_id: int, name: str) -> str:
+    return f"#{account_id} {one_line(name, 25)}".rstrip()
+
+
+def _serial(text: str) -> int | None:
+    return int(match[1] or match[2]) if (match := _SERIAL.fullmatch(text)) else None

@@ -1,0 +1,45 @@
+-- name: find
+-- By account number $1 or by alias $2.
+SELECT id FROM leadline.accounts
+WHERE id = coalesce($1, (SELECT account_id FROM leadline.aliases WHERE alias = $2));
+
+-- name: queue
+SELECT orders.id, state, request, account_id, name, count(*) OVER () AS total
+FROM leadline.orders JOIN leadline.accounts ON accounts.id = account_id
+WHERE finished_at IS NULL ORDER BY orders.id LIMIT $1;
+
+-- name: open_orders
+SELECT id FROM leadline.orders WHERE account_id = $1 AND finished_at IS NULL;
+
+-- name: users
+SELECT accounts.id, name, blocked, daily_limit, time_zone, client_tag, code_id,
+       revoked_at IS NOT NULL AS revoked, count(*) OVER () AS total,
+       (SELECT min(alias) FILTER (WHERE alias LIKE '%@c.us') FROM leadline.aliases WHERE account_id = accounts.id)
+           AS phone_id
+FROM leadline.accounts LEFT JOIN leadline.access_codes ON access_codes.id = code_id
+WHERE ($2::bigint IS NULL AND (code_id IS NOT NULL OR blocked
+                               OR EXISTS (SELECT FROM leadline.orders WHERE account_id = accounts.id)))
+   OR accounts.id = $2
+ORDER BY seen_at DESC LIMIT $1;
+
+-- name: find_client
+-- A phone capitalises what it likes, so another letter case will do when there is no exact match.
+SELECT client_tag FROM public.client_details WHERE lower(client_tag) = lower($1)
+ORDER BY client_tag <> $1 LIMIT 1;
+
+-- name: invite
+INSERT INTO leadline.access_codes (hash, client_tag, expires_at)
+VALUES ($1, $2, now() + make_interval(days => $3))
+RETURNING id;
+
+-- name: revoke
+UPDATE leadline.access_codes SET revoked_at = coalesce(revoked_at, now())
+WHERE id = $1 OR hash = ANY ($2::bytea[])
+RETURNING id;
+
+-- name: quota
+UPDATE leadline.accounts SET daily_limit = $2, time_zone = coalesce($3, time_zone) WHERE id = $1;
+
+-- name: block
+-- Unblocking also lifts a lock for wrong codes.
+UPDATE leadline.accounts SET blocked = $2, session = session - 'locked_until' - 'wrong_codes' WHERE id = $1;

@@ -1,0 +1,128 @@
+"""Tells the admins once when something goes down, and once when it is back."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import structlog
+import trio
+
+from config.settings import Settings
+from config.values import TERMINAL
+from nursery_tasks.chat.handler import admin_ids
+from nursery_tasks.database.pool import Connection, Database, DatabaseAway
+from nursery_tasks.places.gate import Gate
+from nursery_tasks.send_pump.memory_outbox import OutboxFull
+from nursery_tasks.send_pump.outbox import enqueue
+from nursery_tasks.send_pump.pacing import Priority
+from nursery_tasks.send_pump.pump import Pump
+from nursery_tasks.whatsapp.gateway import LinkState, Outbound
+from nursery_tasks.whatsapp.ids import new_message_id
+
+log = structlog.get_logger()
+
+_CHECK_SECONDS = 0.5
+# Links and databases blink. Only a longer gap is worth a message.
+GRACE_SECONDS = 15
+# A provider that throttles off and on is one incident: after the first recovery, wait this long for calm.
+CALM_SECONDS = 300
+# The alert about a restriction may itself be refused, which must not raise another.
+_RAISE = """
+INSERT INTO leadline.alerts VALUES ($1) ON CONFLICT (subject) DO UPDATE SET raised_at = now()
+WHERE $1 LIKE 'restricted:%' AND alerts.raised_at < now() - interval '1 hour'
+RETURNING true
+"""
+_CLEAR = "DELETE FROM leadline.alerts WHERE subject = $1 RETURNING true"
+
+
+class Alerts:
+    def __init__(self, database: Database, gate: Gate, pumps: Mapping[str, Pump], settings: Settings) -> None:
+        self._database = database
+        self._gate = gate
+        self._pumps = [pump for name, pump in pumps.items() if name != TERMINAL]
+        self._admins = admin_ids(settings)
+        self._fallback = settings.rate_limits.fallback_enabled
+        self._down: dict[str, bool] = {}  # what the alerts table is known to say
+        self._recovered_at: dict[str, float] = {}
+        self._last_down_at: dict[str, float] = {}
+        self._database_seen_at = trio.current_time()
+        self._told_of_database = False
+
+    async def run(self) -> None:
+        self._down.clear()
+        while self._pumps:
+            await trio.sleep(_CHECK_SECONDS)
+            self._watch_database()
+            with suppress(DatabaseAway):
+                await self._watch_the_rest()
+        await trio.sleep_forever()
+
+    def _watch_database(self) -> None:
+        now = trio.current_time()
+        if not self._database.away:
+            self._database_seen_at = now
+        down = now - self._database_seen_at > GRACE_SECONDS
+        if down != self._told_of_database and self._fallback:
+            self._told_of_database = down
+            text = (
+                "The database is away. Messages are answered when it is back."
+                if down
+                else "The database is back."
+            )
+            with suppress(OutboxFull):
+                for admin in self._admins:
+                    self._best_pump().send_from_memory(
+                        Outbound(new_message_id(), admin, text), Priority.CRITICAL
+                    )
+
+    async def _watch_the_rest(self) -> None:
+        if self._database.away:
+            return
+        paused = self._gate.closed_because
+        await self._report(
+            "provider",
+            paused and f"The Maps provider is paused: {paused}",
+            "The Maps provider is working again.",
+        )
+        for pump in self._pumps:
+            link = pump.link
+            name = f"WhatsApp instance {link.instance}"
+            grace = 0 if link.state in (LinkState.KEY_REJECTED, LinkState.UNPAIRED) else GRACE_SECONDS
+            if link.down_since is None or trio.current_time() - link.down_since >= grace:
+                problem = None if link.working else f"{name} is down: {link.detail or link.state}"
+                await self._report(f"instance:{link.instance}", problem, f"{name} is working again.")
+            if pump.restriction:
+                text = f"{name} is restricted: {pump.restriction}. That message will not be retried."
+                await self._database.transaction(
+                    self._tell, _RAISE, f"restricted:{link.instance}", text, pump
+                )
+                pump.restriction = None
+
+    async def _report(self, subject: str, problem: str | None, recovery: str) -> None:
+        now = trio.current_time()
+        if problem:
+            self._last_down_at[subject] = now
+        if self._down.get(subject) == bool(problem):
+            return
+        flapping = self._last_down_at.get(subject, now) - self._recovered_at.get(subject, -1e9) < CALM_SECONDS
+        if not problem and flapping and now - self._last_down_at[subject] < CALM_SECONDS:
+            return
+        told = await self._database.transaction(
+            self._tell, _RAISE if problem else _CLEAR, subject, problem or recovery, None
+        )
+        self._down[subject] = bool(problem)
+        if told and not problem:
+            self._recovered_at[subject] = now
+
+    async def _tell(
+        self, connection: Connection, change: str, subject: str, text: str, avoid: Pump | None
+    ) -> bool:
+        if not await connection.fetchval(change, subject):
+            return False
+        for admin in self._admins:
+            await enqueue(connection, self._best_pump(avoid).link.instance, admin, text, Priority.CRITICAL)
+        log.warning(f"Alert: {text}", admins=len(self._admins))
+        return True
+
+    def _best_pump(self, avoid: Pump | None = None) -> Pump:
+        """With no instance working, the alert waits in the first one's outbox."""
+        return min(self._pumps, key=lambda pump: (not pump.link.working, pump is avoid))

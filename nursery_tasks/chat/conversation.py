@@ -1,0 +1,220 @@
+"""What the bot does about one message from somebody who has access. Pure.
+
+An order is one message and one confirmation. STOP and STATUS get through in every state.
+"""
+
+from enum import Enum, auto
+
+from attrs import evolve, field, frozen
+
+from nursery_tasks.chat.reading import Draft, Reading, Word, revise, with_pin
+from nursery_tasks.chat.session import Session
+from nursery_tasks.chat.texts import Texts
+from nursery_tasks.orders.request import Request
+from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.whatsapp.gateway import Inbound
+
+_SAY_TEXT_ONLY_EVERY_SECONDS = 60
+
+
+@frozen
+class LastOrder:
+    id: int
+    state: str
+    request: Request
+    place_in_line: int = 0
+    calls: int = 0
+    leads: int = 0
+    has_more: bool = False
+    file_on_its_way: bool = False
+
+    @property
+    def open(self) -> bool:
+        return self.state in ("accepted", "waiting", "running")
+
+
+@frozen
+class Situation:
+    session: Session
+    now: float
+    last: LastOrder | None = None
+    has_file: bool = False
+    orders_left: int | None = None  # None: no limit
+    daily_limit: int = 0
+    time_zone: str = "UTC"
+    queue_full: bool = False
+    territory: Territory | None = None
+    country: str = "US"
+
+
+class Effect(Enum):
+    PLACE = auto()
+    CONTINUE = auto()
+    STOP = auto()
+    RESEND = auto()
+    TOP_FIVE = auto()
+
+
+@frozen
+class Answer:
+    session: Session
+    reply: str | None = None
+    effect: Effect | None = None
+    request: Request = field(factory=Request)
+
+
+def answer(situation: Situation, message: Inbound, reading: Reading, say: Texts) -> Answer:
+    session, last, word = situation.session, situation.last, reading.word
+    if message.pin and message.live_pin and session.following_live_pin:
+        return Answer(session)
+    if word is Word.STOP:
+        return _stop(situation, say)
+    if word is Word.STATUS:
+        return Answer(session, _status(situation, say))
+    if last and last.state == "waiting":
+        return Answer(session, say("busy"))
+    if message.pin:
+        session = evolve(session, following_live_pin=message.live_pin)
+        return _drafted(evolve(situation, session=session), with_pin(session.draft, *message.pin), say)
+    if not message.text.strip():
+        if situation.now - session.told_text_only_at < _SAY_TEXT_ONLY_EVERY_SECONDS:
+            return Answer(session)
+        return Answer(evolve(session, told_text_only_at=situation.now), say("text_only"))
+    situation = evolve(situation, session=evolve(session, told_text_only_at=0))
+    return _answer_text(situation, message.text, word, say)
+
+
+def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts) -> Answer:
+    session = situation.session
+    match word:
+        case Word.START:
+            return _start(situation, say)
+        case Word.MORE:
+            return _more(situation, say)
+        case Word.RESEND | Word.CANT_OPEN if not situation.has_file:
+            return Answer(session, say("no_file"))
+        case Word.RESEND:
+            return Answer(session, effect=Effect.RESEND)
+        case Word.CANT_OPEN:
+            return Answer(session, effect=Effect.TOP_FIVE)
+        case Word.NO if _has_draft(session):
+            return Answer(_without_draft(session), say("dropped"))
+        case Word.GREETING | Word.NO:
+            return Answer(session, say("welcome"))
+        case Word.HELP:
+            return Answer(session, say("help"))
+        case Word.THANKS:
+            return Answer(session, say("thanks"))
+    last = situation.last.request if situation.last else None
+    draft = revise(session.draft, text, last=last, default_country=situation.country)
+    if word is None and evolve(draft, notes=()) == evolve(session.draft, notes=()):
+        return Answer(session, say("not_understood"))
+    return _drafted(situation, draft, say)
+
+
+def _drafted(situation: Situation, draft: Draft, say: Texts) -> Answer:
+    notes = [say(f"note_{note}") for note in draft.notes]
+    if draft.request.filters.emails:
+        notes.append(say("note_no_emails"))
+    reply = " ".join([*notes, _next_question(situation, draft, say)])
+    return Answer(evolve(situation.session, draft=evolve(draft, notes=())), reply)
+
+
+def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
+    request = _scoped(draft, situation)
+    if draft.choices:
+        lines = (f"{number}. {area.label}" for number, area in enumerate(draft.choices, start=1))
+        return say("choose", choices="\n".join(lines))
+    if not request.trades:
+        return say("ask_trade", places=say.places(request)) if request.areas else say("not_understood")
+    if not request.areas and not request.whole_territory:
+        return say("ask_place", trades=say.listing(request.trades))
+    if refusal := _territory_refusal(request, situation.territory, say):
+        return refusal
+    later = situation.last and situation.last.open
+    return say("confirm_later" if later else "confirm", request=say.request(request))
+
+
+def _scoped(draft: Draft, situation: Situation) -> Request:
+    """With no place named, somebody who has a territory means all of it."""
+    return evolve(draft.request, whole_territory=situation.territory is not None and not draft.request.areas)
+
+
+def _territory_refusal(request: Request, territory: Territory | None, say: Texts) -> str | None:
+    if territory is None:
+        return None
+    if not territory:
+        return say("no_territory")
+    # A district such as E1 may hold some of the territory's full postcodes, so only ZIPs are refused.
+    outside = [
+        area.label
+        for area in request.areas
+        if area.postcode and area.postcode.isdigit() and not territory.admits(area.postcode, area.country)
+    ]
+    return say("outside_territory", places=say.listing(outside)) if outside else None
+
+
+def _start(situation: Situation, say: Texts) -> Answer:
+    session, last = situation.session, situation.last
+    if last and last.open:
+        return Answer(session, say("already_running"))
+    if not _has_draft(session):
+        return Answer(session, say("status_sending" if last and last.file_on_its_way else "nothing_to_start"))
+    request = _scoped(session.draft, situation)
+    ready = request.trades and (request.areas or request.whole_territory) and not session.draft.choices
+    if not ready or _territory_refusal(request, situation.territory, say):
+        return Answer(session, _next_question(situation, session.draft, say))
+    if refusal := _no_room(situation, say):
+        return Answer(session, refusal)
+    return Answer(_without_draft(session), effect=Effect.PLACE, request=request)
+
+
+def _more(situation: Situation, say: Texts) -> Answer:
+    session, last = situation.session, situation.last
+    if last is None:
+        return Answer(session, say("nothing_to_start"))
+    if last.open:
+        return Answer(session, say("already_running"))
+    if not last.has_more:
+        return Answer(session, say("no_more", request=say.request(last.request)))
+    if refusal := _no_room(situation, say):
+        return Answer(session, refusal)
+    return Answer(session, effect=Effect.CONTINUE, request=last.request)
+
+
+def _no_room(situation: Situation, say: Texts) -> str | None:
+    if situation.orders_left == 0:
+        return say("quota_used", count=situation.daily_limit, zone=situation.time_zone)
+    return say("queue_full") if situation.queue_full else None
+
+
+def _stop(situation: Situation, say: Texts) -> Answer:
+    session = situation.session
+    if situation.last and situation.last.open:
+        return Answer(session, effect=Effect.STOP)
+    return Answer(_without_draft(session), say("dropped" if _has_draft(session) else "nothing_to_stop"))
+
+
+def _status(situation: Situation, say: Texts) -> str:
+    last = situation.last
+    if last and last.state == "waiting":
+        return say("status_waiting", place=last.place_in_line)
+    if last and last.open:
+        return say("status_running", searches=last.calls, leads=last.leads)
+    if last and last.file_on_its_way:
+        return say("status_sending")
+    if _has_draft(situation.session):
+        return _next_question(situation, situation.session.draft, say)
+    return (
+        say("nothing_to_stop")
+        if situation.orders_left is None
+        else say("status_idle", count=situation.orders_left)
+    )
+
+
+def _has_draft(session: Session) -> bool:
+    return bool(session.draft.request.trades or session.draft.request.areas or session.draft.choices)
+
+
+def _without_draft(session: Session) -> Session:
+    return evolve(session, draft=Draft(), following_live_pin=False)

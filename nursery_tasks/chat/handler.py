@@ -1,0 +1,139 @@
+"""Acts on one inbound message. Claiming it, its effects and its reply are one transaction."""
+
+import time
+from collections import defaultdict
+
+import structlog
+from attrs import evolve
+
+from config.settings import Settings
+from config.values import TERMINAL
+from nursery_tasks.chat import accounts, door, ordering
+from nursery_tasks.chat.accounts import Account
+from nursery_tasks.chat.admin import admin_command, is_admin_command, names_a_command
+from nursery_tasks.chat.admin.command import Caller
+from nursery_tasks.chat.conversation import answer
+from nursery_tasks.chat.reading import Reading, Word, read
+from nursery_tasks.chat.session import Session, mutate_user_session
+from nursery_tasks.chat.texts import Texts
+from nursery_tasks.database.pool import Connection
+from nursery_tasks.send_pump.outbox import enqueue
+from nursery_tasks.send_pump.pacing import Priority
+from nursery_tasks.whatsapp import ids
+from nursery_tasks.whatsapp.gateway import Inbound
+
+log = structlog.get_logger()
+
+# The terminal chat's own user. Other names on that instance are the demo's customers.
+OPERATOR = "you"
+# A stranger's message is read only for its language, and long junk is slow to read.
+_GREETING_LENGTH = 60
+_CLAIM = "UPDATE leadline.inbox SET message = NULL WHERE id = $1 AND message IS NOT NULL RETURNING true"
+
+
+def admin_ids(settings: Settings) -> list[str]:
+    return [id for typed in settings.admins if (id := ids.from_typed(typed))]
+
+
+class Handler:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._admins = {*admin_ids(settings), OPERATOR}
+        per_minute = settings.rate_limits.messages_per_minute
+        self._strangers = defaultdict[str, door.StrangerBudget](lambda: door.StrangerBudget(per_minute))
+
+    async def handle(
+        self, connection: Connection, row_id: int, instance: str, message: Inbound, where: str
+    ) -> str:
+        """Return what was made of it, for the log. *where* names the group, if it is one."""
+        if not await connection.fetchval(_CLAIM, row_id):
+            return "already handled"
+        if ids.is_group(message.chat):
+            known = await accounts.known_aliases(connection, message.aliases)
+            if not (is_admin_command(message.text) and known & self._admins):
+                return "ignored in a group"
+            return await self._obey(connection, instance, message, Caller(message.aliases[0], group=where))
+
+        account = await accounts.identify(connection, message.aliases, message.name)
+        is_admin = bool(account.aliases & self._admins)
+        if is_admin and is_admin_command(message.text):
+            return await self._obey(connection, instance, message, Caller(message.aliases[0]))
+        if account.blocked and not is_admin:
+            return "blocked"
+        allowed = is_admin or account.has_code or self._settings.access == "open" or instance == TERMINAL
+        reading = read(
+            message.text if allowed else message.text[:_GREETING_LENGTH],
+            default_country=self._settings.country,
+        )
+        language = _language(account.session, reading)
+        account = evolve(account, session=evolve(account.session, language=language))
+        say = Texts(language or self._settings.language)
+        now = time.time()
+
+        reply: str | None
+        if now < account.session.locked_until and not allowed:
+            return "locked out"
+        if await accounts.redeem(connection, account.id, message.text):
+            session, reply, outcome = (
+                evolve(account.session, wrong_codes=0),
+                say("code_accepted"),
+                "code accepted",
+            )
+        elif not allowed:
+            session, reply = door.turn_away(account.session, message.text, now, say)
+            if reply and not self._strangers[instance].spend(now):
+                session, reply = evolve(session, asked_for_code_at=account.session.asked_for_code_at), None
+            outcome = "no access"
+        elif is_admin_command(message.text) and (
+            reading.word is not Word.ORDER or names_a_command(message.text)
+        ):
+            session, reply, outcome = account.session, say("admins_only"), "not an admin"
+        else:
+            session, reply = await self._converse(
+                connection, account, is_admin, instance, message, reading, say
+            )
+            outcome = reading.word or "not understood"
+        await mutate_user_session(connection, account.id, lambda _: session)
+        if reply:
+            await enqueue(connection, instance, message.chat, reply, Priority.REPLY, mergeable=True)
+        return outcome
+
+    async def apologise(self, connection: Connection, row_id: int, instance: str, message: Inbound) -> None:
+        """Set aside a message that cannot be handled, so that it does not hold up the rest."""
+        claimed = await connection.fetchval(_CLAIM, row_id)
+        if claimed and not ids.is_group(message.chat) and self._strangers[instance].spend(time.time()):
+            text = Texts(self._settings.language)("trouble")
+            await enqueue(connection, instance, message.chat, text, Priority.REPLY, mergeable=True)
+
+    async def _obey(self, connection: Connection, instance: str, message: Inbound, caller: Caller) -> str:
+        reply = await admin_command(connection, message.text, caller, self._settings)
+        await enqueue(
+            connection, instance, message.chat, reply.text, Priority.REPLY, confidential=reply.confidential
+        )
+        return "admin command"
+
+    async def _converse(
+        self,
+        connection: Connection,
+        account: Account,
+        is_admin: bool,
+        instance: str,
+        message: Inbound,
+        reading: Reading,
+        say: Texts,
+    ) -> tuple[Session, str | None]:
+        situation = await ordering.situation_of(connection, account, time.time(), self._settings)
+        if reading.word in (Word.START, Word.MORE, Word.STATUS):
+            situation = await ordering.with_limits(connection, situation, account, is_admin, self._settings)
+        decided = answer(situation, message, reading, say)
+        await ordering.carry_out(connection, decided, situation.last, account, instance, message.chat, say)
+        return decided.session, decided.reply
+
+
+def _language(session: Session, reading: Reading) -> str | None:
+    """A greeting always sets the language. Any other message sets it only at first."""
+    if reading.word is Word.GREETING:
+        return reading.language or session.language
+    return session.language or (
+        reading.language if reading.word is Word.ORDER and reading.language != "en" else None
+    )

@@ -1,0 +1,100 @@
+"""The inbox task: takes stored messages one at a time, in order of arrival.
+
+A message that first needs a look-up steps aside for a moment. It holds back only its own author's.
+"""
+
+from collections.abc import Mapping
+
+import cattrs
+import structlog
+import trio
+from attrs import evolve
+
+from config.settings import Settings
+from nursery_tasks.chat import accounts
+from nursery_tasks.chat.admin import is_admin_command
+from nursery_tasks.chat.handler import Handler
+from nursery_tasks.database.listener import Listener
+from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.places.gazetteer import warm_up
+from nursery_tasks.send_pump.pump import Pump
+from nursery_tasks.whatsapp import ids
+from nursery_tasks.whatsapp.gateway import Inbound
+
+log = structlog.get_logger()
+
+_BATCH = 200
+_LOOK_UP_SECONDS = 3
+_PENDING = "SELECT id, instance, message FROM leadline.inbox WHERE message IS NOT NULL ORDER BY id LIMIT $1"
+
+
+class Inbox:
+    def __init__(
+        self, database: Database, listener: Listener, pumps: Mapping[str, Pump], settings: Settings
+    ) -> None:
+        self._database = database
+        self._listener = listener
+        self._pumps = pumps
+        self._handler = Handler(settings)
+        self._arrived = listener.subscribe("inbox")
+        # By inbox row: the message with what was looked up and its group's name, or None while asking.
+        self._looked_up: dict[int, tuple[Inbound, str] | None] = {}
+
+    async def run(self) -> None:
+        await trio.to_thread.run_sync(warm_up)
+        self._looked_up.clear()
+        async with trio.open_nursery() as look_ups:
+            while True:
+                if not await self._handle_pending(look_ups):
+                    await self._arrived.wait(self._listener.poll_seconds)
+
+    async def _handle_pending(self, look_ups: trio.Nursery) -> bool:
+        """Return whether a whole batch was pending and any of it was handled."""
+        held_back: set[str] = set()
+        handled = False
+        rows = await patiently(self._database.fetch, _PENDING, _BATCH)
+        for row_id, instance, stored in rows:
+            message = cattrs.structure(stored, Inbound)
+            if row_id not in self._looked_up and instance in self._pumps and _needs_look_up(message):
+                self._looked_up[row_id] = None
+                look_ups.start_soon(self._look_up, row_id, self._pumps[instance], message, name="look-up")
+            ready = self._looked_up.get(row_id, (message, message.chat))
+            if ready is None or held_back.intersection(ready[0].aliases):
+                held_back.update((ready[0] if ready else message).aliases)
+                continue
+            await self._handle(row_id, instance, *ready)
+            self._looked_up.pop(row_id, None)
+            handled = True
+        return handled and len(rows) == _BATCH
+
+    async def _look_up(self, row_id: int, pump: Pump, message: Inbound) -> None:
+        where = message.chat
+        with trio.move_on_after(_LOOK_UP_SECONDS):
+            known = await patiently(accounts.known_aliases, self._database, message.aliases)
+            if all(map(ids.is_lid, known)) and (phone := await pump.phone_id(message.aliases[0])):
+                message = evolve(message, aliases=(*message.aliases, phone))
+            if ids.is_group(message.chat):
+                where = await pump.group_name(message.chat) or where
+        self._looked_up[row_id] = (message, where)
+        self._arrived.ring()
+
+    async def _handle(self, row_id: int, instance: str, message: Inbound, where: str) -> None:
+        transaction = self._database.transaction
+        with structlog.contextvars.bound_contextvars(instance=instance, chat=message.chat):
+            try:
+                outcome = await patiently(transaction, self._handler.handle, row_id, instance, message, where)
+            except Exception:
+                log.exception("A message could not be handled.")
+                await patiently(transaction, self._handler.apologise, row_id, instance, message)
+                outcome = "failed"
+            log.info(f"Message received: {outcome}.", message_id=message.id)
+            if outcome not in ("code accepted", "no access", "locked out"):  # Those may hold an access code.
+                log.debug("Its text.", message_id=message.id, text=message.text)
+        self._listener.ring(f"outbox:{instance}")
+        self._listener.ring("sessions")
+
+
+def _needs_look_up(message: Inbound) -> bool:
+    if ids.is_group(message.chat):
+        return is_admin_command(message.text)
+    return all(map(ids.is_lid, message.aliases))

@@ -1,0 +1,49 @@
+-- name: note_deliveries
+UPDATE leadline.orders SET delivered_at = now()
+WHERE file_id IS NOT NULL AND delivered_at IS NULL
+  AND EXISTS (SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND outbox.state = 'sent');
+
+-- name: refund_undelivered
+-- Orders whose file has failed, expired or been lost sight of on every try.
+UPDATE leadline.orders SET charged = false
+WHERE file_id IS NOT NULL AND delivered_at IS NULL AND charged AND state = 'done' AND NOT EXISTS (
+    SELECT FROM leadline.outbox
+    WHERE outbox.file_id = orders.file_id AND outbox.state IN ('waiting', 'sending', 'unsure', 'sent')
+)
+RETURNING instance, chat, language, request;
+
+-- name: prune_inbox
+-- Ids are kept longer than CATCH_UP_SECONDS can be, so a forgotten one is too old to be acted on.
+DELETE FROM leadline.inbox WHERE id IN (
+    SELECT id FROM leadline.inbox WHERE message IS NULL AND received_at < now() - interval '7 days' LIMIT $1
+);
+
+-- name: prune_outbox
+DELETE FROM leadline.outbox WHERE id IN (
+    SELECT id FROM leadline.outbox
+    WHERE (state NOT IN ('waiting', 'sending', 'unsure') AND due_at < now() - interval '7 days')
+       OR expires_at < now() - interval '30 days'
+    LIMIT $1
+);
+
+-- name: prune_files
+DELETE FROM leadline.files WHERE id IN (
+    SELECT id FROM leadline.files
+    WHERE NOT EXISTS (SELECT FROM leadline.outbox WHERE file_id = files.id)
+      AND (created_at < now() - interval '30 days' OR NOT EXISTS (SELECT FROM leadline.orders WHERE file_id = files.id))
+    LIMIT $1
+);
+
+-- name: prune_places
+DELETE FROM leadline.order_places WHERE (order_id, place_key) IN (
+    SELECT order_id, place_key FROM leadline.order_places JOIN leadline.orders ON orders.id = order_id
+    WHERE finished_at < now() - interval '30 days' LIMIT $1
+);
+
+-- name: prune_strangers
+DELETE FROM leadline.accounts WHERE id IN (
+    SELECT id FROM leadline.accounts
+    WHERE seen_at < now() - interval '30 days' AND code_id IS NULL AND daily_limit IS NULL AND NOT blocked
+      AND NOT EXISTS (SELECT FROM leadline.orders WHERE account_id = accounts.id)
+    LIMIT $1
+);

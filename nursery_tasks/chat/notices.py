@@ -1,0 +1,73 @@
+"""Puts what happens to an order into the customer's language."""
+
+from datetime import UTC, datetime
+
+from attrs import frozen
+
+from nursery_tasks.chat.texts import Texts
+from nursery_tasks.orders.order import Ending, Order, Receipt
+from nursery_tasks.orders.verdicts import Verdict
+
+_WHOLE = (Ending.COMPLETE, Ending.ENOUGH)
+
+
+@frozen
+class OrderNotices:
+    notify_on_start: bool = False
+    samples: bool = False  # the businesses are the demo's inventions
+
+    def queued(self, language: str) -> str:
+        return Texts(language)("busy")
+
+    def started(self, order: Order) -> str | None:
+        say = Texts(order.language)
+        return say("started", request=say.request(order.request)) if self.notify_on_start else None
+
+    def progress(self, order: Order, searches: int, leads: int) -> str:
+        return Texts(order.language)("status_running", searches=searches, leads=leads)
+
+    def stopped(self, order: Order, receipt: Receipt) -> str:
+        say = Texts(order.language)
+        return say("stopped", leads=receipt.leads) if receipt.leads else say("cancelled")
+
+    def summary(self, order: Order, receipt: Receipt) -> str:
+        say = Texts(order.language)
+        request = say.request(order.request)
+        reason = "" if receipt.ending in _WHOLE else say(f"reason_{receipt.ending}")
+        if not receipt.leads and receipt.ending not in (*_WHOLE, Ending.BUDGET):
+            return f"{say('failed', request=request, reason=reason)} {say('refunded')}"
+        by_postcode = any(area.postcode for area in order.request.areas)
+        has_more = receipt.ending is Ending.ENOUGH or receipt.verdicts[Verdict.SPARE] > 0
+        sentences = [
+            say("summary" if receipt.leads else "nothing_found", count=receipt.leads, request=request),
+            receipt.verdicts.total() > 0 and sum_of(receipt, say),
+            by_postcode and receipt.nearby_postcode and say("nearby", postcode=receipt.nearby_postcode),
+            say("partial", reason=reason) if reason else has_more and say("has_more"),
+            not receipt.leads and say("refunded"),
+            self.samples and say("sample"),
+        ]
+        return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+
+    def about(self, order: Order, receipt: Receipt) -> list[tuple[str, str | int]]:
+        say = Texts("en")
+        whole = receipt.ending in _WHOLE
+        return [
+            ("Order", say.request(order.request)),
+            ("Made", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"),
+            ("Source", say("sample") if self.samples else "Google Maps listings, through the Maps provider"),
+            ("List", "Finished" if whole else f"Partial: {say(f'reason_{receipt.ending}')}"),
+            ("Provider calls", receipt.calls),
+            ("Businesses seen", receipt.verdicts.total()),
+            *((f"  {say(f'verdict_{verdict}')}", count) for verdict, count in _parts(receipt)),
+            ("Place names", "GeoNames (geonames.org), CC BY 4.0"),
+        ]
+
+
+def sum_of(receipt: Receipt, say: Texts) -> str:
+    parts = " + ".join(f"{count} {say(f'verdict_{verdict}')}" for verdict, count in _parts(receipt))
+    return say("receipt", count=receipt.verdicts.total(), parts=parts)
+
+
+def _parts(receipt: Receipt) -> list[tuple[Verdict, int]]:
+    counts = receipt.verdicts
+    return [(verdict, counts[verdict]) for verdict in Verdict if counts[verdict] or verdict is Verdict.NEW]

@@ -1,0 +1,56 @@
+"""The catalogues: one TOML file per language, all with the same keys."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+
+from attrs import frozen
+
+from nursery_tasks.orders.request import Request
+from nursery_tasks.places.area import Area
+
+
+@cache
+def catalogue(language: str) -> dict[str, str]:
+    return tomllib.loads(Path(__file__).with_name(f"{language}.toml").read_text(encoding="utf-8"))
+
+
+@frozen
+class Texts:
+    language: str
+
+    def __call__(self, key: str, **fields: object) -> str:
+        texts = catalogue(self.language)
+        singular = texts.get(f"{key}_one") if fields.get("count") == 1 else None
+        return (singular or texts[key]).format(**fields)
+
+    def listing(self, items: list[str] | tuple[str, ...]) -> str:
+        *others, last = items
+        return f"{self('comma').join(others)} {self('and')} {last}" if others else last
+
+    def places(self, request: Request) -> str:
+        if request.whole_territory:
+            return self("in_territory")
+        named = [area.label for area in request.areas if not _is_circle(area)]
+        circles = [
+            self("around_place" if area.label else "around_pin", km=f"{area.radius_km:.3g}", place=area.label)
+            for area in request.areas
+            if _is_circle(area)
+        ]
+        return self.listing(([self("in_place", place=self.listing(named))] if named else []) + circles)
+
+    def request(self, request: Request) -> str:
+        """What was understood, in one phrase."""
+        filters = request.filters
+        details = [
+            self("request", trades=self.listing(request.trades), places=self.places(request)),
+            filters.website is not None and self("with_website" if filters.website else "without_website"),
+            filters.min_rating and self("min_rating", rating=f"{filters.min_rating:g}"),
+            filters.min_reviews and self("min_reviews", count=filters.min_reviews),
+            request.count and self("at_most", count=request.count),
+        ]
+        return self("comma").join(detail for detail in details if isinstance(detail, str))
+
+
+def _is_circle(area: Area) -> bool:
+    return not area.label or area.radius_asked
