@@ -1,0 +1,39 @@
+"""The ``leadline`` command. Commands import what they need when they run, so ``--help`` stays quick."""
+
+from typing import Annotated
+
+import typer
+
+from daemon.cli import running, service
+from daemon.cli.running import EnvFile
+
+app = typer.Typer(
+    help="Leadline turns WhatsApp messages and SQL rows into lists of businesses. Start with: leadline demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # They would print local variables, secrets among them.
+    rich_markup_mode=None,
+)
+app.add_typer(service.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"leadline {version('leadline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    env_file: EnvFile = None,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    running.given_before_command = env_file
+
+
+def main() -> None:
+    app(prog_name="leadline")

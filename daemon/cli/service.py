@@ -1,0 +1,75 @@
+"""The commands that run the tree, and the one that prepares its database."""
+
+import logging
+from functools import partial
+from typing import TYPE_CHECKING
+
+import typer
+
+from daemon.cli.running import EnvFile, read_settings, run_async, run_until_stopped
+
+if TYPE_CHECKING:
+    from daemon.signals import Stop
+
+app = typer.Typer()
+
+
+@app.command()
+def demo() -> None:
+    """Try it: a chat in this terminal, with sample businesses and nothing to set up."""
+    from daemon.demo.play import run_demo
+    from daemon.logs import configure_logging
+
+    configure_logging([], logging.WARNING)
+    run_until_stopped(run_demo)
+
+
+@app.command()
+def run(env_file: EnvFile = None) -> None:
+    """Run the daemon until SIGTERM or Ctrl+C."""
+    settings = read_settings(env_file, searching=True, daemon=True)
+
+    import gc
+
+    from daemon.tree import run_daemon
+
+    # Parsed replies are short-lived and hold no cycles, so the default collector would mostly waste time.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    run_until_stopped(partial(run_daemon, settings), settings)
+
+
+@app.command()
+def chat(env_file: EnvFile = None) -> None:
+    """Chat in this terminal, as an admin, with the real provider and database."""
+    settings = read_settings(env_file, searching=True)
+
+    from daemon.branches import Role
+    from daemon.signals import until
+    from daemon.terminal_chat import TerminalChat
+    from daemon.tree import open_tree
+
+    async def talk(stop: "Stop") -> None:
+        terminal = TerminalChat()
+        async with open_tree(settings, stop, Role(terminal.gateway, bulk=False)) as branches:
+            if terminal.interactive:
+                typer.echo("You are an admin, and searches are real and paid for. Try HELP. Ctrl+D ends it.")
+            await until(stop.requested, partial(terminal.converse, branches.database))
+
+    run_until_stopped(talk, settings)
+
+
+@app.command()
+def migrate(env_file: EnvFile = None) -> None:
+    """Create or update the database schema. `run` does this too."""
+    settings = read_settings(env_file)
+
+    from daemon.startup import command_database, prepare, warn_of_exposed_tables
+
+    async def apply() -> None:
+        async with command_database(settings) as database:
+            applied = await prepare(database)
+            await warn_of_exposed_tables(database)
+        typer.echo(f"Applied: {', '.join(applied)}." if applied else "The schema is up to date.")
+
+    run_async(apply, settings)

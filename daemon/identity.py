@@ -1,0 +1,36 @@
+"""The name under which this process holds the chat lease."""
+
+import fcntl
+import os
+import socket
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+_MAX_DAEMONS_PER_FOLDER = 64
+
+
+@contextmanager
+def holder_name(state_directory: Path) -> Iterator[str]:
+    """The same name as a killed predecessor's, so that a restart need not wait for its lease to run out.
+
+    The name is that of a locked file on this running kernel. Holding the lock proves that whoever used
+    the name before is dead. Where that cannot be had, the name is new.
+    """
+    with ExitStack() as held:
+        name = uuid.uuid4().hex
+        with suppress(OSError):
+            boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+            state_directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for number in range(_MAX_DAEMONS_PER_FOLDER):
+                descriptor = os.open(
+                    state_directory / f"daemon-{number}.lock", os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644
+                )
+                held.callback(os.close, descriptor)
+                with suppress(BlockingIOError):
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    file = os.fstat(descriptor)
+                    name = f"{boot}:{file.st_dev}:{file.st_ino}"
+                    break
+        yield f"{socket.gethostname()}:{name}"

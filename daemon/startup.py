@@ -1,0 +1,85 @@
+"""Getting from settings to a database that is ready for use, or to a message that says what to change."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import structlog
+
+from config.load import SettingsError
+from config.settings import Settings
+from nursery_tasks.database.embedded import embedded_server
+from nursery_tasks.database.migrate import migrate
+from nursery_tasks.database.pool import Connection, Database, Refused, open_database
+
+log = structlog.get_logger()
+
+# Row-level security with no policy for us shows no rows and no error, which looks like an empty queue.
+_HIDDEN_TABLES = """
+SELECT relname FROM pg_class
+WHERE relnamespace = 'public'::regnamespace AND relname = ANY ($1::name[]) AND row_security_active(oid)
+  AND NOT EXISTS (
+      SELECT FROM pg_policy, unnest(polroles) AS role
+      WHERE polrelid = pg_class.oid AND polpermissive AND (role = 0 OR pg_has_role(role, 'USAGE'))
+  )
+ORDER BY relname
+"""
+_EXPOSED_TABLES = """
+SELECT DISTINCT relname FROM pg_class, pg_roles
+WHERE relnamespace = 'public'::regnamespace AND relname = ANY ($1::name[]) AND NOT relrowsecurity
+  AND rolname IN ('anon', 'authenticated')
+  AND has_table_privilege(pg_roles.oid, pg_class.oid, 'SELECT, INSERT, UPDATE, DELETE')
+ORDER BY relname
+"""
+_AGENCY_TABLES = [
+    "client_details",
+    "client_queries",
+    "client_query_results",
+    "email_scraper_node",
+    "google map scraped data v1",
+]
+
+
+async def prepare(database: Database) -> list[str]:
+    """Connect and migrate. Return the migrations applied."""
+    try:
+        await database.connect()
+    except Refused as refusal:
+        raise SettingsError(f"DATABASE_URL does not work: {refusal}") from None
+    if int(await database.fetchval("SHOW server_version_num")) < 140_000:
+        raise SettingsError("DATABASE_URL leads to a Postgres older than 14.")
+    if hidden := await hidden_tables(database):
+        raise SettingsError(
+            f"Row-level security hides every row of {', '.join(hidden)} from the role in DATABASE_URL. "
+            "Connect as the tables' owner (on Supabase: postgres), or give the role BYPASSRLS or a policy."
+        )
+    try:
+        applied = await migrate(database)
+    except Refused as refusal:
+        hint = " The role in DATABASE_URL must own the tables." if refusal.sqlstate == "42501" else ""
+        raise SettingsError(f"The database could not be migrated: {refusal}.{hint}") from None
+    if applied:
+        log.info(f"Migrated the database: {', '.join(applied)}.")
+    return applied
+
+
+async def hidden_tables(connection: Connection) -> list[str]:
+    return [row[0] for row in await connection.fetch(_HIDDEN_TABLES, _AGENCY_TABLES)]
+
+
+async def warn_of_exposed_tables(connection: Connection) -> None:
+    if exposed := [row[0] for row in await connection.fetch(_EXPOSED_TABLES, _AGENCY_TABLES)]:
+        log.warning(
+            f"Anyone with the Supabase project's public key can reach {', '.join(exposed)}. "
+            "To close a table: ALTER TABLE ... ENABLE ROW LEVEL SECURITY."
+        )
+
+
+@asynccontextmanager
+async def command_database(settings: Settings) -> AsyncIterator[Database]:
+    """The database for one command, yet to be prepared: the daemon's server, or one started meanwhile."""
+    async with AsyncExitStack() as stack:
+        url = (
+            settings.database_url
+            or (await stack.enter_async_context(embedded_server(settings.state_directory))).url
+        )
+        yield await stack.enter_async_context(open_database(url))
