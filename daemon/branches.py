@@ -67,6 +67,8 @@ class Branches:
         await patiently(warn_of_exposed_tables, self.database)
         await patiently(self.controls.refresh)
         await patiently(self.gate.refresh)
+        if self.role.bulk:
+            await patiently(self.workers.report_backlog)
 
     def coordination(self) -> Services:
         services: Services = {

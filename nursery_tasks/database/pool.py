@@ -42,6 +42,7 @@ _OUTAGES = (
     asyncpg.InsufficientResourcesError,
     asyncpg.ReadOnlySQLTransactionError,
     asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.LockNotAvailableError,
     asyncpg.InternalClientError,
     asyncpg.InterfaceError,
 )
@@ -170,7 +171,11 @@ class Database:
 
     async def _with_connection(self, work: Callable[[asyncpg.Connection], Awaitable[T]]) -> T:
         assert self._pool is not None
-        connection = await self._pool.acquire(timeout=STATEMENT_SECONDS)
+        try:
+            connection = await self._pool.acquire(timeout=STATEMENT_SECONDS)
+        except asyncpg.PostgresError as refusal:
+            # The login worked at start-up, and no statement is to blame for one that does not now.
+            raise ConnectionError(refusal) from refusal
         try:
             try:
                 return await work(connection)

@@ -61,15 +61,17 @@ class Workers:
                     if search := self._in_hand.get(lost):
                         search.cancel()
 
-    async def sweep(self) -> None:
-        """Rescue the queries of dead workers, and keep the count of waiting ones fresh."""
-        clients = await patiently(self.claims.count_clients)
-        self._queued_in_db = await patiently(self.claims.count_queued)
+    async def report_backlog(self) -> None:
+        clients = await self.claims.count_clients()
+        self._queued_in_db = await self.claims.count_queued()
         log.info(
             f"[Worker] {clients} client tags loaded, {self._queued_in_db} queries queued.",
             client_tags=clients,
             queuedInDb=self._queued_in_db,
         )
+
+    async def sweep(self) -> None:
+        """Rescue the queries of dead workers, and keep the count of waiting ones fresh."""
         while True:
             if rescued := await patiently(lambda: self.claims.rescue(list(self._in_hand))):
                 log.warning(f"[Worker] Rescued {rescued} queries whose lease had run out.", rescued=rescued)
