@@ -12,8 +12,9 @@ lint: install
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+# Some of them, briefly: make bench BENCH="claim --quick"
 bench: install
-	@.venv/bin/python -m tests.benchmarks
+	@.venv/bin/python -m tests.benchmarks $(BENCH)
 
 # Keeps the versions already pinned. To move them: make lock LOCK_FLAGS=--upgrade
 lock:

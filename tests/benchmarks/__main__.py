@@ -1,0 +1,51 @@
+"""Measures Leadline on this machine. docs/benchmarks.md has the method."""
+
+import argparse
+import signal
+import sys
+
+import trio
+
+from tests.benchmarks import bulk, claim
+from tests.benchmarks.bench import CannotMeasure, open_bench
+
+# Each is `async def run(bench)`, and prints its own table.
+BENCHMARKS = {
+    "bulk": bulk.run,
+    "claim": claim.run,
+}
+_LONGEST_SECONDS = 600
+
+
+async def run_all(names, quick):
+    failures = []
+    async with open_bench(quick) as bench:
+        print(bench.describe())
+        for name in names:
+            print(f"\n== {name} ==", flush=True)
+            try:
+                with trio.fail_after(_LONGEST_SECONDS):
+                    await BENCHMARKS[name](bench)
+            except (CannotMeasure, trio.TooSlowError) as error:
+                failures.append(name)
+                print(str(error) or f"Gave up after {_LONGEST_SECONDS} s.", file=sys.stderr)
+    return f"Not measured: {', '.join(failures)}" if failures else None
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; by default all")
+    parser.add_argument("--quick", action="store_true", help="a short run, to see that it works")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
+        parser.error(f"no benchmark is called {unknown[0]!r}; choose from {', '.join(BENCHMARKS)}")
+    # Unwinding is what ends the child processes.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        sys.exit(trio.run(run_all, arguments.names or list(BENCHMARKS), arguments.quick))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,150 @@
+"""Queries a second: `leadline run` beside other workers that do the same job."""
+
+from statistics import median
+
+import psutil
+import trio
+from attrs import frozen
+
+from tests.benchmarks.bench import CannotMeasure, child, cpu_seconds, print_table, verdict
+from tests.benchmarks.contenders import contenders
+from tests.benchmarks.provider import FOUND, KEPT, TERRITORY, cheap_provider
+from tests.fakes.process import clean_environment
+from tests.fakes.provider import KEY
+
+_QUEUED = 20_000
+_CONCURRENCY = 100
+_POLL_SECONDS = 0.02
+_PATIENCE = 60
+
+_LOAD = f"""
+    INSERT INTO client_details (client_tag, zip_codes) VALUES ('client_a', ARRAY{TERRITORY});
+    INSERT INTO "google map scraped data v1" (website)
+    SELECT 'https://' || md5(n::text) || '.example/' FROM generate_series(1, 10000) AS n;
+    INSERT INTO client_queries (client_tag, query, status, region, latitude, longitude)
+    SELECT 'client_a', 'dentists-' || n, 'auto_queued', 'US', 40.0176, -105.2797
+    FROM generate_series(1, {_QUEUED}) AS n;
+    ANALYZE client_queries, "google map scraped data v1";
+    CHECKPOINT;
+"""
+_STORED = """
+    SELECT query, concat_ws(' ', queries.status, api_status, length, count(results.id), count(emails.id)),
+           md5(string_agg((results.client_tag, name, website, types, zip_code, phone_number, full_address,
+                           city, place_link, timezone, review_count, rating, emails.client_tag,
+                           emails.status)::text, '' ORDER BY website))
+    FROM client_queries AS queries
+    LEFT JOIN client_query_results AS results ON client_query_id = queries.id
+    LEFT JOIN email_scraper_node AS emails ON url = website
+    WHERE queries.status <> 'auto_queued'
+    GROUP BY queries.id
+"""
+_EXPECTED = f"auto_completed auto_ok {FOUND} {KEPT} {KEPT}"
+
+
+@frozen
+class Lap:
+    rate: float
+    worker_ms: float
+    postgres_ms: float
+
+
+class _Progress:
+    """Counts finished queries in a worker's log, which costs Postgres nothing."""
+
+    def __init__(self, process, log):
+        self._process = process
+        self._log = log
+        self._unfinished_line = b""
+        self.finished = 0
+
+    async def wait_until(self, *, finished, seconds):
+        deadline = trio.current_time() + seconds
+        while self.finished < finished and trio.current_time() < deadline:
+            await trio.sleep(_POLL_SECONDS)
+            lines, _, self._unfinished_line = (self._unfinished_line + self._log.read()).rpartition(b"\n")
+            self.finished += lines.count(b" finished in ")
+            if self._process.returncode is not None:
+                return
+
+
+async def run(bench):
+    field = await contenders()
+    rounds, seconds = (1, 1) if bench.quick else (5, 4)
+    laps = {contender.name: [] for contender in field}
+    digests = {}
+    async with cheap_provider() as provider_url:
+        for number in range(rounds):
+            first = number % len(field)
+            for contender in field[first:] + field[:first]:
+                with bench.postgres.scratch(contender.template) as url:
+                    bench.postgres.psql(contender.schema + _LOAD, url)
+                    laps[contender.name].append(await _lap(bench, contender, url, provider_url, seconds))
+                    _check(contender, bench.postgres.psql(_STORED, url), digests)
+            rates = ", ".join(f"{name} {its[-1].rate:.0f}" for name, its in laps.items())
+            print(f"Round {number + 1}, queries a second: {rates}", flush=True)
+    print(f"All stored the same {KEPT} results and {KEPT} e-mail hand-offs for each query.\n")
+    ours = laps[field[0].name]
+    print_table([_summary(contender, laps[contender.name], ours) for contender in field])
+
+
+async def _lap(bench, contender, url, provider_url, seconds):
+    settings = {
+        "DATABASE_URL": url,
+        "EXTERNAL_API_URL": provider_url,
+        "SCRAPER_API_KEY": KEY,
+        "MAX_CONCURRENCY": str(_CONCURRENCY),
+    }
+    environment = clean_environment(settings, bench.folder)
+    path = bench.folder / "worker.log"
+    with path.open("wb") as output, path.open("rb") as log:
+        async with child(
+            contender.command, env=environment, cwd=bench.folder, stdout=output, stderr=output
+        ) as process:
+            worker, progress = psutil.Process(process.pid), _Progress(process, log)
+
+            async def reading_when(**limits):
+                await progress.wait_until(**limits)
+                if process.returncode is not None or not progress.finished:
+                    raise CannotMeasure(f"{contender.name} is not working:\n{path.read_text()[-2000:]}")
+                cpu = cpu_seconds(worker), cpu_seconds(bench.postmaster)
+                return progress.finished, trio.current_time(), *cpu
+
+            # The warm-up opens the connections and lets Node compile. The end stays clear of an empty queue.
+            before = await reading_when(finished=200 if bench.quick else 1000, seconds=_PATIENCE)
+            after = await reading_when(finished=_QUEUED * 0.9, seconds=seconds)
+            process.terminate()
+            with trio.move_on_after(_PATIENCE):
+                await process.wait()
+            if process.returncode != 0:
+                raise CannotMeasure(f"{contender.name} did not end cleanly:\n{path.read_text()[-2000:]}")
+    count, elapsed, worker_cpu, postgres_cpu = (end - start for start, end in zip(before, after, strict=True))
+    if not count:
+        raise CannotMeasure(f"{contender.name} finished no query in {seconds} s.")
+    return Lap(count / elapsed, 1000 * worker_cpu / count, 1000 * postgres_cpu / count)
+
+
+def _check(contender, stored, digests):
+    """Every query that was begun is complete, with the rows that any earlier lap stored for it."""
+    for line in stored.split("\n"):
+        query, outcome, digest = line.split("|")
+        if outcome != _EXPECTED:
+            raise CannotMeasure(f"{contender.name} left {query} as {outcome!r}, not {_EXPECTED!r}.")
+        if digests.setdefault(query, digest) != digest:
+            raise CannotMeasure(f"{contender.name} stored other rows for {query} than an earlier lap did.")
+
+
+def _summary(contender, laps, ours):
+    ratios = [our.rate / lap.rate for our, lap in zip(ours, laps, strict=True)]
+    target = contender.target
+    return {
+        "Worker": contender.name,
+        "Queries a second": _spread([lap.rate for lap in laps], ".0f"),
+        "Worker CPU, ms a query": f"{median(lap.worker_ms for lap in laps):.2f}",
+        "Postgres CPU, ms a query": f"{median(lap.postgres_ms for lap in laps):.2f}",
+        "Leadline's rate, times": "" if laps is ours else _spread(ratios, ".1f"),
+        "Target": f"{target}: {verdict(median(ratios) >= target)}" if target else "",
+    }
+
+
+def _spread(values, form):
+    return f"{median(values):{form}} ({min(values):{form}}-{max(values):{form}})"
