@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from daemon.cli import running, service
+from daemon.cli import clients, queries, running, service
 from daemon.cli.running import EnvFile
 
 app = typer.Typer(
@@ -15,6 +15,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(service.app)
+app.add_typer(clients.app, name="clients")
+app.add_typer(queries.app, name="queries")
 
 
 def _print_version(asked: bool) -> None:

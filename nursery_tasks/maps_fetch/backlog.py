@@ -1,11 +1,18 @@
 """The bulk queue as an operator sees and steers it."""
 
-from attrs import frozen
+from collections.abc import Sequence
+
+from attrs import evolve, frozen
 
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.maps_fetch import clients
+from nursery_tasks.maps_fetch.entries import BadInput, NewQuery, Notes, at
+from nursery_tasks.places.postcodes import Territory, read_postcode, split_entry
 
 SQL = load_statements(__file__)
+
+_MAX_PROBLEMS = 100
 
 
 @frozen
@@ -13,6 +20,26 @@ class OpenCounts:
     queued: int
     processing: int
     retrying: int
+
+
+@frozen
+class Counts:
+    queued: int = 0
+    running: int = 0
+    retrying: int = 0
+    completed: int = 0
+    failed: int = 0
+    cancelled: int = 0
+    other: int = 0  # under a status of the agency's own
+    leads_kept: int = 0
+
+    @property
+    def open(self) -> int:
+        return self.queued + self.running + self.retrying
+
+    @property
+    def finished(self) -> int:
+        return self.completed + self.failed + self.cancelled
 
 
 async def open_counts(connection: Connection) -> OpenCounts:
@@ -28,3 +55,84 @@ async def retry(
     cancelled_too: bool = False,
 ) -> int:
     return int((await connection.execute(SQL["retry"], client_tag, ids, cancelled_too)).split()[-1])
+
+
+async def cancel(connection: Connection, client_tag: str | None, ids: list[int] | None = None) -> int:
+    """Running queries are left to finish, since they are paid for."""
+    return int((await connection.execute(SQL["cancel"], client_tag, ids)).split()[-1])
+
+
+async def counts(connection: Connection, client_tag: str | None, ids: list[int] | None = None) -> Counts:
+    """Reads the whole table, unlike ``open_counts``."""
+    rows = await connection.fetch(SQL["states"], client_tag, ids)
+    return Counts(
+        **{row["state"]: row["queries"] for row in rows}, leads_kept=sum(row["kept"] for row in rows)
+    )
+
+
+async def dropped(connection: Connection, client_tag: str | None) -> dict[str, int]:
+    return {row["reason"]: row["total"] for row in await connection.fetch(SQL["dropped"], client_tag)}
+
+
+async def failed(connection: Connection, client_tag: str | None, limit: int) -> list[dict[str, object]]:
+    return [dict(row) for row in await connection.fetch(SQL["failed"], client_tag, limit)]
+
+
+async def missing_ids(connection: Connection, client_tag: str | None, ids: list[int]) -> list[int]:
+    return [row["id"] for row in await connection.fetch(SQL["missing_ids"], client_tag, ids)]
+
+
+async def tag_to_filter_by(connection: Connection, typed: str | None) -> str | None:
+    """A tag that only queries carry counts too: they are the ones that fail for want of a client."""
+    if typed is None or await connection.fetchval(SQL["has_queries"], typed):
+        return typed
+    return await clients.known_tag(connection, typed)
+
+
+async def add(connection: Connection, queries: Sequence[NewQuery], again: bool, notes: Notes) -> list[int]:
+    """Queue all that are new, or none if any could give no lead. Needs a transaction."""
+    await clients.lock_imports(connection)
+    queries = await _with_known_clients(connection, queries, notes)
+    rows = await connection.fetch(
+        SQL["add"],
+        [query.client_tag for query in queries],
+        [query.text for query in queries],
+        [query.region for query in queries],
+        [query.latitude for query in queries],
+        [query.longitude for query in queries],
+        again,
+        list({query.client_tag for query in queries}),
+    )
+    return [row["id"] for row in rows]
+
+
+async def _with_known_clients(
+    connection: Connection, queries: Sequence[NewQuery], notes: Notes
+) -> list[NewQuery]:
+    tags = await clients.read_tags(connection)
+    found = {typed: tags.find(typed, notes) for typed in dict.fromkeys(query.client_tag for query in queries)}
+    postcodes = await clients.postcodes_of(connection, list(filter(None, found.values())))
+    groups: dict[tuple[str, str | None], list[str]] = {}
+    for query in queries:
+        groups.setdefault((query.client_tag, query.region), []).append(query.where)
+    problems = []
+    for (typed, region), (where, *others) in groups.items():
+        tag = found[typed]
+        if problem := _why_no_leads(tag, postcodes.get(tag, []), region) if tag else tags.unknown(typed):
+            problems.append(at(f"{where} and {len(others):,} more" if where and others else where, problem))
+        if len(problems) == _MAX_PROBLEMS:
+            break
+    if problems:
+        raise BadInput(*problems)
+    return [evolve(query, client_tag=found[query.client_tag] or "") for query in queries]
+
+
+def _why_no_leads(tag: str, postcodes: list[str], region: str | None) -> str | None:
+    if not any(Territory([entry]) for entry in postcodes):
+        return f"Client {tag!r} has no postcodes, so every result would be dropped. See: leadline clients add"
+    if region and not any(read_postcode(code, region) for entry in postcodes for code in split_entry(entry)):
+        return (
+            f"Client {tag!r} has no postcode in the country {region}, so every result would be dropped. "
+            "The region is a country, not a state."
+        )
+    return None

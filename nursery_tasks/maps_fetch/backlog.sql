@@ -13,3 +13,76 @@ WHERE status = 'auto_error'
   AND ($1::text IS NULL OR client_tag = $1)
   AND ($2::bigint[] IS NULL OR id = ANY ($2))
   AND ($3 OR api_status IS DISTINCT FROM 'Cancelled');
+
+-- name: add
+-- Queues the searches in the arrays $1 to $5, in order, and returns their ids. Unless $6, it leaves out
+-- those that the client already has. One sort finds them: a join planned on stale statistics is quadratic.
+WITH candidates AS (
+    SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::float8[], $5::float8[])
+        WITH ORDINALITY AS given(client_tag, query, region, latitude, longitude, position)
+    UNION ALL
+    SELECT client_tag, query, region, latitude::float8, longitude::float8, 0 FROM public.client_queries
+    WHERE NOT $6 AND client_tag = ANY ($7::text[])
+      AND (status, api_status) IS DISTINCT FROM ('auto_error', 'Cancelled')
+), ranked AS (
+    SELECT *, row_number() OVER (
+        PARTITION BY lower(btrim(query)) COLLATE "C", client_tag COLLATE "C", upper(nullif(region, '')),
+                     round(latitude * 1e5), round(longitude * 1e5)
+        ORDER BY position
+    ) AS rank
+    FROM candidates
+)
+INSERT INTO public.client_queries (client_tag, query, region, latitude, longitude, status)
+SELECT client_tag, query, region, latitude, longitude, 'auto_queued' FROM ranked
+WHERE position > 0 AND rank = 1
+ORDER BY position
+RETURNING id;
+
+-- name: cancel
+-- Parks the waiting queries of client $1 (or all) with ids $2 (or all). A failed one must be named by id.
+UPDATE public.client_queries
+SET status = 'auto_error', api_status = 'Cancelled', leadline_due_at = 'infinity', leadline_claim = NULL
+WHERE (status = 'auto_queued'
+       OR (status = 'auto_error' AND leadline_due_at IS DISTINCT FROM 'infinity')
+       OR (status = 'auto_error' AND id = ANY ($2::bigint[]) AND api_status IS DISTINCT FROM 'Cancelled'))
+  AND ($1::text IS NULL OR client_tag = $1)
+  AND ($2 IS NULL OR id = ANY ($2));
+
+-- name: states
+-- The queries of client $1 (or all) with ids $2 (or all), counted by state.
+SELECT CASE WHEN status = 'auto_queued' THEN 'queued'
+            WHEN status = 'auto_processing' THEN 'running'
+            WHEN status = 'auto_completed' THEN 'completed'
+            WHEN status IS DISTINCT FROM 'auto_error' THEN 'other'
+            WHEN leadline_due_at IS DISTINCT FROM 'infinity' THEN 'retrying'
+            WHEN api_status = 'Cancelled' THEN 'cancelled'
+            ELSE 'failed' END AS state,
+       count(*) AS queries, coalesce(sum(leadline_kept), 0) AS kept
+FROM public.client_queries
+WHERE ($1::text IS NULL OR client_tag = $1) AND ($2::bigint[] IS NULL OR id = ANY ($2))
+GROUP BY 1;
+
+-- name: dropped
+SELECT reason, sum(amount::bigint)::bigint AS total
+FROM public.client_queries, jsonb_each_text(leadline_dropped) AS drops(reason, amount)
+WHERE $1::text IS NULL OR client_tag = $1
+GROUP BY 1
+ORDER BY 2 DESC, 1;
+
+-- name: failed
+-- The first $2 parked queries of client $1 (or all).
+SELECT id, client_tag AS client, query, region, leadline_attempts AS attempts, api_status AS reason
+FROM public.client_queries
+WHERE status = 'auto_error' AND leadline_due_at = 'infinity' AND api_status IS DISTINCT FROM 'Cancelled'
+  AND ($1::text IS NULL OR client_tag = $1)
+ORDER BY id
+LIMIT $2;
+
+-- name: has_queries
+SELECT EXISTS (SELECT FROM public.client_queries WHERE client_tag = $1);
+
+-- name: missing_ids
+SELECT unnest($2::bigint[]) AS id
+EXCEPT
+SELECT id FROM public.client_queries WHERE id = ANY ($2) AND ($1::text IS NULL OR client_tag = $1)
+ORDER BY id;

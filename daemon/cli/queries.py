@@ -1,0 +1,295 @@
+"""``leadline queries``: filling, watching and steering the bulk queue."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, refusals
+from daemon.cli.running import AsJson, EnvFile, read_settings, run_until_stopped, with_database
+
+if TYPE_CHECKING:
+    from config.settings import Settings
+    from daemon.signals import Stop
+    from nursery_tasks.database.pool import Connection, Database
+    from nursery_tasks.maps_fetch.backlog import Counts
+    from nursery_tasks.maps_fetch.entries import Entry
+
+app = typer.Typer(help="The bulk queue. Each query is a paid search.", no_args_is_help=True)
+
+Client = Annotated[str | None, typer.Option(help="Only this client's queries.")]
+Ids = Annotated[
+    list[int] | None, typer.Argument(metavar="[ID]...", min=0, max=2**63 - 1, help="Only these queries.")
+]
+Again = Annotated[bool, typer.Option("--again", help="Also queue searches that the client already has.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check and count, but queue nothing.")]
+
+_STATES = ("queued", "running", "retrying", "completed", "failed", "cancelled", "other")
+_WATCH_SECONDS = 1
+
+
+@app.command()
+def add(
+    texts: Annotated[
+        list[str], typer.Argument(metavar="QUERY...", help='Each in quotes: "dentists in Boulder".')
+    ],
+    client: Annotated[str, typer.Option(help="The client's tag.")],
+    region: Annotated[str | None, typer.Option(help="The country to search in, such as US.")] = None,
+    near: Annotated[str | None, typer.Option(metavar="LAT,LNG", help="The centre of the search.")] = None,
+    again: Again = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Queue searches for a client."""
+    from nursery_tasks.maps_fetch.entries import BadInput
+
+    with refusals(as_json):
+        # Forgotten quotes would pay for "dentists", "in" and "Boulder".
+        if len(texts) > 1 and any(len(text.split()) == 1 for text in texts):
+            raise BadInput(
+                f'Put quotes around a query: "{" ".join(texts)[:100]}". Add one-word queries one at a time.'
+            )
+        entries = [("", {"query": text, "near": near or ""}) for text in texts]
+        _queue(entries, [], client, region, again, dry_run, as_json, env_file)
+
+
+@app.command("import")
+def import_(
+    file: File,
+    client: Annotated[str | None, typer.Option(help="The client, for rows that name none.")] = None,
+    region: Annotated[str | None, typer.Option(help="The country, for rows that name none.")] = None,
+    again: Again = False,
+    dry_run: DryRun = False,
+    sheet: SheetName = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Queue searches from a file. Columns: query, client, region, latitude, longitude."""
+    from daemon.tables import read_table
+    from nursery_tasks.maps_fetch.entries import QUERY_COLUMNS, BadInput
+
+    with refusals(as_json):
+        table = read_table(file, QUERY_COLUMNS, ["query"], sheet=sheet, encoding=encoding)
+        if not client and not any("client" in row.cells for row in table.rows):
+            raise BadInput("The file has no client column. Add one, or give --client.")
+        _queue(table.rows, table.notes, client, region, again, dry_run, as_json, env_file)
+
+
+def _queue(
+    entries: "Sequence[Entry]",
+    file_notes: list[str],
+    client: str | None,
+    region: str | None,
+    again: bool,
+    dry_run: bool,
+    as_json: bool,
+    env_file: Path | None,
+) -> None:
+    from nursery_tasks.maps_fetch import backlog
+    from nursery_tasks.maps_fetch.entries import Notes, read_queries
+
+    settings, notes = read_settings(env_file), Notes()
+    queries = read_queries(entries, client, region, notes)
+
+    async def work(connection: "Connection") -> list[int]:
+        await connection.execute("SAVEPOINT before")
+        ids = await backlog.add(connection, queries, again, notes)
+        if dry_run:
+            await connection.execute("ROLLBACK TO before")
+        return ids
+
+    ids = with_database(settings, lambda database: database.transaction(work))
+    remarks, skipped = file_notes + notes.lines(), len(queries) - len(ids)
+    named = f" (id {ids[0]})" if len(ids) == 1 and not dry_run else ""
+    lines = [
+        *remarks,
+        f"{'Would queue' if dry_run else 'Queued'} {counted(len(ids), 'query', 'queries')}{named}.",
+    ]
+    if skipped and again:
+        lines.append(f"Skipped {skipped:,} listed more than once.")
+    elif skipped:
+        lines.append(f"Skipped {skipped:,} asked before or listed twice. To pay for a search anew: --again.")
+    value = {"queued": len(ids), "skipped": skipped, "dry_run": dry_run, "notes": remarks}
+    answer(as_json, value | {"ids": [] if dry_run else ids}, lines)
+
+
+def describe_counts(counts: "Counts") -> str:
+    return ", ".join(f"{n:,} {state}" for state in _STATES if (n := getattr(counts, state))) or "none"
+
+
+@app.command()
+def status(
+    client: Client = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Show progress until none is left to run.")] = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Count the queries, the leads kept and the results dropped."""
+    from attrs import asdict
+
+    from daemon.signals import until
+    from daemon.startup import command_database, prepare
+    from nursery_tasks.maps_fetch import backlog
+
+    settings = read_settings(env_file)
+
+    async def work(stop: "Stop") -> None:
+        async with command_database(settings) as database:
+            await prepare(database)
+            tag = await backlog.tag_to_filter_by(database, client)
+            if watch:
+                await until(stop.requested, partial(_watch, database, settings, tag))
+            counts, dropped = await backlog.counts(database, tag), await backlog.dropped(database, tag)
+            provider_paused, admin_paused = await _pauses(database, settings)
+        lines = [
+            f"Queries: {describe_counts(counts)}",
+            f"Leads kept: {counts.leads_kept:,}",
+            f"Dropped: {sum(dropped.values()):,}",
+            *(f"  {reason.replace('_', ' ')}: {count:,}" for reason, count in dropped.items()),
+            f"Provider: paused ({provider_paused})" if provider_paused else "Provider: not paused",
+            *(["An admin has paused all work."] if admin_paused else []),
+            *(["To see why queries failed: leadline queries failed"] if counts.failed else []),
+        ]
+        pauses = {"provider_paused": provider_paused, "paused_by_admin": admin_paused}
+        answer(as_json, {"client": tag, **asdict(counts), "dropped": dropped, **pauses}, lines)
+
+    with refusals(as_json):
+        run_until_stopped(work, settings)
+
+
+async def _pauses(database: "Database", settings: "Settings") -> tuple[str | None, bool]:
+    from nursery_tasks.database.controls import read_controls
+    from nursery_tasks.places.gate import read_gate
+
+    gate, controls = await read_gate(database, settings), await read_controls(database, settings)
+    return gate.closed_because, controls.paused
+
+
+async def _watch(database: "Database", settings: "Settings", tag: str | None) -> None:
+    """The bar leaves out what had finished before, which may be years of work."""
+    import trio
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    from nursery_tasks.database.pool import patiently
+    from nursery_tasks.maps_fetch import backlog
+    from nursery_tasks.text import one_line
+
+    console = Console(stderr=True)
+    columns = BarColumn(20), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+    earlier, shown = None, None
+    with Progress(*columns, console=console, auto_refresh=False, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("", total=None)
+        while True:
+            began = trio.current_time()
+            counts = await patiently(backlog.counts, database, tag)
+            provider_paused, admin_paused = await patiently(_pauses, database, settings)
+            earlier = counts.finished if earlier is None else min(earlier, counts.finished)
+            done = counts.finished - earlier
+            text = f"{counts.running:,} running, {counts.failed:,} failed, {counts.leads_kept:,} leads"
+            if provider_paused or admin_paused:
+                text += f"; paused: {one_line(provider_paused or 'by an admin', 100)}"
+            progress.update(bar, completed=done, total=done + counts.open, description=text, refresh=True)
+            line = f"{done:,}/{done + counts.open:,} {text}"
+            if not console.is_terminal and line != shown:
+                typer.echo(shown := line, err=True)
+            if not counts.open:
+                return
+            # Counting reads the whole table, so a large one is read less often.
+            await trio.sleep(max(_WATCH_SECONDS, min(5 * (trio.current_time() - began), 30)))
+
+
+@app.command()
+def failed(
+    client: Client = None,
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="List at most this many.")] = 100,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """List the queries that were given up, and why."""
+    from nursery_tasks.maps_fetch import backlog
+
+    async def work(database: "Database") -> None:
+        tag = await backlog.tag_to_filter_by(database, client)
+        rows, total = await backlog.failed(database, tag, limit), (await backlog.counts(database, tag)).failed
+        lines = [f"{row['id']}  {row['client']}  {row['query']!r}: {row['reason']}" for row in rows]
+        if total > len(rows):
+            lines.append(f"... and {total - len(rows):,} more: raise --limit.")
+        lines.append(
+            "To queue them again: leadline queries retry" if rows else "There are no failed queries."
+        )
+        answer(as_json, {"failed": total, "queries": rows}, lines)
+
+    with refusals(as_json):
+        with_database(read_settings(env_file), work)
+
+
+@app.command()
+def retry(
+    ids: Ids = None,
+    client: Client = None,
+    cancelled: Annotated[bool, typer.Option("--cancelled", help="Cancelled queries too.")] = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Queue failed queries again, with fresh attempts."""
+    from nursery_tasks.maps_fetch import backlog
+
+    async def work(database: "Database") -> None:
+        tag = await backlog.tag_to_filter_by(database, client)
+        before = await _chosen(database, tag, ids)
+        count = await backlog.retry(database, tag, ids or None, cancelled_too=cancelled)
+        lines = [f"Queued {counted(count, 'query', 'queries')} again."]
+        if before.cancelled and not cancelled:
+            lines.append(f"Left {before.cancelled:,} cancelled. To queue those too: --cancelled.")
+        elif ids and count < len(set(ids)):
+            lines.append(f"Only failed queries are retried. Those named were: {describe_counts(before)}.")
+        answer(as_json, {"retried": count}, lines)
+
+    with refusals(as_json):
+        with_database(read_settings(env_file), work)
+
+
+@app.command()
+def cancel(
+    ids: Ids = None,
+    client: Client = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every client's waiting queries.")] = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Cancel waiting queries. Running ones finish: they are paid for."""
+    from nursery_tasks.maps_fetch import backlog
+    from nursery_tasks.maps_fetch.entries import BadInput
+
+    async def work(database: "Database") -> None:
+        tag = await backlog.tag_to_filter_by(database, client)
+        before = await _chosen(database, tag, ids)
+        count = await backlog.cancel(database, tag, ids or None)
+        running = (await backlog.counts(database, tag, ids or None)).running
+        lines = [f"Cancelled {counted(count, 'query', 'queries')}."]
+        if running:
+            lines.append(f"Left {running:,} running to finish, as the calls are paid for.")
+        elif ids and count < len(set(ids)):
+            lines.append(f"Those named were: {describe_counts(before)}.")
+        answer(as_json, {"cancelled": count, "running": running}, lines)
+
+    with refusals(as_json):
+        if not (ids or client or everything):
+            raise BadInput("Say what to cancel: ids, --client TAG or --all.")
+        with_database(read_settings(env_file), work)
+
+
+async def _chosen(database: "Database", tag: str | None, ids: list[int] | None) -> "Counts":
+    """Count the queries that a command is aimed at. A mistyped id stops it."""
+    from nursery_tasks.maps_fetch import backlog
+    from nursery_tasks.maps_fetch.entries import BadInput
+
+    if ids and (missing := await backlog.missing_ids(database, tag, ids)):
+        whose = f" of client {tag!r}" if tag else ""
+        raise BadInput(*(f"There is no query {id}{whose}." for id in missing))
+    return await backlog.counts(database, tag, ids or None)

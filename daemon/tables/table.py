@@ -1,0 +1,168 @@
+"""From a file to rows of named cells, with a note of everything that was left out or guessed."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from attrs import frozen
+
+from daemon.tables import delimited
+from daemon.tables.header import SEARCHED_ROWS, Header, Titles
+from daemon.tables.sheet import MAX_FILE_BYTES, MAX_ROWS, Line, Sheet, TableError
+
+_OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR|UNCALCULATED)!)")
+_KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
+_TOTAL = re.compile(r"(?:grand |sub)?totals?\b[\s:]*(?:[\d.,]+(?: rows)?)?", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    where: str  # "Row 7" or "Sheet 'May', row 7"
+    cells: dict[str, str]  # by column name; only the columns that the sheet has
+
+
+@frozen
+class Table:
+    rows: list[Row]
+    notes: list[str]
+
+
+def read_table(
+    path: Path,
+    columns: Mapping[str, Sequence[str]],
+    required: Sequence[str],
+    *,
+    listing: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Table:
+    """Read every sheet whose header has the *required* columns. Raises ``TableError``.
+
+    *columns* gives the titles that each may have, best first. The column *listing* may be repeated, or run
+    on into untitled columns; its cells are joined by newlines.
+    """
+    table, titles = Table([], []), Titles(columns)
+    first_row = None
+    for found in _sheets(_content(path), titles, required, sheet, encoding, table.notes):
+        lines = iter(found.lines)
+        start = list(islice(lines, SEARCHED_ROWS))
+        if header := titles.find_header(start, required):
+            count = len(table.rows)
+            body = (line for line in chain(start, lines) if line[0] > header.number)
+            if start[0][0] < header.number:
+                table.notes.append(
+                    f"{_where(found, header.number)} is the header; what is above was left out."
+                )
+            table.rows.extend(islice(_rows(found, header, body, listing, table.notes), MAX_ROWS + 1 - count))
+            if len(table.rows) > MAX_ROWS:
+                raise TableError(f"The file has more than {MAX_ROWS:,} rows. Split it.")
+            if found.name:
+                table.notes.append(f"Rows read from sheet {found.name!r}: {len(table.rows) - count:,}.")
+        elif start:
+            first_row = first_row or ", ".join(filter(None, start[0][1]))
+            table.notes.append(f"Sheet {found.name!r} lacks the needed columns, and was left out.")
+    if not table.rows and first_row:
+        needed = " and ".join(f"{name} (or {', '.join(columns[name][1:4])})" for name in required)
+        raise TableError(f"No header row names the columns: {needed}. The first row is {first_row[:100]!r}.")
+    if not table.rows:
+        raise TableError("The file has no rows of data.")
+    return table
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise TableError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise TableError(f"The file is larger than {MAX_FILE_BYTES >> 20} MB. Split it.")
+    return content
+
+
+def _sheets(
+    content: bytes,
+    titles: Titles,
+    required: Sequence[str],
+    only: str | None,
+    encoding: str | None,
+    notes: list[str],
+) -> Iterator[Sheet]:
+    """The content decides the kind of file, since names are often wrong."""
+
+    def fit(reading: tuple[Sheet, Sheet]) -> tuple[int, int]:
+        header = titles.find_header(islice(reading[0].lines, SEARCHED_ROWS), required)
+        return (len(header.places), header.width) if header else (0, 0)
+
+    if content.startswith(_OLD_OR_LOCKED_WORKBOOK):
+        raise TableError("This is an old .xls workbook, or has a password. Save it as plain XLSX or CSV.")
+    if content.startswith(b"PK\x03\x04"):
+        from daemon.tables.workbook import read_sheets
+
+        yield from read_sheets(content, only, notes)
+    else:
+        yield max(delimited.readings(delimited.decode(content, encoding, notes)), key=fit)[1]
+
+
+def _where(sheet: Sheet, number: int) -> str:
+    return f"Sheet {sheet.name!r}, row {number}" if sheet.name else f"Row {number}"
+
+
+def _rows(
+    sheet: Sheet, header: Header, body: Iterator[Line], listing: str | None, notes: list[str]
+) -> Iterator[Row]:
+    titles = header.titles
+    for name, places in header.places.items():
+        if len(places) > 1 and name != listing:
+            both = " and ".join(repr(titles[place]) for place in places[:2])
+            raise TableError(f"{_where(sheet, header.number)}: {both} could both be {name}. Rename one.")
+    used = set(chain(*header.places.values()))
+    if unused := [repr(title[:40]) for place, title in enumerate(titles) if title and place not in used]:
+        notes.append(f"Columns left out: {', '.join(unused[:20])}.")
+    runs_on = listing if len(titles) - 1 in header.places.get(listing or "", ()) else None
+    problems, skipped = [], []
+    for number, raw in body:
+        where = _where(sheet, number)
+        cells = [_plain(cell) for cell in raw] + [""] * (len(titles) - len(raw))
+        beyond = [cell for cell in cells[len(titles) :] if cell]
+        row = {
+            name: "\n".join(filter(None, (cells[place] for place in places)))
+            for name, places in header.places.items()
+        }
+        if _is_aside(cells, titles) or not (any(row.values()) or beyond):
+            skipped.append(where)
+        elif broken := next((name for name, cell in row.items() if _SPREADSHEET_ERROR.search(cell)), None):
+            problems.append(
+                f"{where}: {broken} is a formula with an error or no result ({row[broken][:40]})."
+            )
+        elif beyond and runs_on:
+            yield Row(where, row | {runs_on: "\n".join([row[runs_on], *beyond])})
+        elif any(cells[header.width :]):
+            problems.append(
+                f"{where} has more cells than the header. Put quotes around a value that holds the separator."
+            )
+        else:
+            yield Row(where, row)
+        if len(problems) + len(skipped) > MAX_ROWS:
+            raise TableError(*problems or [f"The file has more than {MAX_ROWS:,} rows. Split it."])
+    if problems:
+        raise TableError(*problems)
+    if skipped:
+        more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
+        notes.append(f"Left out as a remark, total or repeated header: {'; '.join(skipped[:5])}{more}.")
+
+
+def _plain(cell: str) -> str:
+    cell = cell.strip()
+    return quoted[1] if cell[:1] == "=" and (quoted := _KEPT_AS_TEXT.fullmatch(cell)) else cell
+
+
+def _is_aside(cells: list[str], titles: list[str]) -> bool:
+    first, *others = [cell for cell in cells if cell] or [""]
+    return (
+        first.startswith("# ")
+        or (not others and _TOTAL.fullmatch(first) is not None)
+        or all(cell.casefold() == title.casefold() for cell, title in zip(cells, titles, strict=False))
+    )

@@ -1,0 +1,23 @@
+-- name: lock
+-- One writer of clients or queries at a time, so that two imports of a file cannot both find it new.
+SELECT pg_advisory_xact_lock(hashtext('leadline imports'));
+
+-- name: tags
+SELECT DISTINCT client_tag FROM public.client_details WHERE client_tag IS NOT NULL;
+
+-- name: postcodes
+-- Of the clients $1, or of all.
+SELECT client_tag, coalesce(array_remove(zip_codes::text[], NULL), '{}') AS postcodes
+FROM public.client_details
+WHERE client_tag IS NOT NULL AND ($1::text[] IS NULL OR client_tag = ANY ($1))
+ORDER BY client_tag;
+
+-- name: update
+-- This and the next take rows as JSON, which fits whatever types an adopted table has.
+UPDATE public.client_details AS clients SET zip_codes = given.zip_codes
+FROM jsonb_populate_recordset(NULL::public.client_details, $1) AS given
+WHERE clients.client_tag = given.client_tag;
+
+-- name: insert
+INSERT INTO public.client_details (client_tag, zip_codes)
+SELECT client_tag, zip_codes FROM jsonb_populate_recordset(NULL::public.client_details, $1);
