@@ -73,13 +73,14 @@ class HttpClient:
         self, base_url: str, headers: Mapping[str, str], *, seconds: float, max_bytes: int = 16 * 2**20
     ) -> None:
         self._base_url = base_url
+        self._parsed_base_url = httpx.URL(base_url)
         self._headers = {**_HEADERS, **headers}
         self._unsendable = [name for name, value in headers.items() if not _is_sendable(value)]
         self._seconds = seconds
         # Connecting has its own, shorter deadline: only then do we know that nothing was received.
         self._extensions = {"timeout": {"connect": min(_CONNECT_SECONDS, seconds * 0.9)}}
         self._max_bytes = max_bytes
-        self._proxy = _proxy_for(httpx.URL(base_url))
+        self._proxy = _proxy_for(self._parsed_base_url)
         self._idle: list[httpx.AsyncHTTPTransport] = []
 
     async def request(
@@ -95,15 +96,14 @@ class HttpClient:
             # The library's own error would quote the value, which is a key.
             reason = f"The {self._unsendable[0]} header has a stray space or a character that is not ASCII"
             raise HttpFailure(reason, maybe_received=False)
-        url = httpx.URL(self._base_url + path)
+        url = httpx.URL(self._base_url + path) if path else self._parsed_base_url
         url = url.copy_merge_params(params) if params else url
         request = httpx.Request(method, url, headers=self._headers, json=json, extensions=self._extensions)
         transport = self._idle.pop() if self._idle else self._new_transport()
         try:
-            with trio.fail_after(self._seconds):
+            with trio.move_on_after(self._seconds):
                 return await self._exchange(transport, request)
-        except trio.TooSlowError:
-            raise HttpFailure("Timeout", maybe_received=True) from None
+            raise HttpFailure("Timeout", maybe_received=True)
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise HttpFailure(f"Cannot connect: {_brief(error)}", maybe_received=False) from None
         except (httpx.HTTPError, OSError, zlib.error) as error:
