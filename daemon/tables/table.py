@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from daemon.tables.sheet import MAX_FILE_BYTES, MAX_ROWS, Line, Sheet, TableErro
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR|UNCALCULATED)!)")
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_UNIT = re.compile(r"\(\D*\)|\[\D*\]|[°–-]|deg(?:rees)?")
 _TOTAL = re.compile(r"(?:grand |sub)?totals?\b[\s:]*(?:[\d.,]+(?: rows)?)?", re.IGNORECASE)
 
 
@@ -55,7 +57,9 @@ def read_table(
                 table.notes.append(
                     f"{_where(found, header.number)} is the header; what is above was left out."
                 )
-            table.rows.extend(islice(_rows(found, header, body, listing, table.notes), MAX_ROWS + 1 - count))
+            table.rows.extend(
+                islice(_rows(found, header, body, required, listing, table.notes), MAX_ROWS + 1 - count)
+            )
             if len(table.rows) > MAX_ROWS:
                 raise TableError(f"The file has more than {MAX_ROWS:,} rows. Split it.")
             if found.name:
@@ -111,7 +115,12 @@ def _where(sheet: Sheet, number: int) -> str:
 
 
 def _rows(
-    sheet: Sheet, header: Header, body: Iterator[Line], listing: str | None, notes: list[str]
+    sheet: Sheet,
+    header: Header,
+    body: Iterator[Line],
+    required: Sequence[str],
+    listing: str | None,
+    notes: list[str],
 ) -> Iterator[Row]:
     titles = header.titles
     for name, places in header.places.items():
@@ -122,7 +131,7 @@ def _rows(
     if unused := [repr(title[:40]) for place, title in enumerate(titles) if title and place not in used]:
         notes.append(f"Columns left out: {', '.join(unused[:20])}.")
     runs_on = listing if len(titles) - 1 in header.places.get(listing or "", ()) else None
-    problems, skipped = [], []
+    problems, skipped, untitled = [], [], None
     for number, raw in body:
         where = _where(sheet, number)
         cells = [_plain(cell) for cell in raw] + [""] * (len(titles) - len(raw))
@@ -131,7 +140,7 @@ def _rows(
             name: "\n".join(filter(None, (cells[place] for place in places)))
             for name, places in header.places.items()
         }
-        if _is_aside(cells, titles) or not (any(row.values()) or beyond):
+        if _is_aside(cells, titles, all(row[name] for name in required)) or not (any(row.values()) or beyond):
             skipped.append(where)
         elif broken := next((name for name, cell in row.items() if _SPREADSHEET_ERROR.search(cell)), None):
             problems.append(
@@ -144,25 +153,31 @@ def _rows(
                 f"{where} has more cells than the header. Put quotes around a value that holds the separator."
             )
         else:
+            if any(cell and not title for cell, title in zip_longest(cells, titles)):
+                untitled = untitled or where
             yield Row(where, row)
         if len(problems) + len(skipped) > MAX_ROWS:
             raise TableError(*problems or [f"The file has more than {MAX_ROWS:,} rows. Split it."])
     if problems:
         raise TableError(*problems)
+    if untitled:
+        notes.append(f"Values in columns without a title were left out. The first: {untitled}.")
     if skipped:
         more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
         notes.append(f"Left out as a remark, total or repeated header: {'; '.join(skipped[:5])}{more}.")
 
 
 def _plain(cell: str) -> str:
-    cell = cell.strip()
+    cell = _COLOUR_CODE.sub("", cell).strip()
     return quoted[1] if cell[:1] == "=" and (quoted := _KEPT_AS_TEXT.fullmatch(cell)) else cell
 
 
-def _is_aside(cells: list[str], titles: list[str]) -> bool:
+def _is_aside(cells: list[str], titles: list[str], complete: bool) -> bool:
+    """A remark, a total, the units, or the header again. A *complete* row may be of a firm called Total."""
     first, *others = [cell for cell in cells if cell] or [""]
     return (
-        first.startswith("# ")
-        or (not others and _TOTAL.fullmatch(first) is not None)
+        first.startswith(("# ", "```"))
+        or (not (complete and others) and _TOTAL.fullmatch(first) is not None)
+        or (not complete and all(_UNIT.fullmatch(cell) for cell in [first, *others]))
         or all(cell.casefold() == title.casefold() for cell, title in zip(cells, titles, strict=False))
     )

@@ -198,7 +198,7 @@ def _halves(near: str) -> list[str]:
 
 
 def _degrees(typed: str, name: str, limit: int, sides: str, where: str, notes: Notes) -> float:
-    match = _DEGREES.fullmatch(re.sub("[−–‐]", "-", typed.upper().lstrip("'")))
+    match = _DEGREES.fullmatch(re.sub("[−–‐]", "-", unicodedata.normalize("NFKC", typed).upper().lstrip("'")))
     if not match or match[2] not in sides or (match[2] and match[1][0] == "-"):
         raise BadInput(f"{typed[:60]!r} is not a {name} in decimal degrees, such as 40.0176.")
     degrees = float(match[1].replace(",", ".")) * (-1 if match[2] == sides[1] else 1)

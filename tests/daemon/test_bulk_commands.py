@@ -1,0 +1,78 @@
+"""The commands, run in a thread of this process: starting Python for each would only cost time."""
+
+import json
+from functools import partial
+
+import pytest
+import trio
+from typer.testing import CliRunner
+
+from daemon import logs as daemon_logs
+from daemon.cli import app
+from tests.fakes.provider import business, status
+
+
+@pytest.fixture
+def leadline(stage, monkeypatch):
+    monkeypatch.setattr(daemon_logs, "configure_logging", lambda *_: None)
+    monkeypatch.delenv("DATABASE_URL", raising=False)
+    settings = stage.folder / "settings.env"
+    settings.write_text(f"DATABASE_URL={stage.database.url}\n")
+
+    async def run(*words, code=0):
+        words = [*map(str, words), "--env-file", str(settings)]
+        result = await trio.to_thread.run_sync(
+            partial(CliRunner().invoke, app, words, catch_exceptions=False)
+        )
+        assert result.exit_code == code, result.output
+        return json.loads(result.stdout) if "--json" in words else result.output
+
+    return run
+
+
+async def test_clients_are_added_imported_and_shown(stage, leadline):
+    assert "2138 as 02138" in await leadline("clients", "add", "acme", "2138", "--country", "US")
+    file = stage.folder / "clients.csv"
+    file.write_text("Client;ZIP\nacme;80302, 80303\nbeta;nowhere\n")
+    assert "Row 3: 'nowhere' is not a postcode" in await leadline("clients", "import", file, code=65)
+    assert await leadline("clients", "list", "--json") == [{"client": "acme", "postcodes": ["02138"]}]
+    file.write_text("Client;ZIP\nacme;80302, 80303\n")
+    await leadline("clients", "import", file)
+    assert "02138, 80302, 80303" in await leadline("clients", "show", "acme")
+    switched = await leadline("clients", "website-scope", "per-client", "--json")
+    assert switched == {"scope": "per-client", "changed": True}
+
+
+async def test_a_file_is_paid_for_once_and_a_refused_one_not_at_all(stage, leadline):
+    await stage.add_client("acme")
+    file = stage.folder / "queries.csv"
+    file.write_text("search,client\ndentists,\nvets,acne\n")
+    refused = await leadline("queries", "import", file, "--client", "acme", "--json", code=65)
+    assert refused["problems"] == ["Row 3: There is no client 'acne'. Did you mean 'acme'?"]
+    file.write_text("search\ndentists\nvets\n")
+    command = "queries", "import", file, "--client", "acme"
+    assert "Would queue 2" in await leadline(*command, "--dry-run")
+    assert "Queued 2 queries." in await leadline(*command)
+    assert "Skipped 2" in await leadline(*command)
+    assert "quotes" in await leadline("queries", "add", "vets", "in", "Boulder", "--client", "acme", code=65)
+    assert "--all" in await leadline("queries", "cancel", code=65)
+    assert "no query 99" in await leadline("queries", "cancel", 99, code=65)
+    assert await leadline("queries", "cancel", "--all", "--json") == {"cancelled": 2, "running": 0}
+    assert "Left 2 cancelled" in await leadline("queries", "retry")
+
+
+async def test_watching_ends_with_the_counts_and_failures_can_be_retried(stage, leadline):
+    await stage.add_client("acme")
+    stage.provider.answer = lambda _: [business("In"), business("Out", "10001")]
+    stage.provider.fail(status(500), when=lambda params: params["query"] == "bad one")
+    await leadline("queries", "add", "good one", "bad one", "--client", "acme", "--near", "-33.9,18.4")
+    async with stage.tree(MAX_ATTEMPTS=1):
+        watched = await stage.command("queries", "status", "--watch", "--json")
+    report = json.loads(watched.stdout)
+    assert (report["completed"], report["failed"], report["leads_kept"]) == (1, 1, 1)
+    assert (report["dropped"], report["provider_paused"]) == ({"outside_territory": 1}, None)
+    assert "1 leads" in watched.stderr
+    assert stage.provider.calls[0].params["lat"] == "-33.9"
+    (failed,) = (await leadline("queries", "failed", "--json"))["queries"]
+    assert failed["query"] == "bad one" and "500" in failed["reason"]
+    assert await leadline("queries", "retry", failed["id"], "--json") == {"retried": 1}
