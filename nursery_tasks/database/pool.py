@@ -29,6 +29,8 @@ log = structlog.get_logger()
 POOL_SIZE = 10
 CONNECT_SECONDS = 10
 STATEMENT_SECONDS = 30
+# Indexing an agency's tables can take this long.
+INDEXING_SECONDS = 3600
 # A frozen daemon must not keep its row locks from the one that takes over.
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'"
 _BEGIN_BY_INDEX = (
@@ -63,7 +65,7 @@ class Refused(Exception):
 class Connection(Protocol):
     """Somewhere to run statements: the pool (from Trio), or an open transaction (from asyncio)."""
 
-    async def execute(self, sql: str, /, *args: object) -> str: ...
+    async def execute(self, sql: str, /, *args: object, timeout: float | None = None) -> str: ...  # noqa: ASYNC109
     async def fetch(self, sql: str, /, *args: object) -> list[Row]: ...
     async def fetchrow(self, sql: str, /, *args: object) -> Row | None: ...
     async def fetchval(self, sql: str, /, *args: object) -> Any: ...
@@ -81,8 +83,8 @@ class Database:
         """Prove that the server takes us, and open the pool."""
         self._pool = self._pool or await self._cross(self._open_pool)
 
-    async def execute(self, sql: str, /, *args: object) -> str:
-        return await self._borrow(lambda connection: connection.execute(sql, *args))
+    async def execute(self, sql: str, /, *args: object, timeout: float | None = None) -> str:  # noqa: ASYNC109
+        return await self._borrow(lambda connection: connection.execute(sql, *args, timeout=timeout))
 
     async def fetch(self, sql: str, /, *args: object) -> list[Row]:
         return await self._borrow(lambda connection: connection.fetch(sql, *args))

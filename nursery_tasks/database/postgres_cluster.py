@@ -37,6 +37,8 @@ _SERVER_OPTIONS = (
     "--unix_socket_permissions=0700",
     "--fsync=on",
     "--jit=off",
+    # The role and our schema share a name, so by default an operator's own tables would land in ours.
+    "--search_path=public",
     "--log_checkpoints=off",
 )
 

@@ -6,7 +6,7 @@ The control and the unique indexes must agree, so they change in one transaction
 import re
 
 from nursery_tasks.database.controls import set_control
-from nursery_tasks.database.pool import Connection, Row
+from nursery_tasks.database.pool import INDEXING_SECONDS, Connection, Row
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch.entries import BadInput
 
@@ -55,10 +55,12 @@ async def _rebuild(connection: Connection, index: Row, keys: str) -> None:
     name = index["name"]
     if index["kind"]:
         await connection.execute(
-            f"ALTER TABLE {_TABLE} DROP CONSTRAINT {name}, ADD CONSTRAINT {name} {index['kind']} ({keys})"
+            f"ALTER TABLE {_TABLE} DROP CONSTRAINT {name}, ADD CONSTRAINT {name} {index['kind']} ({keys})",
+            timeout=INDEXING_SECONDS,
         )
     else:
         where = f"WHERE {index['predicate']}" if index["predicate"] else ""
         await connection.execute(
-            f"DROP INDEX public.{name}; CREATE UNIQUE INDEX {name} ON {_TABLE} ({keys}) {where}"
+            f"DROP INDEX public.{name}; CREATE UNIQUE INDEX {name} ON {_TABLE} ({keys}) {where}",
+            timeout=INDEXING_SECONDS,
         )
