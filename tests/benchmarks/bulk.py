@@ -69,7 +69,7 @@ class _Progress:
 
 async def run(bench):
     field = await contenders()
-    rounds, seconds = (1, 1) if bench.quick else (5, 4)
+    rounds, seconds = (1, 1) if bench.quick else (5, 3)
     laps = {contender.name: [] for contender in field}
     digests = {}
     async with cheap_provider() as provider_url:
@@ -110,7 +110,7 @@ async def _lap(bench, contender, url, provider_url, seconds):
                 return progress.finished, trio.current_time(), *cpu
 
             # The warm-up opens the connections and lets Node compile. The end stays clear of an empty queue.
-            before = await reading_when(finished=200 if bench.quick else 1000, seconds=_PATIENCE)
+            before = await reading_when(finished=200 if bench.quick else 500, seconds=_PATIENCE)
             after = await reading_when(finished=_QUEUED * 0.9, seconds=seconds)
             process.terminate()
             with trio.move_on_after(_PATIENCE):
