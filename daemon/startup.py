@@ -14,12 +14,15 @@ from nursery_tasks.database.pool import Connection, Database, Refused, open_data
 log = structlog.get_logger()
 
 # Row-level security with no policy for us shows no rows and no error, which looks like an empty queue.
+# We must read (r) every row, and claiming a query also needs the right to update (w) it.
 _HIDDEN_TABLES = """
-SELECT relname FROM pg_class
+SELECT DISTINCT relname FROM pg_class, unnest('{r, w}'::"char"[]) AS command
 WHERE relnamespace = 'public'::regnamespace AND relname = ANY ($1::name[]) AND row_security_active(oid)
+  AND (command = 'r' OR relname = 'client_queries')
   AND NOT EXISTS (
       SELECT FROM pg_policy, unnest(polroles) AS role
       WHERE polrelid = pg_class.oid AND polpermissive AND (role = 0 OR pg_has_role(role, 'USAGE'))
+        AND polcmd IN ('*', command) AND pg_get_expr(polqual, polrelid) = 'true'
   )
 ORDER BY relname
 """
@@ -49,14 +52,17 @@ async def prepare(database: Database) -> list[str]:
         raise SettingsError("DATABASE_URL leads to a Postgres older than 14.")
     if hidden := await hidden_tables(database):
         raise SettingsError(
-            f"Row-level security hides every row of {', '.join(hidden)} from the role in DATABASE_URL. "
-            "Connect as the tables' owner (on Supabase: postgres), or give the role BYPASSRLS or a policy."
+            f"Row-level security hides rows of {', '.join(hidden)} from the role in DATABASE_URL. "
+            "Connect as the tables' owner (on Supabase: postgres), or give the role BYPASSRLS or a policy "
+            "FOR ALL USING (true)."
         )
     try:
         applied = await migrate(database)
     except Refused as refusal:
         hint = " The role in DATABASE_URL must own the tables." if refusal.sqlstate == "42501" else ""
-        raise SettingsError(f"The database could not be migrated: {refusal}.{hint}") from None
+        raise SettingsError(
+            f"The database could not be migrated, and is unchanged: {refusal}.{hint}"
+        ) from None
     if applied:
         log.info(f"Migrated the database: {', '.join(applied)}.")
     return applied

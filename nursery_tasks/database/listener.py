@@ -47,7 +47,7 @@ class Listener:
 
     async def run(self) -> None:
         delays = RECONNECT.delays()
-        warned = False
+        warned = ever_worked = False
         while True:
             try:
                 worked = await self._listen_until_lost()
@@ -57,12 +57,16 @@ class Listener:
             except Refused:
                 worked = False
             if worked:
+                ever_worked = True
                 delays = RECONNECT.delays()
                 await trio.sleep(next(delays))
                 continue
             if not warned:
                 warned = True
                 log.warning("LISTEN hears nothing (a pooler in transaction mode?); polling instead.")
+            if self._database.behind_pooler and not ever_worked:
+                # Each try leaves one more of its shared connections listening, which fills its log.
+                await trio.sleep_forever()
             await trio.sleep(_PROVE_EVERY_SECONDS)
 
     async def _listen_until_lost(self) -> bool:

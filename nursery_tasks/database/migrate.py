@@ -1,4 +1,4 @@
-"""Brings the schema forward: numbered SQL files, one transaction each, recorded in a ledger."""
+"""Brings the schema forward: numbered SQL files, applied all or none, and recorded in a ledger."""
 
 from pathlib import Path
 
@@ -40,16 +40,15 @@ async def pending_migrations(connection: Connection) -> list[Path]:
 
 async def migrate(database: Database) -> list[str]:
     """Apply what is missing, and return the names of what this call applied."""
-    pending = await pending_migrations(database)
-    return [file.stem for file in pending if await database.transaction(_apply, file)]
+    return await database.transaction(_apply) if await pending_migrations(database) else []
 
 
-async def _apply(connection: asyncpg.Connection, file: Path) -> bool:
+async def _apply(connection: asyncpg.Connection) -> list[str]:
     await connection.execute("SET LOCAL statement_timeout = 0")
     await connection.execute(_LOCK, timeout=_MIGRATION_SECONDS)
     await connection.execute(_LEDGER)
-    record = "INSERT INTO leadline.migrations (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING true"
-    if not await connection.fetchval(record, file.stem):
-        return False  # Another daemon got there first.
-    await connection.execute(file.read_text(encoding="utf-8"), timeout=_MIGRATION_SECONDS)  # noqa: ASYNC240
-    return True
+    pending = await pending_migrations(connection)  # Another daemon may have got there first.
+    for file in pending:
+        await connection.execute(file.read_text(encoding="utf-8"), timeout=_MIGRATION_SECONDS)
+        await connection.execute("INSERT INTO leadline.migrations (name) VALUES ($1)", file.stem)
+    return [file.stem for file in pending]
