@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
+from urllib.parse import urlencode
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
@@ -97,7 +98,8 @@ class HttpClient:
             reason = f"The {self._unsendable[0]} header has a stray space or a character that is not ASCII"
             raise HttpFailure(reason, maybe_received=False)
         url = httpx.URL(self._base_url + path) if path else self._parsed_base_url
-        url = url.copy_merge_params(params) if params else url
+        if params:
+            url = url.copy_with(query=b"&".join(filter(None, [url.query, urlencode(params).encode()])))
         request = httpx.Request(method, url, headers=self._headers, json=json, extensions=self._extensions)
         transport = self._idle.pop() if self._idle else self._new_transport()
         try:

@@ -4,11 +4,9 @@ from pathlib import Path
 
 import asyncpg
 
-from nursery_tasks.database.pool import Connection, Database
+from nursery_tasks.database.pool import INDEXING_SECONDS, Connection, Database
 
 _FOLDER = Path(__file__).with_name("migrations")
-# Indexing an agency's existing tables can take this long.
-_MIGRATION_SECONDS = 3600
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('leadline migrations'))"
 _LEDGER = """
 DO $$ BEGIN
@@ -45,10 +43,10 @@ async def migrate(database: Database) -> list[str]:
 
 async def _apply(connection: asyncpg.Connection) -> list[str]:
     await connection.execute("SET LOCAL statement_timeout = 0")
-    await connection.execute(_LOCK, timeout=_MIGRATION_SECONDS)
+    await connection.execute(_LOCK, timeout=INDEXING_SECONDS)
     await connection.execute(_LEDGER)
     pending = await pending_migrations(connection)  # Another daemon may have got there first.
     for file in pending:
-        await connection.execute(file.read_text(encoding="utf-8"), timeout=_MIGRATION_SECONDS)
+        await connection.execute(file.read_text(encoding="utf-8"), timeout=INDEXING_SECONDS)
         await connection.execute("INSERT INTO leadline.migrations (name) VALUES ($1)", file.stem)
     return [file.stem for file in pending]

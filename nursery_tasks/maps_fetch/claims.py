@@ -38,8 +38,8 @@ class Claims:
                 client_tag=row["client_tag"],
                 text=row["query"],
                 region=row["region"],
-                latitude=row["latitude"],
-                longitude=row["longitude"],
+                latitude=_degrees(row["latitude"]),
+                longitude=_degrees(row["longitude"]),
                 attempt=row["leadline_attempts"],
                 was_queued=row["was_queued"],
             )
@@ -73,6 +73,14 @@ class Claims:
 
     async def count_clients(self) -> int:
         return int(await self._database.fetchval(SQL["count_clients"]))
+
+
+def _degrees(text: str | None) -> float | None:
+    """Some installs keep coordinates as text. What is no number becomes NaN, which fails only its query."""
+    try:
+        return float(text) if text and text.strip() else None
+    except ValueError:
+        return math.nan
 
 
 def _tokens(held: Collection[Query]) -> list[UUID]:

@@ -31,8 +31,8 @@ WITH RECURSIVE due AS NOT MATERIALIZED (
         LATERAL (SELECT CASE WHEN status = 'auto_queued' THEN '-infinity'
                              ELSE coalesce(leadline_due_at, '1970-01-01 00:00+00') END AS turn) AS its
         WHERE (status = 'auto_queued' OR (status = 'auto_error' AND leadline_due_at IS DISTINCT FROM 'infinity'))
-          AND coalesce(client_tag, '') = tags.tag AND turn <= now()
-        ORDER BY turn, id
+          AND coalesce(client_tag, '') = tags.tag AND its.turn <= now()
+        ORDER BY its.turn, id
         LIMIT $1 / (SELECT count(*) FROM tags)
         FOR NO KEY UPDATE OF client_queries SKIP LOCKED
     ) AS theirs
@@ -43,7 +43,7 @@ WITH RECURSIVE due AS NOT MATERIALIZED (
         leadline_due_at = now() + make_interval(secs => $3),
         leadline_attempts = CASE WHEN status = 'auto_queued' THEN 1 ELSE coalesce(leadline_attempts, 0) + 1 END
     WHERE id = ANY (ARRAY(SELECT id FROM chosen))
-    RETURNING id, client_tag, query, region, latitude::float8, longitude::float8, leadline_attempts
+    RETURNING id, client_tag, query, region, latitude::text, longitude::text, leadline_attempts
 )
 SELECT claimed.*, chosen.was_queued FROM claimed JOIN chosen USING (id)
 ORDER BY chosen.place, NOT chosen.was_queued, id;

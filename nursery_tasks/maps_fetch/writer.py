@@ -13,7 +13,8 @@ from nursery_tasks.maps_fetch.query import Completed, Failed, Outcome, Query
 SQL = load_statements(__file__)
 
 _WRITERS = 2
-_MAX_BATCH = 200
+# Well under MAX_CONCURRENCY, so that some slots are being refilled while others are being written.
+_MAX_BATCH = 40
 # Bad data, a broken constraint, an oversized value, a trigger's RAISE: things that one record can cause.
 _RECORD_FAULTS = ("22", "23", "54", "P0")
 

@@ -26,6 +26,11 @@ def texts_of(value: object) -> list[str] | None:
         value = [value]
     if not isinstance(value, list):
         return None
+    try:  # Nearly always it is a few plain strings, which one look can tell.
+        if len(joined := "".join(value)) <= _MAX_TEXT and joined.isprintable() and all(value):
+            return value[:_MAX_LIST]
+    except TypeError:
+        pass
     return [text for item in value[:_MAX_LIST] if (text := text_of(item))]
 
 

@@ -165,7 +165,6 @@ async def test_old_and_legacy_rows_are_matched_by_index(old, spelling):
     )
 
 
-@pytest.mark.xfail(strict=True, reason="The claim's SQL fails for every row of such a table")
 @pytest.mark.parametrize(
     "oddity",
     [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from nursery_tasks.places.postcodes.countries import country_code
 from nursery_tasks.places.postcodes.formats import BRITISH_COUNTRIES, ZIP_COUNTRIES, Format, format_of
@@ -133,11 +134,13 @@ class Territory:
                 self._codes.add(_compact(text))
                 if long_zip := _ZIP_PLUS_FOUR.fullmatch(text):
                     self._zips.add(long_zip[1].zfill(5))
+        # The same few postcodes come up in record after record.
+        self.admits = lru_cache(maxsize=1024)(self._admits)
 
     def __bool__(self) -> bool:
         return bool(self._codes)
 
-    def admits(self, postcode: str, country: str | None) -> bool:
+    def _admits(self, postcode: str, country: str | None) -> bool:
         """Whether the list has *postcode*, or the whole of the district that it lies in."""
         if postcode in self._codes:
             return True
