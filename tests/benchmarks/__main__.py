@@ -6,13 +6,15 @@ import sys
 
 import trio
 
-from tests.benchmarks import bulk, claim
+from tests.benchmarks import bulk, claim, instances, reply
 from tests.benchmarks.bench import CannotMeasure, open_bench
 
 # Each is `async def run(bench)`, and prints its own table.
 BENCHMARKS = {
     "bulk": bulk.run,
     "claim": claim.run,
+    "reply": reply.run,
+    "instances": instances.run,
 }
 _LONGEST_SECONDS = 600
 

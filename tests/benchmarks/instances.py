@@ -1,0 +1,78 @@
+"""Whether many instances in one process keep the default pace, as the gateway sees it, and in what memory."""
+
+from bisect import bisect_left
+from itertools import pairwise
+from statistics import mean
+
+import trio
+
+from config.settings import RateLimits
+from nursery_tasks.send_pump.outbox import enqueue
+from nursery_tasks.send_pump.pacing import WINDOW_SECONDS, Priority
+from tests.benchmarks.bench import CannotMeasure, cpu_seconds, print_table, verdict
+from tests.benchmarks.bot import phone, running_bot
+from tests.fakes.waha import person
+
+_TARGET_MB = 200
+_LIMITS = RateLimits()
+_CHATS = 5
+# More than the pace allows in the time, so that no instance runs dry.
+_BACKLOG = 2 * _LIMITS.messages_per_minute
+_SAMPLE_SECONDS = 0.1
+
+
+async def run(bench):
+    count, seconds = (10, 5) if bench.quick else (100, WINDOW_SECONDS + 10)
+    instances = [f"shop{number}" for number in range(count)]
+    async with running_bot(
+        bench,
+        instances=instances,
+        RATE_LIMIT_MESSAGES_PER_MINUTE=_LIMITS.messages_per_minute,
+        RATE_LIMIT_MESSAGE_DELAY_MS=round(1000 * _LIMITS.message_delay),
+    ) as bot:
+        await bot.stage.database.transaction(_queue_backlog, instances)
+        began, cpu_before, peak = trio.current_time(), cpu_seconds(bot.process), 0
+        while trio.current_time() < began + seconds:
+            await trio.sleep(_SAMPLE_SECONDS)
+            peak = max(peak, bot.process.memory_info().rss / 1e6)
+        cores = (cpu_seconds(bot.process) - cpu_before) / seconds
+        sent = list(bot.stage.waha.sent)
+    _check_order(sent)
+    times = [[each.time for each in sent if each.session == instance] for instance in instances]
+    if min(map(len, times)) < 2:
+        raise CannotMeasure(f"An instance sent fewer than two messages in {seconds} s.")
+    print(f"{count} instances sent {len(sent):,} messages in {seconds} s, each once and in its chat's order.")
+    print(f"The daemon used {cores:.0%} of a core.\n")
+    print_table(_summary(times, peak))
+
+
+async def _queue_backlog(connection, instances):
+    for instance in instances:
+        for number in range(_BACKLOG):
+            place, chat = divmod(number, _CHATS)
+            await enqueue(connection, instance, person(phone(chat)), f"Notice {place}", Priority.OUTGOING)
+
+
+def _check_order(sent):
+    chats = {}
+    for each in sent:
+        chats.setdefault((each.session, each.chat), []).append(each.text)
+    for (instance, chat), texts in chats.items():
+        if texts != [f"Notice {place}" for place in range(len(texts))]:
+            raise CannotMeasure(f"{instance} lost, repeated or reordered a message to {chat}: {texts}")
+
+
+def _summary(times, peak):
+    """*times* has a list for each instance."""
+    limit, least = _LIMITS.messages_per_minute, _LIMITS.message_delay * (1 - _LIMITS.jitter_factor)
+    gaps = [[later - earlier for earlier, later in pairwise(its)] for its in times]
+    shortest = min(map(min, gaps))
+    fullest = max(bisect_left(its, at + WINDOW_SECONDS) - i for its in times for i, at in enumerate(its))
+    shares = [max(_LIMITS.message_delay, WINDOW_SECONDS / limit) / mean(its) for its in gaps]
+    rows = [
+        ("Shortest gap", f"{1000 * shortest:.0f} ms", f"{1000 * least:.0f} ms: {verdict(shortest >= least)}"),
+        (f"Fullest {WINDOW_SECONDS} s window", fullest, f"{limit}: {verdict(fullest <= limit)}"),
+        ("Share of the allowed pace", f"{mean(shares):.0%} (slowest instance {min(shares):.0%})", ""),
+        ("Peak RSS, without Postgres", f"{peak:.0f} MB", f"{_TARGET_MB} MB: {verdict(peak < _TARGET_MB)}"),
+    ]
+    return [dict(zip(("Measure", "Result", "Target"), row, strict=True)) for row in rows]
