@@ -25,6 +25,7 @@ from nursery_tasks.whatsapp.gateway import (
 from nursery_tasks.whatsapp.gateways import waha_wire
 from nursery_tasks.whatsapp.gateways.faults import transport_error
 from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
+from nursery_tasks.whatsapp.gateways.pairing import Step
 from nursery_tasks.whatsapp.gateways.websocket import FrameTooLarge, open_socket
 
 log = structlog.get_logger()
@@ -38,6 +39,14 @@ _NEW_SESSION = {
     "ignore": {"status": True, "channels": True, "broadcast": True},
     "noweb": {"store": {"enabled": True}},  # NOWEB keeps no history without it; set before pairing
     "webjs": {"tagsEventsOn": True},  # WEBJS sends no acks without it
+}
+_STEPS = {
+    "SCAN_QR_CODE": Step.AWAITS_PHONE,
+    "PASSKEY_REQUIRED": Step.AWAITS_PASSKEY,
+    "PASSKEY_CONFIRMATION_REQUIRED": Step.AWAITS_CONFIRMATION,
+    "WORKING": Step.LINKED,
+    "STOPPED": Step.ENDED,
+    "FAILED": Step.ENDED,
 }
 
 
@@ -168,6 +177,10 @@ class Waha:
         elif dig(session, "status") in ("STOPPED", "FAILED"):
             await self._call("POST", f"{self._session_path}/restart")
 
+    async def pairing_step(self) -> Step:
+        session = await self._session()
+        return Step.ENDED if session is None else _STEPS.get(text_at(session, "status"), Step.STARTING)
+
     async def qr_code(self) -> str | None:
         """The text to draw as a QR code, while WhatsApp waits for a scan. It changes every 20 to 60 s."""
         if not await self._awaits_phone():
@@ -183,7 +196,7 @@ class Waha:
         return one_line(text_at(code, "code"), 32) or None
 
     async def _awaits_phone(self) -> bool:
-        return text_at(await self._session(), "status") == "SCAN_QR_CODE"
+        return await self.pairing_step() is Step.AWAITS_PHONE
 
     async def _session(self) -> Any:
         return await self._call("GET", self._session_path, may_be_missing=True)
