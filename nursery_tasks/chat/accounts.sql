@@ -6,7 +6,7 @@ SELECT DISTINCT account_id FROM leadline.aliases WHERE alias = ANY ($1::text[]) 
 INSERT INTO leadline.accounts DEFAULT VALUES RETURNING id;
 
 -- name: absorb
--- Moves everything of account $2 to account $1, and deletes $2.
+-- Moves everything of account $2 to account $1.
 WITH moved_orders AS (
     UPDATE leadline.orders SET account_id = $1 WHERE account_id = $2
 ), moved_ledger AS (
@@ -19,9 +19,13 @@ DELETE FROM leadline.accounts WHERE id = $1
 RETURNING code_id, blocked, daily_limit, time_zone, session, seen_at;
 
 -- name: inherit
--- The later conversation goes on, but a lock or a block on either alias holds.
+-- The later conversation goes on, but a lock, a block or a code still in force on either alias holds.
 UPDATE leadline.accounts
-SET code_id = greatest(code_id, $2), blocked = blocked OR $3,
+SET code_id = (
+        SELECT codes.id FROM leadline.access_codes AS codes WHERE codes.id IN (code_id, $2)
+        ORDER BY codes.revoked_at IS NULL DESC, codes.id DESC LIMIT 1
+    ),
+    blocked = blocked OR $3,
     daily_limit = coalesce(daily_limit, $4), time_zone = coalesce(time_zone, $5),
     session = CASE WHEN seen_at < $7 THEN $6::jsonb ELSE session END || jsonb_build_object(
         'locked_until', greatest((session->'locked_until')::float8, ($6->'locked_until')::float8, 0)

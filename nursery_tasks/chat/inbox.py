@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import cattrs
 import structlog
 import trio
-from attrs import evolve
+from attrs import define, evolve
 
 from config.settings import Settings
 from nursery_tasks.chat import accounts
@@ -28,6 +28,14 @@ _LOOK_UP_SECONDS = 3
 _PENDING = "SELECT id, instance, message FROM leadline.inbox WHERE message IS NOT NULL ORDER BY id LIMIT $1"
 
 
+@define
+class _LookUp:
+    known: set[str]  # every alias of the author
+    where: str  # the group's name, or else the chat's id
+    phone: str | None = None
+    done: bool = False
+
+
 class Inbox:
     def __init__(
         self, database: Database, listener: Listener, pumps: Mapping[str, Pump], settings: Settings
@@ -37,8 +45,7 @@ class Inbox:
         self._pumps = pumps
         self._handler = Handler(settings)
         self._arrived = listener.subscribe("inbox")
-        # By inbox row: the message with what was looked up and its group's name, or None while asking.
-        self._looked_up: dict[int, tuple[Inbound, str] | None] = {}
+        self._looked_up: dict[int, _LookUp] = {}  # by inbox row
 
     async def run(self) -> None:
         await trio.to_thread.run_sync(warm_up)
@@ -55,27 +62,31 @@ class Inbox:
         rows = await patiently(self._database.fetch, _PENDING, _BATCH)
         for row_id, instance, stored in rows:
             message = cattrs.structure(stored, Inbound)
-            if row_id not in self._looked_up and instance in self._pumps and _needs_look_up(message):
-                self._looked_up[row_id] = None
-                look_ups.start_soon(self._look_up, row_id, self._pumps[instance], message, name="look-up")
-            ready = self._looked_up.get(row_id, (message, message.chat))
-            if ready is None or held_back.intersection(ready[0].aliases):
-                held_back.update((ready[0] if ready else message).aliases)
+            if row_id not in self._looked_up and instance in self._pumps and _may_need_look_up(message):
+                # Asked here, so that the author's other aliases cannot overtake while we wait.
+                known = await patiently(accounts.known_aliases, self._database, message.aliases)
+                if ids.is_group(message.chat) or all(map(ids.is_lid, known)):
+                    asking = self._looked_up[row_id] = _LookUp(known, message.chat)
+                    look_ups.start_soon(self._look_up, asking, self._pumps[instance], message, name="look-up")
+            found = self._looked_up.get(row_id) or _LookUp(set(message.aliases), message.chat, done=True)
+            if not found.done or held_back & found.known:
+                held_back |= found.known
                 continue
-            await self._handle(row_id, instance, *ready)
+            if found.phone:
+                message = evolve(message, aliases=(*message.aliases, found.phone))
+            await self._handle(row_id, instance, message, found.where)
             self._looked_up.pop(row_id, None)
             handled = True
         return handled and len(rows) == _BATCH
 
-    async def _look_up(self, row_id: int, pump: Pump, message: Inbound) -> None:
-        where = message.chat
+    async def _look_up(self, found: _LookUp, pump: Pump, message: Inbound) -> None:
         with trio.move_on_after(_LOOK_UP_SECONDS):
-            known = await patiently(accounts.known_aliases, self._database, message.aliases)
-            if all(map(ids.is_lid, known)) and (phone := await pump.phone_id(message.aliases[0])):
-                message = evolve(message, aliases=(*message.aliases, phone))
+            if all(map(ids.is_lid, found.known)) and (phone := await pump.phone_id(message.aliases[0])):
+                found.phone = phone
+                found.known.add(phone)
             if ids.is_group(message.chat):
-                where = await pump.group_name(message.chat) or where
-        self._looked_up[row_id] = (message, where)
+                found.where = await pump.group_name(message.chat) or found.where
+        found.done = True
         self._arrived.ring()
 
     async def _handle(self, row_id: int, instance: str, message: Inbound, where: str) -> None:
@@ -94,7 +105,7 @@ class Inbox:
         self._listener.ring("sessions")
 
 
-def _needs_look_up(message: Inbound) -> bool:
+def _may_need_look_up(message: Inbound) -> bool:
     if ids.is_group(message.chat):
         return is_admin_command(message.text)
     return all(map(ids.is_lid, message.aliases))

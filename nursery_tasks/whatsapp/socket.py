@@ -18,6 +18,7 @@ from nursery_tasks.database.statements import load_statements
 from nursery_tasks.whatsapp.gateway import (
     Ack,
     Event,
+    Fault,
     GatewayError,
     Inbound,
     KeyRejected,
@@ -36,6 +37,8 @@ _STEADY_SECONDS = 30
 _RECHECK_SECONDS = 60
 _RECHECK_REACH = 300
 _CATCH_UP_SECONDS = 60
+# Tries at the history before live messages may overtake those of a gap: about four seconds of pauses.
+_CATCH_UP_TRIES = 5
 
 
 class Socket:
@@ -129,10 +132,11 @@ class Socket:
         missed: list[Inbound] = []
         try:
             with trio.fail_after(_CATCH_UP_SECONDS):
-                missed = [message async for message in self._link.gateway.history(since)]
+                missed = await self._read_history(since)
         except (GatewayError, trio.TooSlowError) as error:
             if not self._history_failing:
-                log.warning(f"Cannot read the gateway's history, so messages sent during a gap wait: {error}")
+                why = str(error) or "Timeout"
+                log.warning(f"Cannot read the gateway's history, so messages sent during a gap wait: {why}")
             self._history_failing = True
             return
         ids = [message.id for message in missed]
@@ -144,6 +148,19 @@ class Socket:
         if any(stored):
             log.info(f"Caught up on {sum(stored)} messages from the gateway's history.")
         self._complete_until, self._history_failing = began, False
+
+    async def _read_history(self, since: float) -> list[Inbound]:
+        # A history known to be broken, or a mere recheck, is not worth holding live messages for.
+        retries = 0 if self._history_failing or self._complete_until else _CATCH_UP_TRIES - 1
+        delays = RECONNECT.delays()
+        while True:
+            try:
+                return [message async for message in self._link.gateway.history(since)]
+            except GatewayError as error:
+                if not retries or error.fault is Fault.PERMANENT:
+                    raise
+            retries -= 1
+            await trio.sleep(next(delays))
 
     async def _store(self, message: Inbound) -> bool:
         if message.sent_at < time.time() - self._max_age:
