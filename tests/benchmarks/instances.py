@@ -19,6 +19,7 @@ _CHATS = 5
 # More than the pace allows in the time, so that no instance runs dry.
 _BACKLOG = 2 * _LIMITS.messages_per_minute
 _SAMPLE_SECONDS = 0.1
+_WITHDRAW = "UPDATE leadline.outbox SET state = 'withdrawn' WHERE state = 'waiting'"
 
 
 async def run(bench):
@@ -37,6 +38,8 @@ async def run(bench):
             peak = max(peak, bot.process.memory_info().rss / 1e6)
         cores = (cpu_seconds(bot.process) - cpu_before) / seconds
         sent = list(bot.stage.waha.sent)
+        # A stopping daemon would go on sending the backlog for as long as it may.
+        await bot.stage.database.execute(_WITHDRAW)
     _check_order(sent)
     times = [[each.time for each in sent if each.session == instance] for instance in instances]
     if min(map(len, times)) < 2:
