@@ -114,6 +114,10 @@ class Settings:
     country: str = field(default="US", metadata=setting("DEFAULT_COUNTRY", values.country))
     time_zone: str = field(default="UTC", metadata=setting("TIME_ZONE", values.time_zone))
 
+    @property
+    def chat_instances(self) -> tuple[str, ...]:
+        return () if self.gateway == "none" else self.instances
+
     def secrets(self) -> list[str]:
         """Text that must never be logged: the keys, and any password or key inside an address."""
         found = [self.provider_key, self.gateway_key]

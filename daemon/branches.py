@@ -27,6 +27,8 @@ from nursery_tasks.places.gate import Gate
 from nursery_tasks.places.provider import Provider
 from nursery_tasks.send_pump.outbox import StoredOutbox
 from nursery_tasks.send_pump.pump import Pump
+from nursery_tasks.send_pump.side_door import serve_side_door
+from nursery_tasks.send_pump.statistics import log_statistics
 from nursery_tasks.whatsapp.gateway import Gateway
 from nursery_tasks.whatsapp.gateways import open_gateways
 from nursery_tasks.whatsapp.link import Link
@@ -90,7 +92,12 @@ class Branches:
         )
 
     def send_pumps(self) -> Services:
-        return self._per_instance("pump", lambda pump: pump.run)
+        extras: Services = {}
+        if self.settings.rate_limits.fallback_enabled and not self.role.terminal:
+            extras["side door"] = partial(serve_side_door, self.settings.state_directory, self.pumps)
+        if self.settings.debug:
+            extras["queue statistics"] = partial(log_statistics, self.database, list(self.pumps))
+        return self._per_instance("pump", lambda pump: pump.run) | self._chat(extras)
 
     def inbox(self) -> Services:
         return self._chat(

@@ -30,6 +30,8 @@ async def keep_house(database: Database) -> None:
 async def settle_deliveries(connection: Connection) -> None:
     await connection.execute(SQL["note_deliveries"])
     for order in await connection.fetch(SQL["refund_undelivered"]):
+        if order["restricted"]:
+            continue  # An apology would be refused too, and would count against the account.
         say = Texts(order["language"])
         text = say("undelivered", request=say.request(cattrs.structure(order["request"], Request)))
         await enqueue(connection, order["instance"], order["chat"], text, Priority.OUTGOING)

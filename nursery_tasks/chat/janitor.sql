@@ -10,7 +10,9 @@ WHERE file_id IS NOT NULL AND delivered_at IS NULL AND charged AND state = 'done
     SELECT FROM leadline.outbox
     WHERE outbox.file_id = orders.file_id AND outbox.state IN ('waiting', 'sending', 'unsure', 'sent')
 )
-RETURNING instance, chat, language, request;
+RETURNING instance, chat, language, request, EXISTS (
+    SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND error ~ 'error (463|475)'
+) AS restricted;
 
 -- name: prune_inbox
 -- Ids are kept longer than CATCH_UP_SECONDS can be, so a forgotten one is too old to be acted on.

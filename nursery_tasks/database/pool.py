@@ -33,9 +33,10 @@ STATEMENT_SECONDS = 30
 INDEXING_SECONDS = 3600
 # A frozen daemon must not keep its row locks from the one that takes over.
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'"
-_BEGIN_BY_INDEX = (
-    f"{_BEGIN}; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"
-)
+# Queue tables grow far faster than their statistics. A plan made while one was small would go on
+# scanning all of it.
+_BY_INDEX = {"enable_seqscan": "off", "enable_bitmapscan": "off", "jit": "off"}
+_BEGIN_BY_INDEX = _BEGIN + "".join(f"; SET LOCAL {name} = {value}" for name, value in _BY_INDEX.items())
 _CONFLICT_TRIES = 5
 _OUTAGES = (
     OSError,
@@ -107,10 +108,9 @@ class Database:
         return await self._borrow(atomically)
 
     async def fetch_by_index(self, sql: str, /, *args: object) -> list[Row]:
-        """``fetch`` for queue tables, which grow far faster than their statistics.
-
-        A plan made while such a table was small would go on scanning all of it.
-        """
+        """``fetch`` that keeps to the indexes behind a pooler too, where a session has no settings."""
+        if not self.behind_pooler:
+            return await self.fetch(sql, *args)
 
         async def with_hints(connection: Connection) -> list[Row]:
             await connection.execute(_BEGIN_BY_INDEX)
@@ -214,7 +214,7 @@ class Database:
             timeout=CONNECT_SECONDS,
             command_timeout=STATEMENT_SECONDS,
             statement_cache_size=0 if self.behind_pooler else 200,
-            server_settings={"application_name": "leadline"},
+            server_settings={"application_name": "leadline"} | ({} if self.behind_pooler else _BY_INDEX),
             init=_use_orjson,
             reset=_keep_session,
         )

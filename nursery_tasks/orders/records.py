@@ -73,7 +73,7 @@ async def save_page(
     distinct = list({place_key(place): (place, verdict) for place, verdict in judged}.items())
     keys, websites = [key for key, _ in distinct], [place.website for _, (place, _) in distinct]
     rows, websites_kept = [], set[str]()
-    for known in await connection.fetch(SQL["recognise"], order.id, order.account_id, keys, websites):
+    for known in await connection.fetch(SQL["recognise"], order.id, keys, websites):
         key, (place, verdict) = distinct[known["position"] - 1]
         if verdict is Verdict.NEW:
             verdict = _among_others(

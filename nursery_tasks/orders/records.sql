@@ -24,8 +24,8 @@ WHERE id = $1 AND run = $2 AND finished_at IS NULL
 RETURNING stop_requested;
 
 -- name: recognise
--- For each place key $3 and website $4 that order $1 has not seen: is it a repeat, or was it sent to
--- account $2? A file that is still on its way counts as sent; one that could not be sent does not.
+-- For each place key $2 and website $3 that order $1 has not seen: is it a repeat, or was it sent to
+-- its account? A file that is still on its way counts as sent; one that could not be sent does not.
 SELECT position, website_key,
        EXISTS (
            SELECT FROM leadline.order_places
@@ -33,7 +33,8 @@ SELECT position, website_key,
        ) AS is_repeat,
        EXISTS (
            SELECT FROM leadline.ledger JOIN leadline.orders ON orders.id = order_id
-           WHERE ledger.account_id = $2 AND key IN (seen.place_key, 'site:' || seen.website_key)
+           WHERE ledger.account_id = (SELECT account_id FROM leadline.orders WHERE id = $1)
+             AND key IN (seen.place_key, 'site:' || seen.website_key)
              AND (delivered_at IS NOT NULL OR EXISTS (
                  SELECT FROM leadline.outbox
                  WHERE outbox.file_id = orders.file_id AND outbox.state IN ('waiting', 'sending', 'unsure', 'sent')
@@ -41,7 +42,7 @@ SELECT position, website_key,
        ) AS was_sent
 FROM (
     SELECT place_key, position, leadline.website_key(website) AS website_key
-    FROM unnest($3::text[], $4::text[]) WITH ORDINALITY AS given(place_key, website, position)
+    FROM unnest($2::text[], $3::text[]) WITH ORDINALITY AS given(place_key, website, position)
 ) AS seen
 WHERE NOT EXISTS (
     SELECT FROM leadline.order_places WHERE order_id = $1 AND place_key = seen.place_key

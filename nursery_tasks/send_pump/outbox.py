@@ -4,7 +4,6 @@ from typing import Protocol
 
 import cattrs
 import trio
-from attrs import frozen
 
 from nursery_tasks.database.pool import Connection, Database, Row
 from nursery_tasks.database.statements import load_statements
@@ -21,15 +20,6 @@ MAX_WAITING_REPLIES = 20
 TEXT_LIFE_SECONDS = 6 * 3600
 FILE_LIFE_SECONDS = 3 * 86_400
 _MAX_HEADS = 200
-
-
-@frozen
-class QueueStatistics:
-    waiting: int
-    active: int
-    completed: int
-    failed: int
-    delayed: int
 
 
 async def store_file(connection: Connection, document: Document) -> int:
@@ -70,11 +60,6 @@ async def enqueue(
         confidential,
     )
     return queued
-
-
-async def get_queue_stats(connection: Connection, instance: str) -> QueueStatistics:
-    (row,) = await connection.fetch(SQL["statistics"], instance)
-    return QueueStatistics(**row)
 
 
 class Outbox(Protocol):

@@ -65,16 +65,14 @@ SET state = $5,
     tries = tries - $8::boolean::integer,
     tried_at = CASE WHEN $4 = 'sending' THEN now() ELSE tried_at END,
     gateway_id = coalesce(nullif($9, message_id), gateway_id)
-WHERE message_id = $1 AND state = $4
-RETURNING pg_notify('leadline', 'settled');
+WHERE message_id = $1 AND (state = $4 OR (state = 'unsure' AND $5 IN ('sent', 'failed')));
 
 -- name: confirm
 UPDATE leadline.outbox
 SET state = 'sent', error = NULL, text = CASE WHEN confidential THEN '' ELSE text END,
     delivered_at = coalesce(delivered_at, CASE WHEN $3 THEN now() END)
 WHERE instance = $1 AND (message_id = $2 OR gateway_id = $2) AND tried_at IS NOT NULL
-  AND (state <> 'failed' OR $3)
-RETURNING pg_notify('leadline', 'settled');
+  AND (state <> 'failed' OR $3);
 
 -- name: find_undelivered
 SELECT message_id, state, tries FROM leadline.outbox
@@ -97,10 +95,12 @@ ON CONFLICT (name) DO UPDATE SET name = excluded.name
 RETURNING pace, extract(epoch FROM clock_timestamp() - pace_saved_at)::float8 AS age,
           (SELECT min(chat) FROM doubted) AS interrupted_chat;
 
--- name: statistics
-SELECT count(*) FILTER (WHERE state = 'waiting' AND due_at <= now()) AS waiting,
-       count(*) FILTER (WHERE state = 'sending') AS active,
-       count(*) FILTER (WHERE state = 'sent') AS completed,
-       count(*) FILTER (WHERE state IN ('failed', 'expired', 'unknown')) AS failed,
-       count(*) FILTER (WHERE state = 'unsure' OR (state = 'waiting' AND due_at > now())) AS delayed
-FROM leadline.outbox WHERE instance = $1;
+-- name: count_open
+SELECT count(*) FROM leadline.outbox WHERE instance = $1 AND state IN ('waiting', 'sending', 'unsure');
+
+-- name: standing
+SELECT state, error FROM leadline.outbox WHERE message_id = $1;
+
+-- name: withdraw
+UPDATE leadline.outbox SET state = 'withdrawn' WHERE message_id = $1 AND state = 'waiting'
+RETURNING true, pg_notify('leadline', 'outbox:' || instance);

@@ -76,6 +76,17 @@ class Pace:
             last_hit_at=self.last_hit_at + seconds,
         )
 
+    def joined(self, other: Self) -> Self:
+        """The stricter of two histories. A call that is in both counts twice, which errs on the slow side."""
+        return evolve(
+            self,
+            calls=sorted(self.calls + other.calls),
+            next_message_at=max(self.next_message_at, other.next_message_at),
+            paused_until=max(self.paused_until, other.paused_until),
+            hits=max(self.hits, other.hits),
+            last_hit_at=max(self.last_hit_at, other.last_hit_at),
+        )
+
     def after_call(self, kind: Kind, chat: str, now: float, limits: RateLimits, rng: random.Random) -> Self:
         if not limits.enabled:
             return self

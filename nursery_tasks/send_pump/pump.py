@@ -4,21 +4,21 @@ A message is marked as being sent before the try, and is sent again only when th
 failed. The pump outlives the socket, and waits while the link is down.
 """
 
+import math
 import random
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable
 
 import structlog
 import trio
 
 from config.settings import RateLimits
 from nursery_tasks.database.pool import DatabaseAway, patiently
-from nursery_tasks.send_pump.delivery import OPEN_STATES, Entry, Settlement, State, after_check, after_fault
+from nursery_tasks.send_pump.delivery import Entry, Settlement, State, after_check, after_fault
 from nursery_tasks.send_pump.errands import Call, Errand, Errands
-from nursery_tasks.send_pump.memory_outbox import MemoryOutbox
 from nursery_tasks.send_pump.outbox import Outbox
+from nursery_tasks.send_pump.outboxes import Outboxes
 from nursery_tasks.send_pump.pacing import Kind, Pace, Priority, choose
+from nursery_tasks.send_pump.statistics import queue_name
 from nursery_tasks.wakeup import Changes, Wakeup
 from nursery_tasks.whatsapp.gateway import Ack, Fault, GatewayError, Outbound
 from nursery_tasks.whatsapp.link import Link
@@ -43,21 +43,19 @@ class Pump:
         rng: random.Random | None = None,
     ) -> None:
         self.link = link
-        self.name = f"baileys:{link.instance}"
-        self.fallback = MemoryOutbox()
+        self.name = queue_name(link.instance)
+        self._outboxes = Outboxes(outbox)
+        self.fallback = self._outboxes.fallback
         self.restriction: str | None = None  # why WhatsApp last refused the account, until an alert is out
-        self._stored = outbox
         self._wakeup = wakeup
         self._limits = limits
         self._in_doubt_for = in_doubt_for
         self._poll_seconds = poll_seconds
         self._rng = rng or random.Random()
         self._errands = Errands()
-        self._pace = Pace()
-        self._stored_heads: list[Entry] = []
-        self._unsaved: list[Callable[[Pace], Awaitable[None]]] = []
         self._running = False
         self._flushed = Changes()
+        self._flush_deadline = math.inf
         self._looks = 0  # how often the outbox was found with nothing that could still go
 
     def show_typing(self, chat: str) -> None:
@@ -77,14 +75,14 @@ class Pump:
         self._wakeup.ring()
 
     async def acknowledge(self, ack: Ack) -> None:
-        for outbox in (self.fallback, self._stored):
+        for outbox in (self.fallback, self._outboxes.stored):
             if ack.fault is None:
                 await patiently(outbox.confirm, ack)
             elif found := await patiently(outbox.find_undelivered, ack):
                 message_id, state, tries = found
                 self._note(ack.fault, ack.reason)
                 settlement = after_fault(ack.fault, ack.reason, tries, self._limits, self._rng)
-                await patiently(outbox.settle, message_id, state, settlement, self._pace)
+                await patiently(outbox.settle, message_id, state, settlement, self._outboxes.pace)
                 log.warning(
                     f"WhatsApp refused a message: {ack.reason}", message_id=message_id, state=settlement.state
                 )
@@ -94,13 +92,17 @@ class Pump:
         """Wait, at the normal pace, until all is sent that can be. The rest stays in the outbox."""
         # Two looks, since the first may have begun before the last message was queued.
         enough = self._looks + 2
+        self._flush_deadline = trio.current_effective_deadline()
         while self._running and self.link.working and self._looks < enough:
             self._wakeup.ring()
             await self._flushed.wait(0.1)
 
     async def run(self) -> None:
         structlog.contextvars.bind_contextvars(instance=self.link.instance)
-        await patiently(self._recover)
+        if interrupted := await patiently(self._outboxes.recover):
+            # It may have reached WhatsApp at any moment up to now.
+            self._count(Kind.MESSAGE, interrupted)
+            await self._outboxes.save_pace()
         self._running = True
         try:
             while True:
@@ -109,30 +111,26 @@ class Pump:
         finally:
             self._running = False
 
-    async def _recover(self) -> None:
-        await self._save_backlog()
-        self._pace, interrupted = await self._stored.recover()
-        interrupted = (await self.fallback.recover())[1] or interrupted
-        if interrupted:
-            # It may have reached WhatsApp at any moment up to now.
-            self._count(Kind.MESSAGE, interrupted)
-            await self._stored.save_pace(self._pace)
-
     async def _step(self) -> float:
         """Do one job if one is ready. Return how long to wait before looking again."""
-        heads, database_away = await self._heads()
+        heads = await self._outboxes.heads()
         now = trio.current_time()
         for entry, outbox in heads.items():
             if entry.state is State.WAITING and entry.expires_at <= now:
                 await self._settle(outbox, entry, State.WAITING, Settlement(State.EXPIRED))
                 return 0
-        candidates: list[Entry | Errand] = [*heads, *self._errands.pending()]
-        job, ready_at = choose(candidates, self._pace, now, self._limits)
+        candidates: list[Entry | Errand] = [*heads]
+        if not self._outboxes.database_away:
+            candidates += self._errands.pending()
+        job, ready_at = choose(candidates, self._outboxes.pace, now, self._limits)
         if job is None:
-            if not heads or self._pace.paused_until > now + 60:
+            if not heads or ready_at > self._flush_deadline:
                 self._looks += 1
                 self._flushed.announce()
-            return min(ready_at - now, _DATABASE_RECHECK_SECONDS if database_away else self._poll_seconds())
+            return min(
+                ready_at - now,
+                _DATABASE_RECHECK_SECONDS if self._outboxes.database_away else self._poll_seconds(),
+            )
         if not self.link.working:
             return 0
         try:
@@ -146,42 +144,14 @@ class Pump:
             return _DATABASE_RECHECK_SECONDS
         return 0
 
-    async def _heads(self) -> tuple[dict[Entry, Outbox], bool]:
-        """Each chat's oldest message, of both outboxes, and whether the database is away."""
-        try:
-            await self._save_backlog()
-            self._stored_heads, away = await self._stored.heads(), False
-        except DatabaseAway:
-            away = True
-        oldest: dict[str, tuple[Entry, Outbox]] = {
-            entry.chat: (entry, self._stored) for entry in self._stored_heads
-        }
-        for entry in await self.fallback.heads():
-            if entry.chat not in oldest or entry.queued_at < oldest[entry.chat][0].queued_at:
-                oldest[entry.chat] = (entry, self.fallback)
-        # A stored message that cannot be reached still holds back the later ones of its chat.
-        return {
-            entry: outbox for entry, outbox in oldest.values() if not (away and outbox is self._stored)
-        }, away
-
     async def _send(self, outbox: Outbox, entry: Entry) -> None:
-        as_if_sent = self._pace.after_call(
-            Kind.MESSAGE, entry.chat, trio.current_time(), self._limits, self._rng
-        )
-        try:
-            message = await outbox.begin(entry, as_if_sent)
-        except DatabaseAway:
-            # The mark may have been made, but the message certainly was not sent.
-            self._unsaved.append(
-                partial(outbox.settle, entry.id, State.SENDING, Settlement(State.WAITING, refund=True))
-            )
-            raise
-        if message is None:
+        as_if_sent = self._pace_after(Kind.MESSAGE, entry.chat)
+        if (message := await self._outboxes.begin(outbox, entry, as_if_sent)) is None:
             return
         self._errands.drop(Kind.PRESENCE, entry.chat)
         try:
             settlement = Settlement(State.SENT, gateway_id=await self.link.gateway.send(message))
-            self._pace = self._pace.after_success(trio.current_time())
+            self._outboxes.pace = self._outboxes.pace.after_success(trio.current_time())
         except GatewayError as error:
             self._note(error.fault, str(error))
             settlement = after_fault(error.fault, str(error), entry.tries + 1, self._limits, self._rng)
@@ -192,6 +162,7 @@ class Pump:
     async def _check(self, outbox: Outbox, entry: Entry) -> None:
         if (message := await outbox.content(entry)) is None:
             return
+        await outbox.save_pace(self._pace_after(Kind.METADATA, entry.chat))
         try:
             with trio.fail_after(_ERRAND_SECONDS):
                 found = await self.link.gateway.was_sent(message)
@@ -206,6 +177,7 @@ class Pump:
         await self._settle(outbox, entry, entry.state, settlement)
 
     async def _run_errand(self, errand: Errand) -> None:
+        await self._outboxes.stored.save_pace(self._pace_after(errand.kind, errand.chat))
         throttled = False
         try:
             with trio.move_on_after(_ERRAND_SECONDS):
@@ -217,7 +189,7 @@ class Pump:
         if not throttled:
             self._errands.drop(errand.kind, errand.chat)
         self._count(errand.kind, errand.chat)
-        await self._save(self._stored.save_pace)
+        await self._outboxes.save_pace()
 
     async def _look_up(self, key: str, call: Call) -> str | None:
         errand = self._errands.add(Kind.METADATA, key, call)
@@ -225,28 +197,26 @@ class Pump:
         await errand.done.wait()
         return errand.answer
 
+    def _pace_after(self, kind: Kind, chat: str) -> Pace:
+        """Stored before each call, so that a crash in the middle of one cannot lose count of it."""
+        return self._outboxes.pace.after_call(kind, chat, trio.current_time(), self._limits, self._rng)
+
     def _count(self, kind: Kind, chat: str) -> None:
-        self._pace = self._pace.after_call(kind, chat, trio.current_time(), self._limits, self._rng)
+        self._outboxes.pace = self._pace_after(kind, chat)
 
     def _note(self, fault: Fault, reason: str) -> None:
         if fault is Fault.RESTRICTED:
             self.restriction = reason
         elif fault is Fault.THROTTLED:
             now = trio.current_time()
-            self._pace = self._pace.after_throttling(now, self._limits, self._rng)
+            self._outboxes.pace = self._outboxes.pace.after_throttling(now, self._limits, self._rng)
             log.warning(
-                f"WhatsApp is throttling; pausing for {self._pace.paused_until - now:.0f} s.",
-                hit=self._pace.hits,
+                f"WhatsApp is throttling; pausing for {self._outboxes.pace.paused_until - now:.0f} s.",
+                hit=self._outboxes.pace.hits,
             )
 
     async def _settle(self, outbox: Outbox, entry: Entry, expected: State, settlement: Settlement) -> None:
-        if outbox is self._stored:
-            if settlement.state not in OPEN_STATES:
-                self._stored_heads = [head for head in self._stored_heads if head.id != entry.id]
-            await self._save(partial(outbox.settle, entry.id, expected, settlement))
-        else:
-            await outbox.settle(entry.id, expected, settlement, self._pace)
-            await self._save(self._stored.save_pace)
+        await self._outboxes.settle(outbox, entry, expected, settlement)
         if settlement.state is not expected:
             (log.info if settlement.state is State.SENT else log.warning)(
                 f"Message {settlement.state}" + (f": {settlement.error}" if settlement.error else "."),
@@ -255,15 +225,3 @@ class Pump:
                 message_id=entry.id,
                 send_priority=entry.priority.name,
             )
-
-    async def _save(self, write: Callable[[Pace], Awaitable[None]]) -> None:
-        """Write now, or as soon as the database is back and before anything more is read from it."""
-        if write not in self._unsaved:
-            self._unsaved.append(write)
-        with suppress(DatabaseAway):
-            await self._save_backlog()
-
-    async def _save_backlog(self) -> None:
-        while self._unsaved:
-            await self._unsaved[0](self._pace)
-            del self._unsaved[0]

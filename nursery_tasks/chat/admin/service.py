@@ -2,42 +2,19 @@
 
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS
 from nursery_tasks.chat.admin.command import MAX_LINES, Call, listing
-from nursery_tasks.database.controls import read_controls, set_control
+from nursery_tasks.chat.overview import describe, read_overview
+from nursery_tasks.database.controls import set_control
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch import backlog
-from nursery_tasks.places.gate import read_gate
-from nursery_tasks.send_pump.outbox import get_queue_stats
 
 SQL = load_statements(__file__)
 
 
 async def status(call: Call) -> str:
     call.no_arguments()
-    connection, settings = call.connection, call.settings
-    controls = await read_controls(connection, settings)
-    (orders,) = await connection.fetch(SQL["orders"])
-    bulk = await backlog.open_counts(connection)
-    gate = await read_gate(connection, settings)
-    # The provider's own words may quote a customer's search.
-    reason = "" if call.caller.group else f" ({gate.closed_because})"
-    lines = [
-        *(["Paused: nothing new starts until ADMIN RESUME."] if controls.paused else []),
-        f"Orders: limit {controls.limit}, {orders['running']} running, {orders['waiting']} waiting",
-        f"Bulk: {bulk.queued} queued, {bulk.processing} running, {bulk.retrying} to retry, "
-        f"{controls.workers} workers",
-        f"Provider: paused{reason}, next try in {gate.wait:.0f} s" if gate.closed_because else "Provider: ok",
-    ]
-    instances = await connection.fetch(
-        SQL["instances"], None if settings.gateway == "none" else settings.instances
-    )
-    for name, link, _, silent_for in instances[:MAX_LINES]:
-        queue = await get_queue_stats(connection, name)
-        heard = "" if silent_for is None else f", last event {silent_for / 60:.0f} min ago"
-        state = link if orders["owned"] else "no daemon is running it"
-        lines.append(
-            f"WhatsApp {name}: {state}, {queue.waiting + queue.delayed} to send, {queue.failed} failed{heard}"
-        )
-    return "\n".join(lines)
+    overview = await read_overview(call.connection, call.settings)
+    lines = describe(overview, with_reasons=not call.caller.group)
+    return listing(lines[:MAX_LINES], len(lines), "")
 
 
 async def limit(call: Call) -> str:

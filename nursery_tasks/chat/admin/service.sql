@@ -1,13 +1,3 @@
--- name: orders
-SELECT count(*) FILTER (WHERE state = 'running') AS running,
-       count(*) FILTER (WHERE state <> 'running') AS waiting,
-       EXISTS (SELECT FROM leadline.leases WHERE name = 'chat' AND ends_at > now()) AS owned
-FROM leadline.orders WHERE finished_at IS NULL;
-
--- name: instances
-SELECT name, link, link_detail, extract(epoch FROM now() - last_event_at)::float8 AS silent_for
-FROM leadline.instances WHERE name <> 'terminal' AND ($1::text[] IS NULL OR name = ANY ($1)) ORDER BY name;
-
 -- name: usage
 -- Orders and bulk queries of the last $1 days, per client.
 SELECT client_tag, sum(orders)::bigint AS orders, sum(queries)::bigint AS queries,

@@ -1,0 +1,112 @@
+"""How ``leadline send`` reaches the pumps' fallback while the database is away: a private Unix socket.
+
+A request is one JSON document, ended by closing the sending half. The daemon answers with another,
+when the message has ended or the caller's wait is over.
+"""
+
+import os
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import cattrs.preconf.orjson
+import structlog
+import trio
+from attrs import frozen
+
+from nursery_tasks.send_pump.delivery import Settlement, State
+from nursery_tasks.send_pump.memory_outbox import OutboxFull
+from nursery_tasks.send_pump.pacing import Priority
+from nursery_tasks.send_pump.pump import Pump
+from nursery_tasks.whatsapp.gateway import Outbound
+
+log = structlog.get_logger()
+
+_NAME = "send.sock"
+_MAX_REQUEST_BYTES = 48 * 2**20
+_TRANSFER_SECONDS = 20
+_MAX_CALLERS = 200
+_JSON = cattrs.preconf.orjson.make_converter()
+
+
+@frozen
+class _Request:
+    instance: str
+    message: Outbound
+    wait: float
+
+
+async def serve_side_door(state_directory: Path, pumps: Mapping[str, Pump]) -> None:
+    callers = trio.Semaphore(_MAX_CALLERS)
+
+    async def answer(stream: trio.SocketStream) -> None:
+        with suppress(trio.BrokenResourceError, trio.TooSlowError, ValueError, cattrs.BaseValidationError):
+            async with stream, callers:
+                with trio.fail_after(_TRANSFER_SECONDS):
+                    request = _JSON.loads(await _read_all(stream), _Request)
+                await stream.send_all(_JSON.dumps(await _queue(request, pumps)))
+
+    with trio.socket.socket(socket.AF_UNIX) as listening:
+        try:
+            with _address(state_directory) as address:
+                await trio.Path(address).unlink(missing_ok=True)
+                await listening.bind(address)
+                await trio.Path(address).chmod(0o600)
+        except OSError as error:
+            log.warning(
+                f"`leadline send` has no fallback: cannot listen in {state_directory}: {error.strerror}"
+            )
+            await trio.sleep_forever()
+        listening.listen()
+        await trio.serve_listeners(answer, [trio.SocketListener(listening)])
+
+
+async def send_by_side_door(
+    state_directory: Path, instance: str, message: Outbound, wait: float
+) -> Settlement:
+    """Raises ``OSError`` when no daemon was there to take it."""
+    with _address(state_directory) as address:
+        stream = await trio.open_unix_socket(address)
+    async with stream:
+        with suppress(trio.BrokenResourceError, ValueError), trio.move_on_after(wait + 2 * _TRANSFER_SECONDS):
+            await stream.send_all(_JSON.dumps(_Request(instance, message, wait)))
+            await stream.send_eof()
+            return _JSON.loads(await _read_all(stream), Settlement)
+    return Settlement(State.UNKNOWN, "the daemon stopped answering")
+
+
+async def _queue(request: _Request, pumps: Mapping[str, Pump]) -> Settlement:
+    if (pump := pumps.get(request.instance)) is None:
+        return Settlement(State.FAILED, f"the daemon has no instance {request.instance!r}")
+    try:
+        pump.send_from_memory(request.message, Priority.OUTGOING)
+    except OutboxFull as full:
+        return Settlement(State.WITHDRAWN, f"the database is away and {full}")
+    with trio.move_on_after(request.wait):
+        while request.message.id not in pump.fallback.ended:
+            await pump.fallback.changes.wait()
+    return pump.fallback.ended.get(request.message.id, Settlement(State.WAITING))
+
+
+async def _read_all(stream: trio.SocketStream) -> bytes:
+    received = bytearray()
+    async for chunk in stream:
+        received += chunk
+        if len(received) > _MAX_REQUEST_BYTES:
+            raise ValueError("too large")
+    return bytes(received)
+
+
+@contextmanager
+def _address(state_directory: Path) -> Iterator[str]:
+    path = state_directory / _NAME
+    if len(os.fsencode(path)) < 100:
+        yield str(path)
+        return
+    # A socket's address holds about 100 bytes, and an open folder has a short name whatever its path.
+    folder = os.open(state_directory, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{folder}/{_NAME}"
+    finally:
+        os.close(folder)
