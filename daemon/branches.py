@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from config.settings import Settings
 from config.values import TERMINAL
 from daemon.startup import prepare, warn_of_exposed_tables
+from nursery_tasks.chat.admin.audit import Audit
 from nursery_tasks.chat.alerts import Alerts
 from nursery_tasks.chat.inbox import Inbox
 from nursery_tasks.chat.janitor import keep_house
@@ -77,6 +78,7 @@ class Branches:
             "listener": self.listener.run,
             "controls": self.controls.run,
             "provider gate": self.gate.run,
+            "admin log": Audit(self.database, self.listener).run,
         }
         return (
             services

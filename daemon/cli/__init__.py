@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from daemon.cli import clients, pair, queries, running, send, service, status
+from daemon.cli import admin, clients, pair, queries, running, send, service, status
 from daemon.cli.running import EnvFile
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.add_typer(service.app)
 app.add_typer(pair.app)
 app.add_typer(status.app)
+app.add_typer(admin.app)
 app.add_typer(send.app)
 app.add_typer(clients.app, name="clients")
 app.add_typer(queries.app, name="queries")

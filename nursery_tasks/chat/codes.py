@@ -32,9 +32,14 @@ def candidates(text: str) -> list[str]:
         run = ""
         for word in words[start : start + _LENGTH]:
             run += word.upper()
-            if len(run) == _LENGTH and set(run) <= set(_ALPHABET):
+            if len(run) == _LENGTH and set(run) <= set(_ALPHABET) and not run.isalpha():
                 found.append(run)
     return found[:_MAX_CANDIDATES]
+
+
+def holds_a_code(text: str) -> bool:
+    """Whether *text* has one as we write it. An order such as "vets near 8332" merely could spell one."""
+    return any(candidates(code) for code in re.findall(r"\b\w{4}-\w{4}-\w{4}\b", text))
 
 
 def is_guess(text: str) -> bool:

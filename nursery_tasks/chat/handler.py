@@ -8,7 +8,7 @@ from attrs import evolve
 
 from config.settings import Settings
 from config.values import TERMINAL
-from nursery_tasks.chat import accounts, door, ordering
+from nursery_tasks.chat import accounts, codes, door, ordering
 from nursery_tasks.chat.accounts import Account
 from nursery_tasks.chat.admin import admin_command, is_admin_command, names_a_command
 from nursery_tasks.chat.admin.command import Caller
@@ -75,7 +75,7 @@ class Handler:
             return "locked out"
         if await accounts.redeem(connection, account.id, message.text):
             session, reply, outcome = (
-                evolve(account.session, wrong_codes=0),
+                evolve(account.session, wrong_codes=0, asked_for_code_at=0),
                 say("code_accepted"),
                 "code accepted",
             )
@@ -84,6 +84,8 @@ class Handler:
             if reply and not self._strangers[instance].spend(now):
                 session, reply = evolve(session, asked_for_code_at=account.session.asked_for_code_at), None
             outcome = "no access"
+        elif codes.holds_a_code(message.text):
+            session, reply, outcome = account.session, say("welcome"), "needless code"
         elif is_admin_command(message.text) and (
             reading.word is not Word.ORDER or names_a_command(message.text)
         ):

@@ -11,7 +11,7 @@ import trio
 from attrs import define, evolve
 
 from config.settings import Settings
-from nursery_tasks.chat import accounts
+from nursery_tasks.chat import accounts, codes
 from nursery_tasks.chat.admin import is_admin_command
 from nursery_tasks.chat.handler import Handler
 from nursery_tasks.database.listener import Listener
@@ -99,7 +99,7 @@ class Inbox:
                 await patiently(transaction, self._handler.apologise, row_id, instance, message)
                 outcome = "failed"
             log.info(f"Message received: {outcome}.", message_id=message.id)
-            if outcome not in ("code accepted", "no access", "locked out"):  # Those may hold an access code.
+            if not codes.candidates(message.text):
                 log.debug("Its text.", message_id=message.id, text=message.text)
         self._listener.ring(f"outbox:{instance}")
         self._listener.ring("sessions")

@@ -49,3 +49,8 @@ DELETE FROM leadline.accounts WHERE id IN (
       AND NOT EXISTS (SELECT FROM leadline.orders WHERE account_id = accounts.id)
     LIMIT $1
 );
+
+-- name: prune_admin_commands
+DELETE FROM leadline.admin_commands WHERE id IN (
+    SELECT id FROM leadline.admin_commands WHERE given_at < now() - interval '1 year' LIMIT $1
+);

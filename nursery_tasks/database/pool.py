@@ -34,8 +34,13 @@ INDEXING_SECONDS = 3600
 # A frozen daemon must not keep its row locks from the one that takes over.
 _BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'"
 # Queue tables grow far faster than their statistics. A plan made while one was small would go on
-# scanning all of it.
-_BY_INDEX = {"enable_seqscan": "off", "enable_bitmapscan": "off", "jit": "off"}
+# scanning all of it. With the indexes given, planning again for each call would only cost time.
+_BY_INDEX = {
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "jit": "off",
+    "plan_cache_mode": "force_generic_plan",
+}
 _BEGIN_BY_INDEX = _BEGIN + "".join(f"; SET LOCAL {name} = {value}" for name, value in _BY_INDEX.items())
 _CONFLICT_TRIES = 5
 _OUTAGES = (

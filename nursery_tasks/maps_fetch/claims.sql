@@ -1,5 +1,5 @@
 -- name: claim
--- Up to $1 due queries under token $2 for $3 seconds, shared evenly between the clients from tag $4 on.
+-- Up to $1 due queries under token $2 for $3 seconds, shared evenly between the ten clients after tag $4.
 -- The expressions repeat those of the index leadline_queries_due, which is what makes this cheap.
 WITH RECURSIVE due AS NOT MATERIALIZED (
     SELECT id, coalesce(client_tag, '') AS tag,
@@ -22,7 +22,7 @@ WITH RECURSIVE due AS NOT MATERIALIZED (
     SELECT tag, row_number() OVER () AS place
     FROM (SELECT tag FROM later_tags UNION ALL SELECT tag FROM earlier_tags) AS in_turn
     WHERE tag IS NOT NULL
-    LIMIT $1
+    LIMIT least($1, 10)
 ), chosen AS MATERIALIZED (
     SELECT theirs.*, tags.place
     FROM tags, LATERAL (

@@ -1,14 +1,11 @@
 """The admin commands. They only write rows, so they work the same from a phone and from the shell."""
 
-import structlog
-
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS, Settings
-from nursery_tasks.chat.admin import people, service
+from nursery_tasks.chat import codes
+from nursery_tasks.chat.admin import audit, people, service
 from nursery_tasks.chat.admin.command import AdminReply, Call, Caller, CannotObey, Command, WrongArguments
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.text import one_line
-
-log = structlog.get_logger()
 
 _MAX_LENGTH = 500
 
@@ -56,11 +53,10 @@ async def admin_command(connection: Connection, text: str, caller: Caller, setti
     """Obey ``ADMIN ...``. The caller has made sure that it comes from an admin, and holds a transaction."""
     name, words = _split(text)
     reply = await _obey(name, Call(connection, words, caller, settings))
-    shown = ["[code]"] if name == "REVOKE" else words
-    log.info(
-        f"Admin command{'' if reply.obeyed else ' refused'}: {' '.join([name, *shown])}",
-        admin=caller.id,
-        **({"group": caller.group} if caller.group else {}),
+    # An unknown command's words could be anything, and REVOKE's may be a code.
+    shown = [name, *words] if name in COMMANDS else ["(unknown)"]
+    await audit.record(
+        connection, caller, " ".join(shown[:1] if codes.candidates(text) else shown), reply.obeyed
     )
     return reply
 

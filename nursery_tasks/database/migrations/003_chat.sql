@@ -123,6 +123,17 @@ CREATE TABLE leadline.alerts (
     raised_at timestamptz NOT NULL DEFAULT now()
 );
 
+CREATE TABLE leadline.admin_commands (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    admin text NOT NULL,
+    in_group text,
+    command text NOT NULL,
+    obeyed boolean NOT NULL,
+    logged boolean NOT NULL DEFAULT false,
+    given_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON leadline.admin_commands (id) WHERE NOT logged;
+
 CREATE TABLE leadline.outbox (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     instance text NOT NULL,
