@@ -128,7 +128,9 @@ class Admission:
 
     async def _run(self, ticket: _Ticket) -> None:
         try:
-            await ticket.start()
+            # It may have been withdrawn, and its slot passed on, since the dispatcher launched it.
+            if self._holds(ticket):
+                await ticket.start()
         finally:
             # By ticket and not by user, so that a late end cannot free the slot of the user's next job.
             self._finish(ticket)
