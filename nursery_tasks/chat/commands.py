@@ -3,7 +3,17 @@
 import re
 
 from nursery_tasks.chat import trades
-from nursery_tasks.chat.vocabulary import ANY, COMMANDS, EMOJI, MARKERS, ORDINALS, PADDING, Word, phrases
+from nursery_tasks.chat.vocabulary import (
+    ANY,
+    COMMANDS,
+    EMOJI,
+    LANGUAGE_NAMES,
+    MARKERS,
+    ORDINALS,
+    PADDING,
+    Word,
+    phrases,
+)
 from nursery_tasks.places.gazetteer import look_up
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.typos import slips
@@ -37,6 +47,10 @@ _AROUND_A_CHOICE = re.compile(
     r"\b(?:the|option|number|choice|nr|no|n|numero|opcion|opcao|choix|el|la|le|o|a|رقم"
     r"|please|pls|svp|por favor)\b|(?<=\w) one$"
 )
+_LANGUAGE_REQUEST = re.compile(
+    r"(?:(?P<keyword>language|lang|idioma|langue|اللغ[ةه]) |(?:speak|in|en|em) )?(?P<name>\w+)"
+    r"(?: please| pls| por favor| svp)?"
+)
 
 
 def read_choice(text: str) -> int | None:
@@ -51,6 +65,8 @@ def read_command(text: str) -> tuple[Word | None, str | None]:
     key = name_key(text)
     if not key:
         return next((word for word, marks in EMOJI.items() if set(marks) & set(text)), None), None
+    if language := _language_asked_for(key):
+        return Word.GREETING, language  # the same as being greeted in it
     found = _phrases_in(key) or _with_typos(key)
     meant = {_MEANINGS[phrase] for phrase in found}
     word = next((word for word in _PRECEDENCE if word in meant), None)
@@ -82,6 +98,15 @@ def language_of(text: str) -> str | None:
     ]
     evidence = [languages for languages in evidence if languages]
     return _one_of(evidence) if len(evidence) > 1 else None
+
+
+def _language_asked_for(key: str) -> str | None:
+    """As in "LANGUAGE fr", "in English please" or just "Español"."""
+    if asked := _LANGUAGE_REQUEST.fullmatch(key):
+        for code, names in LANGUAGE_NAMES.items():
+            if asked["name"] in names or (asked["keyword"] and asked["name"] == code):
+                return code
+    return None
 
 
 def _one_of(evidence: list[set[str]]) -> str | None:

@@ -15,6 +15,9 @@ from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.whatsapp.gateway import Inbound
 
 _SAY_TEXT_ONLY_EVERY_SECONDS = 60
+# After this long, a "yes" may be about anything, so the draft is shown again before it is paid for.
+_DRAFT_FRESH_SECONDS = 3600
+_LONGEST_LIVE_PIN_SECONDS = 8 * 3600
 
 
 @frozen
@@ -65,16 +68,17 @@ class Answer:
 
 def answer(situation: Situation, message: Inbound, reading: Reading, say: Texts) -> Answer:
     session, last, word = situation.session, situation.last, reading.word
-    if message.pin and message.live_pin and session.following_live_pin:
+    if message.pin and message.live_pin and _is_only_an_update(situation):
         return Answer(session)
+    if message.pin:
+        session = evolve(session, following_live_pin=message.live_pin)
     if word is Word.STOP:
         return _stop(situation, say)
     if word is Word.STATUS:
-        return Answer(session, _status(situation, say))
+        return _status(situation, say)
     if last and last.state == "waiting":
         return Answer(session, say("busy"))
     if message.pin:
-        session = evolve(session, following_live_pin=message.live_pin)
         return _drafted(evolve(situation, session=session), with_pin(session.draft, *message.pin), say)
     if not message.text.strip():
         if situation.now - session.told_text_only_at < _SAY_TEXT_ONLY_EVERY_SECONDS:
@@ -84,6 +88,14 @@ def answer(situation: Situation, message: Inbound, reading: Reading, say: Texts)
     return _answer_text(situation, message.text, word, say)
 
 
+def _is_only_an_update(situation: Situation) -> bool:
+    """A live location goes on arriving after the order is placed. It counts again if a place is wanted."""
+    draft = situation.session.draft
+    wants_place = draft.request.trades and not draft.request.areas and not draft.choices
+    recent = situation.now - draft.shown_at < _LONGEST_LIVE_PIN_SECONDS
+    return situation.session.following_live_pin and recent and not wants_place
+
+
 def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts) -> Answer:
     session = situation.session
     match word:
@@ -91,6 +103,8 @@ def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts)
             return _start(situation, say)
         case Word.MORE:
             return _more(situation, say)
+        case Word.RESEND if situation.last and situation.last.open and not situation.has_file:
+            return Answer(session, say("already_running"))
         case Word.RESEND | Word.CANT_OPEN if not situation.has_file:
             return Answer(session, say("no_file"))
         case Word.RESEND:
@@ -99,10 +113,18 @@ def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts)
             return Answer(session, effect=Effect.TOP_FIVE)
         case Word.NO if _has_draft(session):
             return Answer(_without_draft(session), say("dropped"))
+        case Word.NO if situation.last and situation.last.open:
+            return _status(situation, say)  # which says how to stop
+        case Word.NO if situation.last:
+            return Answer(session, say("acknowledged"))
         case Word.GREETING | Word.NO:
             return Answer(session, say("welcome"))
         case Word.HELP:
             return Answer(session, say("help"))
+        case Word.THANKS if _has_draft(session):
+            return _drafted(situation, session.draft, say)  # "perfect" may be meant as a yes
+        case Word.THANKS if situation.last and situation.last.open:
+            return Answer(session, say("already_running"))
         case Word.THANKS:
             return Answer(session, say("thanks"))
     last = situation.last.request if situation.last else None
@@ -117,7 +139,7 @@ def _drafted(situation: Situation, draft: Draft, say: Texts) -> Answer:
     if draft.request.filters.emails:
         notes.append(say("note_no_emails"))
     reply = " ".join([*notes, _next_question(situation, draft, say)])
-    return Answer(evolve(situation.session, draft=evolve(draft, notes=())), reply)
+    return Answer(evolve(situation.session, draft=evolve(draft, notes=(), shown_at=situation.now)), reply)
 
 
 def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
@@ -159,11 +181,16 @@ def _start(situation: Situation, say: Texts) -> Answer:
     if last and last.open:
         return Answer(session, say("already_running"))
     if not _has_draft(session):
-        return Answer(session, say("status_sending" if last and last.file_on_its_way else "nothing_to_start"))
+        if last and last.file_on_its_way:
+            return Answer(session, say("status_sending"))
+        return Answer(session, say("acknowledged" if last else "nothing_to_start"))
     request = _scoped(session.draft, situation)
     ready = request.trades and (request.areas or request.whole_territory) and not session.draft.choices
     if not ready or _territory_refusal(request, situation.territory, say):
-        return Answer(session, _next_question(situation, session.draft, say))
+        return _drafted(situation, session.draft, say)
+    if situation.now - session.draft.shown_at > _DRAFT_FRESH_SECONDS:
+        shown = _drafted(situation, session.draft, say)
+        return evolve(shown, reply=f"{say('confirm_again')} {shown.reply}")
     if refusal := _no_room(situation, say):
         return Answer(session, refusal)
     return Answer(_without_draft(session), effect=Effect.PLACE, request=request)
@@ -195,21 +222,19 @@ def _stop(situation: Situation, say: Texts) -> Answer:
     return Answer(_without_draft(session), say("dropped" if _has_draft(session) else "nothing_to_stop"))
 
 
-def _status(situation: Situation, say: Texts) -> str:
-    last = situation.last
+def _status(situation: Situation, say: Texts) -> Answer:
+    session, last = situation.session, situation.last
     if last and last.state == "waiting":
-        return say("status_waiting", place=last.place_in_line)
+        return Answer(session, say("status_waiting", place=last.place_in_line))
     if last and last.open:
-        return say("status_running", searches=last.calls, leads=last.leads)
+        return Answer(session, say("status_running", searches=last.calls, leads=last.leads))
     if last and last.file_on_its_way:
-        return say("status_sending")
-    if _has_draft(situation.session):
-        return _next_question(situation, situation.session.draft, say)
-    return (
-        say("nothing_to_stop")
-        if situation.orders_left is None
-        else say("status_idle", count=situation.orders_left)
-    )
+        return Answer(session, say("status_sending"))
+    if _has_draft(session):
+        return _drafted(situation, session.draft, say)
+    if situation.orders_left is None:
+        return Answer(session, say("nothing_to_stop"))
+    return Answer(session, say("status_idle", count=situation.orders_left))
 
 
 def _has_draft(session: Session) -> bool:
@@ -217,4 +242,4 @@ def _has_draft(session: Session) -> bool:
 
 
 def _without_draft(session: Session) -> Session:
-    return evolve(session, draft=Draft(), following_live_pin=False)
+    return evolve(session, draft=Draft(shown_at=session.draft.shown_at))

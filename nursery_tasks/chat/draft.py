@@ -27,6 +27,7 @@ class Draft:
     questions: tuple[tuple[Area, ...], ...] = ()  # for each ambiguous town, what it may be
     radius_km: float | None = None  # kept here too, because it may come before the place it applies to
     notes: tuple[Note, ...] = ()  # about the last message only
+    shown_at: float = field(default=0, eq=False)  # when the person last saw it
 
     @property
     def choices(self) -> tuple[Area, ...]:

@@ -48,7 +48,7 @@ COMMANDS: dict[Word, dict[str, str]] = {
             مساء الخير, كيف حالك, كيف الحال""",
     },
     Word.HELP: {
-        ANY: "help, menu, info",
+        ANY: "help, menu, info, language, languages, change language, idioma, langue, اللغة, لغة",
         "en": """help me, how, commands, options, instructions, example, examples, how does it work,
             who are you, how does this work, how it works, what can you do, what can u do, what do you do,
             what is this, whats this, who is this, whos this, who r u, how to use, how do i use this,
@@ -157,6 +157,14 @@ COMMANDS: dict[Word, dict[str, str]] = {
         "ar": """شكرا, مشكور, تسلم, ممتاز, بارك الله فيك, جزاك الله خيرا, يعطيك العافية, shukran, chokran,
             choukran""",
     },
+}
+
+LANGUAGE_NAMES = {
+    "en": phrases("english, ingles, anglais, الانجليزية, انجليزي"),
+    "es": phrases("spanish, espanol, castellano, espanhol, espagnol, الاسبانية"),
+    "pt": phrases("portuguese, portugues, portugais, البرتغالية"),
+    "fr": phrases("french, francais, frances, الفرنسية"),
+    "ar": phrases("arabic, arabe, العربية, عربي, بالعربية, بالعربي"),
 }
 
 EMOJI = {
