@@ -6,7 +6,7 @@ import sys
 
 import trio
 
-from tests.benchmarks import bulk, claim, instances, reply
+from tests.benchmarks import bulk, claim, crowd, instances, reply
 from tests.benchmarks.bench import CannotMeasure, open_bench
 
 # Each is `async def run(bench)`, and prints its own table.
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "claim": claim.run,
     "reply": reply.run,
     "instances": instances.run,
+    "crowd": crowd.run,
 }
 _LONGEST_SECONDS = 600
 
