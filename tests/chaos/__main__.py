@@ -1,0 +1,81 @@
+"""Runs two daemons under load and faults, then checks the guarantees. docs/guarantees.md has the method."""
+
+import argparse
+import logging
+import signal
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import structlog
+import trio
+
+from tests.benchmarks.bench import print_table
+from tests.chaos import checker
+from tests.chaos.run import experiment
+from tests.chaos.schedule import MEAN_GAP
+
+_SHOWN_BREACHES = 5
+
+
+def figures_of(run):
+    files = checker.files_of(run)
+    return {
+        "Queries completed": sum(query.status == "auto_completed" for query in run.queries.values()),
+        "Queries parked": sum(query.parked for query in run.queries.values()),
+        "Leads stored": len(run.results),
+        "Orders delivered": len(files),
+        "of those, marked partial": sum(checker.PARTIAL in file.text for file in files),
+        "Orders refunded": sum(not order.charged for order in run.orders),
+        "Provider calls": run.calls,
+        "Messages sent": len(run.messages),
+        "Most messages in 60 s": checker.fullest_window(run),
+        "Shortest gap, ms": round(min(checker.gaps_of(run), default=0) * 1000),
+        "Chat lease taken again": run.takeovers,
+    }
+
+
+def report(run, calm):
+    """Print the figures and the verdicts. Return whether every rule held."""
+    ours, theirs = figures_of(run), figures_of(calm)
+    print_table([{"": name, "With faults": ours[name], "Without, unpaced": theirs[name]} for name in ours])
+    breaches = checker.check(run, calm)
+    if calm.unfinished:
+        breaches.setdefault("run_finished", []).append(f"without faults: {calm.unfinished}")
+    print()
+    for rule in checker.RULES:
+        found = breaches.get(rule.__name__, [])
+        print(f"{rule.__name__.replace('_', ' ')}: {f'FAILED ({len(found)})' if found else 'held'}")
+        for breach in found[:_SHOWN_BREACHES]:
+            print(f"    {breach}")
+    return not breaches
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
+    parser.add_argument("--faults", type=int, default=200, metavar="N", help="1-2000; by default 200")
+    parser.add_argument("--seed", type=int, default=1, metavar="S", help="picks the schedule; by default 1")
+    parser.add_argument("--without-fencing", action="store_true", help="break the product, to see it fail")
+    parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep the daemons' logs here")
+    given = parser.parse_args()
+    if not 1 <= given.faults <= 2000:
+        parser.error("--faults must be from 1 to 2000")
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
+    # Unwinding is what thaws and ends the child processes.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    print(f"{given.faults} faults over {given.faults * MEAN_GAP:.0f} s, seed {given.seed}\n", flush=True)
+    began = time.monotonic()
+    try:
+        records = trio.run(
+            partial(experiment, given.faults, given.seed, fencing=not given.without_fencing, logs=given.logs)
+        )
+    except* KeyboardInterrupt:
+        raise SystemExit(130) from None
+    held = report(*records)
+    print(f"\n{'Passed' if held else 'Failed'} in {time.monotonic() - began:.0f} s.")
+    sys.exit(not held)
+
+
+if __name__ == "__main__":
+    main()

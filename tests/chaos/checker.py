@@ -1,0 +1,163 @@
+"""What a run leaves behind, and the rules that it must meet. Pure.
+
+Messages and calls are as the stand-ins saw them, not as the daemons recorded them.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from itertools import pairwise
+
+from attrs import frozen
+
+WINDOW_SECONDS = 60
+REFUND = "did not count against your daily limit"
+PARTIAL = "The list is partial"
+
+
+@frozen
+class Query:
+    status: str
+    reason: str | None
+    parked: bool
+    found: int | None
+    kept: int | None  # what its row says
+    stored: int  # what the results table holds
+
+
+@frozen
+class Order:
+    chat: str
+    finished: bool
+    charged: bool
+
+
+@frozen
+class Message:
+    chat: str
+    time: float
+    text: str
+    rows: tuple | None = None  # of its spreadsheet
+
+
+@frozen
+class Exit:
+    signal: str | None  # the one that it was sent
+    code: int
+    last_words: str
+
+
+@frozen
+class Record:
+    queries: dict[int, Query]
+    results: list[tuple]
+    handed_on: list[str]  # websites given to the e-mail scraper
+    customers: list[str]
+    orders: list[Order]
+    messages: list[Message]  # oldest first
+    per_minute: int
+    gap: float
+    exits: list[Exit]
+    crashes: list[str]
+    processes_left: list[str]
+    calls: int = 0
+    takeovers: int = 0
+    unfinished: str | None = None
+
+
+def run_finished(run, calm):
+    if run.unfinished:
+        yield run.unfinished
+
+
+def queries_completed_or_parked(run, calm):
+    for id, query in run.queries.items():
+        if query.status != "auto_completed" and not (query.parked and query.reason):
+            yield f"query {id} is {query.status}, with reason {query.reason!r}"
+
+
+def results_equal_a_fault_free_run(run, calm):
+    for id in sorted(run.queries.keys() | calm.queries.keys()):
+        ours, theirs = run.queries.get(id), calm.queries.get(id)
+        if not ours or not theirs or (ours.status, ours.found) != (theirs.status, theirs.found):
+            yield f"query {id} is {ours}, but {theirs} without faults"
+        elif (ours.kept or 0) != ours.stored:
+            yield f"query {id} says that it kept {ours.kept} leads, but {ours.stored} are stored"
+    for what, ours, theirs in (
+        ("lead", Counter(run.results), Counter(calm.results)),
+        ("e-mail job", Counter(run.handed_on), Counter(calm.handed_on)),
+    ):
+        yield from (f"{what} missing: {row}" for row in theirs - ours)
+        yield from (f"{what} too many: {row}" for row in ours - theirs)
+    whole = {message.chat: Counter(message.rows) for message in files_of(calm)}
+    for file in files_of(run):
+        ours, theirs = Counter(file.rows), whole.get(file.chat, Counter())
+        if ours - theirs or (theirs - ours and PARTIAL not in file.text):
+            yield f"the file for {file.chat} differs: {ours.total()} rows against {theirs.total()}"
+
+
+def orders_delivered_once_or_refunded(run, calm):
+    placed = Counter(order.chat for order in run.orders)
+    yield from (f"{chat} has {placed[chat]} orders" for chat in run.customers if placed[chat] != 1)
+    files = Counter(file.chat for file in files_of(run))
+    refunds = Counter(message.chat for message in run.messages if REFUND in message.text)
+    for order in run.orders:
+        outcome = (files[order.chat], refunds[order.chat])
+        if not order.finished or outcome != ((1, 0) if order.charged else (0, 1)):
+            yield f"{order} got {outcome[0]} files and {outcome[1]} refund messages"
+
+
+def no_message_sent_twice(run, calm):
+    for (chat, text), count in Counter((message.chat, message.text) for message in run.messages).items():
+        if count > 1 and chat in run.customers:
+            yield f"{chat} was told {count} times: {text}"
+
+
+def send_pace_kept(run, calm):
+    if (most := fullest_window(run)) > run.per_minute:
+        yield f"{most} messages in {WINDOW_SECONDS} s, against a limit of {run.per_minute}"
+    yield from (f"two messages {gap * 1000:.0f} ms apart" for gap in gaps_of(run) if gap < run.gap)
+
+
+def daemons_end_only_when_told(run, calm):
+    for exit in run.exits:
+        if exit.signal != "SIGKILL" and exit != Exit("SIGTERM", 0, "Goodbye."):
+            yield str(exit)
+
+
+def no_task_crashed(run, calm):
+    yield from run.crashes
+
+
+def no_process_left(run, calm):
+    yield from run.processes_left
+
+
+RULES = (
+    run_finished,
+    queries_completed_or_parked,
+    results_equal_a_fault_free_run,
+    orders_delivered_once_or_refunded,
+    no_message_sent_twice,
+    send_pace_kept,
+    daemons_end_only_when_told,
+    no_task_crashed,
+    no_process_left,
+)
+
+
+def check(run, calm):
+    """The breaches, by the name of their rule. *calm* is the same load without faults."""
+    return {rule.__name__: breaches for rule in RULES if (breaches := list(rule(run, calm)))}
+
+
+def files_of(run):
+    return [message for message in run.messages if message.rows is not None]
+
+
+def gaps_of(run):
+    return [later.time - earlier.time for earlier, later in pairwise(run.messages)]
+
+
+def fullest_window(run):
+    times = [message.time for message in run.messages]
+    return max((bisect_left(times, at + WINDOW_SECONDS) - first for first, at in enumerate(times)), default=0)

@@ -1,0 +1,147 @@
+"""Each kind of fault: it strikes, lasts a while, and is undone. Faults on different parts overlap."""
+
+import signal
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+import psutil
+import trio
+
+from nursery_tasks.database.pool import patiently
+from tests.chaos.world import LEASE_SECONDS
+from tests.fakes import provider
+
+_GARBAGE = (
+    provider.html_page(),
+    provider.failed(),
+    provider.status(200, b"\xff\x00\xfe"),
+    provider.status(200, '{"status":"ok","data":[{"name":"cut sh'),
+    provider.status(200, {"status": "ok", "data": "nothing"}),
+)
+_CUT_CONNECTIONS = """
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
+"""
+
+
+@asynccontextmanager
+async def _victim(world, fault):
+    drawn, other = world.machines[fault.daemon], world.machines[1 - fault.daemon]
+    machine = other if drawn.busy.locked() and not other.busy.locked() else drawn
+    async with machine.busy:
+        await machine.wait_ready()
+        yield machine
+
+
+@contextmanager
+def _frozen(parent):
+    """*parent* stops first, so that it forks no child that we would miss."""
+    processes = [parent]
+    try:
+        parent.suspend()
+        processes += parent.children()
+        _signal_all(processes, signal.SIGSTOP)
+        yield
+    finally:
+        _signal_all(processes, signal.SIGCONT)
+
+
+def _signal_all(processes, number):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+def _calls(fault):
+    """From one call to more than it takes to pause the provider."""
+    return 1 + int(fault.strength * 14)
+
+
+async def sigkill(world, fault):
+    async with _victim(world, fault) as machine:
+        await machine.end(signal.SIGKILL)
+
+
+async def sigterm(world, fault):
+    async with _victim(world, fault) as machine:
+        await machine.end(signal.SIGTERM)
+
+
+async def sigstop_past_the_lease(world, fault):
+    async with _victim(world, fault) as machine:
+        with _frozen(psutil.Process(machine.daemon.process.pid)):
+            await trio.sleep(LEASE_SECONDS * (1.5 + fault.strength))
+
+
+async def postgres_restart(world, fault):
+    async with world.server.busy:
+        await world.server.stop()
+        await trio.sleep(fault.strength)
+        await world.server.start()
+
+
+async def postgres_crash(world, fault):
+    """An immediate shutdown: no checkpoint, and recovery from the write-ahead log."""
+    async with world.server.busy:
+        world.server.postmaster.send_signal(signal.SIGQUIT)
+        await world.server.stop()
+        await world.server.start()
+
+
+async def postgres_freeze(world, fault):
+    async with world.server.busy:
+        with _frozen(world.server.postmaster):
+            await trio.sleep(LEASE_SECONDS * (0.25 + 1.25 * fault.strength))
+
+
+async def postgres_sockets_dropped(world, fault):
+    await patiently(world.stage.database.execute, _CUT_CONNECTIONS)
+
+
+async def gateway_socket_dropped(world, fault):
+    await world.stage.waha.drop_sockets()
+
+
+async def gateway_send_dropped(world, fault):
+    world.stage.waha.fail_sends("drop_before" if fault.strength < 0.5 else "drop_after")
+
+
+async def provider_sockets_dropped(world, fault):
+    world.stage.provider.fail(provider.drop(), _calls(fault))
+
+
+async def provider_429(world, fault):
+    world.stage.provider.fail(provider.status(429, retry_after=1), 1 + int(fault.strength * 2))
+
+
+async def provider_500(world, fault):
+    world.stage.provider.fail(provider.status(500), _calls(fault))
+
+
+async def provider_hang(world, fault):
+    world.stage.provider.fail(provider.hang() if fault.daemon else provider.slow_drip(0.2), _calls(fault))
+
+
+async def provider_garbage(world, fault):
+    for number in range(_calls(fault)):
+        world.stage.provider.fail(_GARBAGE[number % len(_GARBAGE)])
+
+
+FAULTS = {
+    strike.__name__: strike
+    for strike in (
+        sigkill,
+        sigterm,
+        sigstop_past_the_lease,
+        postgres_restart,
+        postgres_crash,
+        postgres_freeze,
+        postgres_sockets_dropped,
+        gateway_socket_dropped,
+        gateway_send_dropped,
+        provider_sockets_dropped,
+        provider_429,
+        provider_500,
+        provider_hang,
+        provider_garbage,
+    )
+}

@@ -1,0 +1,73 @@
+"""The work of a run, and what the provider answers to it. Both follow from the run's length alone."""
+
+import zlib
+
+import trio
+
+from nursery_tasks.database.pool import patiently
+from tests.fakes.provider import FakeProvider, business, status
+
+QUERIES_PER_SECOND = 10
+ORDERS_PER_SECOND = 0.7
+CLIENTS = ("client_a", "client_b", "client_c")
+TRADES = ("dentists", "plumbers", "florists", "bakeries", "vets")
+_BROKEN = "always broken"
+_ADD_QUERY = """
+INSERT INTO client_queries (id, client_tag, query, status, region) VALUES ($1, $2, $3, 'auto_queued', 'US')
+ON CONFLICT DO NOTHING
+"""
+
+
+def answer(params):
+    """Leads, one outside the area, one with no website, and one that a client's other queries find too."""
+    text = params["query"]
+    number = zlib.crc32(text.encode())
+    return [
+        *(business(f"{text} {index}") for index in range(2 + number % 5)),
+        business(f"{text} far away", zip="10001"),
+        business(f"{text} offline", website=None),
+        business(f"{text.split()[0]} chain {number % 20}"),
+    ]
+
+
+class SlowProvider(FakeProvider):
+    """Takes its time, so that a fault finds calls in flight."""
+
+    seconds = 0
+
+    async def _respond(self, call):
+        if _BROKEN in call.params["query"]:
+            return status(500)
+        await trio.sleep(self.seconds)
+        return await super()._respond(call)
+
+
+class Load:
+    def __init__(self, seconds):
+        self.seconds = seconds
+        self.queries = round(seconds * QUERIES_PER_SECOND)
+        self.customers = [f"1555{5550000 + n}@c.us" for n in range(round(seconds * ORDERS_PER_SECOND))]
+
+    async def play(self, stage, seconds):
+        """Offer it all, evenly over *seconds*. Returns when the last customer has written START."""
+        for tag in CLIENTS:
+            await stage.add_client(tag)
+        began = trio.current_time()
+        async with trio.open_nursery() as nursery:
+            for number, chat in enumerate(self.customers):
+                at = began + seconds * number / len(self.customers)
+                nursery.start_soon(_order, stage.waha, at, chat, f"{TRADES[number % len(TRADES)]} in 80302")
+            for id in range(1, self.queries + 1):
+                await trio.sleep_until(began + seconds * id / self.queries)
+                tag = CLIENTS[id % len(CLIENTS)]
+                text = f"{tag} search {id} {_BROKEN if id % 200 == 7 else ''}".strip()
+                await patiently(stage.database.execute, _ADD_QUERY, id, tag, text)
+
+
+async def _order(waha, at, chat, text):
+    """Writes each message once, whether or not a daemon is listening."""
+    await trio.sleep_until(at)
+    await waha.say(chat, text)
+    while not waha.sent_to(chat):  # noqa: ASYNC110 (waking every customer at every request costs too much)
+        await trio.sleep(0.25)
+    await waha.say(chat, "START")

@@ -1,0 +1,131 @@
+"""One experiment: the load without faults, the same load with them, and the record of each."""
+
+import tempfile
+from pathlib import Path
+
+import trio
+
+from nursery_tasks.database.pool import patiently
+from tests.chaos.checker import Message, Order, Query, Record
+from tests.chaos.faults import FAULTS
+from tests.chaos.load import Load
+from tests.chaos.schedule import MEAN_GAP, make_schedule
+from tests.chaos.unfenced import copy_without_fencing
+from tests.chaos.world import SETTINGS, open_world, processes_in
+from tests.fakes.harness import rows_of
+
+ROOT = Path(__file__).parents[2]
+_CALL_SECONDS = 0.4
+# After the last fault is due. It leaves time for a full send window to empty.
+_SETTLE_SECONDS = 150
+_SETTLED = """
+SELECT NOT EXISTS (SELECT FROM client_queries
+                   WHERE status <> 'auto_completed' AND leadline_due_at IS DISTINCT FROM 'infinity')
+   AND NOT EXISTS (SELECT FROM leadline.outbox WHERE state IN ('waiting', 'sending', 'unsure'))
+   AND (SELECT count(*) >= $1 FROM leadline.orders
+        WHERE finished_at IS NOT NULL AND (NOT charged OR EXISTS (
+            SELECT FROM leadline.outbox WHERE file_id = orders.file_id AND state = 'sent'
+        )))
+"""
+_QUERIES = """
+SELECT id, status, api_status, coalesce(leadline_due_at = 'infinity', false), length, leadline_kept,
+       (SELECT count(*) FROM client_query_results WHERE client_query_id = client_queries.id)
+FROM client_queries
+"""
+# Without the query's id: a business that several queries find goes to whichever ends first.
+_RESULTS = (
+    "SELECT (to_jsonb(r) - '{id,client_query_id,created_at}'::text[])::text FROM client_query_results r"
+)
+_ORDERS = "SELECT chat, finished_at IS NOT NULL, charged FROM leadline.orders"
+
+
+async def experiment(faults, seed, *, fencing=True, logs=None):
+    """The records of the run with faults and of the one without. *logs* is a folder for the daemons' logs."""
+    load = Load(faults * MEAN_GAP)
+    with tempfile.TemporaryDirectory(prefix="leadline-chaos-") as name:
+        folder = Path(name)
+        await trio.Path(folder).chmod(0o711)  # Under root, Postgres runs as another user.
+        source = ROOT if fencing else copy_without_fencing(ROOT, folder / "source")
+        calm = await _record(folder / "calm", ROOT, load, [], logs)
+        return await _record(folder / "chaos", source, load, make_schedule(FAULTS, faults, seed), logs), calm
+
+
+async def _record(folder, source, load, schedule, logs):
+    """With no schedule, one daemon takes the load as fast as it can."""
+    folder.mkdir()
+    folder.chmod(0o711)
+    daemons, settings = (2, {}) if schedule else (1, {"RATE_LIMIT_ENABLED": "false", "LEASE_SECONDS": 60})
+    async with open_world(folder, source, daemons, **settings) as world:
+        world.stage.provider.seconds = _CALL_SECONDS if schedule else 0
+        try:
+            with trio.move_on_after(load.seconds + _SETTLE_SECONDS) as bound:
+                await _play(world, load, schedule)
+            # Cut short, a fault may have left Postgres down.
+            if bound.cancelled_caught:
+                await world.server.stop()
+                await world.server.start()
+            async with trio.open_nursery() as nursery:
+                for machine in world.machines:
+                    nursery.start_soon(machine.retire)
+        finally:
+            if logs:
+                _write_logs(world, logs, folder.name)
+        seen = await _read_tables(world.stage.database) | _read_witnesses(world)
+    return Record(
+        **seen,
+        customers=load.customers,
+        per_minute=SETTINGS["RATE_LIMIT_MESSAGES_PER_MINUTE"],
+        gap=SETTINGS["RATE_LIMIT_MESSAGE_DELAY_MS"] / 1000,
+        processes_left=processes_in(folder),
+        unfinished=f"still busy {_SETTLE_SECONDS} s after the load" if bound.cancelled_caught else None,
+    )
+
+
+async def _play(world, load, schedule):
+    began = trio.current_time()
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(load.play, world.stage, load.seconds if schedule else 0)
+        for fault in schedule:
+            await trio.sleep_until(began + fault.at)
+            nursery.start_soon(FAULTS[fault.kind], world, fault)
+    while not await patiently(world.stage.database.fetchval, _SETTLED, len(load.customers)):  # noqa: ASYNC110
+        await trio.sleep(0.2)
+
+
+async def _read_tables(database):
+    async def rows(sql):
+        return await patiently(database.fetch, sql)
+
+    return {
+        "queries": {id: Query(*rest) for id, *rest in await rows(_QUERIES)},
+        "results": [tuple(row) for row in await rows(_RESULTS)],
+        "handed_on": [url for (url,) in await rows("SELECT url FROM email_scraper_node")],
+        "orders": [Order(*row) for row in await rows(_ORDERS)],
+    }
+
+
+def _read_witnesses(world):
+    entries = [entry for machine in world.machines for life in machine.lives for entry in life.entries]
+    return {
+        "messages": [_message(sent) for sent in world.stage.waha.sent],
+        "calls": len(world.stage.provider.calls),
+        "exits": [exit for machine in world.machines for exit in machine.exits],
+        "crashes": [
+            f"{entry['event']} {str(entry.get('exception', ''))[-300:]}"
+            for entry in entries
+            if "exception" in entry or entry["event"].startswith("Traceback")
+        ],
+        "takeovers": sum("This daemon owns the chat side" in entry["event"] for entry in entries) - 1,
+    }
+
+
+def _message(sent):
+    rows = tuple(tuple(row.values()) for row in rows_of(sent.file_bytes)) if sent.file_bytes else None
+    return Message(sent.chat, sent.time, sent.text, rows)
+
+
+def _write_logs(world, logs, name):
+    logs.mkdir(parents=True, exist_ok=True)
+    for number, machine in enumerate(world.machines):
+        lines = (f"{line}\n" for life in machine.lives for line in life.lines)
+        (logs / f"{name}-{number}.log").write_text("".join(lines))

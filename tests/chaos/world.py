@@ -1,0 +1,150 @@
+"""The processes of a run: a Postgres, and daemons that are started again whenever they end."""
+
+import math
+import signal
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+import psutil
+import trio
+from attrs import frozen
+
+from nursery_tasks.database.embedded import embedded_server
+from nursery_tasks.database.migrate import migrate
+from nursery_tasks.database.pool import open_database
+from nursery_tasks.database.postgres_cluster import DATA_FOLDER
+from nursery_tasks.nurseries import open_helpers
+from tests.chaos.checker import Exit
+from tests.chaos.load import SlowProvider, answer
+from tests.fakes.harness import Stage, eventually
+from tests.fakes.process import PATIENCE, Daemon
+from tests.fakes.provider import KEY
+from tests.fakes.waha import fake_waha
+from tests.fakes.wire import serve_on_wire
+
+LEASE_SECONDS = 2
+SETTINGS = {
+    "LEASE_SECONDS": LEASE_SECONDS,
+    "DRAIN_SECONDS": 1,
+    "API_TIMEOUT_MS": 2000,
+    "WHATSAPP_TIMEOUT_MS": 3000,
+    "MAX_ATTEMPTS": 8,
+    "MAX_CONCURRENCY": 20,
+    "SCRAPE_LIMIT": 4,
+    # Near what the load asks for, so that the window fills.
+    "RATE_LIMIT_MESSAGES_PER_MINUTE": 100,
+    "RATE_LIMIT_MESSAGE_DELAY_MS": 100,
+    "RATE_LIMIT_JITTER_FACTOR": 0,
+    "RATE_LIMIT_INITIAL_BACKOFF_MS": 200,
+}
+_SECOND_SIGNAL_AFTER = 4
+
+
+class Server:
+    """A Postgres that the daemons know only by its URL."""
+
+    def __init__(self, folder):
+        self.busy = trio.Lock()
+        self._folder = folder
+        self._running = AsyncExitStack()
+
+    async def start(self):
+        self.url = (await self._running.enter_async_context(embedded_server(self._folder))).url
+        pid = (self._folder / DATA_FOLDER / "postmaster.pid").read_text().split()[0]
+        self.postmaster = psutil.Process(int(pid))
+
+    async def stop(self):
+        await self._running.aclose()
+
+
+class Machine:
+    """One daemon and its service manager."""
+
+    def __init__(self, environment, folder):
+        self.busy = trio.Lock()
+        self.lives = []
+        self.exits = []
+        self._environment = environment
+        self._folder = folder
+        self._signalled = None
+        self._retired = False
+
+    @property
+    def daemon(self):
+        return self.lives[-1]
+
+    async def run(self, task_status):
+        while not self._retired:
+            async with Daemon.start(self._environment, self._folder, wait_ready=False) as daemon:
+                self.lives.append(daemon)
+                if len(self.lives) == 1:
+                    task_status.started()
+                code = await daemon.wait_exit(math.inf)
+            self.exits.append(
+                Exit(self._signalled, code, daemon.entries[-1]["event"] if daemon.lines else "")
+            )
+            self._signalled = None
+
+    async def wait_ready(self):
+        def ready():
+            return len(self.lives) > len(self.exits) and self.daemon.logged("Ready.")
+
+        await eventually(ready, "a daemon to be ready", PATIENCE)
+
+    async def end(self, number):
+        ended, process = len(self.exits), self.daemon.process
+        self._signalled = number.name
+        process.send_signal(number)
+        with trio.move_on_after(_SECOND_SIGNAL_AFTER):
+            await process.wait()
+        process.send_signal(number)
+        await eventually(lambda: len(self.exits) > ended, f"a daemon to obey {number.name}", PATIENCE)
+
+    async def retire(self):
+        await self.wait_ready()
+        self._retired = True
+        await self.end(signal.SIGTERM)
+
+
+@frozen
+class World:
+    stage: Stage
+    server: Server
+    machines: list[Machine]
+
+
+@asynccontextmanager
+async def open_world(folder, source, daemons, **settings):
+    """Ready daemons that run the code in *source*. Whatever still runs when the block ends is stopped."""
+    async with AsyncExitStack() as stack:
+        server = Server(folder / "database")
+        stack.push_async_callback(server.stop)
+        await server.start()
+        database = await stack.enter_async_context(open_database(server.url))
+        await database.connect()
+        await migrate(database)
+        provider = SlowProvider(answer, KEY, short_pages=False)
+        provider.wire = await stack.enter_async_context(serve_on_wire(provider))
+        stage = Stage(database, folder, provider, await stack.enter_async_context(fake_waha()))
+        given = SETTINGS | settings | {"PYTHONPATH": source}
+        machines = [
+            Machine(stage.environment(STATE_DIRECTORY=folder / f"state-{number}", **given), folder)
+            for number in range(daemons)
+        ]
+        helpers = await stack.enter_async_context(open_helpers())
+        for machine in machines:
+            await helpers.start(machine.run)
+        for machine in machines:
+            await machine.wait_ready()
+        await stage.waha.wait_connected()
+        yield World(stage, server, machines)
+
+
+def processes_in(folder):
+    """Daemons, Postgres and their children all work inside the run's folder, even once orphaned."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if Path(process.cwd()).is_relative_to(folder):
+                found.append(f"{process.pid} {process.name()}")
+    return found

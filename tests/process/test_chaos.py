@@ -1,0 +1,129 @@
+"""A short chaos run, and proof that each of its rules can fail."""
+
+import subprocess
+from collections import Counter
+
+import pytest
+from attrs import evolve
+
+from tests.chaos.checker import PARTIAL, REFUND, RULES, Exit, Message, Order, Query, Record, check, files_of
+from tests.chaos.faults import FAULTS
+from tests.chaos.run import ROOT, experiment
+from tests.chaos.schedule import make_schedule
+from tests.chaos.unfenced import copy_without_fencing
+from tests.chaos.world import processes_in
+
+DONE = Query("auto_completed", "auto_ok", parked=False, found=3, kept=2, stored=2)
+PARKED = Query("auto_error", "API Error 500", parked=True, found=None, kept=None, stored=0)
+ASKED = Message("ann", 0, "Reply START")
+FILE = Message("ann", 1, "2 leads", (("a",), ("b",)))
+SORRY = Message("ann", 2, f"This {REFUND}.")
+REFUNDED = [Order("ann", finished=True, charged=False)]
+CALM = Record(
+    queries={1: DONE, 2: PARKED},
+    results=[("a",), ("b",)],
+    handed_on=["a", "b"],
+    customers=["ann"],
+    orders=[Order("ann", finished=True, charged=True)],
+    messages=[ASKED, FILE],
+    per_minute=3,
+    gap=0.5,
+    exits=[Exit("SIGTERM", 0, "Goodbye."), Exit("SIGKILL", -9, "Ready.")],
+    crashes=[],
+    processes_left=[],
+)
+
+
+def alerts(*times):
+    return [Message("admin", time, "The provider is paused") for time in times]
+
+
+DOCTORED = {
+    "run_finished": [{"unfinished": "still busy"}],
+    "queries_completed_or_parked": [
+        {"queries": {1: DONE, 2: evolve(PARKED, parked=False)}},
+        {"queries": {1: DONE, 2: evolve(PARKED, reason=None)}},
+    ],
+    "results_equal_a_fault_free_run": [
+        {"queries": {1: DONE}},
+        {"queries": {1: PARKED, 2: PARKED}},
+        {"queries": {1: evolve(DONE, kept=0), 2: PARKED}},
+        {"results": [("a",)]},
+        {"results": [("a",), ("b",), ("b",)]},
+        {"handed_on": ["a"]},
+        {"messages": [ASKED, evolve(FILE, rows=(("a",),))]},
+        {"messages": [ASKED, evolve(FILE, text=PARTIAL, rows=(("c",),))]},
+    ],
+    "orders_delivered_once_or_refunded": [
+        {"orders": []},
+        {"orders": CALM.orders * 2},
+        {"orders": [Order("ann", finished=False, charged=True)]},
+        {"messages": [ASKED]},
+        {"messages": [ASKED, FILE, evolve(FILE, time=2, text="Again")]},
+        {"messages": [ASKED, SORRY]},
+        {"messages": [ASKED], "orders": REFUNDED},
+        {"messages": [ASKED, FILE, SORRY], "orders": REFUNDED},
+    ],
+    "no_message_sent_twice": [{"messages": [ASKED, FILE, evolve(ASKED, time=2)]}],
+    "send_pace_kept": [
+        {"messages": [ASKED, FILE, *alerts(2, 59.9)]},
+        {"messages": [ASKED, FILE, *alerts(100, 130, 140, 159)]},
+        {"messages": [ASKED, evolve(FILE, time=0.4)]},
+    ],
+    "daemons_end_only_when_told": [
+        {"exits": [Exit(None, 0, "Goodbye.")]},
+        {"exits": [Exit("SIGTERM", 1, "Goodbye.")]},
+        {"exits": [Exit("SIGTERM", 0, "Ready.")]},
+    ],
+    "no_task_crashed": [{"crashes": ["pump crashed"]}],
+    "no_process_left": [{"processes_left": ["42 postgres"]}],
+}
+
+
+async def test_the_guarantees_hold_under_one_fault_of_each_kind():
+    run, calm = await experiment(len(FAULTS), seed=1)
+    assert check(calm, calm) == {}
+    assert check(run, calm) == {}
+    assert len(files_of(calm)) == len(calm.customers) > 0
+    assert calm.results
+    assert any(query.parked for query in calm.queries.values())
+    # The faults really struck.
+    assert run.calls > calm.calls
+    assert Counter(exit.signal for exit in run.exits) == {"SIGKILL": 1, "SIGTERM": 3}
+
+
+@pytest.mark.parametrize(
+    ("rule", "change"), [(rule.__name__, change) for rule in RULES for change in DOCTORED[rule.__name__]]
+)
+def test_a_doctored_record_breaks_its_rule_and_no_other(rule, change):
+    assert list(check(evolve(CALM, **change), CALM)) == [rule]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"messages": [ASKED, SORRY], "orders": REFUNDED},
+        {"messages": [ASKED, evolve(FILE, text=PARTIAL, rows=(("a",),))]},
+        {"messages": [ASKED, FILE, *alerts(2, 60)]},
+    ],
+)
+def test_an_honest_outcome_passes(change):
+    assert check(evolve(CALM, **change), CALM) == {}
+
+
+def test_a_seed_fixes_the_schedule_and_every_kind_has_its_turn():
+    schedule = make_schedule(FAULTS, 2 * len(FAULTS), 1)
+    assert schedule == make_schedule(FAULTS, len(schedule), 1) != make_schedule(FAULTS, len(schedule), 2)
+    assert Counter(fault.kind for fault in schedule) == dict.fromkeys(FAULTS, 2)
+
+
+def test_a_process_left_in_the_folder_is_found(tmp_path):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, cwd=tmp_path) as stray:
+        assert processes_in(tmp_path) == [f"{stray.pid} cat"]
+    assert processes_in(tmp_path) == []
+
+
+def test_the_fences_can_still_be_found_and_removed(tmp_path):
+    copy = copy_without_fencing(ROOT, tmp_path)
+    assert "leadline_claim = done.claim" not in (copy / "nursery_tasks/maps_fetch/writer.sql").read_text()
