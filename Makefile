@@ -1,10 +1,14 @@
-.PHONY: demo test lint bench lock install
+.PHONY: service demo test lint bench chaos lock install
 
 demo: install
 	@.venv/bin/leadline demo
 
 test: install
 	@.venv/bin/pytest -n 3
+
+# As root: puts Leadline in /opt/leadline, with its user, its units and the leadline command.
+service:
+	@systemd/install
 
 lint: install
 	.venv/bin/ruff check .
@@ -15,6 +19,10 @@ lint: install
 # Some of them, briefly: make bench BENCH="claim --quick"
 bench: install
 	@.venv/bin/python -m tests.benchmarks $(BENCH)
+
+# About five minutes. Another schedule, or a shorter one: make chaos CHAOS="--seed 2 --faults 30"
+chaos: install
+	@.venv/bin/python -m tests.chaos $(CHAOS)
 
 # Keeps the versions already pinned. To move them: make lock LOCK_FLAGS=--upgrade
 lock:

@@ -74,6 +74,9 @@ class Settings:
     )
     lease_seconds: float = field(default=60, metadata=setting("LEASE_SECONDS", seconds(1, 3600)))
     drain_seconds: float = field(default=130, metadata=setting("DRAIN_SECONDS", seconds(0, 3600)))
+    http_listen: tuple[str, int] | None = field(
+        default=None, metadata=setting("HTTP_LISTEN", values.listen_address)
+    )
     debug: bool = field(default=False, metadata=setting("DEBUG", switch))
 
     provider_url: str = field(

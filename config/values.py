@@ -100,6 +100,15 @@ def web_address(text: str) -> str:
     return text
 
 
+def listen_address(text: str) -> tuple[str, int] | None:
+    if text.lower() == "off":
+        return None
+    found = re.fullmatch(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w-]{1,63}(?:\.[\w-]{1,63})*)):([0-9]{1,5})", text, re.A)
+    if not found or int(found[3]) > 65535:
+        raise ValueError("off, or host:port such as 127.0.0.1:9464")
+    return found[1] or found[2], int(found[3])
+
+
 def database_address(text: str) -> str:
     try:
         parts = urlsplit(text)

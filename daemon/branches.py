@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+import structlog
 import trio
 from attrs import evolve, frozen
 
@@ -34,6 +35,8 @@ from nursery_tasks.whatsapp.gateway import Gateway
 from nursery_tasks.whatsapp.gateways import open_gateways
 from nursery_tasks.whatsapp.link import Link
 from nursery_tasks.whatsapp.socket import Socket
+
+log = structlog.get_logger()
 
 Services = dict[str, Service]
 
@@ -126,6 +129,13 @@ class Branches:
     async def finish_work(self) -> None:
         await self.workers.finish()
         await self.desk.admission.crew.wait_idle()
+
+    async def hand_back(self) -> None:
+        """Orders need no handing back: their rows say where the next daemon goes on."""
+        queries, orders = self.workers.statistics().active, self.desk.admission.crew.busy
+        if queries or orders:
+            log.warning(f"Leaving {queries} queries and {orders} orders for the next daemon.")
+        await self.workers.hand_back()
 
     async def flush_pumps(self) -> None:
         async with trio.open_nursery() as nursery:

@@ -1,15 +1,20 @@
-"""Logging: readable on a terminal, JSON on a pipe. Secrets are removed and phone numbers masked."""
+"""Logging: readable on a terminal, JSON on a pipe, fields under journald.
+
+Secrets are removed and phone numbers masked.
+"""
 
 import logging
+import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
 import orjson
 import structlog
-from structlog.typing import EventDict
+from structlog.typing import EventDict, Processor
 
+from daemon.journal import Journal, stderr_is_journal
 from nursery_tasks.text import clean, redact
 from nursery_tasks.whatsapp.ids import masked
 
@@ -26,7 +31,7 @@ class Scrubber:
         for name, value in entry.items():
             if isinstance(value, str):
                 value = redact(value, self._secrets)
-                unmasked = name == "response" or (name == "event" and value.startswith(_OURS))
+                unmasked = name in ("response", "instance") or (name == "event" and value.startswith(_OURS))
                 entry[name] = clean(value if unmasked else masked(value), _MAX_FIELD)
         return entry
 
@@ -44,16 +49,21 @@ class _FromLibraries(logging.Handler):
 
 
 def configure_logging(secrets: Iterable[str], level: int) -> None:
+    render: Processor = _for_a_terminal if sys.stderr.isatty() else _as_json
+    output: Callable[..., object] = structlog.WriteLoggerFactory(sys.stderr)
+    if stderr_is_journal(os.environ):
+        journal = Journal()
+        render, output = lambda _logger, _level, entry: ((entry,), {}), lambda *_names: journal
     structlog.configure(
         processors=[
             structlog.contextvars.merge_contextvars,
             structlog.processors.add_log_level,
             structlog.processors.format_exc_info,
             Scrubber(secrets),
-            _for_a_terminal if sys.stderr.isatty() else _as_json,
+            render,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=output,
         cache_logger_on_first_use=True,
     )
     logging.basicConfig(handlers=[_FromLibraries(logging.WARNING)], level=logging.WARNING, force=True)

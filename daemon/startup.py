@@ -42,6 +42,10 @@ _AGENCY_TABLES = [
 ]
 
 
+class Unavailable(Exception):
+    """Something that the settings name cannot be had now, but may be at the next start."""
+
+
 async def prepare(database: Database) -> list[str]:
     """Connect and migrate. Return the migrations applied."""
     try:
@@ -72,8 +76,12 @@ async def hidden_tables(connection: Connection) -> list[str]:
     return [row[0] for row in await connection.fetch(_HIDDEN_TABLES, _AGENCY_TABLES)]
 
 
+async def exposed_tables(connection: Connection) -> list[str]:
+    return [row[0] for row in await connection.fetch(_EXPOSED_TABLES, _AGENCY_TABLES)]
+
+
 async def warn_of_exposed_tables(connection: Connection) -> None:
-    if exposed := [row[0] for row in await connection.fetch(_EXPOSED_TABLES, _AGENCY_TABLES)]:
+    if exposed := await exposed_tables(connection):
         log.warning(
             f"Anyone with the Supabase project's public key can reach {', '.join(exposed)}. "
             "To close a table: ALTER TABLE ... ENABLE ROW LEVEL SECURITY."

@@ -14,6 +14,7 @@ import trio
 from attrs import frozen
 
 from daemon.signals import Stop, until
+from nursery_tasks import metrics
 from nursery_tasks.backoff import RECONNECT
 from nursery_tasks.database.ownership import Service
 from nursery_tasks.nurseries import open_helpers
@@ -83,3 +84,4 @@ class Supervisor(AsyncExitStack):
                 return
             await trio.sleep(RECONNECT.delay(len(crashes), random.Random()))
             self.restarts[name] += 1
+            metrics.RESTARTS.labels(name).inc()

@@ -1,15 +1,20 @@
 """The whole tree. It starts from the top and stops from the bottom."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 import structlog
 
 from config.settings import Settings
-from daemon.branches import Branches, Role
+from daemon.branches import Branches, Role, Services
+from daemon.health import Health, Phase
 from daemon.identity import holder_name
+from daemon.roll_call import RollCall
 from daemon.signals import Stop, Stopped, unless_stopped
 from daemon.supervisor import Finish, Supervisor
+from daemon.systemd import report_to_systemd
 from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.pool import open_database
 
@@ -17,26 +22,33 @@ log = structlog.get_logger()
 
 HAND_BACK_SECONDS = 5
 FLUSH_SECONDS = 30
-CLOSE_SECONDS = 2
+CLOSE_SECONDS = 1
 
 
 @asynccontextmanager
 async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator[Branches]:
     """Everything runs inside the block. Leaving it is the drain. Raises ``Stopped`` on an early signal."""
     async with Supervisor(stop) as tree:
+        health = Health()
+        watchers: Services = {"systemd": partial(report_to_systemd, os.environ, health)}
+        if settings.http_listen and not role.terminal:
+            from daemon.http import http_service
+
+            watchers["HTTP"] = tree.enter_context(http_service(settings.http_listen, health))
+        await tree.layer("watchers", watchers)
         if (url := settings.database_url) is None:
             postgres = await tree.enter_async_context(embedded_server(settings.state_directory))
             await tree.layer("embedded Postgres", {"postgres": postgres.keep_running})
             url = postgres.url
         database = await tree.enter_async_context(open_database(url))
-        branches = Branches(
-            settings, database, tree.enter_context(holder_name(settings.state_directory)), role
-        )
+        holder = tree.enter_context(holder_name(settings.state_directory))
+        branches = health.branches = Branches(settings, database, holder, role)
         branches.restarts = tree.restarts
         await unless_stopped(stop, branches.load)
 
-        await tree.layer("clients", {}, Finish(branches.close, CLOSE_SECONDS))
-        await tree.layer("coordination", branches.coordination())
+        roll_call = RollCall(health, database)
+        await tree.layer("clients", {}, Finish(branches.close, CLOSE_SECONDS), Finish(roll_call.leave, 0.5))
+        await tree.layer("coordination", branches.coordination() | {"roll call": roll_call.run})
         await tree.layer("WhatsApp sockets", branches.sockets())
         await tree.layer(
             "send pumps", branches.send_pumps(), Finish(branches.flush_pumps, FLUSH_SECONDS, patient=True)
@@ -46,10 +58,12 @@ async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator
             "work",
             branches.work(),
             Finish(branches.finish_work, settings.drain_seconds, patient=True),
-            Finish(branches.workers.hand_back, HAND_BACK_SECONDS),
+            Finish(branches.hand_back, HAND_BACK_SECONDS),
         )
         await tree.layer("intake", branches.intake())
+        health.enter(Phase.RUNNING)
         yield branches
+        health.enter(Phase.DRAINING)
 
 
 async def run_daemon(settings: Settings, stop: Stop) -> None:

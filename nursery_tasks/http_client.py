@@ -81,7 +81,7 @@ class HttpClient:
         # Connecting has its own, shorter deadline: only then do we know that nothing was received.
         self._extensions = {"timeout": {"connect": min(_CONNECT_SECONDS, seconds * 0.9)}}
         self._max_bytes = max_bytes
-        self._proxy = _proxy_for(self._parsed_base_url)
+        self._proxy = proxy_for(self._parsed_base_url)
         self._idle: list[httpx.AsyncHTTPTransport] = []
 
     async def request(
@@ -152,7 +152,7 @@ def _brief(error: Exception) -> str:
     return text or type(error).__name__
 
 
-def _proxy_for(url: httpx.URL) -> str | None:
+def proxy_for(url: httpx.URL) -> str | None:
     if url.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.host):
         return None
     return getproxies().get(url.scheme)

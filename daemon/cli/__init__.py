@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from daemon.cli import admin, clients, pair, queries, running, send, service, status
+from daemon.cli import admin, backup, clients, doctor, init, pair, queries, running, send, service, status
 from daemon.cli.running import EnvFile
 
 app = typer.Typer(
@@ -15,6 +15,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(service.app)
+app.add_typer(init.app)
+app.add_typer(doctor.app)
+app.add_typer(backup.app)
 app.add_typer(pair.app)
 app.add_typer(status.app)
 app.add_typer(admin.app)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import textwrap
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
@@ -28,7 +29,11 @@ given_before_command: Path | None = None
 
 
 def fail(message: str, code: int = EXIT_BAD_INPUT) -> NoReturn:
-    typer.echo(message, err=True)
+    from daemon.journal import stderr_is_journal
+
+    # journald reads this prefix as the priority "error".
+    prefix = "<3>" if stderr_is_journal(os.environ) else ""
+    typer.echo(textwrap.indent(message, prefix), err=True)
     raise typer.Exit(code)
 
 
@@ -65,6 +70,7 @@ def run_async(work: Callable[[], Awaitable[T]], settings: "Settings | None" = No
     import trio
 
     from config.load import SettingsError
+    from daemon.startup import Unavailable
     from nursery_tasks.database.embedded import EmbeddedServerError
     from nursery_tasks.database.migrate import SchemaTooNew
     from nursery_tasks.database.pool import DatabaseAway, Refused
@@ -77,6 +83,8 @@ def run_async(work: Callable[[], Awaitable[T]], settings: "Settings | None" = No
         refuse_settings(tuple(redact(problem, secrets) for problem in error.problems))
     except (EmbeddedServerError, SchemaTooNew) as error:
         fail(str(error), EXIT_BAD_SETTINGS)
+    except Unavailable as error:
+        fail(str(error), EXIT_UNAVAILABLE)
     except DatabaseAway as error:
         fail(redact(f"Cannot reach the database: {error}", secrets), EXIT_UNAVAILABLE)
     except Refused as error:

@@ -29,10 +29,12 @@ def run(env_file: EnvFile = None) -> None:
     """Run the daemon until SIGTERM or Ctrl+C."""
     settings = read_settings(env_file, searching=True, daemon=True)
 
+    import faulthandler
     import gc
 
     from daemon.tree import run_daemon
 
+    faulthandler.enable()  # The watchdog's SIGABRT then shows where the loop hung.
     # Parsed replies are short-lived and hold no cycles, so the default collector would mostly waste time.
     gc.freeze()
     gc.set_threshold(50_000)

@@ -25,6 +25,7 @@ class Completed:
     calls: int
     leads: list[dict[str, object]]  # rows of client_query_results
     dropped: dict[str, int]
+    name = "completed"
 
 
 @frozen
@@ -38,10 +39,16 @@ class Failed:
     def parked(self) -> bool:
         return self.retry_in == math.inf
 
+    @property
+    def name(self) -> str:
+        return "parked" if self.parked else "to_retry"
+
 
 @frozen
 class HandedBack:
     """Put back as it was found."""
+
+    name = "handed_back"
 
 
 Outcome = Completed | Failed | HandedBack

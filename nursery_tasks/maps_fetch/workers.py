@@ -5,6 +5,7 @@ import trio
 from attrs import frozen
 
 from config.settings import Settings
+from nursery_tasks import metrics
 from nursery_tasks.crew import Crew
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, Refused, patiently
@@ -138,6 +139,8 @@ class Workers:
 
     def _report(self, query: Query, outcome: Outcome, stored: Stored | None, milliseconds: int) -> None:
         name = f"[Worker] ClientQuery {query.id}"
+        metrics.QUERY_SECONDS.observe(milliseconds / 1000)
+        metrics.QUERIES.labels("lost" if stored is None else outcome.name).inc()
         if stored is None:
             log.warning(f"{name} is no longer ours, so nothing more was written for it.")
             return
@@ -146,6 +149,7 @@ class Workers:
             return
         if isinstance(outcome, Completed):
             self._processed += 1
+            metrics.count_leads("query", stored.kept, stored.dropped)
             emit, details = (
                 log.info,
                 {"length": outcome.length, "kept": stored.kept, "dropped": stored.dropped},

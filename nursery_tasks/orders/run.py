@@ -14,6 +14,7 @@ import structlog
 import trio
 
 from config.settings import Settings
+from nursery_tasks import metrics
 from nursery_tasks.backoff import Backoff
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.nurseries import open_helpers
@@ -191,6 +192,10 @@ class OrderRun:
             )
             document = Document(file_name(order.request, "xlsx"), XLSX, content)
         await patiently(database.transaction, records.finish, order, receipt, document, self._notices)
+        metrics.ORDERS.labels(ending).inc()
+        metrics.ORDER_SECONDS.observe(trio.current_time() - self._began_at)
+        dropped = {str(verdict): count for verdict, count in verdicts.items() if verdict is not Verdict.NEW}
+        metrics.count_leads("order", receipt.leads, dropped)
         log.info(
             f"Order {order.id} ended ({ending}): {receipt.leads} leads from {self._calls} provider calls.",
             seconds=round(trio.current_time() - self._began_at, 2),

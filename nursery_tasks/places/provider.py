@@ -7,8 +7,10 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
 import structlog
+import trio
 
 from config.settings import Settings
+from nursery_tasks import metrics
 from nursery_tasks.http_client import HttpClient, HttpFailure, Reply
 from nursery_tasks.places.place import Search
 from nursery_tasks.text import one_line, redact
@@ -56,6 +58,19 @@ class Provider:
 
     async def call(self, search: Search) -> list[object]:
         """The provider's records, unread. Raises ``SearchFailed``."""
+        began, outcome = trio.current_time(), "abandoned"
+        try:
+            records = await self._call(search)
+            outcome = "ok"
+        except SearchFailed as failure:
+            outcome = "refused" if isinstance(failure, AccountRefused) else "failed"
+            raise
+        finally:
+            metrics.PROVIDER_CALLS.labels(outcome).inc()
+            metrics.PROVIDER_SECONDS.observe(trio.current_time() - began)
+        return records
+
+    async def _call(self, search: Search) -> list[object]:
         try:
             reply = await self._http.request("GET", params=parameters(search))
         except HttpFailure as failure:

@@ -12,6 +12,7 @@ import structlog
 import trio
 
 from config.settings import RateLimits
+from nursery_tasks import metrics
 from nursery_tasks.database.pool import DatabaseAway, patiently
 from nursery_tasks.send_pump.delivery import Entry, Settlement, State, after_check, after_fault
 from nursery_tasks.send_pump.errands import Call, Errand, Errands
@@ -208,6 +209,7 @@ class Pump:
         if fault is Fault.RESTRICTED:
             self.restriction = reason
         elif fault is Fault.THROTTLED:
+            metrics.THROTTLES.labels(self.link.instance).inc()
             now = trio.current_time()
             self._outboxes.pace = self._outboxes.pace.after_throttling(now, self._limits, self._rng)
             log.warning(
@@ -218,6 +220,7 @@ class Pump:
     async def _settle(self, outbox: Outbox, entry: Entry, expected: State, settlement: Settlement) -> None:
         await self._outboxes.settle(outbox, entry, expected, settlement)
         if settlement.state is not expected:
+            metrics.MESSAGES.labels(self.link.instance, settlement.state).inc()
             (log.info if settlement.state is State.SENT else log.warning)(
                 f"Message {settlement.state}" + (f": {settlement.error}" if settlement.error else "."),
                 queue=self.name,

@@ -1,0 +1,151 @@
+"""``leadline backup`` and ``leadline restore``, for the embedded database."""
+
+import fcntl
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli.running import EXIT_BAD_SETTINGS, EnvFile, fail, read_settings, run_async
+
+if TYPE_CHECKING:
+    from config.settings import Settings
+    from nursery_tasks.database.backup import Restored
+
+app = typer.Typer()
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="The file to write.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Copy the embedded database to a file. The daemon may keep running."""
+    settings = _embedded_settings(env_file, "pg_dump")
+    state = settings.state_directory
+
+    from daemon.private_file import check_target, private_file
+    from nursery_tasks.database.backup import BackupError, dump, is_migrated
+    from nursery_tasks.database.embedded import embedded_server
+    from nursery_tasks.database.postgres_cluster import DATA_FOLDER
+
+    # Backing up a new, empty database would hide a wrong STATE_DIRECTORY until the day of the restore.
+    nothing = BackupError(f"There is no Leadline database in {state}. Check --env-file and STATE_DIRECTORY.")
+
+    async def work() -> None:
+        async with embedded_server(state) as server:
+            if not await is_migrated(server):
+                raise nothing
+            with private_file(file, overwrite=force) as draft:
+                await dump(server, draft)
+
+    try:
+        check_target(file, overwrite=force)
+        if not (state / DATA_FOLDER).exists():
+            raise nothing
+        run_async(work, settings)
+    except BackupError as error:
+        fail(str(error), 1)
+    except OSError as error:
+        fail(f"Cannot back up {state} to {file}: {error.strerror}.")
+    typer.echo(f"Saved the database of {state} to {file} ({file.stat().st_size:,} bytes).")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file written by `leadline backup`.")],
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a database that holds data, after saving it.")
+    ] = False,
+    resume: Annotated[
+        bool,
+        typer.Option(
+            "--resume", help="Keep open orders and messages. Only if no daemon ran since the backup."
+        ),
+    ] = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Replace the embedded database with a backup. Stop the daemon first."""
+    settings = _embedded_settings(env_file, "pg_restore")
+
+    from nursery_tasks.database.backup import ARCHIVE_MARK, BackupError
+
+    try:
+        if not file.is_file():
+            raise BackupError("There is no such file.")
+        with file.open("rb") as archive:
+            if os.pread(archive.fileno(), len(ARCHIVE_MARK), 0) != ARCHIVE_MARK:
+                raise BackupError("That is not a Leadline backup.")
+            restored = run_async(lambda: _restore(settings.state_directory, archive, force, resume), settings)
+    except (BackupError, OSError) as error:
+        fail(f"Cannot restore {file}. {error}\nThe database is unchanged.")
+    typer.echo(f"Restored {file} to {settings.state_directory}.")
+    if not resume:
+        typer.echo(
+            f"Closed, so that nothing happens twice: open orders {restored.open_orders}, unsent messages "
+            f"{restored.unsent_messages}, unanswered messages {restored.unanswered_messages}."
+        )
+    if restored.open_queries:
+        typer.echo(
+            f"Bulk queries that will run, and be paid for, once the daemon starts: {restored.open_queries}. "
+            "To hold them: leadline admin pause"
+        )
+
+
+async def _restore(state: Path, archive: IO[bytes], force: bool, resume: bool) -> "Restored":
+    from daemon.private_file import private_file
+    from nursery_tasks.database import backup
+    from nursery_tasks.database.embedded import embedded_server
+    from nursery_tasks.database.postgres_cluster import DATA_FOLDER
+
+    async def must_save() -> bool:
+        if any(map(_is_locked, state.glob("daemon-*.lock"))):  # noqa: ASYNC240 (nothing else is running)
+            raise backup.BackupError(f"A daemon is running on {state}. Stop it first.")
+        if (has_data := await backup.holds_data(server)) and not force:
+            raise backup.BackupError(
+                f"The database in {state} holds data. Add --force to save it aside and replace it."
+            )
+        return has_data
+
+    async def save_aside() -> None:
+        if await must_save():  # Asked again, because loading may have taken long.
+            aside = state / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S}.dump"
+            with private_file(aside, overwrite=False) as draft:
+                await backup.dump(server, draft)
+            typer.echo(f"Saved the present database to {aside}.")
+
+    async with embedded_server(state) as server:
+        # A file that is always there, so that no lock file is left with root as its owner.
+        with (state / DATA_FOLDER / "PG_VERSION").open("rb") as turn:
+            try:
+                fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise backup.BackupError("Another restore is running.") from None
+            await must_save()
+            return await backup.restore(server, archive, resume=resume, before_swap=save_aside)
+
+
+def _is_locked(path: Path) -> bool:
+    """Every daemon holds one such file: see ``daemon.identity``."""
+    from nursery_tasks.database.postgres_cluster import opened
+
+    with opened(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK) as descriptor:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def _embedded_settings(env_file: Path | None, instead: str) -> "Settings":
+    settings = read_settings(env_file)
+    if settings.database_url:
+        fail(
+            f"This command is for the embedded database, and DATABASE_URL is set. Use {instead}. "
+            "Leadline's data is in the schemas public and leadline, which pg_dump must copy together.",
+            EXIT_BAD_SETTINGS,
+        )
+    return settings

@@ -1,0 +1,53 @@
+"""``leadline doctor``: what is wrong with an installation, and what to do about it."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from daemon.cli import running
+from daemon.cli.running import AsJson, EnvFile, print_json, run_async
+
+app = typer.Typer()
+
+_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
+
+
+@app.command()
+def doctor(
+    as_json: AsJson = False,
+    spend_a_call: Annotated[
+        bool, typer.Option("--spend-a-call", help="Test the provider's key with one paid search.")
+    ] = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Check the settings, database, provider and gateway, and say how to fix what fails."""
+    from attrs import asdict
+
+    from daemon.doctor import Doctor, Finding, check_settings
+    from daemon.logs import configure_logging
+
+    checks: list[dict[str, str]] = []
+
+    def report(name: str, finding: Finding) -> None:
+        checks.append({"check": name, **asdict(finding)})
+        if not as_json:
+            status = typer.style(f"{finding.status:<4}", fg=_COLOURS.get(finding.status))
+            typer.echo(f"{status}  {name:<18}  {finding.detail}")
+            if finding.fix:
+                typer.echo(f"{'':<26}Fix: {finding.fix}")
+
+    default = Path(".env") if Path(".env").is_file() else None
+    settings, broken = check_settings(os.environ, env_file or running.given_before_command or default, report)
+    if settings:
+        configure_logging(settings.secrets(), logging.ERROR)
+        run_async(lambda: Doctor(settings, broken, report).examine(spend_a_call), settings)
+    else:
+        for name in ("database", "provider", "gateway"):
+            report(name, Finding("skip", "The settings must be put right first."))
+    healthy = all(check["status"] != "fail" for check in checks)
+    if as_json:
+        print_json({"ok": healthy, "checks": checks})
+    raise typer.Exit(0 if healthy else 1)

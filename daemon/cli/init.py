@@ -1,0 +1,196 @@
+"""``leadline init``: writes the settings file, from questions or from flags."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from daemon.cli import running
+from daemon.cli.running import EXIT_BAD_SETTINGS, fail
+
+app = typer.Typer()
+
+SERVICE_SETTINGS = Path("/etc/leadline/leadline.env")
+SERVICE_STATE = "/var/lib/leadline"
+_MAX_STDIN = 65_536
+_QUESTIONS = {
+    "EXTERNAL_API_URL": "The Maps provider's search address",
+    "SCRAPER_API_KEY": "Your key for the provider",
+    "DATABASE_URL": "Your Postgres, unless Leadline should run its own",
+    "WHATSAPP_GATEWAY": "The way to WhatsApp",
+}
+_GATEWAY_QUESTIONS = {
+    "WHATSAPP_URL": "The gateway's address",
+    "WHATSAPP_API_KEY": "The gateway's API key",
+    "ADMINS": "The admins' phone numbers, with country code, separated by commas",
+}
+
+
+@app.command()
+def init(
+    env_file: Annotated[Path | None, typer.Option(help="The file to write. Default: .env.")] = None,
+    provider_url: Annotated[str | None, typer.Option(help="EXTERNAL_API_URL")] = None,
+    provider_key: Annotated[str | None, typer.Option(help="SCRAPER_API_KEY")] = None,
+    database_url: Annotated[str | None, typer.Option(help="DATABASE_URL")] = None,
+    gateway: Annotated[str | None, typer.Option(help="WHATSAPP_GATEWAY")] = None,
+    whatsapp_url: Annotated[str | None, typer.Option(help="WHATSAPP_URL")] = None,
+    whatsapp_key: Annotated[str | None, typer.Option(help="WHATSAPP_API_KEY")] = None,
+    admins: Annotated[str | None, typer.Option(help="ADMINS")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any setting. Repeatable.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+) -> None:
+    """Write a settings file, by questions or flags.
+
+    One value may be given as - to read it from stdin, which keeps a key out of the shell's history.
+    """
+    from daemon.private_file import check_target
+
+    path = env_file or running.given_before_command or Path(".env")
+    flags = {
+        "EXTERNAL_API_URL": provider_url,
+        "SCRAPER_API_KEY": provider_key,
+        "DATABASE_URL": database_url,
+        "WHATSAPP_GATEWAY": gateway,
+        "WHATSAPP_URL": whatsapp_url,
+        "WHATSAPP_API_KEY": whatsapp_key,
+        "ADMINS": admins,
+    }
+    pairs = [(name, value) for name, value in flags.items() if value is not None]
+    try:
+        check_target(path, overwrite=force)
+        given = _from_flags([*pairs, *map(_split, assignments or [])])
+        if sys.stdin.isatty():
+            _interview(given, everything=not given)
+        if path.resolve() == SERVICE_SETTINGS.resolve():
+            # systemd tells only the service where its state is. Root's commands must find the same one.
+            given["STATE_DIRECTORY"] = given.get("STATE_DIRECTORY") or SERVICE_STATE
+        _write(path, given, force)
+    except OSError as error:
+        fail(f"Cannot write {path}: {error.strerror}.")
+    typer.echo(f"Wrote {path}. Next:")
+    for step in next_steps(path, _has_gateway(given)):
+        typer.echo(f"  {step}")
+
+
+def next_steps(path: Path, has_gateway: bool) -> list[str]:
+    option = "" if path == Path(".env") else f" --env-file {shlex.quote(str(path))}"
+    checks = [f"leadline {command}{option}" for command in ["pair"] * has_gateway + ["doctor"]]
+    if path.resolve() == SERVICE_SETTINGS.resolve():
+        return [f"sudo {step}" for step in (*checks, "systemctl enable --now leadline")]
+    return [*checks, f"leadline run{option}"]
+
+
+def _has_gateway(given: dict[str, str]) -> bool:
+    from config.settings import Settings
+
+    return (given.get("WHATSAPP_GATEWAY") or Settings().gateway).lower() != "none"
+
+
+def _split(assignment: str) -> tuple[str, str]:
+    import difflib
+
+    from config.load import setting_names
+
+    name, equals, value = assignment.partition("=")
+    if not equals:
+        fail("--set takes NAME=VALUE.")
+    if (name := name.strip().upper()) not in setting_names():
+        close = difflib.get_close_matches(name, setting_names(), n=1)
+        fail(f"{name[:40]} is not a setting." + (f" Did you mean {close[0]}?" if close else ""))
+    return name, value
+
+
+def _from_flags(pairs: list[tuple[str, str]]) -> dict[str, str]:
+    from config.write import checked
+
+    if [value for _, value in pairs].count("-") > 1:
+        fail("Only one value can be read from stdin.")
+    given: dict[str, str] = {}
+    problems = []
+    for name, value in pairs:
+        if name in given:
+            fail(f"{name} is given twice.")
+        try:
+            given[name] = checked(name, _from_stdin(name) if value == "-" else value)
+        except ValueError as error:
+            problems.append(str(error))
+    if problems:
+        _refuse(tuple(problems))
+    return given
+
+
+def _from_stdin(name: str) -> str:
+    if sys.stdin.isatty():
+        return _ask(name, "The value", "It cannot be empty.")
+    raw = sys.stdin.buffer.read(_MAX_STDIN + 1)
+    if not raw.strip() or len(raw) > _MAX_STDIN:
+        raise ValueError(f"{name} was to come from stdin, which is empty or longer than 64 kB.")
+    return raw.decode("utf-8-sig", errors="surrogateescape")
+
+
+def _interview(given: dict[str, str], *, everything: bool) -> None:
+    from config.write import missing
+
+    def ask_each(questions: dict[str, str]) -> None:
+        for name, question in questions.items():
+            given[name] = _ask(name, question, missing(given).get(name))
+
+    if everything:
+        ask_each(_QUESTIONS)
+        if _has_gateway(given):
+            ask_each(_GATEWAY_QUESTIONS)
+    while needed := [name for name in missing(given) if not given.get(name)]:
+        ask_each({needed[0]: (_QUESTIONS | _GATEWAY_QUESTIONS).get(needed[0], "Also needed")})
+
+
+def _ask(name: str, question: str, required_because: str | None) -> str:
+    from config.write import checked, definitions
+
+    secret = definitions()[name]["secret"]
+    notes = [name, *_choices(name), *["hidden"] * secret, *["Enter skips"] * (not required_because)]
+    while True:
+        text = typer.prompt(f"{question} ({'; '.join(notes)})", "", hide_input=secret, show_default=False)
+        try:
+            if (answer := checked(name, text)) or not required_because:
+                return answer
+            typer.echo(required_because)
+        except ValueError as error:
+            typer.echo(str(error))
+
+
+def _choices(name: str) -> list[str]:
+    """Only the reader knows them, and it names them when it refuses."""
+    from config.write import definitions
+
+    try:
+        definitions()[name]["read"]("?")
+    except ValueError as accepted:
+        return [str(accepted)] if str(accepted).startswith("one of") else []
+    return []
+
+
+def _write(path: Path, given: dict[str, str], force: bool) -> None:
+    from config.load import SettingsError, load_settings
+    from config.write import settings_text
+    from daemon.private_file import private_file
+
+    try:
+        meant = load_settings(given, None, searching=True)
+        with private_file(path, overwrite=force) as file:
+            file.write(settings_text(given).encode())
+            file.flush()
+            if load_settings({}, Path(file.name), searching=True).settings != meant.settings:
+                raise SettingsError("A value would not read back as it was given.")
+    except SettingsError as error:
+        _refuse(error.problems)
+    for warning in meant.warnings:
+        typer.echo(warning, err=True)
+
+
+def _refuse(problems: tuple[str, ...]) -> NoReturn:
+    lines = ["Nothing was written:", *(f"- {problem}" for problem in problems)]
+    fail("\n".join([*lines, "`leadline init --help` lists the flags."]), EXIT_BAD_SETTINGS)
