@@ -29,6 +29,8 @@ def figures_of(run):
         "of those, marked partial": sum(checker.PARTIAL in file.text for file in files),
         "Orders refunded": sum(not order.charged for order in run.orders),
         "Provider calls": run.calls,
+        "of those, spoiled by a fault": run.spoiled_calls,
+        "of those, bulk answers bought again": run.repeated_calls,
         "Messages sent": len(run.messages),
         "Most messages in 60 s": checker.fullest_window(run),
         "Shortest gap, ms": round(min(checker.gaps_of(run), default=0) * 1000),
@@ -41,8 +43,6 @@ def report(run, calm):
     ours, theirs = figures_of(run), figures_of(calm)
     print_table([{"": name, "With faults": ours[name], "Without, unpaced": theirs[name]} for name in ours])
     breaches = checker.check(run, calm)
-    if calm.unfinished:
-        breaches.setdefault("run_finished", []).append(f"without faults: {calm.unfinished}")
     print()
     for rule in checker.RULES:
         found = breaches.get(rule.__name__, [])

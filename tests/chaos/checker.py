@@ -54,12 +54,14 @@ class Record:
     customers: list[str]
     orders: list[Order]
     messages: list[Message]  # oldest first
-    per_minute: int
+    per_minute: float
     gap: float
     exits: list[Exit]
     crashes: list[str]
     processes_left: list[str]
     calls: int = 0
+    spoiled_calls: int = 0
+    repeated_calls: int = 0
     takeovers: int = 0
     unfinished: str | None = None
 
@@ -147,7 +149,11 @@ RULES = (
 
 def check(run, calm):
     """The breaches, by the name of their rule. *calm* is the same load without faults."""
-    return {rule.__name__: breaches for rule in RULES if (breaches := list(rule(run, calm)))}
+    found = {
+        rule.__name__: [*rule(run, calm), *(f"without faults: {breach}" for breach in rule(calm, calm))]
+        for rule in RULES
+    }
+    return {name: breaches for name, breaches in found.items() if breaches}
 
 
 def files_of(run):

@@ -1,11 +1,12 @@
 """The work of a run, and what the provider answers to it. Both follow from the run's length alone."""
 
 import zlib
+from collections import Counter
 
 import trio
 
 from nursery_tasks.database.pool import patiently
-from tests.fakes.provider import FakeProvider, business, status
+from tests.fakes.provider import KEY, FakeProvider, business, status
 
 QUERIES_PER_SECOND = 10
 ORDERS_PER_SECOND = 0.7
@@ -33,12 +34,32 @@ def answer(params):
 class SlowProvider(FakeProvider):
     """Takes its time, so that a fault finds calls in flight."""
 
-    seconds = 0
+    def __init__(self, seconds):
+        super().__init__(answer, KEY, short_pages=False)
+        self.spoiled = 0
+        self._seconds = seconds
+        self._answers = Counter()
+
+    @property
+    def repeats(self):
+        """Good answers to a bulk query that had been given one before."""
+        return sum(count - 1 for text, count in self._answers.items() if text.startswith(CLIENTS))
+
+    def fail(self, fault, times=None, when=None):
+        async def counted(*request):
+            self.spoiled += 1
+            await fault(*request)
+
+        super().fail(counted, times, when)
+
+    def _page(self, params):
+        self._answers[params["query"]] += 1
+        return super()._page(params)
 
     async def _respond(self, call):
         if _BROKEN in call.params["query"]:
             return status(500)
-        await trio.sleep(self.seconds)
+        await trio.sleep(self._seconds)
         return await super()._respond(call)
 
 

@@ -1,5 +1,6 @@
 """One experiment: the load without faults, the same load with them, and the record of each."""
 
+import math
 import tempfile
 from pathlib import Path
 
@@ -46,8 +47,15 @@ async def experiment(faults, seed, *, fencing=True, logs=None):
         folder = Path(name)
         await trio.Path(folder).chmod(0o711)  # Under root, Postgres runs as another user.
         source = ROOT if fencing else copy_without_fencing(ROOT, folder / "source")
-        calm = await _record(folder / "calm", ROOT, load, [], logs)
-        return await _record(folder / "chaos", source, load, make_schedule(FAULTS, faults, seed), logs), calm
+        records = {}
+
+        async def record(name, source, schedule):
+            records[name] = await _record(folder / name, source, load, schedule, logs)
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(record, "calm", ROOT, [])
+            nursery.start_soon(record, "chaos", source, make_schedule(FAULTS, faults, seed))
+        return records["chaos"], records["calm"]
 
 
 async def _record(folder, source, load, schedule, logs):
@@ -55,8 +63,7 @@ async def _record(folder, source, load, schedule, logs):
     folder.mkdir()
     folder.chmod(0o711)
     daemons, settings = (2, {}) if schedule else (1, {"RATE_LIMIT_ENABLED": "false", "LEASE_SECONDS": 60})
-    async with open_world(folder, source, daemons, **settings) as world:
-        world.stage.provider.seconds = _CALL_SECONDS if schedule else 0
+    async with open_world(folder, source, daemons, _CALL_SECONDS if schedule else 0, **settings) as world:
         try:
             with trio.move_on_after(load.seconds + _SETTLE_SECONDS) as bound:
                 await _play(world, load, schedule)
@@ -74,8 +81,8 @@ async def _record(folder, source, load, schedule, logs):
     return Record(
         **seen,
         customers=load.customers,
-        per_minute=SETTINGS["RATE_LIMIT_MESSAGES_PER_MINUTE"],
-        gap=SETTINGS["RATE_LIMIT_MESSAGE_DELAY_MS"] / 1000,
+        per_minute=SETTINGS["RATE_LIMIT_MESSAGES_PER_MINUTE"] if schedule else math.inf,
+        gap=SETTINGS["RATE_LIMIT_MESSAGE_DELAY_MS"] / 1000 if schedule else 0,
         processes_left=processes_in(folder),
         unfinished=f"still busy {_SETTLE_SECONDS} s after the load" if bound.cancelled_caught else None,
     )
@@ -109,6 +116,8 @@ def _read_witnesses(world):
     return {
         "messages": [_message(sent) for sent in world.stage.waha.sent],
         "calls": len(world.stage.provider.calls),
+        "spoiled_calls": world.stage.provider.spoiled,
+        "repeated_calls": world.stage.provider.repeats,
         "exits": [exit for machine in world.machines for exit in machine.exits],
         "crashes": [
             f"{entry['event']} {str(entry.get('exception', ''))[-300:]}"

@@ -15,10 +15,9 @@ from nursery_tasks.database.pool import open_database
 from nursery_tasks.database.postgres_cluster import DATA_FOLDER
 from nursery_tasks.nurseries import open_helpers
 from tests.chaos.checker import Exit
-from tests.chaos.load import SlowProvider, answer
+from tests.chaos.load import SlowProvider
 from tests.fakes.harness import Stage, eventually
 from tests.fakes.process import PATIENCE, Daemon
-from tests.fakes.provider import KEY
 from tests.fakes.waha import fake_waha
 from tests.fakes.wire import serve_on_wire
 
@@ -114,7 +113,7 @@ class World:
 
 
 @asynccontextmanager
-async def open_world(folder, source, daemons, **settings):
+async def open_world(folder, source, daemons, call_seconds, **settings):
     """Ready daemons that run the code in *source*. Whatever still runs when the block ends is stopped."""
     async with AsyncExitStack() as stack:
         server = Server(folder / "database")
@@ -123,7 +122,7 @@ async def open_world(folder, source, daemons, **settings):
         database = await stack.enter_async_context(open_database(server.url))
         await database.connect()
         await migrate(database)
-        provider = SlowProvider(answer, KEY, short_pages=False)
+        provider = SlowProvider(call_seconds)
         provider.wire = await stack.enter_async_context(serve_on_wire(provider))
         stage = Stage(database, folder, provider, await stack.enter_async_context(fake_waha()))
         given = SETTINGS | settings | {"PYTHONPATH": source}

@@ -82,13 +82,14 @@ DOCTORED = {
 
 async def test_the_guarantees_hold_under_one_fault_of_each_kind():
     run, calm = await experiment(len(FAULTS), seed=1)
-    assert check(calm, calm) == {}
     assert check(run, calm) == {}
     assert len(files_of(calm)) == len(calm.customers) > 0
     assert calm.results
     assert any(query.parked for query in calm.queries.values())
-    # The faults really struck.
-    assert run.calls > calm.calls
+    assert calm.repeated_calls == calm.spoiled_calls == 0
+    # The faults really struck, and not every order took the easy way out, a refund.
+    assert run.spoiled_calls
+    assert files_of(run)
     assert Counter(exit.signal for exit in run.exits) == {"SIGKILL": 1, "SIGTERM": 3}
 
 
@@ -110,6 +111,11 @@ def test_a_doctored_record_breaks_its_rule_and_no_other(rule, change):
 )
 def test_an_honest_outcome_passes(change):
     assert check(evolve(CALM, **change), CALM) == {}
+
+
+def test_the_run_without_faults_is_checked_too():
+    breaches = check(CALM, evolve(CALM, crashes=["pump crashed"]))
+    assert breaches == {"no_task_crashed": ["without faults: pump crashed"]}
 
 
 def test_a_seed_fixes_the_schedule_and_every_kind_has_its_turn():
