@@ -58,8 +58,6 @@ class Gate:
     ) -> None:
         self.provider = provider
         self.closed_because: str | None = None
-        self.calls = 0
-        self.failures = 0
         self._database = database
         self._listener = listener
         self._settings = settings
@@ -103,17 +101,14 @@ class Gate:
     async def search(self, search: Search, *, urgent: bool, first_try: bool) -> list[object]:
         """Make one call. Raises ``ProviderPaused``, or ``SearchFailed`` when the search is to blame."""
         is_probe = await self._wait_turn(urgent)
-        self.calls += 1
         try:
             records = await self.provider.call(search)
         except AccountRefused as refusal:
-            self.failures += 1
             await self._pause(str(refusal), is_probe, refusal.retry_after)
             raise ProviderPaused(
                 str(refusal), called=True, suspect=is_probe and not refusal.throttled
             ) from None
         except SearchFailed as failure:
-            self.failures += 1
             self._failure_run += first_try
             if not self.closed_because and self._failure_run < FAILURE_RUN:
                 raise

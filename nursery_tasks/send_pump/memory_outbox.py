@@ -39,11 +39,11 @@ class MemoryOutbox:
     def __len__(self) -> int:
         return len(self._open)
 
-    async def recover(self) -> tuple[Pace, str | None]:
+    async def recover(self) -> Pace:
         interrupted = [entry for entry, _ in self._open.values() if entry.state is State.SENDING]
         for entry in interrupted:
             self._replace(evolve(entry, state=State.UNSURE))
-        return self._pace, interrupted[0].chat if interrupted else None
+        return self._pace
 
     async def heads(self) -> list[Entry]:
         heads: dict[str, Entry] = {}

@@ -65,8 +65,8 @@ async def enqueue(
 class Outbox(Protocol):
     """Where a pump finds its messages. Any call may raise ``DatabaseAway``."""
 
-    async def recover(self) -> tuple[Pace, str | None]:
-        """The stored pace, and the chat to which a send was interrupted. That send becomes unsure."""
+    async def recover(self) -> Pace:
+        """The stored pace. A send that was interrupted becomes unsure."""
 
     async def heads(self) -> list[Entry]: ...
 
@@ -90,10 +90,9 @@ class StoredOutbox:
         self._database = database
         self._instance = instance
 
-    async def recover(self) -> tuple[Pace, str | None]:
+    async def recover(self) -> Pace:
         (row,) = await self._database.fetch(SQL["recover"], self._instance)
-        pace = cattrs.structure(row["pace"] or {}, Pace).shifted(trio.current_time() - (row["age"] or 0))
-        return pace, row["interrupted_chat"]
+        return cattrs.structure(row["pace"] or {}, Pace).shifted(trio.current_time() - (row["age"] or 0))
 
     async def heads(self) -> list[Entry]:
         now = trio.current_time()

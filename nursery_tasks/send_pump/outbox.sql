@@ -88,12 +88,10 @@ UPDATE leadline.instances SET pace = $2, pace_saved_at = clock_timestamp() WHERE
 WITH doubted AS (
     UPDATE leadline.outbox SET state = 'unsure', error = 'interrupted while sending', due_at = now()
     WHERE instance = $1 AND state = 'sending'
-    RETURNING chat
 )
 INSERT INTO leadline.instances (name) VALUES ($1)
 ON CONFLICT (name) DO UPDATE SET name = excluded.name
-RETURNING pace, extract(epoch FROM clock_timestamp() - pace_saved_at)::float8 AS age,
-          (SELECT min(chat) FROM doubted) AS interrupted_chat;
+RETURNING pace, extract(epoch FROM clock_timestamp() - pace_saved_at)::float8 AS age;
 
 -- name: count_open
 SELECT count(*) FROM leadline.outbox WHERE instance = $1 AND state IN ('waiting', 'sending', 'unsure');

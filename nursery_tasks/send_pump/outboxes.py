@@ -25,12 +25,11 @@ class Outboxes:
         self._stored_heads: list[Entry] = []
         self._unwritten: list[Callable[[Pace], Awaitable[None]]] = []
 
-    async def recover(self) -> str | None:
-        """Take up the stored pace. Return the chat to which a send was interrupted, if any."""
-        pace, interrupted = await self.stored.recover()
+    async def recover(self) -> None:
+        pace = await self.stored.recover()
         # Another daemon may have sent too, while we could not write down what we did.
-        self.pace = self.pace.joined(pace) if self._unwritten else pace
-        return (await self.fallback.recover())[1] or interrupted
+        self.pace = self.pace.joined(pace) if self._unwritten or self.pace.unfinished else pace
+        await self.fallback.recover()
 
     async def heads(self) -> dict[Entry, Outbox]:
         """Each chat's oldest message that can be reached, and where it is."""
@@ -48,9 +47,9 @@ class Outboxes:
         # A stored message that cannot be reached still holds back the later ones of its chat.
         return {head: box for head, box in oldest.values() if box is self.fallback or not self.database_away}
 
-    async def begin(self, outbox: Outbox, entry: Entry, as_if_sent: Pace) -> Outbound | None:
+    async def begin(self, outbox: Outbox, entry: Entry) -> Outbound | None:
         try:
-            return await outbox.begin(entry, as_if_sent)
+            return await outbox.begin(entry, self.pace)
         except DatabaseAway:
             # The mark may have been made, but the message certainly was not sent.
             unmark = Settlement(State.WAITING, refund=True)

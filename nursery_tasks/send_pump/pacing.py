@@ -65,6 +65,8 @@ class Pace:
     paused_until: float = -1e9
     hits: int = 0
     last_hit_at: float = -1e9
+    # A call counts from when it ended. One that was cut off is counted by whoever takes up this pace.
+    unfinished: tuple[Kind, str] | None = None
 
     def shifted(self, seconds: float) -> Self:
         """The same history, read on a clock that shows *seconds* more."""
@@ -85,13 +87,14 @@ class Pace:
             paused_until=max(self.paused_until, other.paused_until),
             hits=max(self.hits, other.hits),
             last_hit_at=max(self.last_hit_at, other.last_hit_at),
+            unfinished=self.unfinished or other.unfinished,
         )
 
     def after_call(self, kind: Kind, chat: str, now: float, limits: RateLimits, rng: random.Random) -> Self:
         if not limits.enabled:
-            return self
+            return evolve(self, unfinished=None)
         recent = [call for call in self.calls if call[0] > now - WINDOW_SECONDS]
-        paced = evolve(self, calls=[*recent, (now, kind, chat)])
+        paced = evolve(self, calls=[*recent, (now, kind, chat)], unfinished=None)
         if kind is Kind.MESSAGE:
             paced.next_message_at = now + jittered(limits.message_delay, limits.jitter_factor, rng)
         return paced

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 import structlog
 import trio
+from attrs import evolve
 
 from config.settings import RateLimits
 from nursery_tasks import metrics
@@ -100,9 +101,10 @@ class Pump:
 
     async def run(self) -> None:
         structlog.contextvars.bind_contextvars(instance=self.link.instance)
-        if interrupted := await patiently(self._outboxes.recover):
+        await patiently(self._outboxes.recover)
+        if interrupted := self._outboxes.pace.unfinished:
             # It may have reached WhatsApp at any moment up to now.
-            self._count(Kind.MESSAGE, interrupted)
+            self._count(*interrupted)
             await self._outboxes.save_pace()
         self._running = True
         try:
@@ -146,8 +148,8 @@ class Pump:
         return 0
 
     async def _send(self, outbox: Outbox, entry: Entry) -> None:
-        as_if_sent = self._pace_after(Kind.MESSAGE, entry.chat)
-        if (message := await self._outboxes.begin(outbox, entry, as_if_sent)) is None:
+        self._announce(Kind.MESSAGE, entry.chat)
+        if (message := await self._outboxes.begin(outbox, entry)) is None:
             return
         self._errands.drop(Kind.PRESENCE, entry.chat)
         try:
@@ -163,7 +165,7 @@ class Pump:
     async def _check(self, outbox: Outbox, entry: Entry) -> None:
         if (message := await outbox.content(entry)) is None:
             return
-        await outbox.save_pace(self._pace_after(Kind.METADATA, entry.chat))
+        await outbox.save_pace(self._announce(Kind.METADATA, entry.chat))
         try:
             with trio.fail_after(_ERRAND_SECONDS):
                 found = await self.link.gateway.was_sent(message)
@@ -178,7 +180,7 @@ class Pump:
         await self._settle(outbox, entry, entry.state, settlement)
 
     async def _run_errand(self, errand: Errand) -> None:
-        await self._outboxes.stored.save_pace(self._pace_after(errand.kind, errand.chat))
+        await self._outboxes.stored.save_pace(self._announce(errand.kind, errand.chat))
         throttled = False
         try:
             with trio.move_on_after(_ERRAND_SECONDS):
@@ -198,12 +200,14 @@ class Pump:
         await errand.done.wait()
         return errand.answer
 
-    def _pace_after(self, kind: Kind, chat: str) -> Pace:
+    def _announce(self, kind: Kind, chat: str) -> Pace:
         """Stored before each call, so that a crash in the middle of one cannot lose count of it."""
-        return self._outboxes.pace.after_call(kind, chat, trio.current_time(), self._limits, self._rng)
+        self._outboxes.pace = evolve(self._outboxes.pace, unfinished=(kind, chat))
+        return self._outboxes.pace
 
     def _count(self, kind: Kind, chat: str) -> None:
-        self._outboxes.pace = self._pace_after(kind, chat)
+        now = trio.current_time()
+        self._outboxes.pace = self._outboxes.pace.after_call(kind, chat, now, self._limits, self._rng)
 
     def _note(self, fault: Fault, reason: str) -> None:
         if fault is Fault.RESTRICTED:

@@ -19,6 +19,9 @@ FAULTS = [None] * 50 + [*Fault, WENT_OUT_UNANSWERED]
 @pytest.mark.parametrize("seed", range(6))
 async def test_two_days_of_bursts_faults_and_restarts(seed, autojump_clock, monkeypatch):
     monkeypatch.setattr("nursery_tasks.send_pump.memory_outbox.MAX_MESSAGES", 10**6)  # Keep every outcome.
+    monkeypatch.setattr("trio._core._run._ALLOW_DETERMINISTIC_SCHEDULING", True)
+    monkeypatch.setattr("trio._core._run._r", random.Random(seed))
+    monkeypatch.setattr(random.Random.__init__, "__defaults__", (seed,))  # The backoffs' own dice.
     rng = random.Random(seed)
     rig = Rig(
         seed,
