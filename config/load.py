@@ -2,7 +2,7 @@
 
 import difflib
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,7 +39,9 @@ def setting_names() -> list[str]:
     return [field.metadata["name"] for field in fields if field.metadata]
 
 
-def load_settings(environment: Mapping[str, str], env_file: Path | None, *, searching: bool) -> Loaded:
+def load_settings(
+    environment: Mapping[str, str], env_file: Path | None, *, searching: bool, ignoring: Collection[str] = ()
+) -> Loaded:
     """Credentials win over the environment, which wins over the file. A blank value counts as unset.
 
     The provider's settings are required only when *searching*.
@@ -56,7 +58,7 @@ def load_settings(environment: Mapping[str, str], env_file: Path | None, *, sear
         name: value.strip()
         for source in (from_files, environment, credentials)
         for name, value in source.items()
-        if value.strip()
+        if value.strip() and name not in ignoring
     }
     rate_limits = _structure(RateLimits, given, problems)
     settings = _structure(Settings, given, problems)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
@@ -98,7 +99,7 @@ def restore(
 async def _restore(state: Path, archive: IO[bytes], force: bool, resume: bool) -> "Restored":
     from daemon.private_file import private_file
     from nursery_tasks.database import backup
-    from nursery_tasks.database.embedded import embedded_server
+    from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
     from nursery_tasks.database.postgres_cluster import DATA_FOLDER
 
     async def must_save() -> bool:
@@ -117,7 +118,13 @@ async def _restore(state: Path, archive: IO[bytes], force: bool, resume: bool) -
                 await backup.dump(server, draft)
             typer.echo(f"Saved the present database to {aside}.")
 
-    async with embedded_server(state) as server:
+    async with AsyncExitStack() as stack:
+        try:
+            server = await stack.enter_async_context(embedded_server(state))
+        except EmbeddedServerError as error:
+            raise backup.BackupError(
+                f"{error}\nIf it is beyond repair, move {state / DATA_FOLDER} away and restore again."
+            ) from None
         # A file that is always there, so that no lock file is left with root as its owner.
         with (state / DATA_FOLDER / "PG_VERSION").open("rb") as turn:
             try:

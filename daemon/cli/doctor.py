@@ -12,6 +12,7 @@ from daemon.cli.running import AsJson, EnvFile, print_json, run_async
 
 app = typer.Typer()
 
+_MAX_DETAIL = 1000
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 
@@ -24,14 +25,18 @@ def doctor(
     env_file: EnvFile = None,
 ) -> None:
     """Check the settings, database, provider and gateway, and say how to fix what fails."""
-    from attrs import asdict
+    from attrs import asdict, evolve
 
-    from daemon.doctor import Doctor, Finding, check_settings
+    from daemon.doctor.examination import Doctor
+    from daemon.doctor.finding import Finding
+    from daemon.doctor.settings import check_settings
     from daemon.logs import configure_logging
+    from nursery_tasks.text import one_line
 
     checks: list[dict[str, str]] = []
 
     def report(name: str, finding: Finding) -> None:
+        finding = evolve(finding, detail=one_line(finding.detail, _MAX_DETAIL))
         checks.append({"check": name, **asdict(finding)})
         if not as_json:
             status = typer.style(f"{finding.status:<4}", fg=_COLOURS.get(finding.status))

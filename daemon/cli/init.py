@@ -13,8 +13,9 @@ from daemon.cli.running import EXIT_BAD_SETTINGS, fail
 app = typer.Typer()
 
 SERVICE_SETTINGS = Path("/etc/leadline/leadline.env")
-SERVICE_STATE = "/var/lib/leadline"
 _MAX_STDIN = 65_536
+# Kept out of logs in case they hold a key, but too easy to mistype unseen.
+_SHOWN_WHILE_TYPED = ("EXTERNAL_API_URL", "WHATSAPP_URL")
 _QUESTIONS = {
     "EXTERNAL_API_URL": "The Maps provider's search address",
     "SCRAPER_API_KEY": "Your key for the provider",
@@ -22,7 +23,7 @@ _QUESTIONS = {
     "WHATSAPP_GATEWAY": "The way to WhatsApp",
 }
 _GATEWAY_QUESTIONS = {
-    "WHATSAPP_URL": "The gateway's address",
+    "WHATSAPP_URL": "The gateway's address, such as http://localhost:3000",
     "WHATSAPP_API_KEY": "The gateway's API key",
     "ADMINS": "The admins' phone numbers, with country code, separated by commas",
 }
@@ -65,23 +66,21 @@ def init(
         given = _from_flags([*pairs, *map(_split, assignments or [])])
         if sys.stdin.isatty():
             _interview(given, everything=not given)
-        if path.resolve() == SERVICE_SETTINGS.resolve():
-            # systemd tells only the service where its state is. Root's commands must find the same one.
-            given["STATE_DIRECTORY"] = given.get("STATE_DIRECTORY") or SERVICE_STATE
         _write(path, given, force)
     except OSError as error:
-        fail(f"Cannot write {path}: {error.strerror}.")
+        hint = " Try sudo." if isinstance(error, PermissionError) else ""
+        fail(f"Cannot write {path}: {error.strerror}.{hint}")
     typer.echo(f"Wrote {path}. Next:")
     for step in next_steps(path, _has_gateway(given)):
         typer.echo(f"  {step}")
 
 
 def next_steps(path: Path, has_gateway: bool) -> list[str]:
+    checks = [f"leadline {command}" for command in ["pair"] * has_gateway + ["doctor"]]
+    if path.resolve() == SERVICE_SETTINGS.resolve():  # The installed wrapper names this file itself.
+        return [f"sudo {step}" for step in ("systemctl enable --now leadline", *checks)]
     option = "" if path == Path(".env") else f" --env-file {shlex.quote(str(path))}"
-    checks = [f"leadline {command}{option}" for command in ["pair"] * has_gateway + ["doctor"]]
-    if path.resolve() == SERVICE_SETTINGS.resolve():
-        return [f"sudo {step}" for step in (*checks, "systemctl enable --now leadline")]
-    return [*checks, f"leadline run{option}"]
+    return [step + option for step in (*checks, "leadline run")]
 
 
 def _has_gateway(given: dict[str, str]) -> bool:
@@ -150,7 +149,7 @@ def _interview(given: dict[str, str], *, everything: bool) -> None:
 def _ask(name: str, question: str, required_because: str | None) -> str:
     from config.write import checked, definitions
 
-    secret = definitions()[name]["secret"]
+    secret = definitions()[name]["secret"] and name not in _SHOWN_WHILE_TYPED
     notes = [name, *_choices(name), *["hidden"] * secret, *["Enter skips"] * (not required_because)]
     while True:
         text = typer.prompt(f"{question} ({'; '.join(notes)})", "", hide_input=secret, show_default=False)

@@ -2,7 +2,8 @@
 -- Leaves out the tables that a daemon fills merely by starting.
 SELECT format('%I.%I', schemaname, tablename) FROM pg_tables
 WHERE schemaname !~ '^pg_' AND schemaname <> 'information_schema'
-  AND NOT (schemaname = 'leadline' AND tablename IN ('migrations', 'provider', 'leases', 'instances', 'alerts'));
+  AND NOT (schemaname = 'leadline'
+           AND tablename IN ('migrations', 'provider', 'leases', 'daemons', 'instances', 'alerts'));
 
 -- name: close_chat_work
 -- What was open at the backup has probably been done since. So has whatever the gateway's history holds.

@@ -1,0 +1,119 @@
+"""Runs the checks in turn, each within a time bound, so that one failure hides no other."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from functools import partial
+
+import trio
+
+from config.settings import Settings
+from daemon.doctor.database import (
+    check_listen,
+    check_migrations,
+    check_pause,
+    check_row_security,
+    check_server,
+)
+from daemon.doctor.finding import Finding, Report
+from daemon.doctor.remote import call_provider, check_gateway, reach_provider
+from daemon.doctor.settings import about_gateway
+from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
+from nursery_tasks.database.pool import Database, DatabaseAway, Refused, open_database
+from nursery_tasks.database.postgres_cluster import DATA_FOLDER
+from nursery_tasks.places.provider import SearchFailed
+from nursery_tasks.text import redact
+from nursery_tasks.whatsapp.gateway import GatewayError
+from nursery_tasks.whatsapp.gateways import open_gateways
+
+CHECK_SECONDS = 20.0
+_DATABASE_CHECKS = ("migrations", "LISTEN", "row-level security", "provider pause")
+
+
+class Doctor:
+    def __init__(self, settings: Settings, broken: set[str], report: Report) -> None:
+        self._settings = settings
+        self._broken = broken
+        self._report = report
+
+    async def examine(self, spend_a_call: bool) -> None:
+        settings = self._settings
+        unsettled = Finding("skip", "Its settings must be put right first.")
+        if self._broken & {"DATABASE_URL", "STATE_DIRECTORY"}:
+            self._report("database", unsettled)
+        elif not await self._examine_database():
+            for name in _DATABASE_CHECKS:
+                self._report(name, Finding("skip", "It needs the database."))
+
+        if self._broken & {"EXTERNAL_API_URL", "SCRAPER_API_KEY"}:
+            self._report("provider", unsettled)
+        else:
+            await self._check(
+                "provider",
+                partial(call_provider if spend_a_call else reach_provider, settings),
+                "Check EXTERNAL_API_URL, and that this machine can reach it.",
+                CHECK_SECONDS + (settings.provider_timeout if spend_a_call else 0),
+            )
+
+        if about_gateway(self._broken):
+            self._report("gateway", unsettled)
+        elif not settings.chat_instances:
+            self._report("gateway", Finding("skip", "WHATSAPP_GATEWAY is none: only bulk queries run."))
+        for instance, gateway in open_gateways(settings).items():
+            fix = "Check that the gateway is running at WHATSAPP_URL."
+            await self._check(f"gateway {instance}", partial(check_gateway, gateway, instance), fix)
+            with trio.move_on_after(CHECK_SECONDS):
+                await gateway.aclose()
+
+    async def _examine_database(self) -> bool:
+        """Return whether there was a database to examine."""
+        settings = self._settings
+        state, url = settings.state_directory, settings.database_url
+        fix = (
+            "Check the host, port, role and password in DATABASE_URL, and that Postgres is running."
+            if url
+            else f"Run as root or as the owner of {state}, and read postgres.log there."
+        )
+        async with AsyncExitStack() as stack:
+
+            async def start_or_join() -> Finding | None:
+                nonlocal url
+                # Made now, perhaps by root, it could end up with the wrong owner.
+                if not await trio.Path(state / DATA_FOLDER).exists():
+                    return Finding("skip", f"None in {state} yet. The daemon creates it when it starts.")
+                url = (await stack.enter_async_context(embedded_server(state))).url
+                return None
+
+            if not url:
+                await self._check("database", start_or_join, fix)
+            if not url:
+                return False
+            database = await stack.enter_async_context(open_database(url))
+            if not await self._check("database", partial(check_server, database, settings), fix):
+                return False
+            checks: list[Callable[[Database], Awaitable[Finding]]] = [
+                check_migrations,
+                check_listen,
+                check_row_security,
+                partial(check_pause, settings),
+            ]
+            for name, check in zip(_DATABASE_CHECKS, checks, strict=True):
+                await self._check(name, partial(check, database), "Connect as the role that owns the tables.")
+        return True
+
+    async def _check(
+        self, name: str, check: Callable[[], Awaitable[Finding | None]], fix: str, seconds: float = 0
+    ) -> bool:
+        """Report what *check* finds, or how it failed, with *fix*. Return whether it passed."""
+        seconds = seconds or CHECK_SECONDS
+        finding: Finding | None = Finding("fail", f"No answer in {seconds:g} s.", fix)
+        try:
+            with trio.move_on_after(seconds):
+                finding = await check()
+        except (DatabaseAway, Refused, EmbeddedServerError, GatewayError, SearchFailed, OSError) as error:
+            finding = Finding("fail", str(error), fix)
+        except Exception as error:  # The later checks must still run. An unknown text may hold a secret.
+            finding = Finding("fail", f"Unexpected {type(error).__name__}.", fix)
+        if finding:
+            detail = redact(finding.detail, self._settings.secrets())
+            self._report(name, Finding(finding.status, detail, finding.fix))
+        return not finding or finding.status != "fail"

@@ -1,0 +1,54 @@
+"""Checks of the provider and the gateway."""
+
+import httpx
+import trio
+
+from config.settings import Settings
+from daemon.doctor.finding import Finding
+from nursery_tasks.http_client import proxy_for
+from nursery_tasks.places.place import Search
+from nursery_tasks.places.provider import AccountRefused, Provider
+from nursery_tasks.whatsapp.gateway import Gateway, KeyRejected
+from nursery_tasks.whatsapp.gateways.pairing import Pairable, Step
+
+_TRIAL_SEARCH = Search(text="coffee in Denver, CO", country="us", limit=1)
+
+
+async def reach_provider(settings: Settings) -> Finding:
+    url = httpx.URL(settings.provider_url)
+    if proxy := proxy_for(url):
+        url = httpx.URL(proxy)
+    port = url.port or (443 if url.scheme == "https" else 80)
+    await (await trio.open_tcp_stream(url.host, port)).aclose()
+    who = f"{'The proxy ' if proxy else ''}{url.host}:{port}"
+    return Finding("ok", f"{who} takes connections. To test the key, add --spend-a-call.")
+
+
+async def call_provider(settings: Settings) -> Finding:
+    provider = Provider(settings)
+    try:
+        records = await provider.call(_TRIAL_SEARCH)
+    except AccountRefused as refusal:
+        slower = "Wait, or check your plan's quota. API_CALL_DELAY slows the daemon's calls."
+        fix = slower if refusal.throttled else "Check SCRAPER_API_KEY, and your credit at the provider."
+        return Finding("fail", str(refusal), fix)
+    finally:
+        await provider.aclose()
+    if not records:
+        return Finding("warn", "The call worked, but found nothing.", "Check the provider's status.")
+    return Finding("ok", "One call was made, and it found businesses.")
+
+
+async def check_gateway(gateway: Gateway, instance: str) -> Finding:
+    """Only asks. Opening the event stream could take messages away from the daemon."""
+    if not isinstance(gateway, Pairable):
+        return Finding("skip", "This gateway has no check.")
+    try:
+        step = await gateway.pairing_step()
+    except KeyRejected:
+        return Finding("fail", "It rejected the key.", "Set WHATSAPP_API_KEY to the gateway's own API key.")
+    if step is Step.LINKED:
+        return Finding("ok", "A phone is linked.")
+    if step is Step.STARTING:
+        return Finding("fail", "Its session is still starting.", "Try again soon, or read the gateway's log.")
+    return Finding("fail", "No phone is linked.", f"Run `leadline pair --instance {instance}`.")
