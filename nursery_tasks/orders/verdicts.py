@@ -21,7 +21,9 @@ class Verdict(StrEnum):
     OUTSIDE = "outside"
     SENT_BEFORE = "sent_before"
     REPEAT = "repeat"  # another listing in this order has the same website
+    SUPPRESSED = "suppressed"  # on the account's or the client's own list
     CLOSED = "closed"
+    OTHER_TRADE = "other_trade"
     FILTERED = "filtered"
     SPARE = "spare"  # a lead beyond the wanted count, kept for MORE
 

@@ -35,3 +35,4 @@ class Place:
     longitude: float | None = None
     link: str | None = None
     closed: bool = False
+    emails: tuple[str, ...] = ()
