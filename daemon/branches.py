@@ -26,7 +26,7 @@ from nursery_tasks.maps_fetch.fetch_loop import FetchLoop
 from nursery_tasks.maps_fetch.workers import Workers
 from nursery_tasks.orders.desk import Desk
 from nursery_tasks.places.gate import Gate
-from nursery_tasks.places.provider import Provider
+from nursery_tasks.places.source import open_source
 from nursery_tasks.send_pump.outbox import StoredOutbox
 from nursery_tasks.send_pump.pump import Pump
 from nursery_tasks.send_pump.side_door import serve_side_door
@@ -58,7 +58,7 @@ class Branches:
         self.restarts: Counter[str] = Counter()
         self.listener = listener = Listener(database)
         self.controls = Controls(database, listener, settings)
-        self.gate = Gate(Provider(settings), database, listener, settings)
+        self.gate = Gate(open_source(settings, database), database, listener, settings)
         self.ownership = Ownership(database, listener, holder, settings.lease_seconds)
         self.workers = Workers(database, listener, self.gate, settings)
         gateways = {TERMINAL: role.terminal} if role.terminal else open_gateways(settings)
@@ -147,7 +147,7 @@ class Branches:
             with suppress(DatabaseAway):
                 await self.sessions_file.export()
             await self.ownership.release()
-        await self.gate.provider.aclose()
+        await self.gate.source.aclose()
         for pump in self.pumps.values():
             await pump.link.gateway.aclose()
 

@@ -99,7 +99,7 @@ class OrderRun:
                 areas = await trio.to_thread.run_sync(areas_of, entries, self._settings.country)
         bounds = Bounds(areas, territory)
         if self._plan is None:
-            self._plan = first_steps(request.trades, areas, self._gate.provider.page_size)
+            self._plan = first_steps(request.trades, areas, self._gate.source.page_size)
         await self._save([])
         failed: list[Step] = []
         while len(failed) < _FAILED_STEPS and (

@@ -2,6 +2,7 @@
 
 The state is one row that all daemons share. While nothing is paced or paused, calls skip that row.
 During a pause one waiting search at a time goes out as the probe; its success ends the pause.
+A local source costs nothing, so for it the gate is always open.
 """
 
 import random
@@ -17,7 +18,8 @@ from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.places.place import Search
-from nursery_tasks.places.provider import AccountRefused, Provider, SearchFailed
+from nursery_tasks.places.provider import AccountRefused, SearchFailed
+from nursery_tasks.places.source import Source
 from nursery_tasks.wakeup import Changes
 
 log = structlog.get_logger()
@@ -53,10 +55,8 @@ async def read_gate(connection: Connection, settings: Settings) -> GateState:
 
 
 class Gate:
-    def __init__(
-        self, provider: Provider, database: Database, listener: Listener, settings: Settings
-    ) -> None:
-        self.provider = provider
+    def __init__(self, source: Source, database: Database, listener: Listener, settings: Settings) -> None:
+        self.source = source
         self.closed_because: str | None = None
         self._database = database
         self._listener = listener
@@ -82,6 +82,8 @@ class Gate:
             await patiently(self.refresh)
 
     async def refresh(self) -> None:
+        if self.source.local:
+            return
         async with self._mirroring:
             state = await read_gate(self._database, self._settings)
         if not self._pauses_unsaved:
@@ -100,9 +102,11 @@ class Gate:
 
     async def search(self, search: Search, *, urgent: bool, first_try: bool) -> list[object]:
         """Make one call. Raises ``ProviderPaused``, or ``SearchFailed`` when the search is to blame."""
+        if self.source.local:
+            return await self.source.call(search)
         is_probe = await self._wait_turn(urgent)
         try:
-            records = await self.provider.call(search)
+            records = await self.source.call(search)
         except AccountRefused as refusal:
             await self._pause(str(refusal), is_probe, refusal.retry_after)
             raise ProviderPaused(

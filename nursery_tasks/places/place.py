@@ -1,5 +1,7 @@
 """A business, and the question that finds it."""
 
+from typing import Literal
+
 from attrs import frozen
 
 
@@ -14,6 +16,14 @@ class Search:
     zoom: int = 12
     limit: int = 0
     offset: int = 0
+
+
+@frozen
+class Gap:
+    """What a source lacks for a search: it knows no such trade, or holds nothing of that area."""
+
+    kind: Literal["trade", "area"]
+    text: str  # a sentence in English, for the operator
 
 
 @frozen

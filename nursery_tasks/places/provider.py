@@ -12,7 +12,7 @@ import trio
 from config.settings import Settings
 from nursery_tasks import metrics
 from nursery_tasks.http_client import HttpClient, HttpFailure, Reply
-from nursery_tasks.places.place import Search
+from nursery_tasks.places.place import Gap, Search
 from nursery_tasks.text import one_line, redact
 
 log = structlog.get_logger()
@@ -44,6 +44,9 @@ class AccountRefused(SearchFailed):
 
 
 class Provider:
+    local = False
+    credit = "Google Maps listings, through the Maps provider"
+
     def __init__(self, settings: Settings) -> None:
         headers = {"scraper-key": settings.provider_key}
         host = urlsplit(settings.provider_url).hostname or ""
@@ -79,6 +82,9 @@ class Provider:
             body = reply.body[:_MAX_LOGGED_REPLY].decode(errors="replace")
             log.debug(f"The provider answered {reply.status}.", response=body)
         return read_reply(reply, self._secrets)
+
+    async def explain(self, search: Search) -> Gap | None:
+        return None
 
     async def aclose(self) -> None:
         await self._http.aclose()

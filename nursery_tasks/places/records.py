@@ -68,19 +68,27 @@ def address_parts(record: Record) -> list[str]:
     return [address] if address else []
 
 
+def whereabouts(record: Record, parts: list[str], country: str | None) -> tuple[str | None, str | None]:
+    """The postcode and country that the record states, or else those read from its address's *parts*."""
+    stated = text_of(record.get("country_code"))
+    postcode = text_of(record.get("postcode")) or find_postcode(parts, stated or country)
+    return postcode, stated or address_country(parts, country)
+
+
 def place_of(record: object, country: str | None) -> Place | None:
     """None for a record that does not even name a business."""
     if not isinstance(record, dict) or not (name := text_of(record.get("name"))):
         return None
     parts = address_parts(record)
+    postcode, country = whereabouts(record, parts, country)
     return Place(
         name=name,
         place_id=text_of(record.get("place_id")) or text_of(record.get("business_id")),
         types=tuple(texts_of(record.get("types")) or ()),
         address=", ".join(parts) or None,
         city=text_of(record.get("city")),
-        postcode=find_postcode(parts, country),
-        country=address_country(parts, country),
+        postcode=postcode,
+        country=country,
         phone=text_of(record.get("phone_number")),
         website=website_of(record),
         rating=rating_of(record),
@@ -89,6 +97,7 @@ def place_of(record: object, country: str | None) -> Place | None:
         longitude=number_of(record.get("longitude"), -180, 180),
         link=text_of(record.get("place_link")),
         closed=record.get("is_permanently_closed") is True or record.get("is_temporarily_closed") is True,
+        emails=tuple(texts_of(record.get("emails")) or ()),
     )
 
 

@@ -317,7 +317,7 @@ async def test_a_late_mapping_merges_the_quota_and_the_conversation(chat):
 async def test_a_merge_during_two_running_orders_delivers_both(chat, monkeypatch):
     merged = trio.Event()
     async with chat.tree() as tree:
-        provider = type(tree.gate.provider)
+        provider = type(tree.gate.source)
         search = provider.call
 
         async def held(*args, **options):
