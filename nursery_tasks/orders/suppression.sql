@@ -1,0 +1,18 @@
+-- name: in_force
+-- The lists of account $1 and client $2, and whether any business was forgotten.
+SELECT ARRAY(
+           SELECT id FROM leadline.suppression_lists
+           WHERE client_tag = $2 OR alias IN (SELECT alias FROM leadline.aliases WHERE account_id = $1)
+       ) AS lists,
+       EXISTS (SELECT FROM leadline.forgotten) AS any_forgotten;
+
+-- name: screen
+-- For each of the places $2, in their order: was it forgotten, and is it on one of the lists $1?
+WITH given AS MATERIALIZED (
+    SELECT position, leadline.place_keys(id, leadline.website_key(website), emails) || phone_key AS keys
+    FROM jsonb_to_recordset($2) AS place(position integer, id text, website text, emails jsonb, phone_key text)
+)
+SELECT (SELECT true FROM leadline.forgotten WHERE key = ANY (keys) LIMIT 1) AS forgotten,
+       (SELECT true FROM leadline.suppressed WHERE key = ANY (keys) AND list_id = ANY ($1::bigint[]) LIMIT 1)
+           AS suppressed
+FROM given ORDER BY position;
