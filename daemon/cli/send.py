@@ -97,7 +97,8 @@ async def _submit(settings: "Settings", instance: str, message: "Outbound") -> "
 
 
 def _document(path: Path) -> "Document":
-    from nursery_tasks.orders.spreadsheet import XLSX
+    from nursery_tasks.orders.request import Format
+    from nursery_tasks.orders.spreadsheet import MEDIA_TYPES
     from nursery_tasks.text import one_line
     from nursery_tasks.whatsapp.gateway import Document
 
@@ -108,5 +109,5 @@ def _document(path: Path) -> "Document":
         fail(f"{path} cannot be read: {error.strerror}.")
     if not 0 < len(content) <= MAX_FILE_BYTES:
         fail(f"{path} is {f'larger than {MAX_FILE_BYTES >> 20} MB' if content else 'empty'}.")
-    media_type = XLSX if path.suffix.lower() == ".xlsx" else mimetypes.guess_type(path)[0]
+    media_type = MEDIA_TYPES[Format.XLSX] if path.suffix.lower() == ".xlsx" else mimetypes.guess_type(path)[0]
     return Document(one_line(path.name, 255) or "file", media_type or "application/octet-stream", content)

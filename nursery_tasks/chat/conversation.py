@@ -26,7 +26,8 @@ class LastOrder:
     state: str
     request: Request
     place_in_line: int = 0
-    calls: int = 0
+    searches: int = 0
+    planned: int = 0  # the searches made and those still to make
     leads: int = 0
     has_more: bool = False
     file_on_its_way: bool = False
@@ -227,7 +228,10 @@ def _status(situation: Situation, say: Texts) -> Answer:
     if last and last.state == "waiting":
         return Answer(session, say("status_waiting", place=last.place_in_line))
     if last and last.open:
-        return Answer(session, say("status_running", searches=last.calls, leads=last.leads))
+        planned = max(last.planned, last.searches, 1)
+        return Answer(
+            session, say("status_running", searches=last.searches, planned=planned, leads=last.leads)
+        )
     if last and last.file_on_its_way:
         return Answer(session, say("status_sending"))
     if _has_draft(session):

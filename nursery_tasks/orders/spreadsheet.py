@@ -1,107 +1,95 @@
-"""The leads as an XLSX file. Every text is written as text, so that nothing can become a formula."""
+"""The leads as a file: XLSX, CSV or JSON Lines. Rows are streamed, and none can become a formula."""
 
+import codecs
+import csv
 import io
+import json
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import IO
 
-from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.columns import LAYOUTS, Cell, usual_columns
+from nursery_tasks.orders.request import Column, Format, Request
+from nursery_tasks.orders.workbook import write_workbook
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.websites import is_social
 
-XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+__all__ = ["MEDIA_TYPES", "file_name", "usual_columns", "write_leads"]
 
-_WIDTHS = {
-    "Name": 36,
-    "Category": 24,
-    "Phone": 18,
-    "Website": 38,
-    "Address": 44,
-    "City": 18,
-    "Postcode": 11,
-    "Rating": 9,
-    "Reviews": 10,
-    "Map": 24,
-    "Note": 24,
+MEDIA_TYPES = {
+    Format.XLSX: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    Format.CSV: "text/csv",
+    Format.JSONL: "application/jsonl",
 }
-_LINK_COLUMNS = ("Website", "Map")
-# Excel's limits. Past them an address is still there, as plain text.
-_MAX_LINKS = 65_000
-_MAX_LINK_LENGTH = 690  # 2,079 once every character is escaped
+XLSX = MEDIA_TYPES[Format.XLSX]
+
+# Where a spreadsheet may begin a cell: in much of Europe it splits a CSV file at semicolons.
+_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
+# JSON allows these in a string, but some readers end a line at them.
+_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 
 
-def file_name(request: Request, extension: str) -> str:
+def file_name(request: Request, extension: str | None = None) -> str:
     words = " ".join([*request.trades[:3], *(area.label for area in request.areas[:3])])
     stem = "-".join(re.findall(r"[^\W_]+", words.lower()))[:60].strip("-")
-    return f"{stem or 'leads'}.{extension}"
+    return f"{stem or 'leads'}.{extension or request.format}"
 
 
-def international(phone: str | None, country: str | None) -> str | None:
-    """*phone* with its country code, or unchanged when it cannot be read."""
-    import phonenumbers
+def write_leads(
+    file: IO[bytes],
+    leads: Iterable[Place],
+    about: list[tuple[str, str | int]],
+    *,
+    format: Format,
+    columns: Sequence[Column],
+) -> None:
+    """Blocks, so call it in a thread. No *columns* means the usual ones, without e-mail.
 
-    try:
-        number = phonenumbers.parse(phone or "", country)
-    except phonenumbers.NumberParseException:
-        return phone
-    if not phonenumbers.is_possible_number(number) or number.extension:
-        return phone
-    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
-
-
-def row_of(place: Place) -> dict[str, str | float | None]:
-    notes = {
-        "social page only": place.website and is_social(place.website),
-        "no address; map point is in the area": not place.address and place.latitude is not None,
-    }
-    return {
-        "Name": place.name,
-        "Category": ", ".join(place.types),
-        "Phone": international(place.phone, place.country),
-        "Website": place.website,
-        "Address": place.address,
-        "City": place.city,
-        "Postcode": place.postcode,
-        "Rating": place.rating,
-        "Reviews": place.review_count,
-        "Map": place.link,
-        "Note": "; ".join(note for note, applies in notes.items() if applies),
-    }
+    Only XLSX has room for *about*, which is read after the last lead.
+    """
+    columns = tuple(dict.fromkeys(columns)) or usual_columns(emails=False)
+    readers = [LAYOUTS[column].cell for column in columns]
+    rows = ([read(lead) for read in readers] for lead in leads)
+    match format:
+        case Format.XLSX:
+            write_workbook(file, rows, about, columns)
+        case Format.CSV:
+            _write_csv(file, rows, columns)
+        case Format.JSONL:
+            _write_json_lines(file, rows, columns)
 
 
 def write_xlsx(leads: Iterable[Place], about: list[tuple[str, str | int]]) -> bytes:
-    """Blocks, so call it in a thread. Rows are streamed through a temporary file."""
-    import xlsxwriter
-
     content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"constant_memory": True}) as book:
-        bold = book.add_format({"bold": True})
-        sheet = book.add_worksheet("Leads")
-        header = book.add_format({"bold": True, "bg_color": "#DDE7F0", "bottom": 1})
-        for column, (title, width) in enumerate(_WIDTHS.items()):
-            sheet.set_column(column, column, width)
-            sheet.write_string(0, column, title, header)
-        sheet.freeze_panes(1, 1)
-        row = 0
-        for row, place in enumerate(leads, start=1):
-            for column, (title, value) in enumerate(row_of(place).items()):
-                _write(sheet, row, column, value, link=title in _LINK_COLUMNS and row * 2 < _MAX_LINKS)
-        sheet.autofilter(0, 0, row, len(_WIDTHS) - 1)
-
-        sheet = book.add_worksheet("Receipt")
-        sheet.set_column(0, 0, 28, bold)
-        sheet.set_column(1, 1, 90, book.add_format({"align": "left"}))
-        for row, pair in enumerate(about):
-            for column, cell in enumerate(pair):
-                _write(sheet, row, column, cell, link=False)
+    write_leads(content, leads, about, format=Format.XLSX, columns=())
     return content.getvalue()
 
 
-def _write(sheet: Any, row: int, column: int, value: str | float | None, *, link: bool) -> None:
-    if isinstance(value, int | float):
-        sheet.write_number(row, column, value)
-    elif value and link and re.fullmatch(r"https?://[!-~]+", value) and len(value) < _MAX_LINK_LENGTH:
-        sheet.write_url(row, column, value, string=value)
-    elif value:
-        # XlsxWriter copies a string of this shape into the file unescaped, as rich text.
-        sheet.write_string(row, column, f"{value} " if value.startswith("<r>") else value)
+def _write_csv(file: IO[bytes], rows: Iterable[list[Cell]], columns: Sequence[Column]) -> None:
+    file.write(codecs.BOM_UTF8)  # Without it, Excel reads the file in the computer's own code page.
+    writer = csv.writer(codecs.getwriter("utf-8")(file))
+    writer.writerow(LAYOUTS[column].title for column in columns)
+    writer.writerows(map(_csv_cell, columns, row) for row in rows)
+
+
+def _csv_cell(column: Column, cell: Cell) -> Cell:
+    if not isinstance(cell, str):
+        return cell
+    return _FORMULA.sub(r"\1'", _bracketed(cell) if column is Column.PHONE else cell)
+
+
+def _bracketed(phone: str) -> str:
+    """``(+1) 2025550143``: a spreadsheet leaves it alone, and its plus and digits still dial."""
+    from phonenumbers import COUNTRY_CODE_TO_REGION_CODE
+
+    if found := re.match(r"\+([0-9]{1,3})", phone):
+        for length in range(1, len(found[1]) + 1):  # No country's code begins with another's.
+            if int(found[1][:length]) in COUNTRY_CODE_TO_REGION_CODE:
+                return f"({phone[: length + 1]}) {phone[length + 1 :].lstrip(' -.')}"
+    return phone
+
+
+def _write_json_lines(file: IO[bytes], rows: Iterable[list[Cell]], columns: Sequence[Column]) -> None:
+    for row in rows:
+        record = {column: None if cell == "" else cell for column, cell in zip(columns, row, strict=True)}
+        line = _LINE_ENDS.sub(lambda end: f"\\u{ord(end[0]):04x}", json.dumps(record, ensure_ascii=False))
+        file.write(f"{line}\n".encode())

@@ -33,7 +33,7 @@ def last(state, **details):
 
 
 WAITING = last("waiting", place_in_line=4)
-RUNNING = last("running", calls=2, leads=9)
+RUNNING = last("running", searches=2, planned=5, leads=9)
 DONE = last("done") | {"has_file": True}
 
 
@@ -68,8 +68,8 @@ DONE = last("done") | {"has_file": True}
         (WAITING, ["start"], say("busy")),
         (WAITING, [LIVE], say("busy")),
         (WAITING, ["??"], say("status_waiting", place=4)),
-        (RUNNING, ["done yet"], say("status_running", searches=2, leads=9)),
-        (RUNNING, ["no"], say("status_running", searches=2, leads=9)),
+        (RUNNING, ["done yet"], say("status_running", searches=2, planned=5, leads=9)),
+        (RUNNING, ["no"], say("status_running", searches=2, planned=5, leads=9)),
         (RUNNING, ["start"], say("already_running")),
         (RUNNING, ["thanks"], say("already_running")),
         (RUNNING, ["didnt get it"], say("already_running")),

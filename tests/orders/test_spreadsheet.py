@@ -4,8 +4,9 @@ import zipfile
 import openpyxl
 import pytest
 
+from nursery_tasks.orders.columns import international
 from nursery_tasks.orders.request import Request
-from nursery_tasks.orders.spreadsheet import file_name, international, write_xlsx
+from nursery_tasks.orders.spreadsheet import file_name, write_xlsx
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
 from tests.fakes.harness import rows_of

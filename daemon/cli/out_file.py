@@ -1,0 +1,72 @@
+"""``--out``, ``--columns`` and ``--force``, for the commands that write a list."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from daemon.cli.running import fail
+
+if TYPE_CHECKING:
+    from nursery_tasks.orders.request import Column, Format
+
+_OUT = typer.Option("--out", metavar="FILE", help="The file to write: .xlsx, .csv or .jsonl.")
+Out = Annotated[Path, _OUT]
+OptionalOut = Annotated[Path | None, _OUT]
+Columns = Annotated[
+    str | None, typer.Option("--columns", metavar="LIST", help="Only these, in this order: name,phone,email")
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace an existing file.")]
+
+
+def read_columns(typed: str | None) -> "tuple[Column, ...]":
+    """Empty when none were chosen. Ends the command at a name that is not a column's."""
+    if typed is None:
+        return ()
+    from nursery_tasks.chat.file_wishes import columns_in
+    from nursery_tasks.orders.request import Column
+
+    columns, unknown = columns_in(typed)
+    if unknown or not columns:
+        fail(f"There is no column {unknown[0] if unknown else typed!r}. Choose from: {', '.join(Column)}.")
+    return columns
+
+
+def check_out(path: Path, *, force: bool) -> "Format":
+    """The format that *path* asks for. Call it before any work: it ends the command if *path* will not do."""
+    from daemon.private_file import check_target
+    from nursery_tasks.orders.request import Format
+
+    try:
+        check_target(path, overwrite=force)
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not folder.is_dir():
+            raise OSError(errno.ENOTDIR, f"{folder} is not a folder")
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise OSError(errno.EACCES, f"You may not write in {folder}")
+    except OSError as error:
+        _refuse(path, error)
+    try:
+        return Format(path.suffix.lower().removeprefix("."))
+    except ValueError:
+        fail(f"Cannot tell the format of {path}. End its name in .xlsx, .csv or .jsonl.")
+
+
+@contextmanager
+def out_file(path: Path, *, force: bool) -> Iterator[IO[bytes]]:
+    """A draft that becomes *path* if the block succeeds. An ``OSError`` in the block ends the command."""
+    from daemon.private_file import private_file
+
+    try:
+        with private_file(path, overwrite=force) as draft:
+            yield draft
+    except OSError as error:
+        _refuse(path, error)
+
+
+def _refuse(path: Path, error: OSError) -> NoReturn:
+    fail(f"Cannot write {path}: {error.strerror or error}.")
