@@ -68,3 +68,7 @@ async def stop_on_signals() -> AsyncIterator[Stop]:
         async with open_helpers() as helpers:
             helpers.start_soon(receive, signals, name="signals")
             yield stop
+    if stop.requested.is_set():
+        # Python takes a moment to exit, and a late second signal would turn a clean stop into a failure.
+        for number in wanted:
+            signal.signal(number, signal.SIG_IGN)
