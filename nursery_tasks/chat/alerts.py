@@ -103,8 +103,9 @@ class Alerts:
             self._last_down_at[subject] = now
         if self._down.get(subject) == bool(problem):
             return
-        flapping = self._last_down_at.get(subject, now) - self._recovered_at.get(subject, -1e9) < CALM_SECONDS
-        if not problem and flapping and now - self._last_down_at[subject] < CALM_SECONDS:
+        down_at = self._last_down_at.get(subject, -1e9)  # Never, if only another daemon saw it.
+        flapping = down_at - self._recovered_at.get(subject, -1e9) < CALM_SECONDS
+        if not problem and flapping and now - down_at < CALM_SECONDS:
             return
         told = await self._database.transaction(
             self._tell, _RAISE if problem else _CLEAR, subject, problem or recovery, None
