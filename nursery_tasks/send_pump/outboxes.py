@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
+from attrs import evolve
+
 from nursery_tasks.database.pool import DatabaseAway
 from nursery_tasks.send_pump.delivery import OPEN_STATES, Entry, Settlement, State
 from nursery_tasks.send_pump.memory_outbox import MemoryOutbox
@@ -22,13 +24,17 @@ class Outboxes:
         self.fallback = MemoryOutbox()
         self.pace = Pace()
         self.database_away = False
+        self._written = self.pace  # the last pace that the stored outbox is known to have held
         self._stored_heads: list[Entry] = []
         self._unwritten: list[Callable[[Pace], Awaitable[None]]] = []
 
     async def recover(self) -> None:
         pace = await self.stored.recover()
-        # Another daemon may have sent too, while we could not write down what we did.
-        self.pace = self.pace.joined(pace) if self._unwritten or self.pace.unfinished else pace
+        # Another daemon may have sent too, while we could not write down what we did. Only those calls are
+        # added: the whole history would double at each recovery, until the window seemed full.
+        ours = evolve(self.pace, calls=[call for call in self.pace.calls if call not in self._written.calls])
+        self.pace = ours.joined(pace) if self._unwritten or ours.unfinished else pace
+        self._written = pace
         await self.fallback.recover()
 
     async def heads(self) -> dict[Entry, Outbox]:
@@ -76,5 +82,6 @@ class Outboxes:
 
     async def _catch_up(self) -> None:
         while self._unwritten:
-            await self._unwritten[0](self.pace)
+            await self._unwritten[0](pace := self.pace)
+            self._written = pace
             del self._unwritten[0]

@@ -87,7 +87,7 @@ class Pace:
             paused_until=max(self.paused_until, other.paused_until),
             hits=max(self.hits, other.hits),
             last_hit_at=max(self.last_hit_at, other.last_hit_at),
-            unfinished=self.unfinished or other.unfinished,
+            unfinished=other.unfinished or self.unfinished,
         )
 
     def after_call(self, kind: Kind, chat: str, now: float, limits: RateLimits, rng: random.Random) -> Self:
