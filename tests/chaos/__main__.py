@@ -31,6 +31,7 @@ def figures_of(run):
         "Provider calls": run.calls,
         "of those, spoiled by a fault": run.spoiled_calls,
         "of those, bulk answers bought again": run.repeated_calls,
+        "Late writes fenced off": run.fenced_off,
         "Messages sent": len(run.messages),
         "Most messages in 60 s": checker.fullest_window(run),
         "Shortest gap, ms": round(min(checker.gaps_of(run), default=0) * 1000),
@@ -62,7 +63,8 @@ def main():
     if not 1 <= given.faults <= 2000:
         parser.error("--faults must be from 1 to 2000")
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
-    # Unwinding is what thaws and ends the child processes.
+    # Unwinding is what thaws and ends the child processes. A background job starts with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     print(f"{given.faults} faults over {given.faults * MEAN_GAP:.0f} s, seed {given.seed}\n", flush=True)
     began = time.monotonic()

@@ -62,6 +62,7 @@ class Record:
     calls: int = 0
     spoiled_calls: int = 0
     repeated_calls: int = 0
+    fenced_off: int = 0
     takeovers: int = 0
     unfinished: str | None = None
 

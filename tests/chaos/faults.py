@@ -17,6 +17,7 @@ _GARBAGE = (
     provider.status(200, '{"status":"ok","data":[{"name":"cut sh'),
     provider.status(200, {"status": "ok", "data": "nothing"}),
 )
+_AIM_SECONDS = 5
 _CUT_CONNECTIONS = """
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
@@ -29,6 +30,10 @@ async def _victim(world, fault):
     machine = other if drawn.busy.locked() and not other.busy.locked() else drawn
     async with machine.busy:
         await machine.wait_ready()
+        # A daemon with nothing in hand has nothing to lose.
+        calls = world.stage.provider
+        with suppress(AssertionError):
+            await calls.wait_until(lambda: calls.in_flight >= 4, seconds=_AIM_SECONDS)
         yield machine
 
 
@@ -51,9 +56,9 @@ def _signal_all(processes, number):
             process.send_signal(number)
 
 
-def _calls(fault):
-    """From one call to more than it takes to pause the provider."""
-    return 1 + int(fault.strength * 14)
+async def _spoil(world, fault, *responses):
+    """From a few calls to more than it takes to pause the provider."""
+    await world.stage.provider.spoil(responses, 0.3 + 1.5 * fault.strength)
 
 
 async def sigkill(world, fault):
@@ -106,24 +111,23 @@ async def gateway_send_dropped(world, fault):
 
 
 async def provider_sockets_dropped(world, fault):
-    world.stage.provider.fail(provider.drop(), _calls(fault))
+    await _spoil(world, fault, provider.drop())
 
 
 async def provider_429(world, fault):
-    world.stage.provider.fail(provider.status(429, retry_after=1), 1 + int(fault.strength * 2))
+    await _spoil(world, fault, provider.status(429, retry_after=1))
 
 
 async def provider_500(world, fault):
-    world.stage.provider.fail(provider.status(500), _calls(fault))
+    await _spoil(world, fault, provider.status(500))
 
 
 async def provider_hang(world, fault):
-    world.stage.provider.fail(provider.hang() if fault.daemon else provider.slow_drip(0.2), _calls(fault))
+    await _spoil(world, fault, provider.hang(), provider.slow_drip(0.2))
 
 
 async def provider_garbage(world, fault):
-    for number in range(_calls(fault)):
-        world.stage.provider.fail(_GARBAGE[number % len(_GARBAGE)])
+    await _spoil(world, fault, *_GARBAGE)
 
 
 FAULTS = {

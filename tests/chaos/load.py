@@ -2,6 +2,7 @@
 
 import zlib
 from collections import Counter
+from itertools import cycle
 
 import trio
 
@@ -39,18 +40,20 @@ class SlowProvider(FakeProvider):
         self.spoiled = 0
         self._seconds = seconds
         self._answers = Counter()
+        self._spoilers = []
 
     @property
     def repeats(self):
         """Good answers to a bulk query that had been given one before."""
         return sum(count - 1 for text, count in self._answers.items() if text.startswith(CLIENTS))
 
-    def fail(self, fault, times=None, when=None):
-        async def counted(*request):
-            self.spoiled += 1
-            await fault(*request)
-
-        super().fail(counted, times, when)
+    async def spoil(self, responses, seconds):
+        """For a time, not for a count of calls: a paused provider gets few, so counts would pile up."""
+        self._spoilers.append(spoiler := cycle(responses))
+        try:
+            await trio.sleep(seconds)
+        finally:
+            self._spoilers.remove(spoiler)
 
     def _page(self, params):
         self._answers[params["query"]] += 1
@@ -59,6 +62,9 @@ class SlowProvider(FakeProvider):
     async def _respond(self, call):
         if _BROKEN in call.params["query"]:
             return status(500)
+        if self._spoilers:
+            self.spoiled += 1
+            return next(self._spoilers[-1])
         await trio.sleep(self._seconds)
         return await super()._respond(call)
 

@@ -17,8 +17,9 @@ from tests.fakes.harness import rows_of
 
 ROOT = Path(__file__).parents[2]
 _CALL_SECONDS = 0.4
-# After the last fault is due. It leaves time for a full send window to empty.
+# Added to half the load's length: the messages that the pace held back have to go too.
 _SETTLE_SECONDS = 150
+_CALM = {"RATE_LIMIT_ENABLED": "false", "LEASE_SECONDS": 60, "API_TIMEOUT_MS": 60_000}
 _SETTLED = """
 SELECT NOT EXISTS (SELECT FROM client_queries
                    WHERE status <> 'auto_completed' AND leadline_due_at IS DISTINCT FROM 'infinity')
@@ -62,10 +63,11 @@ async def _record(folder, source, load, schedule, logs):
     """With no schedule, one daemon takes the load as fast as it can."""
     folder.mkdir()
     folder.chmod(0o711)
-    daemons, settings = (2, {}) if schedule else (1, {"RATE_LIMIT_ENABLED": "false", "LEASE_SECONDS": 60})
+    daemons, settings = (2, {}) if schedule else (1, _CALM)
+    allowed = 1.5 * load.seconds + _SETTLE_SECONDS
     async with open_world(folder, source, daemons, _CALL_SECONDS if schedule else 0, **settings) as world:
         try:
-            with trio.move_on_after(load.seconds + _SETTLE_SECONDS) as bound:
+            with trio.move_on_after(allowed) as bound:
                 await _play(world, load, schedule)
             # Cut short, a fault may have left Postgres down.
             if bound.cancelled_caught:
@@ -84,7 +86,7 @@ async def _record(folder, source, load, schedule, logs):
         per_minute=SETTINGS["RATE_LIMIT_MESSAGES_PER_MINUTE"] if schedule else math.inf,
         gap=SETTINGS["RATE_LIMIT_MESSAGE_DELAY_MS"] / 1000 if schedule else 0,
         processes_left=processes_in(folder),
-        unfinished=f"still busy {_SETTLE_SECONDS} s after the load" if bound.cancelled_caught else None,
+        unfinished=f"still busy after {allowed:.0f} s" if bound.cancelled_caught else None,
     )
 
 
@@ -124,6 +126,7 @@ def _read_witnesses(world):
             for entry in entries
             if "exception" in entry or entry["event"].startswith("Traceback")
         ],
+        "fenced_off": sum("is no longer ours" in entry["event"] for entry in entries),
         "takeovers": sum("This daemon owns the chat side" in entry["event"] for entry in entries) - 1,
     }
 
