@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
 
 import psutil
 import trio
@@ -18,6 +19,9 @@ _GARBAGE = (
     provider.status(200, {"status": "ok", "data": "nothing"}),
 )
 _AIM_SECONDS = 5
+_TAKEOVER_SECONDS = 12
+_CLAIMS = "SELECT array_agg(leadline_claim) FROM client_queries WHERE status = 'auto_processing'"
+_STILL_CLAIMED = "SELECT true FROM client_queries WHERE leadline_claim = ANY ($1::uuid[])"
 _CUT_CONNECTIONS = """
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
@@ -72,9 +76,14 @@ async def sigterm(world, fault):
 
 
 async def sigstop_past_the_lease(world, fault):
+    """It wakes once the other daemon has its queries, so that its late writes meet the fence."""
+    ask = partial(patiently, world.stage.database.fetchval)
     async with _victim(world, fault) as machine:
-        with _frozen(psutil.Process(machine.daemon.process.pid)):
+        with _frozen(psutil.Process(machine.daemon.process.pid)), trio.move_on_after(_TAKEOVER_SECONDS):
+            claims = await ask(_CLAIMS)
             await trio.sleep(LEASE_SECONDS * (1.5 + fault.strength))
+            while await ask(_STILL_CLAIMED, claims):  # noqa: ASYNC110
+                await trio.sleep(0.2)
 
 
 async def postgres_restart(world, fault):

@@ -168,7 +168,8 @@ class FakeWaha:
         content = {"bytes" if isinstance(frame, bytes) else "text": frame}
         for subscriber in self._listening(session):
             if event is None or {event, "*"} & set(subscriber.events):
-                with suppress(WebSocketDisconnect, RuntimeError):
+                # Busy: the server is closing this socket just now.
+                with suppress(WebSocketDisconnect, RuntimeError, trio.BusyResourceError):
                     await subscriber.websocket.send({"type": "websocket.send", **content})
 
     # What goes wrong
