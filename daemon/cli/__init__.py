@@ -4,7 +4,25 @@ from typing import Annotated
 
 import typer
 
-from daemon.cli import admin, backup, clients, doctor, init, pair, queries, running, send, service, status
+from daemon.cli import (
+    admin,
+    backup,
+    clients,
+    doctor,
+    export,
+    forget,
+    init,
+    pair,
+    places,
+    queries,
+    running,
+    send,
+    service,
+    status,
+    suppress,
+    usage,
+    why,
+)
 from daemon.cli.running import EnvFile
 
 app = typer.Typer(
@@ -22,8 +40,14 @@ app.add_typer(pair.app)
 app.add_typer(status.app)
 app.add_typer(admin.app)
 app.add_typer(send.app)
+app.add_typer(export.app)
+app.add_typer(usage.app)
+app.add_typer(why.app)
+app.add_typer(forget.app)
 app.add_typer(clients.app, name="clients")
+app.add_typer(places.app, name="places")
 app.add_typer(queries.app, name="queries")
+app.add_typer(suppress.app, name="suppress")
 
 
 def _print_version(asked: bool) -> None:

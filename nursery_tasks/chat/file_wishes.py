@@ -42,7 +42,8 @@ def columns_in(text: str) -> tuple[tuple[Column, ...], list[str]]:
 
 def _leading_columns(text: str) -> tuple[list[Column], str]:
     """The columns that *text* begins with, and what follows them."""
-    folded, end, columns = shadow(text), 0, []
+    folded, end = shadow(text), 0
+    columns: list[Column] = []
     while True:
         start = joint.end() if (joint := _JOINT.match(folded, end)) else end
         ends = {

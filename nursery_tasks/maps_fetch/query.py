@@ -3,7 +3,7 @@
 import math
 from uuid import UUID
 
-from attrs import frozen
+from attrs import define, frozen
 
 
 @frozen
@@ -17,6 +17,13 @@ class Query:
     longitude: float | None
     attempt: int
     was_queued: bool  # not a retry
+
+
+@define
+class Meter:
+    """The calls of one attempt so far. They are paid for however it ends."""
+
+    calls: int = 0
 
 
 @frozen
@@ -34,6 +41,7 @@ class Failed:
     retry_in: float  # seconds; infinity parks it
     spends_attempt: bool = True
     by_provider: bool = False
+    calls: int = 0
 
     @property
     def parked(self) -> bool:
@@ -48,6 +56,7 @@ class Failed:
 class HandedBack:
     """Put back as it was found."""
 
+    calls: int = 0
     name = "handed_back"
 
 

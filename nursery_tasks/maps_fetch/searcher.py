@@ -8,7 +8,7 @@ from attrs import evolve
 
 from config.settings import Settings
 from nursery_tasks.backoff import Backoff
-from nursery_tasks.maps_fetch.query import Failed, HandedBack, Outcome, Query
+from nursery_tasks.maps_fetch.query import Failed, HandedBack, Meter, Outcome, Query
 from nursery_tasks.maps_fetch.sift import sift
 from nursery_tasks.maps_fetch.territories import Territories
 from nursery_tasks.places.gate import Gate, ProviderPaused
@@ -28,7 +28,7 @@ class Searcher:
         self._retries = Backoff(settings.retry_delay, _LONGEST_RETRY_WAIT, jitter=0.1)
         self._rng = random.Random()
 
-    async def search(self, query: Query) -> Outcome:
+    async def search(self, query: Query, meter: Meter) -> Outcome:
         # Checked first, because a call whose every result would be dropped is still paid for.
         territory = await self._territories.of(query.client_tag)
         if territory is None:
@@ -42,41 +42,52 @@ class Searcher:
             country=query.region or None,
             latitude=query.latitude,
             longitude=query.longitude,
-            limit=self._settings.page_size or 0,
+            limit=0 if self._gate.source.local else self._settings.page_size or 0,
         )
         try:
-            found = await self._gate.search(search, urgent=False, first_try=query.was_queued)
-            calls = 1
+            found = await self._call(search, meter, urgent=False, first_try=query.was_queued)
             if search.limit and found:
-                calls += await self._add_later_pages(search, found)
+                await self._add_later_pages(search, found, meter)
+            if not found and (gap := await self._gate.source.explain(search)):
+                return Failed(gap.text, math.inf)
         except ProviderPaused as pause:
             return Failed(str(pause), 0, spends_attempt=False) if pause.suspect else HandedBack()
         except SearchFailed as failure:
             return evolve(self.failure(query, str(failure)), by_provider=True)
-        return sift(query, found, territory, calls)
+        return sift(query, found, territory, meter.calls)
 
     def failure(self, query: Query, reason: str) -> Failed:
         spent = query.attempt >= self._settings.max_attempts
         return Failed(reason, math.inf if spent else self._retries.delay(query.attempt, self._rng))
 
-    async def _add_later_pages(self, search: Search, found: list[object]) -> int:
+    async def _call(self, search: Search, meter: Meter, *, urgent: bool, first_try: bool) -> list[object]:
+        """A failure is counted like an answer. A refusal of the account is not, nor is an outage."""
+        paid = not self._gate.source.local
+        try:
+            found = await self._gate.search(search, urgent=urgent, first_try=first_try)
+        except SearchFailed:
+            meter.calls += paid
+            raise
+        meter.calls += paid
+        return found
+
+    async def _add_later_pages(self, search: Search, found: list[object], meter: Meter) -> None:
         """A short page is not the last. The end is an empty one, or one that only repeats."""
         seen = {identity_of(record) for record in found}
         for page in range(1, MAX_PAGES):
-            records = await self._later_page(evolve(search, offset=page * search.limit))
+            records = await self._later_page(evolve(search, offset=page * search.limit), meter)
             identities = {identity_of(record) for record in records}
             if identities <= seen:
-                return page
+                return
             seen |= identities
             found += records
-        return MAX_PAGES - 1
 
-    async def _later_page(self, search: Search) -> list[object]:
+    async def _later_page(self, search: Search, meter: Meter) -> list[object]:
         """Retried on the spot: giving the query back would mean paying for its earlier pages again."""
         failures = 0
         while True:
             try:
-                return await self._gate.search(search, urgent=True, first_try=False)
+                return await self._call(search, meter, urgent=True, first_try=False)
             except ProviderPaused:
                 await self._gate.wait_open()
             except SearchFailed:

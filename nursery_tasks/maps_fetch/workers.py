@@ -2,7 +2,7 @@
 
 import structlog
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from config.settings import Settings
 from nursery_tasks import metrics
@@ -10,7 +10,7 @@ from nursery_tasks.crew import Crew
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, Refused, patiently
 from nursery_tasks.maps_fetch.claims import Claims
-from nursery_tasks.maps_fetch.query import Completed, Failed, HandedBack, Outcome, Query
+from nursery_tasks.maps_fetch.query import Completed, Failed, HandedBack, Meter, Outcome, Query
 from nursery_tasks.maps_fetch.searcher import Searcher
 from nursery_tasks.maps_fetch.territories import Territories
 from nursery_tasks.maps_fetch.writer import Stored, Writer
@@ -96,9 +96,10 @@ class Workers:
         structlog.contextvars.bind_contextvars(query_id=query.id, client_tag=query.client_tag)
         try:
             outcome: Outcome = HandedBack()
+            meter = Meter()
             with self._in_hand[query]:
-                outcome = await self._search(query)
-            outcome, stored = await self._store(query, outcome)
+                outcome = await self._search(query, meter)
+            outcome, stored = await self._store(query, evolve(outcome, calls=meter.calls))
             await self._forgive_outage(query, outcome)
         finally:
             del self._in_hand[query]
@@ -107,9 +108,9 @@ class Workers:
             self._listener.ring("queries")  # The fetch loop may be asleep past this one's next attempt.
         self._report(query, outcome, stored, round((trio.current_time() - began) * 1000))
 
-    async def _search(self, query: Query) -> Outcome:
+    async def _search(self, query: Query, meter: Meter) -> Outcome:
         try:
-            return await self._searcher.search(query)
+            return await self._searcher.search(query, meter)
         except Exception as error:
             log.exception(f"[Worker] ClientQuery {query.id} crashed.")
             return self._searcher.failure(query, one_line(f"{type(error).__name__}: {error}", 300))
@@ -120,7 +121,7 @@ class Workers:
         except Refused as refusal:
             self.refused_writes += 1
             failure = self._searcher.failure(query, one_line(f"Cannot store the results: {refusal}", 300))
-            return failure, await self.writer.store(query, failure)
+            return failure, await self.writer.store(query, evolve(failure, calls=outcome.calls))
         if isinstance(outcome, Completed):
             self.refused_writes = 0
         return outcome, stored

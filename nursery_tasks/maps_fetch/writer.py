@@ -129,7 +129,7 @@ def _arguments(completed: list[tuple[Query, Completed]]) -> tuple[object, object
 
 
 def _put_back(query: Query, outcome: Outcome) -> dict[str, object]:
-    row: dict[str, object] = {"id": query.id, "claim": query.claim}
+    row: dict[str, object] = {"id": query.id, "claim": query.claim, "calls": outcome.calls}
     if isinstance(outcome, Failed):
         retry_in = None if outcome.parked else outcome.retry_in
         return row | {"reason": outcome.reason, "refund": not outcome.spends_attempt, "retry_in": retry_in}

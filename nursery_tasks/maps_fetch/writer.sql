@@ -2,11 +2,11 @@
 -- Completes the queries $1 that are still ours and stores their leads $2, all or nothing.
 -- AFTER triggers fire when the statement ends, so the e-mail hand-off finds its parent auto_completed.
 WITH mine AS MATERIALIZED (
-    SELECT done.*
+    SELECT done.*, fenced.client_tag
     FROM jsonb_to_recordset($1)
          AS done(id bigint, claim uuid, length integer, calls integer, offered integer, dropped jsonb),
     LATERAL (
-        SELECT FROM public.client_queries
+        SELECT client_tag FROM public.client_queries
         WHERE id = done.id AND leadline_claim = done.claim AND status IN ('auto_processing', 'auto_error')
         FOR NO KEY UPDATE
     ) AS fenced
@@ -20,7 +20,23 @@ WITH mine AS MATERIALIZED (
     SELECT offered.*, coalesce((
         SELECT true FROM public."google map scraped data v1" AS legacy
         WHERE leadline.website_key(legacy.website) = offered.key LIMIT 1
-    ), false) AS in_legacy
+    ), false) AS in_legacy,
+    -- The first half of each test is worked out once, so a lead costs nothing while there are no lists.
+    CASE
+        WHEN EXISTS (SELECT FROM leadline.forgotten) AND (
+            SELECT true FROM leadline.forgotten
+            WHERE forgotten.key = ANY (leadline.covering_keys(offered.key)) LIMIT 1
+        ) THEN 'forgotten'
+        WHEN offered.client_tag::text = ANY (ARRAY(
+            SELECT client_tag FROM leadline.suppression_lists WHERE client_tag IS NOT NULL
+        )) AND (
+            SELECT true FROM leadline.suppressed
+            WHERE suppressed.key
+                  = ANY (leadline.covering_keys(offered.key) || leadline.phone_key(offered.phone_number::text))
+              AND (SELECT client_tag FROM leadline.suppression_lists WHERE id = list_id) = offered.client_tag::text
+            LIMIT 1
+        ) THEN 'suppressed'
+    END AS standing
     FROM offered
 ), inserted AS (
     INSERT INTO public.client_query_results (
@@ -30,7 +46,7 @@ WITH mine AS MATERIALIZED (
     SELECT client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
            place_link, timezone, review_count, rating, key
     FROM judged
-    WHERE NOT in_legacy AND (
+    WHERE standing IS NULL AND NOT in_legacy AND (
         SELECT true FROM public.client_query_results AS older
         WHERE older.leadline_website_key IS NULL AND leadline.website_key(older.website) = judged.key
           AND (older.client_tag = judged.client_tag
@@ -42,11 +58,19 @@ WITH mine AS MATERIALIZED (
     ON CONFLICT DO NOTHING
     RETURNING client_query_id
 ), counted AS (
-    SELECT mine.*, coalesce(kept, 0) AS kept, coalesce(in_legacy, 0) AS in_legacy
+    SELECT mine.*, coalesce(kept, 0) AS kept, coalesce(in_legacy, 0) AS in_legacy,
+           coalesce(suppressed, 0) AS suppressed, coalesce(forgotten, 0) AS forgotten
     FROM mine
     LEFT JOIN (SELECT client_query_id AS id, count(*) AS kept FROM inserted GROUP BY 1) AS new USING (id)
-    LEFT JOIN (SELECT client_query_id AS id, count(*) AS in_legacy FROM judged WHERE in_legacy GROUP BY 1)
-        AS old USING (id)
+    LEFT JOIN (
+        SELECT client_query_id AS id, count(*) FILTER (WHERE standing IS NULL) AS in_legacy,
+               count(*) FILTER (WHERE standing = 'suppressed') AS suppressed,
+               count(*) FILTER (WHERE standing = 'forgotten') AS forgotten
+        FROM judged WHERE in_legacy OR standing IS NOT NULL GROUP BY 1
+    ) AS unwanted USING (id)
+), used AS (
+    INSERT INTO leadline.bulk_usage (client_tag, queries, leads, calls)
+    SELECT client_tag, count(*), sum(kept), sum(calls) FROM counted GROUP BY 1
 )
 UPDATE public.client_queries AS queries
 SET status = 'auto_completed',
@@ -58,7 +82,11 @@ SET status = 'auto_completed',
     leadline_kept = counted.kept,
     leadline_dropped = counted.dropped || jsonb_strip_nulls(jsonb_build_object(
         'in_legacy_table', nullif(counted.in_legacy, 0),
-        'duplicate', nullif(counted.offered - counted.in_legacy - counted.kept, 0)
+        'suppressed', nullif(counted.suppressed, 0),
+        'forgotten', nullif(counted.forgotten, 0),
+        'duplicate', nullif(
+            counted.offered - counted.in_legacy - counted.suppressed - counted.forgotten - counted.kept, 0
+        )
     )),
     leadline_finished_at = now()
 FROM counted
@@ -67,14 +95,21 @@ RETURNING queries.id, counted.claim, leadline_kept AS kept, leadline_dropped AS 
 
 -- name: put_back
 -- Returns the queries $1 that are still ours to the queue: as errors, or as they were found.
-UPDATE public.client_queries AS queries
-SET status = CASE WHEN back.requeue THEN 'auto_queued' ELSE 'auto_error' END,
-    api_status = coalesce(back.reason, api_status),
-    leadline_claim = NULL,
-    leadline_attempts = leadline_attempts - back.refund::integer,
-    leadline_due_at = coalesce(now() + make_interval(secs => back.retry_in), 'infinity')
-FROM jsonb_to_recordset($1)
-     AS back(id bigint, claim uuid, requeue boolean, reason text, refund boolean, retry_in float8)
-WHERE queries.id = back.id AND queries.id = ANY ($2::bigint[])
-  AND leadline_claim = back.claim AND status IN ('auto_processing', 'auto_error')
-RETURNING queries.id, back.claim;
+WITH returned AS (
+    UPDATE public.client_queries AS queries
+    SET status = CASE WHEN back.requeue THEN 'auto_queued' ELSE 'auto_error' END,
+        api_status = coalesce(back.reason, api_status),
+        leadline_claim = NULL,
+        leadline_calls = coalesce(leadline_calls, 0) + back.calls,
+        leadline_attempts = leadline_attempts - back.refund::integer,
+        leadline_due_at = coalesce(now() + make_interval(secs => back.retry_in), 'infinity')
+    FROM jsonb_to_recordset($1)
+         AS back(id bigint, claim uuid, requeue boolean, reason text, refund boolean, retry_in float8, calls integer)
+    WHERE queries.id = back.id AND queries.id = ANY ($2::bigint[])
+      AND leadline_claim = back.claim AND status IN ('auto_processing', 'auto_error')
+    RETURNING queries.id, back.claim, queries.client_tag, back.calls
+), used AS (
+    INSERT INTO leadline.bulk_usage (client_tag, calls)
+    SELECT client_tag, sum(calls) FROM returned WHERE calls > 0 GROUP BY 1
+)
+SELECT id, claim FROM returned;

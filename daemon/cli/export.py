@@ -1,0 +1,78 @@
+"""``leadline export``: a client's bulk results as a file."""
+
+import sys
+import tempfile
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
+
+import typer
+
+from daemon.cli.dates import FirstDay, LastDay, Month, read_period
+from daemon.cli.out_file import Columns, Force, Out, check_out, out_file, read_columns
+from daemon.cli.reporting import answer, counted, refusals
+from daemon.cli.running import AsJson, EnvFile, read_settings, with_database
+
+if TYPE_CHECKING:
+    from nursery_tasks.orders.export import Export
+
+app = typer.Typer()
+
+
+@app.command()
+def export(
+    client: Annotated[str, typer.Option("--client", metavar="TAG", help="Whose results.")],
+    out: Out,
+    columns: Columns = None,
+    month: Month = None,
+    first: FirstDay = None,
+    last: LastDay = None,
+    force: Force = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Write a client's bulk results to a file."""
+    settings = read_settings(env_file)
+    chosen, format = read_columns(columns), check_out(out, force=force)
+    period = read_period(month, first, last, settings.time_zone)
+
+    from nursery_tasks.orders.export import copy_results, leads_in
+    from nursery_tasks.orders.spreadsheet import write_leads
+
+    # Beside the draft, because the temporary folder may be in memory.
+    with (
+        refusals(as_json),
+        out_file(out, force=force) as draft,
+        tempfile.TemporaryFile(dir=out.parent) as scratch,
+    ):
+        found = with_database(
+            settings, lambda database: database.transaction(copy_results, client, period, scratch)
+        )
+        about = found.about(SOURCE, datetime.now(ZoneInfo(settings.time_zone)))
+        with typer.progressbar(
+            leads_in(scratch, settings.country),
+            length=found.leads,
+            file=sys.stderr,
+            hidden=not sys.stderr.isatty(),
+            update_min_steps=500,
+        ) as leads:
+            write_leads(draft, leads, about, format=format, columns=chosen)
+    counts = {
+        name: getattr(found, name) for name in ("client", "leads", "seen", "dropped", "calls", "unfinished")
+    }
+    answer(
+        as_json,
+        {"file": out, **counts},
+        [f"Wrote {counted(found.leads, 'lead')} to {out}.", *_receipt(found)],
+    )
+
+
+SOURCE = "Google Maps listings, through the Maps provider"
+
+
+def _receipt(found: "Export") -> list[str]:
+    parts = " + ".join(f"{count:,} {part}" for part, count in found.parts.items())
+    lines = [f"{found.period}: {found.seen:,} seen = {parts}."]
+    if found.unfinished:
+        lines.append(f"Still to search, so more may come: {counted(found.unfinished, 'query', 'queries')}.")
+    return lines
