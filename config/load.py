@@ -44,7 +44,7 @@ def load_settings(
 ) -> Loaded:
     """Credentials win over the environment, which wins over the file. A blank value counts as unset.
 
-    The provider's settings are required only when *searching*.
+    The provider's settings are required only when *searching*, and only if it is the source.
     """
     problems: list[str] = []
     from_files = _read_env_file(env_file, problems) if env_file else {}
@@ -134,10 +134,11 @@ def _missing(given: Mapping[str, str], searching: bool) -> list[str]:
             "  with the database password, not the service key. On a host without IPv6, copy the "
             '"Session pooler" string from the dashboard\'s Connect button instead.'
         )
+    searching &= given.get("PLACES_SOURCE", "provider").lower() == "provider"
     if searching and "EXTERNAL_API_URL" not in given:
         problems.append(
             "EXTERNAL_API_URL is missing. It must be the Maps provider's search address. "
-            "To try Leadline without one, run: leadline demo"
+            "To search open data with no key, set PLACES_SOURCE=overture. To try Leadline, run: leadline demo"
         )
     if searching and "SCRAPER_API_KEY" not in given:
         problems.append("SCRAPER_API_KEY is missing. It must be your key for the Maps provider.")

@@ -79,6 +79,9 @@ class Settings:
     )
     debug: bool = field(default=False, metadata=setting("DEBUG", switch))
 
+    places_source: str = field(
+        default="provider", metadata=setting("PLACES_SOURCE", one_of("provider", "overture"))
+    )
     provider_url: str = field(
         default="", metadata=setting("EXTERNAL_API_URL", values.web_address, secret=True)
     )
@@ -120,6 +123,10 @@ class Settings:
     @property
     def chat_instances(self) -> tuple[str, ...]:
         return () if self.gateway == "none" else self.instances
+
+    @property
+    def local_places(self) -> bool:
+        return self.places_source == "overture"
 
     def secrets(self) -> list[str]:
         """Text that must never be logged: the keys, and any password or key inside an address."""

@@ -16,9 +16,12 @@ SERVICE_SETTINGS = Path("/etc/leadline/leadline.env")
 _MAX_STDIN = 65_536
 # Kept out of logs in case they hold a key, but too easy to mistype unseen.
 _SHOWN_WHILE_TYPED = ("EXTERNAL_API_URL", "WHATSAPP_URL")
-_QUESTIONS = {
+_SOURCE_QUESTION = {"PLACES_SOURCE": "Where businesses come from: a paid provider, or free Overture data"}
+_PROVIDER_QUESTIONS = {
     "EXTERNAL_API_URL": "The Maps provider's search address",
     "SCRAPER_API_KEY": "Your key for the provider",
+}
+_QUESTIONS = {
     "DATABASE_URL": "Your Postgres, unless Leadline should run its own",
     "WHATSAPP_GATEWAY": "The way to WhatsApp",
 }
@@ -32,6 +35,7 @@ _GATEWAY_QUESTIONS = {
 @app.command()
 def init(
     env_file: Annotated[Path | None, typer.Option(help="The file to write. Default: .env.")] = None,
+    places_source: Annotated[str | None, typer.Option(help="PLACES_SOURCE: provider or overture")] = None,
     provider_url: Annotated[str | None, typer.Option(help="EXTERNAL_API_URL")] = None,
     provider_key: Annotated[str | None, typer.Option(help="SCRAPER_API_KEY")] = None,
     database_url: Annotated[str | None, typer.Option(help="DATABASE_URL")] = None,
@@ -52,6 +56,7 @@ def init(
 
     path = env_file or running.given_before_command or Path(".env")
     flags = {
+        "PLACES_SOURCE": places_source,
         "EXTERNAL_API_URL": provider_url,
         "SCRAPER_API_KEY": provider_key,
         "DATABASE_URL": database_url,
@@ -71,12 +76,13 @@ def init(
         hint = " Try sudo." if isinstance(error, PermissionError) else ""
         fail(f"Cannot write {path}: {error.strerror}.{hint}")
     typer.echo(f"Wrote {path}. Next:")
-    for step in next_steps(path, _has_gateway(given)):
+    for step in next_steps(path, _has_gateway(given), _has_local_places(given)):
         typer.echo(f"  {step}")
 
 
-def next_steps(path: Path, has_gateway: bool) -> list[str]:
-    checks = [f"leadline {command}" for command in ["pair"] * has_gateway + ["doctor"]]
+def next_steps(path: Path, has_gateway: bool, local_places: bool) -> list[str]:
+    commands = ["places import FILE"] * local_places + ["pair"] * has_gateway + ["doctor"]
+    checks = [f"leadline {command}" for command in commands]
     if path.resolve() == SERVICE_SETTINGS.resolve():  # The installed wrapper names this file itself.
         return [f"sudo {step}" for step in ("systemctl enable --now leadline", *checks)]
     option = "" if path == Path(".env") else f" --env-file {shlex.quote(str(path))}"
@@ -87,6 +93,10 @@ def _has_gateway(given: dict[str, str]) -> bool:
     from config.settings import Settings
 
     return (given.get("WHATSAPP_GATEWAY") or Settings().gateway).lower() != "none"
+
+
+def _has_local_places(given: dict[str, str]) -> bool:
+    return given.get("PLACES_SOURCE", "").lower() == "overture"
 
 
 def _split(assignment: str) -> tuple[str, str]:
@@ -139,11 +149,16 @@ def _interview(given: dict[str, str], *, everything: bool) -> None:
             given[name] = _ask(name, question, missing(given).get(name))
 
     if everything:
+        ask_each(_SOURCE_QUESTION)
+        if not _has_local_places(given):
+            ask_each(_PROVIDER_QUESTIONS)
         ask_each(_QUESTIONS)
         if _has_gateway(given):
             ask_each(_GATEWAY_QUESTIONS)
     while needed := [name for name in missing(given) if not given.get(name)]:
-        ask_each({needed[0]: (_QUESTIONS | _GATEWAY_QUESTIONS).get(needed[0], "Also needed")})
+        ask_each(
+            {needed[0]: (_PROVIDER_QUESTIONS | _QUESTIONS | _GATEWAY_QUESTIONS).get(needed[0], "Also needed")}
+        )
 
 
 def _ask(name: str, question: str, required_because: str | None) -> str:

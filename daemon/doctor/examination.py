@@ -11,6 +11,7 @@ from daemon.doctor.database import (
     check_listen,
     check_migrations,
     check_pause,
+    check_places,
     check_row_security,
     check_server,
 )
@@ -26,7 +27,7 @@ from nursery_tasks.whatsapp.gateway import GatewayError
 from nursery_tasks.whatsapp.gateways import open_gateways
 
 CHECK_SECONDS = 20.0
-_DATABASE_CHECKS = ("migrations", "LISTEN", "row-level security", "provider pause")
+_DATABASE_CHECKS = ("migrations", "LISTEN", "row-level security")
 
 
 class Doctor:
@@ -34,6 +35,7 @@ class Doctor:
         self._settings = settings
         self._broken = broken
         self._report = report
+        self._database_checks = (*_DATABASE_CHECKS, "places" if settings.local_places else "provider pause")
 
     async def examine(self, spend_a_call: bool) -> None:
         settings = self._settings
@@ -41,10 +43,12 @@ class Doctor:
         if self._broken & {"DATABASE_URL", "STATE_DIRECTORY"}:
             self._report("database", unsettled)
         elif not await self._examine_database():
-            for name in _DATABASE_CHECKS:
+            for name in self._database_checks:
                 self._report(name, Finding("skip", "It needs the database."))
 
-        if self._broken & {"EXTERNAL_API_URL", "SCRAPER_API_KEY"}:
+        if settings.local_places:
+            self._report("provider", Finding("skip", "PLACES_SOURCE is overture: no provider is called."))
+        elif self._broken & {"PLACES_SOURCE", "EXTERNAL_API_URL", "SCRAPER_API_KEY"}:
             self._report("provider", unsettled)
         else:
             await self._check(
@@ -94,9 +98,9 @@ class Doctor:
                 check_migrations,
                 check_listen,
                 check_row_security,
-                partial(check_pause, settings),
+                check_places if settings.local_places else partial(check_pause, settings),
             ]
-            for name, check in zip(_DATABASE_CHECKS, checks, strict=True):
+            for name, check in zip(self._database_checks, checks, strict=True):
                 await self._check(name, partial(check, database), "Connect as the role that owns the tables.")
         return True
 

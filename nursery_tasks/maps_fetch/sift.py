@@ -4,7 +4,7 @@ from collections import Counter
 
 from nursery_tasks.maps_fetch.query import Completed, Query
 from nursery_tasks.places import records
-from nursery_tasks.places.postcodes import Territory, address_country, country_code, find_postcode
+from nursery_tasks.places.postcodes import Territory, country_code
 from nursery_tasks.places.records import text_of
 
 
@@ -16,10 +16,10 @@ def sift(query: Query, found: list[object], territory: Territory, calls: int) ->
     for record in found:
         if not isinstance(record, dict):
             dropped["bad_record"] += 1
-        elif not (postcode := find_postcode(address := records.address_parts(record), country)):
+        elif not (postcode := records.postcode_of(record, address := records.address_parts(record), country)):
             dropped["no_postcode"] += 1
         elif not territory.admits(postcode, country) or (
-            country and address_country(address, country) != country
+            country and records.country_of(record, address, country) != country
         ):
             dropped["outside_territory"] += 1
         elif not (website := records.website_of(record)):

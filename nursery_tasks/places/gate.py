@@ -49,6 +49,8 @@ class GateState:
 
 
 async def read_gate(connection: Connection, settings: Settings) -> GateState:
+    if settings.local_places:
+        return GateState()
     (row,) = await connection.fetch(SQL["read"], settings.calls_per_day, settings.time_zone)
     cap = f"today's API_CALLS_PER_DAY ({settings.calls_per_day}) are used up" if row["capped"] else None
     return GateState(cap or row["paused_because"], row["failed_probes"], max(row["wait"], 0))
@@ -82,8 +84,6 @@ class Gate:
             await patiently(self.refresh)
 
     async def refresh(self) -> None:
-        if self.source.local:
-            return
         async with self._mirroring:
             state = await read_gate(self._database, self._settings)
         if not self._pauses_unsaved:

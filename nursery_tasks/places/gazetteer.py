@@ -150,6 +150,12 @@ def is_region(typed: str) -> bool:
     return any(_rows("regions", name_key(typed)))
 
 
+def region_names(area: Area) -> tuple[str, ...]:
+    """The code and the name, by `name_key`, of the state or province that *area* is; none for a country."""
+    rows = _rows("regions", name_key(area.label.partition(",")[0]))
+    return tuple(name_key(name) for row in rows if row[0] == area.country and row[1] for name in row[1:])
+
+
 def state_of_zip(code: str) -> str | None:
     return next((row[0] for row in _rows("zips", code)), None)
 

@@ -68,11 +68,13 @@ def address_parts(record: Record) -> list[str]:
     return [address] if address else []
 
 
-def whereabouts(record: Record, parts: list[str], country: str | None) -> tuple[str | None, str | None]:
-    """The postcode and country that the record states, or else those read from its address's *parts*."""
-    stated = text_of(record.get("country_code"))
-    postcode = text_of(record.get("postcode")) or find_postcode(parts, stated or country)
-    return postcode, stated or address_country(parts, country)
+def postcode_of(record: Record, parts: list[str], country: str | None) -> str | None:
+    """The one that the record states, or else the one in its address's *parts*."""
+    return text_of(record.get("postcode")) or find_postcode(parts, country)
+
+
+def country_of(record: Record, parts: list[str], country: str | None) -> str | None:
+    return text_of(record.get("country_code")) or address_country(parts, country)
 
 
 def place_of(record: object, country: str | None) -> Place | None:
@@ -80,15 +82,14 @@ def place_of(record: object, country: str | None) -> Place | None:
     if not isinstance(record, dict) or not (name := text_of(record.get("name"))):
         return None
     parts = address_parts(record)
-    postcode, country = whereabouts(record, parts, country)
     return Place(
         name=name,
         place_id=text_of(record.get("place_id")) or text_of(record.get("business_id")),
         types=tuple(texts_of(record.get("types")) or ()),
         address=", ".join(parts) or None,
         city=text_of(record.get("city")),
-        postcode=postcode,
-        country=country,
+        postcode=postcode_of(record, parts, country),
+        country=country_of(record, parts, country),
         phone=text_of(record.get("phone_number")),
         website=website_of(record),
         rating=rating_of(record),

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from config.settings import Settings
 from nursery_tasks.database.pool import Database
+from nursery_tasks.places.overture.search import Overture
 from nursery_tasks.places.place import Gap, Search
 from nursery_tasks.places.provider import Provider
 
@@ -23,4 +24,4 @@ class Source(Protocol):
 
 
 def open_source(settings: Settings, database: Database) -> Source:
-    return Provider(settings)
+    return Overture(database) if settings.local_places else Provider(settings)

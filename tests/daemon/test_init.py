@@ -140,6 +140,7 @@ def interview(folder, answers, *flags):
 
 def test_questions_repeat_until_answered_well_and_hide_keys(tmp_path):
     answers = [
+        ("PLACES_SOURCE", ""),
         ("EXTERNAL_API_URL", ""),
         ("EXTERNAL_API_URL", "maps"),
         ("EXTERNAL_API_URL", URL),
@@ -155,6 +156,13 @@ def test_questions_repeat_until_answered_well_and_hide_keys(tmp_path):
     assert code == 0 and URL in screen and KEY not in screen
     settings = read(tmp_path / ".env")
     assert (settings.gateway_key, settings.database_url, len(settings.admins)) == (KEY, None, 1)
+
+
+def test_overture_needs_no_provider_and_leads_to_the_import(tmp_path):
+    answers = [("PLACES_SOURCE", "Overture\n"), ("DATABASE_URL", "\n"), ("WHATSAPP_GATEWAY", "\n")]
+    code, screen = interview(tmp_path, answers)
+    assert code == 0 and "leadline places import FILE" in screen
+    assert read(tmp_path / ".env").local_places
 
 
 def test_after_flags_only_what_is_missing_is_asked_and_giving_up_writes_nothing(tmp_path):

@@ -1,0 +1,166 @@
+"""``leadline places``: the Overture places that answer searches when PLACES_SOURCE is overture."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from io import BufferedReader
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli.reporting import answer, counted
+from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_database
+
+if TYPE_CHECKING:
+    from config.settings import Settings
+    from nursery_tasks.database.pool import Database
+    from nursery_tasks.places.overture.store import Tally
+
+app = typer.Typer(help="Real businesses with no key: places from Overture Maps.", no_args_is_help=True)
+
+MIN_CONFIDENCE = 0.2
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A GeoJSON sequence, plain or gzipped.")],
+    min_confidence: Annotated[
+        float, typer.Option(min=0, max=1, help="Keep less certain places out of searches.")
+    ] = MIN_CONFIDENCE,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Load an Overture download. Importing again updates.
+
+    \b
+    Make the file with:
+    overturemaps download --bbox=WEST,SOUTH,EAST,NORTH -f geojsonseq --type=place -o FILE
+    """
+    from attrs import asdict
+
+    from nursery_tasks.places.overture.features import BadFile, read_features
+    from nursery_tasks.places.overture.store import Tally, load
+
+    settings, tally = read_settings(env_file), Tally()
+    try:
+        opened = file.open("rb")
+    except OSError as error:
+        fail(f"Cannot read {file}: {error.strerror}.")
+    try:
+        with opened, _progress(opened, tally) as advance:
+            features = read_features(opened)
+            with_database(settings, lambda database: load(database, features, min_confidence, tally, advance))
+    except BadFile as refusal:
+        fail(f"{file}: {refusal}\n{_what_is_kept(tally)}")
+    except KeyboardInterrupt:
+        fail(f"Stopped. {_what_is_kept(tally)}", 130)
+    answer(as_json, asdict(tally, recurse=False), _describe(tally) + _reminder(settings))
+
+
+@app.command()
+def status(as_json: AsJson = False, env_file: EnvFile = None) -> None:
+    """Show how many places are loaded, and where they are."""
+    from attrs import asdict
+
+    from nursery_tasks.places.overture.search import NOTHING_IMPORTED, Overture
+    from nursery_tasks.places.overture.store import holdings
+
+    settings = read_settings(env_file)
+    held = with_database(settings, holdings)
+    lines = [NOTHING_IMPORTED]
+    if held.changed_at:
+        lines = [
+            f"{counted(held.places, 'place')}, {held.searchable:,} of them searchable. "
+            f"Last changed on {held.changed_at:%Y-%m-%d}.",
+            f"Largest regions: {_listed(held.regions)}",
+            f"Largest towns: {_listed(held.towns)}",
+            f"Source: {Overture.credit}",
+        ]
+    answer(as_json, asdict(held), lines + _reminder(settings))
+
+
+@app.command()
+def categories(
+    trade: Annotated[list[str] | None, typer.Argument(help="Only those that this trade finds.")] = None,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """List the imported places' main categories, the commonest first."""
+    from nursery_tasks.places.overture.search import NOTHING_IMPORTED, Overture, no_such_trade
+    from nursery_tasks.places.overture.store import count_by_category
+
+    async def count(database: "Database") -> dict[str, int] | str:
+        catalogue, text = await Overture(database).catalogue(), " ".join(trade or ())
+        if not catalogue.categories:
+            return NOTHING_IMPORTED
+        if not text:
+            return await count_by_category(database, None)
+        match = catalogue.match(text)
+        return (
+            await count_by_category(database, list(match.wanted)) if match else no_such_trade(text, catalogue)
+        )
+
+    counts = with_database(read_settings(env_file), count)
+    if isinstance(counts, str):
+        fail(counts)
+    lines = [f"{places:>9,}  {name.replace('_', ' ')}" for name, places in counts.items()]
+    answer(as_json, counts, lines or ["No searchable place has that as its main category."])
+
+
+@app.command()
+def clear(
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False, env_file: EnvFile = None
+) -> None:
+    """Remove every imported place. Leads that were made from them stay."""
+    from nursery_tasks.places.overture import store
+
+    settings = read_settings(env_file)
+    if not yes:
+        typer.confirm("Remove every imported place?", abort=True)
+    with_database(settings, store.clear)
+    typer.echo("Removed the imported places.")
+
+
+@contextmanager
+def _progress(file: BufferedReader, tally: "Tally") -> Iterator[Callable[[], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    size = os.fstat(file.fileno()).st_size if file.seekable() else None
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Importing", total=size)
+        yield lambda: bar.update(
+            task, description=counted(tally.places, "place"), completed=file.tell() if size else 0
+        )
+
+
+def _describe(tally: "Tally") -> list[str]:
+    forgotten = f", {tally.forgotten:,} left out as forgotten" * bool(tally.forgotten)
+    lines = [
+        f"Read {counted(tally.places, 'place')}: {tally.new:,} new, {tally.updated:,} updated, "
+        f"{tally.unchanged:,} unchanged{forgotten}."
+    ]
+    if tally.hidden:
+        lines.append(f"Kept out of searches: {_listed(dict(tally.hidden.most_common()))}.")
+    if tally.bad_lines:
+        more = "; ..." * (tally.bad_lines > len(tally.first_bad_lines))
+        lines.append(
+            f"Skipped {counted(tally.bad_lines, 'line')} ({'; '.join(tally.first_bad_lines)}{more})."
+        )
+    return lines
+
+
+def _what_is_kept(tally: "Tally") -> str:
+    if not tally.places:
+        return "No place was imported."
+    return f"The first {tally.places:,} places are loaded. Importing again is safe."
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in counts.items()) or "none"
+
+
+def _reminder(settings: "Settings") -> list[str]:
+    return [] if settings.local_places else ["To search them, set PLACES_SOURCE=overture."]
