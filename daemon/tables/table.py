@@ -1,7 +1,7 @@
 """From a file to rows of named cells, with a note of everything that was left out or guessed."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +47,12 @@ def read_table(
     """
     table, titles = Table([], []), Titles(columns)
     first_row = None
-    for found in _sheets(_content(path), titles, required, sheet, encoding, table.notes):
+
+    def fit(start: Iterable[Line]) -> tuple[int, ...]:
+        header = titles.find_header(start, required)
+        return (len(header.places), header.width) if header else (0, 0)
+
+    for found in _sheets(_content(path), fit, sheet, encoding, table.notes):
         lines = iter(found.lines)
         start = list(islice(lines, SEARCHED_ROWS))
         if header := titles.find_header(start, required):
@@ -55,7 +60,7 @@ def read_table(
             body = (line for line in chain(start, lines) if line[0] > header.number)
             if start[0][0] < header.number:
                 table.notes.append(
-                    f"{_where(found, header.number)} is the header; what is above was left out."
+                    f"{where_in(found, header.number)} is the header; what is above was left out."
                 )
             table.rows.extend(
                 islice(_rows(found, header, body, required, listing, table.notes), MAX_ROWS + 1 - count)
@@ -75,6 +80,26 @@ def read_table(
     return table
 
 
+def read_grids(
+    path: Path,
+    fit: Callable[[Iterable[Line]], tuple[int, ...]],
+    notes: list[str],
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Iterator[Sheet]:
+    """Every sheet as plain cells, for a reader that knows columns by their content. Raises ``TableError``.
+
+    Of the separators that a text file may have, the one whose first rows *fit* best is taken.
+    """
+    room = MAX_ROWS + SEARCHED_ROWS
+    for found in _sheets(_content(path), fit, sheet, encoding, notes):
+        lines = [(number, list(map(_plain, cells))) for number, cells in islice(found.lines, room + 1)]
+        if (room := room - len(lines)) < 0:
+            raise TableError(f"The file has more than {MAX_ROWS:,} rows. Split it.")
+        yield Sheet(found.name, lines)
+
+
 def _content(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
@@ -88,18 +113,12 @@ def _content(path: Path) -> bytes:
 
 def _sheets(
     content: bytes,
-    titles: Titles,
-    required: Sequence[str],
+    fit: Callable[[Iterable[Line]], tuple[int, ...]],
     only: str | None,
     encoding: str | None,
     notes: list[str],
 ) -> Iterator[Sheet]:
     """The content decides the kind of file, since names are often wrong."""
-
-    def fit(reading: tuple[Sheet, Sheet]) -> tuple[int, int]:
-        header = titles.find_header(islice(reading[0].lines, SEARCHED_ROWS), required)
-        return (len(header.places), header.width) if header else (0, 0)
-
     if content.startswith(_OLD_OR_LOCKED_WORKBOOK):
         raise TableError("This is an old .xls workbook, or has a password. Save it as plain XLSX or CSV.")
     if content.startswith(b"PK\x03\x04"):
@@ -107,10 +126,11 @@ def _sheets(
 
         yield from read_sheets(content, only, notes)
     else:
-        yield max(delimited.readings(delimited.decode(content, encoding, notes)), key=fit)[1]
+        readings = delimited.readings(delimited.decode(content, encoding, notes))
+        yield max(readings, key=lambda reading: fit(islice(reading[0].lines, SEARCHED_ROWS)))[1]
 
 
-def _where(sheet: Sheet, number: int) -> str:
+def where_in(sheet: Sheet, number: int) -> str:
     return f"Sheet {sheet.name!r}, row {number}" if sheet.name else f"Row {number}"
 
 
@@ -126,14 +146,14 @@ def _rows(
     for name, places in header.places.items():
         if len(places) > 1 and name != listing:
             both = " and ".join(repr(titles[place]) for place in places[:2])
-            raise TableError(f"{_where(sheet, header.number)}: {both} could both be {name}. Rename one.")
+            raise TableError(f"{where_in(sheet, header.number)}: {both} could both be {name}. Rename one.")
     used = set(chain(*header.places.values()))
     if unused := [repr(title[:40]) for place, title in enumerate(titles) if title and place not in used]:
         notes.append(f"Columns left out: {', '.join(unused[:20])}.")
     runs_on = listing if len(titles) - 1 in header.places.get(listing or "", ()) else None
     problems, skipped, untitled = [], [], None
     for number, raw in body:
-        where = _where(sheet, number)
+        where = where_in(sheet, number)
         cells = [_plain(cell) for cell in raw] + [""] * (len(titles) - len(raw))
         beyond = [cell for cell in cells[len(titles) :] if cell]
         row = {

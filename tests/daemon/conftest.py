@@ -18,10 +18,10 @@ def leadline(stage, monkeypatch):
     settings = stage.folder / "settings.env"
     settings.write_text(f"DATABASE_URL={stage.database.url}\n")
 
-    async def run(*words, code=0):
+    async def run(*words, code=0, typed=None):
         words = [*map(str, words), "--env-file", str(settings)]
         result = await trio.to_thread.run_sync(
-            partial(CliRunner().invoke, app, words, catch_exceptions=False)
+            partial(CliRunner().invoke, app, words, input=typed, catch_exceptions=False)
         )
         assert result.exit_code == code, result.output
         return json.loads(result.stdout) if "--json" in words else result.output

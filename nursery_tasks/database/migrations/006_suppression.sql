@@ -15,6 +15,7 @@ CREATE TABLE leadline.suppression_lists (
     imported_at timestamptz NOT NULL DEFAULT now(),
     CHECK (num_nonnulls(client_tag, alias) = 1)
 );
+CREATE INDEX ON leadline.suppression_lists (client_tag);
 
 CREATE TABLE leadline.suppressed (
     key text COLLATE "C" NOT NULL,
@@ -69,3 +70,8 @@ RETURN ARRAY['id:' || place_id] || leadline.covering_keys(website_key) || ARRAY(
     SELECT unnest(('email:' || lower(email)) || leadline.covering_keys(leadline.website_key(split_part(email, '@', 2))))
     FROM jsonb_array_elements_text(emails) AS email
 );
+
+-- For finding "Joe's Café" by "joes cafe": no case, accents, spaces or punctuation.
+CREATE FUNCTION leadline.name_key(name text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT lower(regexp_replace(normalize(name, NFKD), E'[ -/:-@[-`{-~\\u0300-\\u036f\\u2010-\\u201f]', '', 'g'))
+$$;

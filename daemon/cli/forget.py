@@ -1,0 +1,97 @@
+"""``leadline forget``: remove a business for good."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli.reporting import answer, refusals
+from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_database
+
+if TYPE_CHECKING:
+    from nursery_tasks.database.pool import Database
+    from nursery_tasks.orders.forgetting import Erasure
+
+app = typer.Typer()
+
+
+@app.command()
+def forget(
+    domain: Annotated[
+        str | None, typer.Argument(metavar="DOMAIN", help="Its domain, or its own page on a shared host.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Let searches find it again.")] = False,
+    list_: Annotated[bool, typer.Option("--list", help="Show what has been forgotten.")] = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Remove a business for everybody, and keep it out of later results."""
+    from nursery_tasks.orders import forgetting
+
+    async def lift(database: "Database") -> str:
+        await forgetting.lift(database, site := await forgetting.site_of(database, domain or ""))
+        return site
+
+    async def preview(database: "Database") -> "Erasure":
+        return await forgetting.rehearse(database, await forgetting.site_of(database, domain or ""))
+
+    async def erase(database: "Database") -> "Erasure":
+        return await forgetting.forget(database, await forgetting.site_of(database, domain or ""))
+
+    if list_ == (domain is not None):
+        fail("Give either a domain or --list.")
+    settings = read_settings(env_file)
+    with refusals(as_json):
+        if list_:
+            sites = with_database(settings, forgetting.forgotten_sites)
+            lines = [f"{one['forgotten_at']:%Y-%m-%d}  {one['site']}" for one in sites]
+            answer(as_json, sites, lines or ["Nothing has been forgotten."])
+        elif undo:
+            site = with_database(settings, lift)
+            answer(
+                as_json, {"site": site}, [f"Searches can find {site} again. What was removed stays removed."]
+            )
+        else:
+            if not yes:
+                _confirm(with_database(settings, preview))
+            erasure = with_database(settings, erase)
+            done = f"Forgot {erasure.site}. It is kept out of every order and bulk query from now on."
+            answer(as_json, _as_json(erasure), [done, *_describe(erasure, "Removed")])
+
+
+def _confirm(erasure: "Erasure") -> None:
+    beneath = "the pages beneath it" if "/" in erasure.site else "all its pages and subdomains"
+    lines = [
+        f"This forgets {erasure.site}, with {beneath}, for every client.",
+        *_describe(erasure, "To remove"),
+    ]
+    typer.echo("\n".join(lines), err=True)
+    try:
+        agreed = typer.confirm("Deleted rows cannot be brought back. Go on?", err=True)
+    except typer.Abort:
+        agreed = False
+    if not agreed:
+        fail("Nothing was changed. To go on without being asked, give --yes.", 1)
+
+
+def _as_json(erasure: "Erasure") -> dict[str, object]:
+    from attrs import asdict
+
+    return asdict(erasure, recurse=False)
+
+
+def _describe(erasure: "Erasure", heading: str) -> list[str]:
+    removed = [f"  {store.replace('_', ' ')}: {count:,}" for store, count in erasure.removed.items() if count]
+    remaining = {
+        "files already sent": erasure.files_sent,
+        "files on their way, which will be sent and then deleted": erasure.files_on_their_way,
+        'rows of your table "google map scraped data v1", which Leadline never changes': erasure.legacy_rows,
+        "entries on suppression lists, which belong to their owners": erasure.list_entries,
+    }
+    return [
+        f"{heading}:" if removed else f"{heading}: nothing, as none of it is stored.",
+        *removed,
+        "Out of reach:",
+        *(f"  {what}: {count:,}" for what, count in remaining.items() if count),
+        "  any exports and backups made earlier",
+    ]

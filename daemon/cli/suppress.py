@@ -1,0 +1,169 @@
+"""``leadline suppress``: the businesses that a client or a person already has."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli.reporting import Encoding, SheetName, answer, counted, refusals
+from daemon.cli.running import AsJson, EnvFile, read_settings, with_database
+
+if TYPE_CHECKING:
+    from daemon.tables.crm import Column
+    from nursery_tasks.database.pool import Database
+    from nursery_tasks.orders.lists import Owner, SuppressionList
+
+app = typer.Typer(help="Lists of businesses that a client or a person already has.", no_args_is_help=True)
+
+Number = Annotated[
+    int, typer.Argument(metavar="LIST", min=1, max=2**63 - 1, help="The list's number, from: suppress list")
+]
+
+
+@app.command("import")
+def import_(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A CRM export or a plain list: CSV, TSV or XLSX.")
+    ],
+    client: Annotated[
+        str | None,
+        typer.Option(metavar="TAG", help="For this client's people, shell orders and bulk queries."),
+    ] = None,
+    account: Annotated[str | None, typer.Option(metavar="PHONE", help="For this one person.")] = None,
+    country: Annotated[
+        str | None, typer.Option(help="For phones without a country code. Default: DEFAULT_COUNTRY.")
+    ] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Remove the owner's earlier lists.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report what would be matched.")] = False,
+    sheet: SheetName = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Leave out every business whose website, phone or e-mail is in a file."""
+    from attrs import asdict
+
+    from daemon.tables.crm import read_export
+    from nursery_tasks.maps_fetch.entries import BadInput, Notes
+    from nursery_tasks.orders import lists
+    from nursery_tasks.places.postcodes import country_code
+    from nursery_tasks.text import one_line
+
+    async def work(database: "Database") -> None:
+        owner = await _owner(database, client, account)
+        keyed = await lists.find_keys(database, export.rows, notes)
+        if not keyed.keys:
+            raise BadInput(*notes.lines(), "No row names a business by its own website, phone or e-mail.")
+        for row in keyed.without_key:
+            notes.add("Rows that gave no key", "", f"{row.where} ({row.name})" if row.name else row.where)
+        name = one_line(file.name, 200)
+        saved = None if dry_run else await database.transaction(lists.save, owner, name, keyed, replace)
+        rows, without = len(export.rows), len(keyed.without_key)
+        sites, phones, emails = map(keyed.count, ["site", "phone", "email"])
+        remarks = export.notes + notes.lines()
+        lines = [
+            *map(_describe_column, export.columns),
+            *remarks,
+            f"{counted(rows, 'row')} = {rows - without:,} with a key + {without:,} with none.",
+            f"Keys: {counted(sites, 'website')}, {counted(phones, 'phone')}, "
+            f"{counted(emails, 'free-mail address', 'free-mail addresses')}.",
+        ]
+        if saved is None:
+            lines.append("This was a dry run: nothing was saved.")
+        else:
+            verb = "Saved as" if saved.new else "These keys are already"
+            lines.append(
+                f"{verb} list {saved.list_id} of {_whose(owner)}. "
+                f"To undo: leadline suppress remove {saved.list_id}"
+            )
+            if saved.replaced:
+                lines.append(f"Earlier lists removed: {', '.join(map(str, saved.replaced))}.")
+        report = {
+            "saved": saved and asdict(saved),
+            "columns": list(map(asdict, export.columns)),
+            "rows": rows,
+            "rows_without_key": [row.where for row in keyed.without_key],
+            "keys": {"websites": sites, "phones": phones, "emails": emails},
+            "notes": remarks,
+        }
+        answer(as_json, report, lines)
+
+    with refusals(as_json):
+        settings, notes = read_settings(env_file), Notes()
+        if (client is None) == (account is None):
+            raise BadInput("Say whose list it is: either --client TAG or --account PHONE.")
+        if (home := country_code(country or settings.country)) is None:
+            raise BadInput(f"{country!r} is not a country. Give a code such as GB.")
+        export = read_export(file, home, notes, sheet=sheet, encoding=encoding)
+        with_database(settings, work)
+
+
+async def _owner(database: "Database", client: str | None, account: str | None) -> "Owner":
+    from nursery_tasks.maps_fetch.clients import known_tag
+    from nursery_tasks.maps_fetch.entries import BadInput
+    from nursery_tasks.orders.lists import Owner, alias_of
+
+    if client is not None:
+        return Owner(client_tag=await known_tag(database, client))
+    if (alias := alias_of(account or "")) is None:
+        raise BadInput(
+            f"{account!r} is not a person. Give a phone number with its country code, or a chat id."
+        )
+    return Owner(alias=alias)
+
+
+def _whose(owner: "Owner | SuppressionList") -> str:
+    from nursery_tasks.orders.lists import owner_name
+
+    return owner_name(owner.client_tag, owner.alias)
+
+
+def _describe_column(column: "Column") -> str:
+    return (
+        f"{column.kind.capitalize():8} {column.title!r}{' (by its content)' if column.by_content else ''}: "
+        f"{column.read:,} read{f', {column.unread:,} not' if column.unread else ''}"
+    )
+
+
+def _describe_list(found: "SuppressionList") -> str:
+    return (
+        f"List {found.id} of {_whose(found)}: {counted(found.entries, 'key')} from {found.name}, "
+        f"imported {found.imported_at.astimezone():%Y-%m-%d %H:%M}"
+    )
+
+
+@app.command("list")
+def list_(as_json: AsJson = False, env_file: EnvFile = None) -> None:
+    """Show every list and its owner."""
+    from attrs import asdict
+
+    from nursery_tasks.orders.lists import all_lists
+
+    found = with_database(read_settings(env_file), all_lists)
+    empty = ["There are no lists yet. Add one: leadline suppress import FILE --client TAG"]
+    answer(as_json, list(map(asdict, found)), list(map(_describe_list, found)) or empty)
+
+
+@app.command()
+def show(number: Number, as_json: AsJson = False, env_file: EnvFile = None) -> None:
+    """Show a list's keys, and the row that gave each."""
+    from attrs import asdict
+
+    from nursery_tasks.orders import lists
+
+    with refusals(as_json):
+        found, keys = with_database(read_settings(env_file), lambda database: lists.read(database, number))
+    lines = [f"{one['key'].partition(':')[2]:40}  {one['origin']}  {one['name']}".rstrip() for one in keys]
+    answer(as_json, asdict(found) | {"keys": keys}, [_describe_list(found), *lines])
+
+
+@app.command()
+def remove(number: Number, as_json: AsJson = False, env_file: EnvFile = None) -> None:
+    """Undo an import: its businesses can be delivered again."""
+    from attrs import asdict
+
+    from nursery_tasks.orders import lists
+
+    with refusals(as_json):
+        gone = with_database(read_settings(env_file), lambda database: lists.remove(database, number))
+    answer(as_json, asdict(gone), [f"Removed. {_describe_list(gone)}"])

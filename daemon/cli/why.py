@@ -1,0 +1,49 @@
+"""``leadline why``: what became of a business."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli.reporting import answer
+from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_database
+
+if TYPE_CHECKING:
+    from daemon.explanation import Finding
+    from nursery_tasks.database.pool import Database
+
+app = typer.Typer()
+
+
+@app.command()
+def why(
+    account: Annotated[
+        str, typer.Argument(metavar="ACCOUNT", help='A phone number, a chat id, a client\'s tag, or "shell".')
+    ],
+    name: Annotated[
+        list[str], typer.Argument(metavar="NAME", help="Part of the business's name, or its domain.")
+    ],
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Say why a business is missing from somebody's lists."""
+    from attrs import asdict
+
+    from daemon.explanation import explain
+    from nursery_tasks.maps_fetch.entries import BadInput
+    from nursery_tasks.orders.traces import find_asker, find_traces
+    from nursery_tasks.text import one_line
+
+    sought = " ".join(name)
+
+    async def work(database: "Database") -> "list[Finding]":
+        asker = await find_asker(database, account)
+        return explain(asker, sought, await find_traces(database, asker, sought))
+
+    try:
+        findings = with_database(read_settings(env_file), work)
+    except BadInput as refusal:
+        fail("\n".join(refusal.args))
+    lines = []
+    for finding in findings:
+        lines += [one_line(finding.subject, 300), *(f"  {one_line(event, 1000)}" for event in finding.events)]
+    answer(as_json, list(map(asdict, findings)), lines)

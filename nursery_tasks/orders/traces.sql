@@ -1,0 +1,100 @@
+-- Most of these take the account $1 or the client $2, and what is sought: a name's pattern $3, and a website key $4 or NULL.
+
+-- name: person
+SELECT account_id, client_tag
+FROM leadline.aliases
+JOIN leadline.accounts ON accounts.id = account_id
+LEFT JOIN leadline.access_codes ON access_codes.id = code_id
+WHERE alias = $1;
+
+-- name: tags
+SELECT client_tag::text FROM public.client_details WHERE client_tag IS NOT NULL
+UNION SELECT client_tag FROM leadline.orders WHERE client_tag IS NOT NULL;
+
+-- name: name_key
+SELECT leadline.name_key($1);
+
+-- name: orders
+-- The orders $3, and the latest $4 whose places are still kept.
+SELECT id, request, state, ending, created_at, delivered_at, instance, chat,
+       (SELECT array_agg(state) FROM leadline.outbox WHERE outbox.file_id = orders.file_id) AS sends
+FROM leadline.orders
+WHERE id = ANY ($3::bigint[]) OR id IN (
+    SELECT id FROM leadline.orders
+    WHERE (account_id = $1 OR client_tag = $2) AND coalesce(finished_at, now()) > now() - interval '30 days'
+    ORDER BY id DESC LIMIT $4
+)
+ORDER BY id;
+
+-- name: sightings
+-- With the last earlier order of the same account that had it in its file.
+SELECT order_id, place_key, website_key, verdict, place, (
+    SELECT max(ledger.order_id) FROM leadline.ledger JOIN leadline.orders AS earlier ON earlier.id = ledger.order_id
+    WHERE ledger.account_id = orders.account_id AND key IN (place_key, 'site:' || website_key)
+      AND ledger.order_id < orders.id AND earlier.delivered_at IS NOT NULL
+) AS sent_in
+FROM leadline.orders JOIN leadline.order_places ON order_id = orders.id
+WHERE (account_id = $1 OR client_tag = $2) AND (
+    leadline.name_key(place->>'name') ~ $3
+    OR (strpos(website_key, $4) > 0 AND 'site:' || $4 = ANY (leadline.covering_keys(website_key)))
+)
+ORDER BY order_id DESC, position LIMIT $5;
+
+-- name: ledger
+-- It holds no names, so a name is looked for in the website. Places that are still kept speak for themselves.
+SELECT order_id, substr(key, 6) AS site
+FROM leadline.orders JOIN leadline.ledger ON order_id = orders.id
+WHERE (orders.account_id = $1 OR client_tag = $2) AND starts_with(key, 'site:')
+  AND CASE WHEN $4::text IS NULL THEN leadline.name_key(substr(key, 6)) ~ $3
+           ELSE strpos(key, $4) > 0 AND 'site:' || $4 = ANY (leadline.covering_keys(substr(key, 6))) END
+  AND NOT EXISTS (SELECT FROM leadline.order_places WHERE order_places.order_id = orders.id)
+ORDER BY order_id DESC LIMIT $5;
+
+-- name: bulk
+-- Takes no account. By website, other clients' results are found too: they make this one's a duplicate.
+SELECT results.name::text, website::text, client_query_id, query::text,
+       results.client_tag::text, coalesce(leadline_finished_at, queries.created_at::timestamptz) AS found_at
+FROM public.client_query_results AS results
+LEFT JOIN public.client_queries AS queries ON queries.id = client_query_id
+WHERE CASE WHEN strpos(lower(website), $3) > 0
+           THEN 'site:' || $3 = ANY (leadline.covering_keys(leadline.website_key(website))) END
+   OR CASE WHEN results.client_tag::text = $1 THEN leadline.name_key(results.name::text) ~ $2 END
+ORDER BY results.client_tag::text = $1 DESC NULLS LAST, client_query_id DESC LIMIT $4;
+
+-- name: in_legacy_table
+SELECT EXISTS (SELECT FROM public."google map scraped data v1" WHERE leadline.website_key(website) = $1);
+
+-- name: lists
+-- Those of the client $2, and of the aliases $1.
+SELECT id, client_tag, alias, name, entries, imported_at FROM leadline.suppression_lists
+WHERE client_tag = $2 OR alias = ANY ($1::text[]);
+
+-- name: aliases
+SELECT alias FROM leadline.aliases
+WHERE account_id = $1
+   OR account_id IN (SELECT account_id FROM leadline.orders WHERE client_tag = $2)
+   OR account_id IN (
+       SELECT accounts.id FROM leadline.accounts JOIN leadline.access_codes ON access_codes.id = code_id
+       WHERE client_tag = $2
+   );
+
+-- name: listed
+-- On the lists $1: by the name $2, the website key $3, or the keys of the places $4.
+SELECT DISTINCT ON (list_id, origin) list_id, origin, name, key
+FROM leadline.suppressed
+WHERE list_id = ANY ($1::bigint[]) AND (
+    leadline.name_key(name) ~ $2
+    OR ($3::text IS NULL AND starts_with(key, 'site:') AND leadline.name_key(substr(key, 6)) ~ $2)
+    OR key = ANY (leadline.covering_keys($3))
+    OR key IN (
+        SELECT unnest(leadline.place_keys(NULL, website_key, emails) || phone_key)
+        FROM jsonb_to_recordset($4) AS place(website_key text, emails jsonb, phone_key text)
+    )
+)
+ORDER BY list_id, origin, key DESC LIMIT $5;
+
+-- name: forgotten
+-- By the name $1 or the website key $2.
+SELECT site, min(forgotten_at) AS forgotten_at FROM leadline.forgotten
+WHERE key = ANY (leadline.covering_keys($2)) OR leadline.name_key(site) ~ $1
+GROUP BY site ORDER BY site LIMIT $3;
