@@ -1,0 +1,137 @@
+import gzip
+import json
+
+import pytest
+
+from nursery_tasks.places.overture import store
+from nursery_tasks.places.overture.features import MAX_LINE, feature_of
+from nursery_tasks.places.overture.search import Overture
+from nursery_tasks.places.place import Search
+from tests.fakes.overture import feature, sequence
+from tests.fakes.pgbouncer import pgbouncer
+
+PLACES = sequence([feature("Pearl"), feature("Café Zoë", "food_and_drink/casual_eatery/cafe")])
+
+
+@pytest.fixture
+def load(stage, leadline):
+    async def run(content, *words, code=0):
+        (file := stage.folder / "places.geojsonseq").write_bytes(content)
+        return await leadline("places", "import", file, *words, code=code)
+
+    return run
+
+
+async def names(database, text):
+    return [record["name"] for record in await Overture(database).call(Search(text, "us"))]
+
+
+async def test_places_are_imported_shown_and_cleared(leadline, load):
+    assert "No places have been imported" in await leadline("places", "status")
+    said = await load(PLACES + sequence([feature("Vague", None), feature("Doubtful", confidence=0.1)]))
+    assert "4 places: 4 new" in said and "no category (1), low confidence (1)" in said
+    assert "PLACES_SOURCE=overture" in said
+    status = await leadline("places", "status", "--json")
+    assert (status["places"], status["searchable"], status["towns"]) == (4, 2, {"Boulder CO": 4})
+    assert await leadline("places", "categories", "--json") == {"cafe": 1, "dental_clinic": 1}
+    assert await leadline("places", "categories", "coffee", "shops", "--json") == {"cafe": 1}
+    assert "Try: cafe." in await leadline("places", "categories", "caffe", code=65)
+    await leadline("places", "clear", code=1)
+    assert "4 places" in await leadline("places", "status")
+    await leadline("places", "clear", "--yes")
+    assert "No places have been imported" in await leadline("places", "status")
+
+
+async def test_importing_again_updates_what_searches_find(database, load):
+    await load(PLACES + sequence([feature("Closing"), feature("Doubtful", confidence=0.1)]))
+    changed = [
+        feature("Pearl"),
+        feature("Pearl", address={"postcode": "80304"}),
+        feature("Closing", operating_status="permanently_closed"),
+        feature("Doubtful", confidence=0.1),
+    ]
+    tally = await load(PLACES + sequence(changed), "--min-confidence", 0, "--json")
+    assert (tally["new"], tally["updated"], tally["unchanged"]) == (0, 3, 1)
+    assert await names(database, "dentists in 80302") == ["Doubtful"]
+    assert await names(database, "dentists in 80304") == ["Pearl"]
+
+
+async def test_a_forgotten_business_does_not_come_back(database, leadline, load):
+    content = PLACES + sequence([feature("Gone", websites=["https://www.gone-dental.com/about"])])
+    await load(content)
+    await leadline("forget", "gone-dental.com", "--yes")
+    assert "1 left out as forgotten" in await load(content)
+    assert await names(database, "dentists") == ["Pearl"]
+
+
+async def test_every_form_of_the_file_reads_alike(load):
+    await load(PLACES)
+    for content in (
+        gzip.compress(PLACES),
+        b"\xef\xbb\xbf" + PLACES.replace(b"\n", b"\r\n\r\n"),
+        b"".join(b"\x1e" + line for line in PLACES.splitlines(keepends=True)),
+        PLACES.rstrip(),
+    ):
+        tally = await load(content, "--json")
+        assert (tally["unchanged"], tally["bad_lines"]) == (2, 0)
+
+
+async def test_a_wrong_file_is_refused_with_the_cause(stage, leadline, load):
+    collection = {"type": "FeatureCollection", "features": [feature("Pearl")]}
+    for content, cause in [
+        (b"", "holds no Overture places"),
+        (b"name,website\nPearl,pearl.example\n", "line 1: not JSON"),
+        (b"PAR1\x15\x04", "Parquet"),
+        (PLACES.decode().encode("utf-16"), "UTF-16"),
+        (json.dumps(collection).encode(), "-f geojsonseq"),
+        (json.dumps(collection, indent=2).encode(), "-f geojsonseq"),
+        (gzip.compress(b" " * (MAX_LINE + 1)), "Line 1 is not one place"),
+    ]:
+        said = await load(content, code=65)
+        assert cause in said and "No place was imported" in said
+    assert "Cannot read" in await leadline("places", "import", stage.folder / "missing", code=65)
+
+
+async def test_bad_lines_are_named_and_a_cut_download_keeps_its_beginning(database, load, monkeypatch):
+    said = await load(PLACES + b"{oops\n" + sequence([feature("Afloat", at=(91, 0)), []]))
+    assert "Skipped 3 lines (line 3: not JSON in UTF-8; line 4: no point on the map; line 5: no id)" in said
+    monkeypatch.setattr(store, "BATCH", 50)
+    whole = gzip.compress(sequence(feature(f"Dentist {n}") for n in range(200)))
+    said = await load(whole[: len(whole) * 7 // 8], code=65)
+    assert "cut short" in said and "The first 150 places are loaded" in said
+    assert (await load(whole, "--json"))["new"] == 50
+    assert len(await names(database, "dentists")) == 201
+
+
+async def test_any_field_may_hold_anything(database, load):
+    junk = [None, 7, True, "", "a\x00b" * 2000, [], [None, {}, "\x00", "ﷺ" * 900], {"primary": [1]}]
+    good = feature("Pearl")["properties"]
+    places = [feature(f"{key} {n}", **{key: value}) for key in good for n, value in enumerate(junk)]
+    places += [
+        feature(f"{key} {n}", address={key: value})
+        for key in good["addresses"][0]
+        for n, value in enumerate(junk)
+    ]
+    tally = await load(sequence(places), "--json")
+    assert (tally["bad_lines"], tally["new"]) == (len(junk), len(places) - len(junk))  # Those without a name.
+    assert feature_of(feature("Pearl", address={"postcode": "STE 310"})).postcode is None
+
+
+async def test_it_works_behind_a_pooler(stage):
+    (file := stage.folder / "places").write_bytes(PLACES)
+    async with pgbouncer(stage.database.url) as url:
+        for _ in range(2):
+            done = await stage.command("places", "import", file, DATABASE_URL=url)
+            assert done.returncode == 0, done.stderr
+    assert await names(stage.database, "cafes") == ["Café Zoë"]
+
+
+async def test_the_doctor_asks_for_places_instead_of_a_provider(stage, load):
+    async def checks():
+        keyless = {"PLACES_SOURCE": "overture", "EXTERNAL_API_URL": "", "SCRAPER_API_KEY": ""}
+        report = json.loads((await stage.command("doctor", "--json", **keyless)).stdout)
+        return {check["check"]: check["status"] for check in report["checks"] if check["status"] != "ok"}
+
+    assert await checks() == {"places": "fail", "provider": "skip", "gateway": "skip"}
+    await load(PLACES)
+    assert await checks() == {"provider": "skip", "gateway": "skip"}
