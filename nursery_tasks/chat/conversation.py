@@ -10,7 +10,7 @@ from attrs import evolve, field, frozen
 from nursery_tasks.chat.reading import Draft, Reading, Word, revise, with_pin
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.request import Column, Request
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.whatsapp.gateway import Inbound
 
@@ -137,7 +137,7 @@ def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts)
 
 def _drafted(situation: Situation, draft: Draft, say: Texts) -> Answer:
     notes = [say(f"note_{note}") for note in draft.notes]
-    if draft.request.filters.emails:
+    if draft.request.filters.emails or Column.EMAIL in draft.request.columns:
         notes.append(say("note_no_emails"))
     reply = " ".join([*notes, _next_question(situation, draft, say)])
     return Answer(evolve(situation.session, draft=evolve(draft, notes=(), shown_at=situation.now)), reply)
@@ -152,7 +152,7 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
         return say("ask_trade", places=say.places(request)) if request.areas else say("not_understood")
     if not request.areas and not request.whole_territory:
         return say("ask_place", trades=say.listing(request.trades))
-    if refusal := _territory_refusal(request, situation.territory, say):
+    if refusal := territory_refusal(request, situation.territory, say):
         return refusal
     later = situation.last and situation.last.open
     return say("confirm_later" if later else "confirm", request=say.request(request))
@@ -163,7 +163,7 @@ def _scoped(draft: Draft, situation: Situation) -> Request:
     return evolve(draft.request, whole_territory=situation.territory is not None and not draft.request.areas)
 
 
-def _territory_refusal(request: Request, territory: Territory | None, say: Texts) -> str | None:
+def territory_refusal(request: Request, territory: Territory | None, say: Texts) -> str | None:
     if territory is None:
         return None
     if not territory:
@@ -187,7 +187,7 @@ def _start(situation: Situation, say: Texts) -> Answer:
         return Answer(session, say("acknowledged" if last else "nothing_to_start"))
     request = _scoped(session.draft, situation)
     ready = request.trades and (request.areas or request.whole_territory) and not session.draft.choices
-    if not ready or _territory_refusal(request, situation.territory, say):
+    if not ready or territory_refusal(request, situation.territory, say):
         return _drafted(situation, session.draft, say)
     if situation.now - session.draft.shown_at > _DRAFT_FRESH_SECONDS:
         shown = _drafted(situation, session.draft, say)

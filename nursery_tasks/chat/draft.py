@@ -5,16 +5,22 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from nursery_tasks.chat.commands import read_choice
+from nursery_tasks.chat.narrowing import Unwanted, can_be_term
 from nursery_tasks.chat.order_parser import Note, Said, parse
+from nursery_tasks.chat.subjects import divide, is_surely_a_place, items_of
+from nursery_tasks.chat.trades import mend
 from nursery_tasks.chat.wording import MAX_TEXT, tidy
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import MAX_CHOICES, is_region, locate, look_up, town_name
+from nursery_tasks.places.names import name_key
 from nursery_tasks.text import fold
 
 MAX_TRADES = 5
 MAX_TRADE_LENGTH = 80
 MAX_AREAS = 20
+MAX_TERMS = 10  # in each list of categories or names
+MAX_TERM_LENGTH = 40
 MAX_COUNT = 100_000
 MIN_RADIUS_KM = 0.1
 MAX_RADIUS_KM = 100.0
@@ -51,6 +57,7 @@ def revise(draft: Draft, text: str, *, last: Request | None, default_country: st
     if narrowed := _narrowed_choice(draft, text, default_country):
         return narrowed
     said = parse(text, default_country)
+    said = _with_categories_told_from_trades(said, draft.request.trades or (last.trades if last else ()))
     draft = _noting(_starting_point(draft, said, last), *said.notes)
     trades, places = said.subjects.trades, said.subjects.places
     if unsure := said.subjects.unsure:
@@ -68,7 +75,12 @@ def revise(draft: Draft, text: str, *, last: Request | None, default_country: st
             draft = _with_trades(draft, (draft.request.trades if said.adds else ()) + trades)
         if places:
             draft = _with_places(draft, places, default_country, adding=said.adds)
-    return _with_details(draft, said)
+    draft = _with_details(draft, said)
+    if said.categories:
+        draft = _with_terms(draft, "categories", said.categories)
+    for unwanted in said.unwanted:
+        draft = _dropping(draft, unwanted, default_country)
+    return draft
 
 
 def with_pin(draft: Draft, latitude: float, longitude: float) -> Draft:
@@ -87,6 +99,29 @@ def _asking(draft: Draft, **changes: Any) -> Draft:
     return evolve(draft, request=evolve(draft.request, **changes))
 
 
+def _with_categories_told_from_trades(said: Said, searched: tuple[str, ...]) -> Said:
+    """A category narrows a trade, so with none to narrow it is the trade. *searched* are those so far."""
+    subjects = said.subjects
+    if subjects.trades or (subjects.unsure and said.categories):
+        named = subjects.trades
+    elif said.categories and (subjects.places or said.pin or not searched):
+        return evolve(said, subjects=evolve(subjects, trades=said.categories), categories=())
+    else:
+        named = tuple(items_of(subjects.unsure))
+    if not (said.only and named and searched) or subjects.places or said.pin or said.categories:
+        return said
+    # Of "gyms and vets", "only vets" chooses one; and no search for gyms would find "only dentists".
+    chooses = set(map(fold, named)) < set(map(fold, searched))
+    related = not subjects.trades or _stems(named) & _stems(searched)
+    if chooses or not related or not all(map(can_be_term, named)):
+        return said
+    return evolve(said, subjects=evolve(subjects, trades=(), unsure=""), categories=named)
+
+
+def _stems(phrases: tuple[str, ...]) -> set[str]:
+    return {word.removeprefix("ال").removesuffix("s") for word in name_key(" ".join(phrases)).split()}
+
+
 def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:
     """A whole new order starts afresh; a remark with no draft to change is about the last order."""
     trades, places = said.subjects.trades or said.subjects.unsure, said.subjects.places or said.pin
@@ -100,9 +135,11 @@ def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:
         or (trades and places and not said.same)
     ):
         return draft
-    only_narrows = not trades and not places and bool(said.filters or said.count is not None)
+    only_narrows = not trades and not places and said.narrows
     if last is not None and (refers_back or only_narrows):
-        return Draft(last, notes=draft.notes)
+        # The last list in another shape would be empty without the leads that it held.
+        reshapes = only_narrows and bool(said.file.keys() & {"format", "columns"})
+        return Draft(evolve(last, include_sent=reshapes), notes=draft.notes)
     return _noting(draft, Note.NO_LAST_ORDER) if said.same and not (trades and places) else draft
 
 
@@ -189,6 +226,43 @@ def _without(draft: Draft, trades: tuple[str, ...], places: tuple[str, ...], cou
     )
 
 
+def _dropping(draft: Draft, unwanted: Unwanted, country: str | None) -> Draft:
+    """Whatever names a part of the order is taken out of it. The rest is for dropping businesses."""
+    # As a whole first: "Austin, TX" and "tax and accounting firms" are no lists.
+    named = divide(unwanted.text, country)
+    only_places = named.places and not named.trades and all(look_up(place, country) for place in named.places)
+    places = named.places if only_places else (unwanted.text,)
+    if (shorter := _without(draft, (unwanted.text,), places, country)) != draft:
+        return shorter
+    if not unwanted.terms:
+        return _noting(draft, Note.FILTER_UNUSED)
+    for term in unwanted.terms:
+        filters = draft.request.filters
+        kept = tuple(category for category in filters.categories if fold(category) != fold(term))
+        if kept != filters.categories:
+            draft = _asking(draft, filters=evolve(filters, categories=kept))
+        elif (shorter := _without(draft, (mend(term),), (term,), country)) != draft:
+            draft = shorter
+        elif not unwanted.kind and is_surely_a_place(term, country):
+            draft = _noting(draft, Note.FILTER_UNUSED)  # An area cannot have a hole.
+        else:
+            for kind in (unwanted.kind,) if unwanted.kind else ("categories", "names"):
+                field_name = f"without_{kind}"
+                draft = _with_terms(draft, field_name, (*getattr(filters, field_name), term))
+    return draft
+
+
+def _with_terms(draft: Draft, field_name: str, terms: tuple[str, ...]) -> Draft:
+    # Half a word would match nothing, so a long term is left out rather than cut.
+    distinct = tuple({fold(term): term for term in terms if len(term) <= MAX_TERM_LENGTH}.values())
+    if any(len(term) > MAX_TERM_LENGTH for term in terms):
+        draft = _noting(draft, Note.FILTER_UNUSED)
+    if len(distinct) > MAX_TERMS:
+        draft = _noting(draft, Note.TOO_MANY_TERMS)
+    changes: dict[str, Any] = {field_name: distinct[:MAX_TERMS]}
+    return _asking(draft, filters=evolve(draft.request.filters, **changes))
+
+
 def _with_details(draft: Draft, said: Said) -> Draft:
     if said.pin:
         draft = evolve(with_pin(draft, *said.pin), notes=draft.notes)
@@ -209,4 +283,4 @@ def _with_details(draft: Draft, said: Said) -> Draft:
         draft = _asking(draft, count=min(said.count, MAX_COUNT) or None)
         if said.count > MAX_COUNT:
             draft = _noting(draft, Note.COUNT_CAPPED)
-    return _asking(draft, filters=evolve(draft.request.filters, **said.filters))
+    return _asking(draft, filters=evolve(draft.request.filters, **said.filters), **said.file)

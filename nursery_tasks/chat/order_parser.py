@@ -9,12 +9,15 @@ from enum import StrEnum, auto
 from typing import Any
 from urllib.parse import unquote
 
-from attrs import Factory, define
+from attrs import Factory, asdict, define
 
-from nursery_tasks.chat.subjects import Subjects, divide
+from nursery_tasks.chat.file_wishes import take_columns, take_format, take_include_sent
+from nursery_tasks.chat.narrowing import Unwanted, take_categories, take_unwanted
+from nursery_tasks.chat.subjects import Subjects, divide, items_of
 from nursery_tasks.chat.trades import is_trade
 from nursery_tasks.chat.vocabulary import COMMANDS, Word
 from nursery_tasks.chat.wording import Wording, pattern, shadow, without_pictures
+from nursery_tasks.orders.request import Filters
 from nursery_tasks.places.gazetteer import look_up
 
 
@@ -24,6 +27,8 @@ class Note(StrEnum):
     TEXT_CUT = auto()
     TOO_MANY_TRADES = auto()
     TOO_MANY_AREAS = auto()
+    TOO_MANY_TERMS = auto()  # categories or names
+    COLUMN_UNKNOWN = auto()
     COUNT_CAPPED = auto()
     RADIUS_CAPPED = auto()
     RADIUS_UNUSED = auto()  # a distance from a place whose position we do not know
@@ -41,6 +46,10 @@ class Said:
     radius_km: float | None = None
     count: int | None = None  # 0: no limit
     filters: dict[str, Any] = Factory(dict)  # changes, by the field of Filters
+    file: dict[str, Any] = Factory(dict)  # changes to the Request's format, columns and include_sent
+    unwanted: list[Unwanted] = Factory(list)  # "except Starbucks"
+    categories: tuple[str, ...] = ()  # "category: mexican"
+    only: bool = False  # "only Mexican restaurants"
     same: bool = False  # "same for dallas"
     adds: bool = False  # "also vets"
     removes: bool = False  # "remove dallas"
@@ -51,7 +60,11 @@ class Said:
 
     @property
     def has_details(self) -> bool:
-        return bool(self.pin or self.filters or self.notes) or (self.radius_km, self.count) != (None, None)
+        return bool(self.pin or self.notes or self.narrows) or self.radius_km is not None
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.filters or self.file or self.unwanted or self.categories) or self.count is not None
 
 
 _MAX_OPENINGS = 12
@@ -157,7 +170,8 @@ _HELLO = pattern(
     rf"^(?:{'|'.join(shadow(g) for g in reversed(_GREETINGS))}|ok(?:ay)?|yes|great|so)(?: there)?(?![\w'-])"
 )
 _CORRECTS = pattern(
-    r"""^(?:(?:no+|nope|sorry|oops|actually|wait|i meant?|make (?:it|that)|change (?:it |that )?to|rather
+    r"""^(?:(?:no+(?! more than)|nope|sorry|oops|actually|wait|i meant?|make (?:it|that)
+    |change (?:it |that )?to|rather
     |the one|perdon|quise decir|queria decir|mejor|me refiero a|nao|desculpa|quis dizer|na verdade|non
     |pardon|plutot|je voulais dire|لا|اقصد|قصدي|عفوا)(?![\w'-])|\*(?!.*\*))|\b(?:instead|plutot)$"""
 )
@@ -197,13 +211,18 @@ _FILLER = pattern(
 )
 _ARTICLE = pattern(r"^(?:los|las) ")
 _EDGES = pattern(r"^[,;:!?¿¡ ]+|^\.+(?: |$)|[,.;:!? ]+$|(?<=[,;]) ?[,;]|^- | -$")
-_FORM_TRADE = pattern(r"\b(?:trade|niche|business|category|keyword|what) ?:")
+_FORM_TRADE = pattern(r"\b(?:trade|niche|business|keyword|what) ?:")
+_ONLY = pattern(
+    r"""^(?:(?:ok|but|and|pero|mas|mais|no),? )*(?:keep )?(?:only|solo|solamente|so|apenas|somente|seulement
+    |uniquement|que|فقط) (?!in |en |em )| (?:only|seulement|uniquement|فقط)\W*$"""
+)
 _FORM_PLACE = re.compile(r"\b(?:city|town|location|area|where) ?:", re.IGNORECASE)
 _BOLD = re.compile(r"(?<!\S)([*_])(\w[^*_]*\w)\1(?!\w)")
 
 _NUMBER = r"(?P<number>\d{1,3}(?:[,.]\d{3})+|\d{1,3}k|\d{1,9})(?![\w./+-])"
 _ROWS = r"(?:leads?|results?|rows|contacts?|resultados|contact?os|resultats|of them|نتيجه|نتائج)"
-_LIMIT = r"(?:top|first|max(?:imum|imo)?|limit(?: to)?|up to|only|just|hasta|ate|jusqu'a|اول)"
+_LIMIT = r"""(?:top|first|max(?:imum|imo)?|limit(?: to)?|up to|no more than|only|just|hasta|ate
+    |jusqu'a|اول)"""
 _COUNTS = [
     pattern(rf"(?<!\w)(?:{_LIMIT} )?{_NUMBER} {_ROWS}\b(?: (?:of|for|de))?"),
     pattern(rf"(?<!\w)(?:{_LIMIT}:? |x)(?!\d{{5}}){_NUMBER}"),
@@ -244,12 +263,19 @@ def parse(text: str, default_country: str | None) -> Said:
     if found := wording.take(_POINT):
         _set_pin(found, said)
     wording.take_all(_COURTESY)
+    _take_file_wishes(wording, said, default_country)
     _take_filters(wording, said)
     _take_radius(wording, said)
     if wording.take(_NEAR_ME):
         said.notes.append(Note.NEEDS_PIN)
+    said.categories = take_categories(wording, default_country)
+    said.unwanted = take_unwanted(wording, default_country)
+    said.only = bool(_ONLY.search(shadow(wording.text)))
     _take_openings(wording, said, default_country)
-    said.subjects = divide(wording.text, default_country)
+    # In "mexican or thai only", neither word is the place of the other.
+    items = items_of(wording.text) if said.only else []
+    lists_kinds = len(items) > 1 and all(divide(i, default_country).unsure for i in items)
+    said.subjects = Subjects(unsure=wording.text) if lists_kinds else divide(wording.text, default_country)
     return said
 
 
@@ -268,9 +294,18 @@ def _set_pin(found: re.Match[str], said: Said) -> None:
         said.notes.append(Note.LINK_UNREADABLE)
 
 
+def _take_file_wishes(wording: Wording, said: Said, country: str | None) -> None:
+    include_sent, format = take_include_sent(wording), take_format(wording)
+    columns, any_unknown = take_columns(wording, country)
+    wishes = {"include_sent": include_sent, "format": format, "columns": columns}
+    said.file = {name: wish for name, wish in wishes.items() if wish is not None}
+    if any_unknown:
+        said.notes.append(Note.COLUMN_UNKNOWN)
+
+
 def _take_filters(wording: Wording, said: Said) -> None:
     if wording.take(_NO_FILTERS):
-        said.filters = {"website": None, "emails": False, "min_rating": None, "min_reviews": None}
+        said.filters = asdict(Filters(), recurse=False)
     if wording.take(_EITHER_WAY):
         said.filters["website"] = None
     for found in wording.take_all(_CONTACTS):

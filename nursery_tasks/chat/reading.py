@@ -4,6 +4,7 @@ from attrs import frozen
 
 from nursery_tasks.chat.commands import language_of, read_choice, read_command
 from nursery_tasks.chat.draft import MAX_AREAS, MAX_TRADES, Draft, revise, with_pin
+from nursery_tasks.chat.file_wishes import asks_for_all_again
 from nursery_tasks.chat.order_parser import Note, parse
 from nursery_tasks.chat.vocabulary import SMALL_WORDS, Word
 from nursery_tasks.chat.wording import tidy
@@ -24,7 +25,7 @@ def read(text: str, *, default_country: str | None) -> Reading:
     if (choice := read_choice(text)) is not None:
         return Reading(Word.CHOICE, choice=choice)
     command, language = read_command(text)
-    if command:
+    if command and not asks_for_all_again(text):
         return Reading(command, language or language_of(text))
     said = parse(text, default_country)
     subjects = said.subjects

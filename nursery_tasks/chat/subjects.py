@@ -29,6 +29,7 @@ _MAYBE_IN = pattern(
 )
 _AND = pattern(r"(?<!\S)(?:and|or|&|\+|/|y|e|o|ou|et|w|و|او)(?!\S)")
 _COMMA = pattern(r"[,;]")
+_OTHER_ANDS = pattern(r" (?:nor|ni|nem|ولا) | و(?=\w{3})")
 _BETWEEN_ZIPS = pattern(r"(?<=\d{5})[ /](?=\d{5})")
 _AROUND_A_PLACE = pattern(
     r"""^(?:the )?(?:(?:city|town|state) of|la ciudad de|cidade d[eo]|la ville de|مدينه|greater
@@ -71,6 +72,38 @@ def divide(text: str, country: str | None) -> Subjects:
     if len(text) > 6 and _is_meant(text, country, 100_000, abroad=UNMISTAKABLE):
         return Subjects(places=(text,))
     return Subjects(unsure=text)
+
+
+def items_of(text: str) -> list[str]:
+    """The things that *text* lists. "Barnes & Noble" and "bed and breakfast" are one each."""
+    items = []
+    for piece in split(text, _COMMA):
+        edges = [edge for joint in _joints(piece, _AND) if joint[0] not in "&+" for edge in joint.span()]
+        edges = [0, *edges, len(piece)]
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            items += split(piece[start:end], _OTHER_ANDS)
+    return [item for item in map(_trim, items) if name_key(item)]
+
+
+def where_place_begins(text: str, country: str | None, *, expected: bool) -> int | None:
+    """The position of the "in" that opens a place. Unless one is *expected*, it must be a place we know."""
+    joints = _joints(text, _IN)[:3]
+    likely = [joint for joint in _joints(text, _MAYBE_IN) if joint["likely"] or joint[0] in ("for", "para")][
+        :3
+    ]
+    for joint in sorted(joints + likely, key=re.Match.start):
+        first, *_ = split(text[joint.end() :], _LIST) or [""]
+        words = first.split()[:_MAX_PLACE_WORDS]
+        if joint.start() and any(
+            is_surely_a_place(" ".join(words[: n + 1]), country, 1_000) for n in range(len(words))
+        ):
+            return joint.start()
+    return joints[-1].start() if joints and expected else None
+
+
+def is_surely_a_place(text: str, country: str | None, prominence: int = 50_000) -> bool:
+    """As typed, with no typos: many a brand is one letter from a town, or the name of a small one."""
+    return bool(look_up(text, country)) and _is_meant(text, country, prominence)
 
 
 def _trim(text: str) -> str:

@@ -47,8 +47,11 @@ class Wording:
         """Remove the first match of *wanted*, and return it."""
         found = wanted.search(shadow(self.text))
         if found:
-            self.text = " ".join(f"{self.text[: found.start()]} {self.text[found.end() :]}".split())
+            self.cut(*found.span())
         return found
+
+    def cut(self, start: int, end: int) -> None:
+        self.text = " ".join(f"{self.text[:start]} {self.text[end:]}".split())
 
     def take_all(self, wanted: re.Pattern[str]) -> list[re.Match[str]]:
         """Take until nothing matches; *wanted* must not match empty text."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.request import Filters, Format, Request
 from nursery_tasks.places.area import Area
 
 
@@ -47,9 +47,25 @@ class Texts:
             filters.website is not None and self("with_website" if filters.website else "without_website"),
             filters.min_rating and self("min_rating", rating=f"{filters.min_rating:g}"),
             filters.min_reviews and self("min_reviews", count=filters.min_reviews),
+            *self._terms(filters),
             request.count and self("at_most", count=request.count),
+            request.include_sent and self("include_sent"),
+            request.format is not Format.XLSX and self("as_format", format=request.format.upper()),
+            request.columns and self("with_columns", columns=self.listing(request.columns)),
         ]
         return self("comma").join(detail for detail in details if isinstance(detail, str))
+
+    def _terms(self, filters: Filters) -> list[str]:
+        both = [term for term in filters.without_names if term in filters.without_categories]
+        lists = {
+            "only_categories": list(filters.categories),
+            "without_terms": both,
+            "without_categories": [term for term in filters.without_categories if term not in both],
+            "without_names": [term for term in filters.without_names if term not in both],
+        }
+        return [
+            self(key, count=len(terms), terms=self.listing(terms)) for key, terms in lists.items() if terms
+        ]
 
 
 def _is_circle(area: Area) -> bool:
