@@ -79,9 +79,8 @@ async def load(
     if not tally.places:
         cause = f" ({tally.first_bad_lines[0]})" if tally.bad_lines else ""
         raise BadFile(f"It holds no Overture places{cause}. Make the file with: {HOW_TO_DOWNLOAD}")
-    if tally.new or tally.updated:
-        # Until a vacuum, a search must visit the table for each index entry.
-        await database.execute(SQL["vacuum"], timeout=INDEXING_SECONDS)
+    # Until a vacuum, a search must visit the table for each index entry.
+    await database.execute(SQL["vacuum"], timeout=INDEXING_SECONDS)
 
 
 def hidden_because(place: Feature, min_confidence: float) -> str | None:

@@ -6,7 +6,8 @@ from nursery_tasks.places.place import Search
 
 PATHS = """food/drinks/bar/pub food/restaurant/salad_bar food/restaurant/italian_restaurant food/casual/cafe
     food/casual/cafe/hong_kong_style_cafe food/drinks/coffee_shop food/casual/bakery life/beauty/barber
-    life/pets/pet_service life/pets/veterinarian health/care/dental_clinic/orthodontics health/care/dermatology
+    life/pets/pet_service life/pets/veterinarian health/care/dental_clinic/orthodontics
+    health/care/dermatology
     health/urgent/walk_in_clinic work/home/painting work/home/plumbing work/estate/real_estate_agent
     work/legal/attorney_or_law_firm/divorce_and_family_law shopping/paint_store shopping/pet_store
     shopping/shoe_store sport/park sport/fitness/gym sport/fitness/yoga_studio travel/parking
