@@ -89,7 +89,7 @@ def _describe(erasure: "Erasure", heading: str) -> list[str]:
         "entries on suppression lists, which belong to their owners": erasure.list_entries,
     }
     return [
-        f"{heading}:" if removed else f"{heading}: nothing, as none of it is stored.",
+        f"{heading}:" if removed else f"{heading}: nothing.",
         *removed,
         "Out of reach:",
         *(f"  {what}: {count:,}" for what, count in remaining.items() if count),

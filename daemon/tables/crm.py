@@ -46,7 +46,8 @@ _NAMES = [
 ]
 _COUNTRY = re.compile(r"\b(?:country|pais|pays|land)\b")
 _DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})(?!\d)")
-_FORMATTED_PHONE = re.compile(rf"(?!{_DATE.pattern})'?(?:[+(0]\d|\d+[ .-]\d+[ .-])[\d ()./-]{{6,}}")
+_AMOUNT = r"\d{1,3}(?:[ .]\d{3})+\Z"
+_FORMATTED_PHONE = re.compile(rf"(?!{_DATE.pattern}|{_AMOUNT})'?(?:[+(0]\d|\d+[ .-]\d+[ .-])[\d ()./-]{{6,}}")
 _NOTHING = frozenset(["", "-", "–", "—", "n/a", "na", "null", "none", "nan", "\\n"])
 _SAMPLE = 200
 
@@ -204,7 +205,7 @@ def _rows(
                 continue
             # People type into the wrong field, and a plain list may mix all three.
             its_websites, its_emails = addresses_in(cell)
-            is_phone = column.kind is Kind.PHONE or _kind_of_cell(cell, home) is Kind.PHONE
+            is_phone = column.kind is Kind.PHONE or _FORMATTED_PHONE.fullmatch(cell)
             its_phones = phones_in(cell, home) if is_phone else []
             websites += its_websites
             emails += its_emails

@@ -66,6 +66,7 @@ def test_a_row_s_country_reads_its_phone():
         ("Wer;Wo;Nr\nJ.Smith;a.test;3035550101\n", [["a.test"]]),
         ("Customers\nMade by,sam@agency.test\nName,Website\nAcme,a.test\n", [["a.test"]]),
         ("Name\tEmail\tEmail\nAcme\ta@a.test\tb@b.test\n", [["a@a.test", "b@b.test"]]),
+        ("Website;Revenue\na.test;3.035.550.178\n", [["a.test"]]),
         ("Website\njo@a.test\n", [["jo@a.test"]]),
     ],
 )
