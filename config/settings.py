@@ -114,7 +114,7 @@ class Settings:
     daily_limit: int = field(default=4, metadata=setting("DAILY_LIMIT", whole(1, 100_000)))
     queue_limit: int = field(default=1000, metadata=setting("QUEUE_LIMIT", whole(0, MAX_QUEUE_LIMIT)))
     order_seconds: float = field(default=900, metadata=setting("ORDER_SECONDS", seconds(1, 86_400)))
-    order_max_calls: int = field(default=40, metadata=setting("ORDER_MAX_CALLS", whole(1, 10_000)))
+    order_max_calls: int = field(default=200, metadata=setting("ORDER_MAX_CALLS", whole(1, 10_000)))
     notify_on_start: bool = field(default=False, metadata=setting("NOTIFY_ON_START", switch))
     language: str = field(default="en", metadata=setting("LANGUAGE", values.language))
     country: str = field(default="US", metadata=setting("DEFAULT_COUNTRY", values.country))

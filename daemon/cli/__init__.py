@@ -12,6 +12,7 @@ from daemon.cli import (
     export,
     forget,
     init,
+    order,
     pair,
     places,
     queries,
@@ -40,6 +41,7 @@ app.add_typer(pair.app)
 app.add_typer(status.app)
 app.add_typer(admin.app)
 app.add_typer(send.app)
+app.add_typer(order.app)
 app.add_typer(export.app)
 app.add_typer(usage.app)
 app.add_typer(why.app)

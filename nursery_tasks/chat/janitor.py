@@ -40,7 +40,6 @@ async def settle_deliveries(connection: Connection) -> None:
 async def prune(database: Database) -> None:
     for name, statement in SQL.items():
         while (
-            name.startswith("prune_")
-            and await patiently(database.execute, statement, _BATCH) == f"DELETE {_BATCH}"
+            name.startswith("prune_") and await patiently(database.execute, statement, _BATCH) != "DELETE 0"
         ):
             pass

@@ -42,6 +42,13 @@ DELETE FROM leadline.order_places WHERE (order_id, place_key) IN (
     WHERE finished_at < now() - interval '30 days' LIMIT $1
 );
 
+-- name: prune_pages
+-- An order's pages go together: with only some, MORE would take parts of the area as searched.
+DELETE FROM leadline.order_pages WHERE order_id IN (
+    SELECT order_id FROM leadline.order_pages JOIN leadline.orders ON orders.id = order_id
+    WHERE number = 0 AND finished_at < now() - interval '30 days' LIMIT $1 / 100
+);
+
 -- name: prune_strangers
 DELETE FROM leadline.accounts WHERE id IN (
     SELECT id FROM leadline.accounts

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from attrs import frozen
 
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.orders.order import Ending, Order, Receipt
+from nursery_tasks.orders.order import Ending, Order, Progress, Receipt
 from nursery_tasks.orders.verdicts import Verdict
 
 _WHOLE = (Ending.COMPLETE, Ending.ENOUGH)
@@ -23,8 +23,10 @@ class OrderNotices:
         say = Texts(order.language)
         return say("started", request=say.request(order.request)) if self.notify_on_start else None
 
-    def progress(self, order: Order, searches: int, leads: int) -> str:
-        return Texts(order.language)("status_running", searches=searches, leads=leads)
+    def progress(self, order: Order, progress: Progress) -> str:
+        return Texts(order.language)(
+            "status_running", searches=progress.searches, planned=progress.planned, leads=progress.leads
+        )
 
     def stopped(self, order: Order, receipt: Receipt) -> str:
         say = Texts(order.language)
@@ -37,12 +39,13 @@ class OrderNotices:
         if not receipt.leads and receipt.ending not in (*_WHOLE, Ending.BUDGET):
             return f"{say('failed', request=request, reason=reason)} {say('refunded')}"
         by_postcode = any(area.postcode for area in order.request.areas)
-        has_more = receipt.ending is Ending.ENOUGH or receipt.verdicts[Verdict.SPARE] > 0
         sentences = [
             say("summary" if receipt.leads else "nothing_found", count=receipt.leads, request=request),
             receipt.verdicts.total() > 0 and sum_of(receipt, say),
+            receipt.gap and say(f"gap_{receipt.gap.kind}"),
+            receipt.crowded and say("crowded", count=receipt.crowded),
             by_postcode and receipt.nearby_postcode and say("nearby", postcode=receipt.nearby_postcode),
-            say("partial", reason=reason) if reason else has_more and say("has_more"),
+            say("partial", reason=reason) if reason else receipt.has_more and say("has_more"),
             not receipt.leads and say("refunded"),
             self.samples and say("sample"),
         ]
@@ -54,8 +57,9 @@ class OrderNotices:
         return [
             ("Order", say.request(order.request)),
             ("Made", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"),
-            ("Source", say("sample") if self.samples else "Google Maps listings, through the Maps provider"),
+            ("Source", say("sample") if self.samples else receipt.source),
             ("List", "Finished" if whole else f"Partial: {say(f'reason_{receipt.ending}')}"),
+            *([("Note", say("crowded", count=receipt.crowded))] if receipt.crowded else []),
             ("Provider calls", receipt.calls),
             ("Businesses seen", receipt.verdicts.total()),
             *((f"  {say(f'verdict_{verdict}')}", count) for verdict, count in _parts(receipt)),

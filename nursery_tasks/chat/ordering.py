@@ -67,7 +67,7 @@ async def carry_out(
             SQL["place"], account.id, account.client_tag, instance, chat, say.language, request
         )
         if answer.effect is Effect.CONTINUE and last:
-            await connection.execute(SQL["carry_over"], order_id, last.id, answer.request.count)
+            await connection.execute(records.SQL["carry_over"], order_id, last.id, answer.request.count)
     elif answer.effect is Effect.STOP and last:
         await stop_order(connection, last.id)
     elif answer.effect is Effect.RESEND:

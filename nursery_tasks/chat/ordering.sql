@@ -1,11 +1,11 @@
 -- name: last_order
-SELECT id, state, request, calls,
+SELECT id, state, request, searches, planned,
        CASE WHEN state = 'waiting' THEN (
            SELECT count(*) FROM leadline.orders AS ahead
            WHERE ahead.finished_at IS NULL AND ahead.state = 'waiting' AND ahead.id <= orders.id
        ) ELSE 0 END AS place_in_line,
        (SELECT count(*) FROM leadline.order_places WHERE order_id = orders.id AND verdict = 'new') AS leads,
-       plan IS DISTINCT FROM '[]' OR EXISTS (
+       searches < planned OR EXISTS (
            SELECT FROM leadline.order_places WHERE order_id = orders.id AND verdict = 'spare'
        ) AS has_more,
        EXISTS (
@@ -27,24 +27,6 @@ FROM leadline.orders WHERE finished_at IS NULL;
 INSERT INTO leadline.orders (account_id, client_tag, instance, chat, language, request)
 VALUES ($1, $2, $3, $4, $5, $6)
 RETURNING id, pg_notify('leadline', 'orders');
-
--- name: carry_over
--- Order $1 goes on from order $2: with its remaining searches, and first with the leads that it found
--- but never queued for sending. $3 is the wanted count.
-WITH planned AS (
-    UPDATE leadline.orders SET plan = (SELECT plan FROM leadline.orders WHERE id = $2) WHERE id = $1
-)
-INSERT INTO leadline.order_places (order_id, place_key, website_key, verdict, place)
-SELECT $1, place_key, website_key,
-       CASE WHEN row_number() OVER (ORDER BY position) > $3 THEN 'spare' ELSE 'new' END, place
-FROM leadline.order_places
-WHERE order_id = $2 AND (verdict = 'spare' OR (verdict = 'new' AND NOT EXISTS (
-    SELECT FROM leadline.orders WHERE id = $2 AND (delivered_at IS NOT NULL OR EXISTS (
-        SELECT FROM leadline.outbox
-        WHERE outbox.file_id = orders.file_id AND outbox.state IN ('waiting', 'sending', 'unsure', 'sent')
-    ))
-)))
-ORDER BY position;
 
 -- name: stop
 -- A running order is asked to stop, and says so itself. Any other ends here, free of charge.

@@ -4,10 +4,11 @@ from collections import Counter
 from enum import StrEnum
 from typing import Protocol
 
-from attrs import frozen
+from attrs import define, frozen
 
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.verdicts import Verdict
+from nursery_tasks.places.place import Gap
 
 
 @frozen
@@ -20,6 +21,16 @@ class Order:
     chat: str
     language: str
     request: Request
+
+
+@define
+class Progress:
+    calls: int = 0  # paid ones, counted as they start
+    seconds_run: float = 0
+    searches: int = 0
+    planned: int = 1  # a guess at the searches in all; equal to `searches` only when none is left
+    crowded: int = 0  # spots with more businesses than a search shows
+    leads: int = 0
 
 
 class Ending(StrEnum):
@@ -40,10 +51,17 @@ class Receipt:
     ending: Ending
     calls: int
     nearby_postcode: str | None = None  # the commonest among those outside the area
+    crowded: int = 0
+    source: str = ""
+    gap: Gap | None = None  # why the source had nothing
 
     @property
     def leads(self) -> int:
         return self.verdicts[Verdict.NEW]
+
+    @property
+    def has_more(self) -> bool:
+        return self.ending is not Ending.COMPLETE or self.verdicts[Verdict.SPARE] > 0
 
 
 class Notices(Protocol):
@@ -51,7 +69,7 @@ class Notices(Protocol):
 
     def queued(self, language: str) -> str: ...
     def started(self, order: Order) -> str | None: ...
-    def progress(self, order: Order, searches: int, leads: int) -> str: ...
+    def progress(self, order: Order, progress: Progress) -> str: ...
     def summary(self, order: Order, receipt: Receipt) -> str: ...
     def stopped(self, order: Order, receipt: Receipt) -> str: ...
     def about(self, order: Order, receipt: Receipt) -> list[tuple[str, str | int]]:

@@ -1,16 +1,18 @@
 """An order's record in Postgres. The functions that take a connection are transactions."""
 
 from collections import Counter
+from typing import Any
 
 import cattrs
 from attrs import frozen
 
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.orders.order import Ending, Notices, Order, Receipt
-from nursery_tasks.orders.plan import Step
-from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.order import Ending, Notices, Order, Progress, Receipt
+from nursery_tasks.orders.plan import Page, Step
+from nursery_tasks.orders.suppression import Standing, screen
 from nursery_tasks.orders.verdicts import Verdict, place_key
+from nursery_tasks.places.cover import Box, Dot
 from nursery_tasks.places.place import Place
 from nursery_tasks.send_pump.outbox import enqueue, store_file
 from nursery_tasks.send_pump.pacing import Priority
@@ -18,16 +20,22 @@ from nursery_tasks.whatsapp.gateway import Document
 
 SQL = load_statements(__file__)
 
+LEADS_PER_READ = 1000
+
+cattrs.register_unstructure_hook(Box, list)
+
+Judged = list[tuple[Place, Verdict]]
+
 
 class Superseded(Exception):
     """Another run has the order now, or it has ended."""
 
 
 @frozen
-class Progress:
-    plan: list[Step] | None  # None before the first search
-    calls: int
-    seconds_run: float
+class Harvest:
+    number: int
+    page: Page
+    judged: Judged
 
 
 @frozen
@@ -59,68 +67,113 @@ async def count_verdicts(connection: Connection, order_id: int) -> Counter[Verdi
     return Counter({Verdict(row["verdict"]): row["count"] for row in rows})
 
 
-async def save_page(
-    connection: Connection, order: Order, progress: Progress, judged: list[tuple[Place, Verdict]]
+async def read_pages(connection: Connection, order_id: int) -> list[Page]:
+    rows = await connection.fetch(SQL["pages"], order_id)
+    return [Page(cattrs.structure(step, Step), tuple(Dot(*dot) for dot in dots)) for step, dots in rows]
+
+
+async def save(
+    connection: Connection, order: Order, progress: Progress, harvest: Harvest | None
 ) -> tuple[int, bool]:
-    """Store a page with the plan that follows it. Return the leads so far, and whether to stop."""
-    plan = cattrs.unstructure(progress.plan)
+    """Return the leads so far, and whether to stop."""
     stop: bool | None = await connection.fetchval(
-        SQL["save_progress"], order.id, order.run, plan, progress.calls, progress.seconds_run
+        SQL["save_progress"],
+        order.id,
+        order.run,
+        progress.calls,
+        progress.seconds_run,
+        progress.searches,
+        progress.planned,
     )
     if stop is None:
         raise Superseded
-    leads = (await count_verdicts(connection, order.id))[Verdict.NEW]
-    distinct = list({place_key(place): (place, verdict) for place, verdict in judged}.items())
-    keys, websites = [key for key, _ in distinct], [place.website for _, (place, _) in distinct]
-    rows, websites_kept = [], set[str]()
-    for known in await connection.fetch(SQL["recognise"], order.id, keys, websites):
-        key, (place, verdict) = distinct[known["position"] - 1]
-        if verdict is Verdict.NEW:
-            verdict = _among_others(
-                order.request,
-                leads,
-                known["was_sent"],
-                known["is_repeat"] or known["website_key"] in websites_kept,
-            )
-        if verdict in (Verdict.NEW, Verdict.SPARE) and known["website_key"]:
-            websites_kept.add(known["website_key"])
-        leads += verdict is Verdict.NEW
-        rows.append(
-            {
-                "place_key": key,
-                "website_key": known["website_key"],
-                "verdict": verdict,
-                "place": cattrs.unstructure(place),
-            }
-        )
-    await connection.execute(SQL["add_places"], order.id, rows)
+    leads: int = await connection.fetchval(SQL["count_leads"], order.id)
+    if harvest:
+        step, dots = cattrs.unstructure(harvest.page.step), [list(dot) for dot in harvest.page.dots]
+        await connection.execute(SQL["add_page"], order.id, harvest.number, step, dots)
+        leads = await _add_places(connection, order, harvest.judged, leads)
     return leads, stop
 
 
-def _among_others(request: Request, leads: int, was_sent: bool, is_repeat: bool) -> Verdict:
-    if was_sent:
-        return Verdict.SENT_BEFORE
-    if is_repeat:
-        return Verdict.REPEAT
-    return Verdict.SPARE if request.count and leads >= request.count else Verdict.NEW
+async def _add_places(connection: Connection, order: Order, judged: Judged, leads: int) -> int:
+    distinct = {place_key(place): (place, verdict) for place, verdict in judged}
+    rows, websites_kept, count = [], set[str](), order.request.count
+    for place, known, standing in await _recognise(
+        connection, order, [place for place, _ in distinct.values()]
+    ):
+        if known["seen"] or standing is Standing.FORGOTTEN:
+            continue
+        key, website = place_key(place), known["website_key"]
+        if (verdict := distinct[key][1]) is Verdict.NEW:
+            verdict = _withheld(known, standing) or (
+                Verdict.REPEAT
+                if known["is_repeat"] or website in websites_kept
+                else Verdict.SPARE
+                if count and leads >= count
+                else Verdict.NEW
+            )
+        if verdict in (Verdict.NEW, Verdict.SPARE) and website:
+            websites_kept.add(website)
+        leads += verdict is Verdict.NEW
+        rows.append(
+            {"place_key": key, "website_key": website, "verdict": verdict, "place": cattrs.unstructure(place)}
+        )
+    await connection.execute(SQL["add_places"], order.id, rows)
+    return leads
+
+
+async def recheck_leads(connection: Connection, order: Order) -> None:
+    """A list may have been imported, or another order's file sent, since a lead was found."""
+    after = 0
+    while rows := await connection.fetch(SQL["leads"], order.id, after, LEADS_PER_READ):
+        after = rows[-1]["position"]
+        places = [cattrs.structure(row["place"], Place) for row in rows]
+        changed = {
+            place_key(place): verdict
+            for place, known, standing in await _recognise(connection, order, places)
+            if (verdict := _withheld(known, standing))
+        }
+        if changed:
+            await connection.execute(SQL["withhold"], order.id, list(changed), list(changed.values()))
+
+
+async def _recognise(
+    connection: Connection, order: Order, places: list[Place]
+) -> list[tuple[Place, Any, Standing | None]]:
+    keys, websites = [place_key(place) for place in places], [place.website for place in places]
+    known = await connection.fetch(SQL["recognise"], order.id, keys, websites, order.request.include_sent)
+    standings = await screen(connection, order.account_id, order.client_tag, places)
+    return list(zip(places, known, standings, strict=True))
+
+
+def _withheld(known: Any, standing: Standing | None) -> Verdict | None:
+    return Verdict.SUPPRESSED if standing else Verdict.SENT_BEFORE if known["was_sent"] else None
+
+
+async def close(connection: Connection, order: Order, receipt: Receipt, summary: str) -> None:
+    """End the order, settle its charge, and enter its leads in the ledger."""
+    broke = receipt.ending in (Ending.PROVIDER, Ending.DEADLINE, Ending.CRASHED)
+    state = (
+        "stopped" if receipt.ending is Ending.STOPPED else "failed" if broke and not receipt.leads else "done"
+    )
+    if not await connection.fetchval(
+        SQL["finish"], order.id, order.run, state, receipt.ending, summary, receipt.leads
+    ):
+        raise Superseded
+    if receipt.leads:
+        await connection.execute(SQL["enter_in_ledger"], order.id)
 
 
 async def finish(
     connection: Connection, order: Order, receipt: Receipt, document: Document | None, notices: Notices
 ) -> None:
-    """End the order, settle its charge, and queue its file or its apology."""
-    stopped = receipt.ending is Ending.STOPPED
-    broke = receipt.ending in (Ending.PROVIDER, Ending.DEADLINE, Ending.CRASHED)
-    state = "stopped" if stopped else "failed" if broke and not document else "done"
+    """Close the order, and queue its file or its apology."""
     summary = notices.summary(order, receipt)
-    if not await connection.fetchval(
-        SQL["finish"], order.id, order.run, state, bool(document), summary, receipt.leads
-    ):
-        raise Superseded
+    await close(connection, order, receipt, summary)
     file_id = await store_file(connection, document) if document else None
     if file_id:
         await connection.execute(SQL["attach_file"], order.id, file_id)
-    if stopped:
+    if receipt.ending is Ending.STOPPED:
         await enqueue(connection, order.instance, order.chat, notices.stopped(order, receipt), Priority.REPLY)
     else:
         await enqueue(connection, order.instance, order.chat, summary, Priority.OUTGOING, file_id=file_id)

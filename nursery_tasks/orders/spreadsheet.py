@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -20,7 +19,6 @@ MEDIA_TYPES = {
     Format.CSV: "text/csv",
     Format.JSONL: "application/jsonl",
 }
-XLSX = MEDIA_TYPES[Format.XLSX]
 
 # Where a spreadsheet may begin a cell: in much of Europe it splits a CSV file at semicolons.
 _FORMULA = re.compile(r'(^|[;\t\r\n])(?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
@@ -28,10 +26,10 @@ _FORMULA = re.compile(r'(^|[;\t\r\n])(?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
 _LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 
 
-def file_name(request: Request, extension: str | None = None) -> str:
+def file_name(request: Request) -> str:
     words = " ".join([*request.trades[:3], *(area.label for area in request.areas[:3])])
     stem = "-".join(re.findall(r"[^\W_]+", words.lower()))[:60].strip("-")
-    return f"{stem or 'leads'}.{extension or request.format}"
+    return f"{stem or 'leads'}.{request.format}"
 
 
 def write_leads(
@@ -56,12 +54,6 @@ def write_leads(
             _write_csv(file, rows, columns)
         case Format.JSONL:
             _write_json_lines(file, rows, columns)
-
-
-def write_xlsx(leads: Iterable[Place], about: list[tuple[str, str | int]]) -> bytes:
-    content = io.BytesIO()
-    write_leads(content, leads, about, format=Format.XLSX, columns=())
-    return content.getvalue()
 
 
 def _write_csv(file: IO[bytes], rows: Iterable[list[Cell]], columns: Sequence[Column]) -> None:

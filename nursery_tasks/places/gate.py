@@ -34,11 +34,14 @@ _LONGEST_PROBE_HOLD = 30
 class ProviderPaused(Exception):
     """The search got no answer, through no fault of its own. Wait for the gate and ask again."""
 
-    def __init__(self, reason: str, *, called: bool = False, suspect: bool = False) -> None:
+    def __init__(
+        self, reason: str, *, called: bool = False, suspect: bool = False, lasting: bool = False
+    ) -> None:
         super().__init__(reason)
         self.called = called
         # The search may be what fails, so another should be the next probe.
         self.suspect = suspect
+        self.lasting = lasting  # a rejected key, spent credit or the daily cap
 
 
 @frozen
@@ -110,7 +113,10 @@ class Gate:
         except AccountRefused as refusal:
             await self._pause(str(refusal), is_probe, refusal.retry_after)
             raise ProviderPaused(
-                str(refusal), called=True, suspect=is_probe and not refusal.throttled
+                str(refusal),
+                called=True,
+                suspect=is_probe and not refusal.throttled,
+                lasting=not refusal.throttled,
             ) from None
         except SearchFailed as failure:
             self._failure_run += first_try
@@ -149,7 +155,8 @@ class Gate:
                     continue
                 self._next_call_at = trio.current_time() + (hold if is_probe else settings.call_delay)
                 return is_probe
-        raise ProviderPaused(self.closed_because or "the daemon is stopping")
+        reason = self.closed_because or "the daemon is stopping"
+        raise ProviderPaused(reason, lasting="API_CALLS_PER_DAY" in reason)
 
     async def _pause(self, reason: str, is_probe: bool, retry_after: float) -> None:
         if self.closed_because and not is_probe:

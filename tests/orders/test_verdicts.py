@@ -5,7 +5,6 @@ from nursery_tasks.orders.request import Filters
 from nursery_tasks.orders.verdicts import Bounds, Verdict, judge
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.postcodes import Territory
 
 ZIP = Area("10117", "US", "10117", 40.75, -73.99, 5)
 ROME = Area("Rome, Italy", "IT", None, 41.9, 12.5, 5)
@@ -37,8 +36,8 @@ def test_what_is_inside_an_area(area, changes, inside):
 
 
 def test_a_territory_cuts_any_area():
-    assert Bounds([Area("Nowhere")], Territory(["10117"])).contain(HERE)
-    assert not Bounds([ZIP], Territory(["10001"])).contain(HERE)
+    assert Bounds([Area("Nowhere")], Bounds.of_territory(["10117"], [])).contain(HERE)
+    assert not Bounds([ZIP], Bounds.of_territory(["10001"], [])).contain(HERE)
 
 
 @pytest.mark.parametrize(
@@ -56,3 +55,21 @@ def test_a_territory_cuts_any_area():
 )
 def test_filters(filters, changes, verdict):
     assert judge(evolve(HERE, **changes), Bounds([ZIP], None), filters) is verdict
+
+
+@pytest.mark.parametrize(
+    ("word", "category", "matches"),
+    [
+        ("bakeries", "Bakery", True),
+        ("cafe", "Cafés", True),
+        ("attorneys", "Tax attorney", True),
+        ("fast food", "Fast food restaurant", True),
+        ("food fast", "Fast food restaurant", False),
+        ("bar", "Barber shop", False),
+        ("spa", "Spanish restaurant", False),
+        ("!", "Bar", False),
+    ],
+)
+def test_categories_match_by_whole_words(word, category, matches):
+    verdict = judge(evolve(HERE, types=(category,)), Bounds([ZIP]), Filters(categories=(word,)))
+    assert verdict is (Verdict.NEW if matches else Verdict.OTHER_TRADE)

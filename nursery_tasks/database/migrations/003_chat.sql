@@ -76,12 +76,16 @@ CREATE TABLE leadline.orders (
     language text NOT NULL,
     request jsonb NOT NULL,
     state text NOT NULL DEFAULT 'accepted'
-        CHECK (state IN ('accepted', 'waiting', 'running', 'done', 'stopped', 'failed')),
+        -- 'shell': begun by a command. It has a finished_at from the start, which keeps it out of the queue.
+        CHECK (state IN ('accepted', 'waiting', 'running', 'shell', 'done', 'stopped', 'failed')),
+    ending text,
     stop_requested boolean NOT NULL DEFAULT false,
     -- Whether it counts against the daily quota. A refund clears it.
     charged boolean NOT NULL DEFAULT true,
-    -- The searches still to make; NULL before the first.
-    plan jsonb,
+    -- After MORE: the first order of the series. The searches are counted over all of it.
+    continues bigint,
+    searches integer NOT NULL DEFAULT 0,
+    planned integer NOT NULL DEFAULT 1,
     -- Counts its starts. Every write names the run, so one that lost the order changes nothing.
     run integer NOT NULL DEFAULT 0,
     calls integer NOT NULL DEFAULT 0,
@@ -108,14 +112,26 @@ CREATE TABLE leadline.order_places (
     place jsonb NOT NULL,
     PRIMARY KEY (order_id, place_key)
 );
+CREATE INDEX ON leadline.order_places (order_id, position) WHERE verdict = 'new';
+CREATE INDEX ON leadline.order_places (order_id, website_key) WHERE verdict IN ('new', 'spare');
+
+-- Each page that an order was answered with: what was asked, and where each business lay.
+CREATE TABLE leadline.order_pages (
+    order_id bigint NOT NULL REFERENCES leadline.orders ON DELETE CASCADE,
+    number integer NOT NULL,
+    step jsonb NOT NULL,
+    dots jsonb NOT NULL,
+    PRIMARY KEY (order_id, number)
+);
 
 -- The leads in each order's file, by place id and by website key. They count once the file was sent.
 CREATE TABLE leadline.ledger (
     account_id bigint NOT NULL REFERENCES leadline.accounts,
     key text NOT NULL,
     order_id bigint NOT NULL REFERENCES leadline.orders ON DELETE CASCADE,
-    PRIMARY KEY (account_id, key, order_id)
+    PRIMARY KEY (key, order_id)
 );
+CREATE INDEX ON leadline.ledger (account_id);
 
 -- What the admins have been told is down, so that they hear of it once.
 CREATE TABLE leadline.alerts (

@@ -1,0 +1,131 @@
+"""``leadline order``: its options, and the request that they make."""
+
+import math
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from daemon.cli.out_file import Columns, Force, OptionalOut, check_out, read_columns
+from daemon.cli.running import AsJson, EnvFile, fail, read_settings, run_async
+
+if TYPE_CHECKING:
+    from nursery_tasks.orders.request import Request
+
+app = typer.Typer()
+
+_MAX_CALLS = 10_000
+
+
+@app.command()
+def order(
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="TEXT", help='As in a chat: "dentists in 80302".')
+    ] = None,
+    near: Annotated[str | None, typer.Option(metavar="LAT,LNG", help="Search around this point.")] = None,
+    radius_km: Annotated[float | None, typer.Option(help="How far around it, or around the town.")] = None,
+    client: Annotated[
+        str | None, typer.Option(metavar="TAG", help="Use this client's territory, ledger and lists.")
+    ] = None,
+    count: Annotated[int | None, typer.Option(min=1, max=100_000, help="Stop at this many leads.")] = None,
+    max_calls: Annotated[
+        int | None, typer.Option(min=1, max=_MAX_CALLS, help="The budget. Default: ORDER_MAX_CALLS.")
+    ] = None,
+    website: Annotated[
+        bool | None, typer.Option("--website/--no-website", help="Only those with, or without, one.")
+    ] = None,
+    min_rating: Annotated[float | None, typer.Option(min=0, max=5, help="The lowest rating.")] = None,
+    min_reviews: Annotated[int | None, typer.Option(min=0, help="The fewest reviews.")] = None,
+    category: Annotated[list[str] | None, typer.Option(help="Keep only this category. Repeatable.")] = None,
+    not_category: Annotated[list[str] | None, typer.Option(help="Drop this category. Repeatable.")] = None,
+    not_name: Annotated[list[str] | None, typer.Option(help="Drop this name. Repeatable.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Include leads that were sent before.")] = False,
+    more: Annotated[bool, typer.Option("--more", help="Carry on from the last order.")] = False,
+    out: OptionalOut = None,
+    columns: Columns = None,
+    force: Force = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be asked, and stop.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before paid calls.")] = False,
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Find businesses and write them to a file. It needs no running daemon."""
+    settings = read_settings(env_file, searching=not dry_run)
+
+    from attrs import evolve
+
+    from daemon.cli.order_run import Wishes, run_order
+    from nursery_tasks.text import one_line
+
+    given = {
+        "website": website,
+        "min_rating": min_rating,
+        "min_reviews": min_reviews,
+        "categories": category and tuple(one_line(term, 100) for term in category),
+        "without_categories": not_category and tuple(one_line(term, 100) for term in not_category),
+        "without_names": not_name and tuple(one_line(term, 100) for term in not_name),
+    }
+    filters: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    request = None
+    if more and (words or near or radius_km or filters or everything):
+        fail("--more goes on with the last order as it was. Leave out the text, the place and the filters.")
+    if not more:
+        request = _read(" ".join(words or []), near, radius_km, settings.country, has_territory=bool(client))
+        request = evolve(
+            request,
+            filters=evolve(request.filters, **filters),
+            include_sent=everything or request.include_sent,
+        )
+    if max_calls:
+        # The deadline keeps its proportion to the budget.
+        seconds = settings.order_seconds * max(max_calls / settings.order_max_calls, 1)
+        settings = evolve(settings, order_max_calls=max_calls, order_seconds=seconds)
+    if out:
+        check_out(out, force=force)
+    wishes = Wishes(request, client, count, read_columns(columns), out, force, dry_run, yes, as_json)
+    raise typer.Exit(run_async(partial(run_order, wishes, settings), settings))
+
+
+def _read(
+    text: str, near: str | None, radius_km: float | None, country: str, *, has_territory: bool
+) -> "Request":
+    from attrs import evolve
+
+    from nursery_tasks.chat.draft import MAX_RADIUS_KM, MIN_RADIUS_KM
+    from nursery_tasks.chat.reading import Draft, revise, with_pin
+    from nursery_tasks.chat.texts import Texts
+
+    if radius_km is not None and not MIN_RADIUS_KM <= radius_km <= MAX_RADIUS_KM:
+        fail(f"--radius-km must be between {MIN_RADIUS_KM:g} and {MAX_RADIUS_KM:g}.")
+    draft = revise(Draft(), text, last=None, default_country=country)
+    if near and (draft.request.areas or draft.questions):
+        fail("Give either a place in the text or --near, not both.")
+    if near or not (draft.request.trades or draft.request.areas or draft.questions):
+        # Once the place is known, any words are read as the trade.
+        placed = with_pin(Draft(), *(_point(near) if near else (0, 0)))
+        draft = revise(placed, text, last=None, default_country=country)
+        draft = draft if near else evolve(draft, request=evolve(draft.request, areas=()))
+    if draft.notes:
+        notes = " ".join(Texts("en")(f"note_{note}") for note in draft.notes)
+        fail(f"That order cannot be run as it is written. A chat would be told: {notes}")
+    if draft.choices:
+        fail(f"Which town? Write one of: {'; '.join(area.label for area in draft.choices)}.")
+    if not draft.request.trades:
+        fail('Name a trade, as in: leadline order "dentists in 80302"')
+    if not draft.request.areas and not has_territory:
+        fail("Name a place in the text, or give --near LAT,LNG, or --client TAG for a client's territory.")
+    if radius_km is not None:
+        if not draft.request.areas or any(area.latitude is None for area in draft.request.areas):
+            fail("--radius-km needs --near, or a town or postcode whose position is known.")
+        draft = revise(draft, f"within {radius_km:.3f} km", last=None, default_country=country)
+    return evolve(draft.request, whole_territory=not draft.request.areas)
+
+
+def _point(typed: str) -> tuple[float, float]:
+    try:
+        latitude, longitude = map(float, typed.split(","))
+    except ValueError:
+        latitude = longitude = math.nan
+    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
+        fail(f"--near takes a latitude and a longitude, such as 40.0176,-105.2797, not {typed!r}.")
+    return latitude, longitude

@@ -1,0 +1,99 @@
+"""The Web Mercator map as a plane of whole numbers, on which views meet without gaps."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+_WORLD = 2**26  # a unit is 0.6 m at the equator
+_EQUATOR_KM = 40_075
+# What the provider is taken to look at: a square this many map tiles wide.
+_VIEW_TILES = 4
+ZOOMS = range(3, 22)
+
+
+def project(latitude: float, longitude: float) -> tuple[int, int]:
+    north = math.asinh(math.tan(math.radians(min(max(latitude, -85), 85))))
+    return round(longitude / 360 * _WORLD), round(north / math.tau * _WORLD)
+
+
+def _latitude(y: float) -> float:
+    return math.degrees(math.atan(math.sinh(y / _WORLD * math.tau)))
+
+
+def view_width(zoom: int) -> int:
+    return _VIEW_TILES * _WORLD >> zoom
+
+
+class Box(NamedTuple):
+    """The east and north edges are not part of it. A square of a zoom's width is a view."""
+
+    west: int
+    south: int
+    east: int
+    north: int
+
+    @property
+    def zoom(self) -> int:
+        return (_VIEW_TILES * _WORLD // (self.east - self.west)).bit_length() - 1
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        longitude = (self.west + self.east) / 2 / _WORLD * 360
+        return round(_latitude((self.south + self.north) / 2), 7), round((longitude + 180) % 360 - 180, 7)
+
+    def holds(self, x: int, y: int) -> bool:
+        return self.west <= x < self.east and self.south <= y < self.north
+
+    def overlap(self, other: Self) -> int:
+        width = min(self.east, other.east) - max(self.west, other.west)
+        return width > 0 and width * max(min(self.north, other.north) - max(self.south, other.south), 0)
+
+    def minus(self, other: Self) -> Iterator["Box"]:
+        if not self.overlap(other):
+            yield self
+            return
+        south, north = max(self.south, other.south), min(self.north, other.north)
+        pieces = (
+            Box(self.west, self.south, self.east, south),
+            Box(self.west, north, self.east, self.north),
+            Box(self.west, south, other.west, north),
+            Box(other.east, south, self.east, north),
+        )
+        yield from (piece for piece in pieces if piece.west < piece.east and piece.south < piece.north)
+
+
+class Disc(NamedTuple):
+    x: int
+    y: int
+    radius: int
+
+    @classmethod
+    def around(cls, latitude: float, longitude: float, radius_km: float) -> Self:
+        # The map stretches towards the poles, so the scale is taken at the circle's far edge.
+        edge = min(abs(latitude) + radius_km / _EQUATOR_KM * 360, 85)
+        radius = radius_km / (_EQUATOR_KM * math.cos(math.radians(edge))) * _WORLD
+        return cls(*project(latitude, longitude), math.ceil(radius))
+
+    @property
+    def box(self) -> Box:
+        return Box(self.x - self.radius, self.y - self.radius, self.x + self.radius, self.y + self.radius)
+
+    @property
+    def view(self) -> Box:
+        """The closest one that shows all of it."""
+        zoom = max((zoom for zoom in ZOOMS if view_width(zoom) >= 2 * self.radius), default=ZOOMS[0])
+        return Disc(self.x, self.y, view_width(zoom) // 2).box
+
+    def clip(self, box: Box) -> Box | None:
+        """The least box around what *box* has of the disc."""
+        off_x = max(box.west - self.x, self.x - box.east, 0)
+        off_y = max(box.south - self.y, self.y - box.north, 0)
+        if off_x**2 + off_y**2 >= self.radius**2:
+            return None
+        reach_x, reach_y = (math.isqrt(self.radius**2 - off**2) + 1 for off in (off_y, off_x))
+        return Box(
+            max(box.west, self.x - reach_x),
+            max(box.south, self.y - reach_y),
+            min(box.east, self.x + reach_x),
+            min(box.north, self.y + reach_y),
+        )
