@@ -38,6 +38,8 @@ def export(
 
     from nursery_tasks.orders.export import copy_results, leads_in
     from nursery_tasks.orders.spreadsheet import write_leads
+    from nursery_tasks.places.overture.search import Overture
+    from nursery_tasks.places.provider import Provider
 
     # Beside the draft, because the temporary folder may be in memory.
     with (
@@ -48,7 +50,8 @@ def export(
         found = with_database(
             settings, lambda database: database.transaction(copy_results, client, period, scratch)
         )
-        about = found.about(SOURCE, datetime.now(ZoneInfo(settings.time_zone)))
+        source = Overture if settings.local_places else Provider
+        about = found.about(source.credit, datetime.now(ZoneInfo(settings.time_zone)))
         with typer.progressbar(
             leads_in(scratch, settings.country),
             length=found.leads,
@@ -65,9 +68,6 @@ def export(
         {"file": out, **counts},
         [f"Wrote {counted(found.leads, 'lead')} to {out}.", *_receipt(found)],
     )
-
-
-SOURCE = "Google Maps listings, through the Maps provider"
 
 
 def _receipt(found: "Export") -> list[str]:

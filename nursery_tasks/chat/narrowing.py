@@ -57,7 +57,8 @@ _NOT_A_TERM = pattern(
     r"""\b(?:gluten|glutem|lactos[ae]|alcoh?ol|alcool|sucre|azucar|acucar|rendez|rdv|cita|appointments?|borders
     |fronteras|fronteiras|frontieres|غلوتين|جلوتين|filt(?:er|ro|re)s?|limite?s?|ratings?|reviews?|radius|count
     |web ?sites?|e-?mails?|worries|problema?s?|rush|idea|way|doubt|delay|joking|kidding|ones
-    |than|now|downtown|isso|isto|eso|esto|ca)\b|^(?:good|best|open|big|small|local|real)$|^(?:de )?\d+ (?!eleven)"""
+    |than|now|downtown|isso|isto|eso|esto|ca)\b
+    |^(?:good|best|open|big|small|local|real)$|^(?:de )?\d+ (?!eleven)"""
 )
 _OFTEN_UNWANTED = pattern(r"^(?:fast[ -]?foods?|comida rapida|food trucks?)\b")
 

@@ -41,7 +41,7 @@ def _note(place: Place) -> str:
 
 LAYOUTS = {
     Column.NAME: Layout("Name", 36, lambda place: place.name),
-    Column.CATEGORY: Layout("Category", 24, lambda place: ", ".join(place.types)),
+    Column.CATEGORY: Layout("Category", 30, lambda place: ", ".join(place.types)),
     Column.PHONE: Layout("Phone", 18, lambda place: international(place.phone, place.country)),
     Column.EMAIL: Layout("Email", 32, lambda place: ", ".join(place.emails)),
     Column.WEBSITE: Layout("Website", 38, lambda place: place.website),
@@ -50,10 +50,11 @@ LAYOUTS = {
     Column.POSTCODE: Layout("Postcode", 12, lambda place: place.postcode),
     Column.RATING: Layout("Rating", 10, lambda place: place.rating),
     Column.REVIEWS: Layout("Reviews", 11, lambda place: place.review_count),
-    Column.MAP: Layout("Map", 24, lambda place: place.link),
     Column.NOTE: Layout("Note", 34, _note),
+    # Last, where its long addresses run over nothing.
+    Column.MAP: Layout("Map", 24, lambda place: place.link),
 }
 
 
 def usual_columns(*, emails: bool) -> tuple[Column, ...]:
-    return tuple(column for column in Column if emails or column is not Column.EMAIL)
+    return tuple(column for column in LAYOUTS if emails or column is not Column.EMAIL)

@@ -66,10 +66,11 @@ def _start_sheet(book: Any, name: str, columns: Sequence[Column]) -> Any:
     header = book.add_format({"bold": True, "bg_color": "#DDE7F0", "bottom": 1})
     # As text, a phone or a postcode also survives being edited.
     text = book.add_format({"num_format": "@"})
+    left = book.add_format({"align": "left"})  # Or an Arabic name would touch the next column.
     number = book.add_format({"align": "center"})
     formats = {Column.PHONE: text, Column.POSTCODE: text, Column.RATING: number, Column.REVIEWS: number}
     for position, column in enumerate(columns):
-        sheet.set_column(position, position, LAYOUTS[column].width, formats.get(column))
+        sheet.set_column(position, position, LAYOUTS[column].width, formats.get(column, left))
         sheet.write_string(0, position, LAYOUTS[column].title, header)
     sheet.freeze_panes(1, int(columns[0] is Column.NAME))
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})  # Excel would offer to convert them.

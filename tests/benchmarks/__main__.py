@@ -6,7 +6,7 @@ import sys
 
 import trio
 
-from tests.benchmarks import bulk, claim, crowd, instances, reply
+from tests.benchmarks import bulk, claim, cover, crowd, files, instances, reply
 from tests.benchmarks.bench import CannotMeasure, open_bench
 
 # Each is `async def run(bench)`, and prints its own table.
@@ -16,6 +16,8 @@ BENCHMARKS = {
     "reply": reply.run,
     "instances": instances.run,
     "crowd": crowd.run,
+    "cover": cover.run,
+    "files": files.run,
 }
 _LONGEST_SECONDS = 600
 
