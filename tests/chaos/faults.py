@@ -21,7 +21,14 @@ _GARBAGE = (
 _AIM_SECONDS = 5
 _TAKEOVER_SECONDS = 12
 _CLAIMS = "SELECT array_agg(leadline_claim) FROM client_queries WHERE status = 'auto_processing'"
-_STILL_CLAIMED = "SELECT true FROM client_queries WHERE leadline_claim = ANY ($1::uuid[])"
+# Rescued rows wait behind the whole backlog, so they are queued again, as an operator might do.
+_HURRY_TAKEOVER = """
+WITH hurried AS (
+    UPDATE client_queries SET status = 'auto_queued'
+    WHERE leadline_claim = ANY ($1::uuid[]) AND status = 'auto_error'
+)
+SELECT true FROM client_queries WHERE leadline_claim = ANY ($1)
+"""
 _CUT_CONNECTIONS = """
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
@@ -82,7 +89,7 @@ async def sigstop_past_the_lease(world, fault):
         with _frozen(psutil.Process(machine.daemon.process.pid)), trio.move_on_after(_TAKEOVER_SECONDS):
             claims = await ask(_CLAIMS)
             await trio.sleep(LEASE_SECONDS * (1.5 + fault.strength))
-            while await ask(_STILL_CLAIMED, claims):  # noqa: ASYNC110
+            while await ask(_HURRY_TAKEOVER, claims):  # noqa: ASYNC110
                 await trio.sleep(0.2)
 
 

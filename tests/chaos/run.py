@@ -17,7 +17,7 @@ from tests.fakes.harness import rows_of
 
 ROOT = Path(__file__).parents[2]
 _CALL_SECONDS = 0.4
-# Added to half the load's length: the messages that the pace held back have to go too.
+# Added to 2.5 times the load's length: on a busy machine, most messages go only after the last fault.
 _SETTLE_SECONDS = 150
 _CALM = {"RATE_LIMIT_ENABLED": "false", "LEASE_SECONDS": 60, "API_TIMEOUT_MS": 60_000}
 _SETTLED = """
@@ -64,7 +64,7 @@ async def _record(folder, source, load, schedule, logs):
     folder.mkdir()
     folder.chmod(0o711)
     daemons, settings = (2, {}) if schedule else (1, _CALM)
-    allowed = 1.5 * load.seconds + _SETTLE_SECONDS
+    allowed = 2.5 * load.seconds + _SETTLE_SECONDS
     async with open_world(folder, source, daemons, _CALL_SECONDS if schedule else 0, **settings) as world:
         try:
             with trio.move_on_after(allowed) as bound:

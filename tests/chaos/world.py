@@ -88,7 +88,11 @@ class Machine:
         def ready():
             return len(self.lives) > len(self.exits) and self.daemon.logged("Ready.")
 
-        await eventually(ready, "a daemon to be ready", PATIENCE)
+        try:
+            await eventually(ready, "a daemon to be ready", PATIENCE)
+        except AssertionError as error:
+            error.add_note(f"Its last exits: {self.exits[-2:]}")
+            raise
 
     async def end(self, number):
         ended, process = len(self.exits), self.daemon.process
