@@ -150,7 +150,7 @@ async def test_after_sigkill_running_orders_resume_first_repeating_no_finished_s
     async with chat.daemon(SCRAPE_LIMIT=1, MAPS_PAGE_SIZE=10) as daemon:
         await order(chat, A, B, C)
         await chat.provider.wait_calls(3)
-        assert "Searches made: 2. Leads so far: 20." in await chat.ask(A, "STATUS")
+        assert "0 of about 1. Leads so far: 20." in await chat.ask(A, "STATUS")
         for person in (B, C):
             await chat.hear(person)
         await wait_session(chat, A, RUNNING)

@@ -121,7 +121,7 @@ async def test_status_is_real_and_stop_works_waiting_or_running(chat):
         assert await chat.ask(TWO, "??") == say("status_waiting", place=1)
         assert await chat.ask(TWO, "cancel") == say("cancelled")
         for text in ("done yet", "stauts"):
-            assert await chat.ask(ONE, text) == say("status_running", searches=1, leads=3)
+            assert await chat.ask(ONE, text) == say("status_running", searches=0, planned=1, leads=3)
         assert await chat.ask(ONE, "arrête") == say("stopped", leads=3)
         await chat.tell(ONE, "RESEND")
         partial = await chat.hear(ONE)
@@ -132,7 +132,7 @@ async def test_status_is_real_and_stop_works_waiting_or_running(chat):
 async def test_progress_gives_real_counts_once_an_interval(chat, monkeypatch):
     monkeypatch.setattr(run, "PROGRESS_SECONDS", 0.4)
     chat.provider.hold(later_pages)
-    expected = say("status_running", searches=1, leads=3)
+    expected = say("status_running", searches=0, planned=1, leads=3)
     async with chat.tree():
         began = trio.current_time()
         await chat.order(ONE)

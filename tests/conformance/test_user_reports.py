@@ -211,7 +211,7 @@ async def test_the_shell_covers_a_circle_in_parts_and_shares_the_clients_ledger(
     assert len(lines) == len(set(lines)) == first["leads"] + rest["leads"] == len(city.points)
     assert rest["seen"] == sum(rest["verdicts"].values())
 
-    code = (await chat.command("admin", "code", "acme")).stdout
+    code = (await chat.command("admin", "invite", "acme")).stdout
     async with chat.tree(ACCESS="code"):
         await chat.ask(ANA, code)
         assert "400 seen = 0 new + 400 sent before" in (await result(chat, AROUND))[0]

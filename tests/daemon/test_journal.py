@@ -61,6 +61,7 @@ def test_a_stalled_journald_blocks_nobody_and_the_loss_is_reported():
             journal.msg({"event": "later"})
         else:
             pytest.fail("The loss went unreported.")
+    journal.close()
 
 
 def private_mounts():
