@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import itertools
+import logging
 import os
 import random
 import statistics
@@ -15,6 +16,7 @@ import psutil
 import trio
 from attrs import evolve
 
+from daemon.logs import configure_logging
 from nursery_tasks.database.pool import open_database
 from nursery_tasks.places.gazetteer import warm_up
 from nursery_tasks.places.overture.search import Overture
@@ -124,12 +126,12 @@ async def time_searches(database, count):
     print_table(rows)
 
 
-async def run(count):
+async def run(count, again):
     async with open_bench(quick=False) as bench:
         print(bench.describe(), flush=True)
         file, url = bench.folder / "places.geojsonseq.gz", bench.postgres.create("places")
         write_places(file, count)
-        print_table([await _import(bench, url, file, title) for title in ("First", "Again")])
+        print_table([await _import(bench, url, file, title) for title in ["First"] + ["Again"] * again])
         async with open_database(url) as database:
             await database.connect()
             size = await database.fetchval("SELECT pg_size_pretty(pg_database_size(current_database()))")
@@ -140,4 +142,7 @@ async def run(count):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--places", type=int, default=1_000_000)
-    trio.run(run, parser.parse_args().places)
+    parser.add_argument("--again", action="store_true", help="also time a second import of the same file")
+    arguments = parser.parse_args()
+    configure_logging([], logging.ERROR)  # The bulk query would warn at each repeat that it was cut off.
+    trio.run(run, arguments.places, arguments.again)

@@ -52,7 +52,7 @@ class Named:
     """Whatever is left out may be anything."""
 
     country: str | None = None
-    regions: tuple[str, ...] | None = None  # one region's spellings, by `name_key`
+    regions: tuple[str, ...] | None = None  # one region's code and name, by `name_key`
     town: str | None = None
 
 

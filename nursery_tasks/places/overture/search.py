@@ -84,7 +84,8 @@ class Overture:
             view = astuple(where.view) if where.view else (None,) * 4
             listings, area = "in_postcode", (*view, where.code, where.end, where.country)
         else:
-            listings, area = "in_named", (where.country, where.regions, where.town)
+            regions = where.regions or (None,)
+            listings, area = "in_named", (where.country, regions[0], regions[-1], where.town)
         return await self._fetch(SQL[statement].format(listings=SQL[listings]), *args, *area)
 
     async def _fetch(self, sql: str, *args: object) -> list[Row]:

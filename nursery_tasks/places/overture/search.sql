@@ -36,6 +36,7 @@ WHERE category = ANY ($1::integer[]) AND latitude BETWEEN $5 AND $6 AND postcode
   AND (abs(longitude - $7) <= $8 OR abs(longitude - $7) >= 360 - $8)
 
 -- name: in_named
+-- $6 and $7 are two spellings of one region.
 SELECT rank, first, second, third FROM leadline.place_listings
-WHERE category = ANY ($1::integer[]) AND ($7::text IS NULL OR town_key = $7)
-  AND ($6::text[] IS NULL OR region_key = ANY ($6)) AND (country = $5) IS NOT false
+WHERE category = ANY ($1::integer[]) AND ($8::text IS NULL OR town_key = $8)
+  AND ($6::text IS NULL OR region_key = $6 OR region_key = $7) AND (country = $5) IS NOT false
