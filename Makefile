@@ -20,7 +20,7 @@ lint: install
 bench: install
 	@.venv/bin/python -m tests.benchmarks $(BENCH)
 
-# About five minutes. Another schedule, or a shorter one: make chaos CHAOS="--seed 2 --faults 30"
+# About six minutes. Another schedule, or a shorter one: make chaos CHAOS="--seed 2 --faults 30"
 chaos: install
 	@.venv/bin/python -m tests.chaos $(CHAOS)
 
