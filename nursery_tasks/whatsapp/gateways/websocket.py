@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import httpx
 import trio
@@ -23,6 +23,12 @@ class FrameTooLarge(GatewayError):
         super().__init__(Fault.OFFLINE, f"the gateway sent a frame of over {MAX_BUFFERED} bytes")
 
 
+class UpgradeRefused(GatewayError):
+    def __init__(self, status: int) -> None:
+        super().__init__(Fault.OFFLINE, f"the gateway answered HTTP {status} instead of opening a WebSocket")
+        self.status = status
+
+
 class Socket:
     def __init__(self, connection: WebSocketConnection) -> None:
         self._connection = connection
@@ -39,6 +45,11 @@ class Socket:
             self._waiting_since = math.inf
             return frame
         return None
+
+    async def send(self, frame: str) -> None:
+        # receive() reports a closed connection, after the frames that came before.
+        with suppress(ConnectionClosed):
+            await self._connection.send_message(frame)
 
     async def watch(self, ping_seconds: float, pong_seconds: float) -> None:
         """Fail when a ping goes unanswered."""
@@ -79,8 +90,7 @@ async def open_socket(url: httpx.URL, *, ping_seconds: float, answer_seconds: fl
     except ConnectionRejected as rejected:
         if rejected.status_code in (401, 403):
             raise KeyRejected from None
-        reason = f"the gateway answered HTTP {rejected.status_code} instead of opening a WebSocket"
-        raise GatewayError(Fault.OFFLINE, reason) from None
+        raise UpgradeRefused(rejected.status_code) from None
     finally:
         await trio.aclose_forcefully(stream)
 
