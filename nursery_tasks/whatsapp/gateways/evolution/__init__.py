@@ -1,0 +1,1 @@
+"""The Evolution API gateway, for versions 2.3 and 2.4."""

@@ -1,0 +1,224 @@
+"""One Evolution instance: events over Socket.IO, commands over REST."""
+
+from base64 import b64encode
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+import structlog
+import trio
+
+from nursery_tasks.text import clean, one_line
+from nursery_tasks.whatsapp import ids
+from nursery_tasks.whatsapp.gateway import (
+    Emit,
+    Event,
+    Fault,
+    GatewayError,
+    Inbound,
+    KeyRejected,
+    LinkChange,
+    LinkState,
+    Outbound,
+    Skipped,
+)
+from nursery_tasks.whatsapp.gateways.evolution import events
+from nursery_tasks.whatsapp.gateways.evolution.api import Api
+from nursery_tasks.whatsapp.gateways.evolution.errors import NoGroup, NoInstance
+from nursery_tasks.whatsapp.gateways.evolution.packets import Kind, Packet
+from nursery_tasks.whatsapp.gateways.evolution.pairing import Pairing
+from nursery_tasks.whatsapp.gateways.evolution.stream import open_stream
+from nursery_tasks.whatsapp.gateways.loose_json import dig, text_at
+from nursery_tasks.whatsapp.gateways.websocket import FrameTooLarge
+
+log = structlog.get_logger()
+
+PAGE_SIZE = 100
+# The time filter is ignored without an upper bound, and its column has 32 bits.
+_END_OF_TIME = 2**31 - 1
+# Evolution ends the indicator when the call ends, and the pump waits for the call.
+_TYPING_MS = 1000
+# Being news, this makes the socket task read the history, where the event that made the namespace is.
+_JOINED_LATE = LinkChange(LinkState.WORKING, "(its events have begun)")
+
+
+class Evolution(Pairing):
+    """*answer_seconds* bounds everything but a send."""
+
+    def __init__(
+        self,
+        url: str,
+        api_key: str,
+        instance: str,
+        *,
+        ping_seconds: float = 20,
+        status_seconds: float = 60,
+        answer_seconds: float = 20,
+        send_seconds: float = 90,
+        rejoin_seconds: float = 1,
+        history_pages: int = 100,
+    ) -> None:
+        url = url.rstrip("/")
+        super().__init__(Api(url, api_key, instance, answer_seconds), instance)
+        self._sender = Api(url, api_key, instance, send_seconds)
+        self._status_seconds = status_seconds
+        self._history_pages = history_pages
+        self._warned_of_events = False
+        self._open_stream = partial(
+            open_stream,
+            url,
+            api_key,
+            instance,
+            ping_seconds=ping_seconds,
+            answer_seconds=answer_seconds,
+            rejoin_seconds=rejoin_seconds,
+        )
+
+    async def listen(self, emit: Emit) -> None:
+        async with self._open_stream() as stream:
+            reported = None
+            while True:
+                # Evolution replays nothing, and lets a local address open the socket with any key.
+                if (link := await self._link()) != reported:
+                    await emit(reported := link)
+                next_read = trio.current_time() + self._status_seconds
+                try:
+                    while packet := await stream.receive(next_read):
+                        if event := await self._event_of(packet):
+                            reported = event if isinstance(event, LinkChange) else reported
+                            await emit(event)
+                except FrameTooLarge:
+                    await emit(Skipped("oversized"))
+                    raise
+
+    async def history(self, since: float) -> AsyncIterator[Inbound]:
+        # Row ids grow with time, which gives the order within a second.
+        records = await self._records_since(int(since))
+        for record in sorted(
+            records, key=lambda record: (events.time_of(record) or 0, text_at(record, "id"))
+        ):
+            message = events.read_message(record)
+            if isinstance(message, Inbound) and message.sent_at >= int(since):
+                yield message
+
+    async def send(self, message: Outbound) -> str:
+        text = _encodable(message.text)
+        # 2.4 sends under our id. 2.3 ignores it and chooses its own.
+        body: dict[str, object] = {"number": _jid(message.chat), "messageId": message.id}
+        if document := message.document:
+            route = "/message/sendMedia/{instance}"
+            body |= {
+                "mediatype": "document",
+                "mimetype": document.media_type,
+                "fileName": _encodable(document.name),
+                "media": b64encode(document.content).decode(),
+                "caption": text,
+            }
+        else:
+            route = "/message/sendText/{instance}"
+            body |= {"text": text, "linkPreview": False}
+        return events.id_of(await self._sender.call(route, body=body, private=text)) or message.id
+
+    async def was_sent(self, message: Outbound) -> bool | None:
+        """Never False. The row is written after the send, if at all, and by 2.3 under an id that we lack."""
+        records = await self._find({"key": {"id": message.id}})
+        found = [record for record in records if events.id_of(record) == message.id]
+        return True if found and not any(map(events.was_refused, found)) else None
+
+    async def show_typing(self, chat: str) -> None:
+        body = {"number": _jid(chat), "presence": "composing", "delay": _TYPING_MS}
+        await self._api.call("/chat/sendPresence/{instance}", body=body)
+
+    async def phone_id(self, lid: str) -> str | None:
+        """Evolution has no such look-up, but a stored message may carry both ids."""
+        for aliases in map(events.aliases_of, await self._find({"key": {"remoteJid": lid}})):
+            if lid in aliases and ids.phone_of(aliases[0]):
+                return aliases[0]
+        return None
+
+    async def group_name(self, chat: str) -> str | None:
+        with suppress(NoGroup):
+            group = await self._api.call("/group/findGroupInfos/{instance}", query={"groupJid": chat})
+            return one_line(text_at(group, "subject"), 100) or None
+        return None
+
+    async def try_socket(self) -> None:
+        """Open the socket and close it. Every client gets every event, so a running daemon loses none."""
+        async with self._open_stream():
+            pass
+
+    async def aclose(self) -> None:
+        await self._api.aclose()
+        await self._sender.aclose()
+
+    async def _link(self) -> LinkChange:
+        try:
+            await self._ask_for_events()
+            return events.read_link({"state": await self._api.state()})
+        except NoInstance:
+            return events.NO_INSTANCE
+
+    async def _ask_for_events(self) -> None:
+        """Add our events to the instance's own. Other programs may rely on those."""
+        try:
+            setting = await self._api.call("/websocket/find/{instance}")
+            chosen = dig(setting, "events") if dig(setting, "enabled") else []
+            chosen = chosen if isinstance(chosen, list) else []
+            if missing := [name for name in events.NEEDED if name not in chosen]:
+                body = {"websocket": {"enabled": True, "events": chosen + missing}}
+                await self._api.call("/websocket/set/{instance}", body=body)
+                log.info(f"Turned on Evolution's WebSocket events {', '.join(missing)}.")
+        except (NoInstance, KeyRejected):
+            raise
+        except GatewayError as error:  # Global events may be on, and the history is read in any case.
+            if not self._warned_of_events:
+                log.warning(f"Cannot turn on Evolution's events, so messages may be a minute late: {error}")
+            self._warned_of_events = True
+
+    async def _event_of(self, packet: Packet) -> Event | None:
+        if packet.kind is Kind.EVENT:
+            return events.read_event(packet.name, packet.payload, self._instance)
+        if packet.kind is Kind.JOINED:
+            link = await self._link()
+            return _JOINED_LATE if link.state is LinkState.WORKING else link
+        return Skipped("oversized" if packet.kind is Kind.OVERSIZED else "malformed")
+
+    async def _records_since(self, since: int) -> list[Any]:
+        found: dict[str, Any] = {}
+        until, page = _END_OF_TIME, 1
+        for _ in range(self._history_pages):
+            records = await self._find({"messageTimestamp": {"gte": _date(since), "lte": _date(until)}}, page)
+            found |= {events.id_of(record): record for record in records}
+            if len(records) < PAGE_SIZE:
+                break
+            # Rows of one second come in any order, so a page's last second is read again from its start.
+            oldest = max(since, int(min(events.time_of(record) or until for record in records)))
+            until, page = (oldest, 1) if oldest < until else (until, page + 1)
+        else:
+            log.warning("history_cut_short", instance=self._instance, messages=len(found))
+        return list(found.values())
+
+    async def _find(self, where: Mapping[str, object], page: int = 1) -> list[Any]:
+        """Stored messages, ours too, newest first."""
+        body = {"where": where, "page": page, "offset": PAGE_SIZE}  # Its "offset" is the size of a page.
+        records = dig(await self._api.call("/chat/findMessages/{instance}", body=body), "messages", "records")
+        if not isinstance(records, list):
+            raise GatewayError(Fault.RETRY, "Evolution's history is not a list")
+        return records
+
+
+def _jid(chat: str) -> str:
+    """Evolution rewrites bare digits by rules of its own, and would publish to status@broadcast."""
+    if ids.canonical(chat) != chat:
+        raise GatewayError(Fault.PERMANENT, "the recipient is neither a person nor a group")
+    return chat.replace("@c.us", "@s.whatsapp.net")
+
+
+def _date(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
+
+
+def _encodable(text: str) -> str:
+    return clean(text, len(text))
