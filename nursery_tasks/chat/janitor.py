@@ -29,6 +29,7 @@ async def keep_house(database: Database) -> None:
 
 async def settle_deliveries(connection: Connection) -> None:
     await connection.execute(SQL["note_deliveries"])
+    await connection.execute(SQL["retract_deliveries"])
     for order in await connection.fetch(SQL["refund_undelivered"]):
         if order["restricted"]:
             continue  # An apology would be refused too, and would count against the account.

@@ -3,6 +3,14 @@ UPDATE leadline.orders SET delivered_at = now()
 WHERE file_id IS NOT NULL AND delivered_at IS NULL
   AND EXISTS (SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND outbox.state = 'sent');
 
+-- name: retract_deliveries
+-- WhatsApp can refuse a file after the gateway took it. Older deliveries stand: their rows may be pruned.
+UPDATE leadline.orders SET delivered_at = NULL
+FROM leadline.outbox AS refused
+WHERE refused.file_id = orders.file_id AND refused.error IS NOT NULL AND refused.state <> 'sent'
+  AND orders.delivered_at > greatest(refused.queued_at, now() - interval '6 days')
+  AND NOT EXISTS (SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND outbox.state = 'sent');
+
 -- name: refund_undelivered
 -- Orders whose file has failed, expired or been lost sight of on every try.
 UPDATE leadline.orders SET charged = false
@@ -11,13 +19,19 @@ WHERE file_id IS NOT NULL AND delivered_at IS NULL AND charged AND state = 'done
     WHERE outbox.file_id = orders.file_id AND outbox.state IN ('waiting', 'sending', 'unsure', 'sent')
 )
 RETURNING instance, chat, language, request, EXISTS (
-    SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND error ~ 'error (463|475)'
+    SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND error ~ 'error (463|475|368|131031|131042|131048)'
 ) AS restricted;
 
 -- name: prune_inbox
 -- Ids are kept longer than CATCH_UP_SECONDS can be, so a forgotten one is too old to be acted on.
 DELETE FROM leadline.inbox WHERE id IN (
     SELECT id FROM leadline.inbox WHERE message IS NULL AND received_at < now() - interval '7 days' LIMIT $1
+);
+
+-- name: prune_statuses
+-- Meta repeats a webhook for up to 7 days.
+DELETE FROM leadline.statuses WHERE (instance, gateway_id) IN (
+    SELECT instance, gateway_id FROM leadline.statuses WHERE received_at < now() - interval '8 days' LIMIT $1
 );
 
 -- name: prune_outbox

@@ -10,6 +10,8 @@ from nursery_tasks.send_pump.pacing import Kind, Priority, backoff_of
 from nursery_tasks.whatsapp.gateway import Fault
 
 _FIRST_CHECK_SECONDS = 2
+_CHAT_PAUSES = (4, 16, 64)
+HOLD_SECONDS = 14 * 86_400  # from when the file was queued
 
 
 class State(StrEnum):
@@ -53,10 +55,31 @@ class Settlement:
     due_in: float = 0
     refund: bool = False  # the try does not count
     gateway_id: str | None = None
+    held: bool = False  # it steps out of its chat's line until the person writes, or ``HOLD_SECONDS`` are up
 
 
-def after_fault(fault: Fault, reason: str, tries: int, limits: RateLimits, rng: random.Random) -> Settlement:
-    """What becomes of a message whose try number *tries* failed."""
+@frozen
+class Tried:
+    """A message that has been tried and is not known to have reached the phone."""
+
+    id: str
+    tries: int
+    holdable: bool
+
+
+def after_fault(
+    fault: Fault, reason: str, tries: int, limits: RateLimits, rng: random.Random, *, holdable: bool = False
+) -> Settlement:
+    """What becomes of a message whose try number *tries* failed. Only a stored file is *holdable*."""
+    if fault is Fault.WINDOW_CLOSED:
+        if holdable:
+            return Settlement(State.WAITING, reason, refund=True, held=True)
+        return Settlement(State.FAILED, reason)
+    if fault is Fault.CHAT_THROTTLED:
+        # The chat's later messages wait behind this one. Tries count only until the pause is at its
+        # longest: an allowance that was overdrawn takes minutes to refill, which is no message's fault.
+        pause = _CHAT_PAUSES[min(max(tries, 1), len(_CHAT_PAUSES)) - 1]
+        return Settlement(State.WAITING, reason, pause, refund=tries >= len(_CHAT_PAUSES))
     if fault is Fault.UNKNOWN:
         return Settlement(State.UNSURE, reason, min(_FIRST_CHECK_SECONDS, limits.initial_backoff))
     if fault is Fault.OFFLINE:

@@ -3,7 +3,7 @@
 import trio
 from attrs import evolve
 
-from nursery_tasks.send_pump.delivery import OPEN_STATES, Entry, Settlement, State
+from nursery_tasks.send_pump.delivery import OPEN_STATES, Entry, Settlement, State, Tried
 from nursery_tasks.send_pump.outbox import TEXT_LIFE_SECONDS
 from nursery_tasks.send_pump.pacing import Pace, Priority
 from nursery_tasks.wakeup import Changes
@@ -66,7 +66,8 @@ class MemoryOutbox:
     async def settle(self, message_id: str, expected: State, settlement: Settlement, pace: Pace) -> None:
         self._pace = pace
         entry, _ = self._open.get(message_id, (None, None))
-        if entry is None or entry.state is not expected:
+        allowed = (State.SENDING, State.UNSURE) if expected is State.SENT else (expected,)
+        if entry is None or entry.state not in allowed:
             return
         if settlement.state not in OPEN_STATES:
             self._end(message_id, settlement)
@@ -86,9 +87,11 @@ class MemoryOutbox:
         if ack.id in self._open:
             self._end(ack.id, Settlement(State.SENT))
 
-    async def find_undelivered(self, ack: Ack) -> tuple[str, State, int] | None:
+    async def find_undelivered(self, ack: Ack) -> Tried | None:
         entry, _ = self._open.get(ack.id, (None, None))
-        return (entry.id, entry.state, entry.tries) if entry and entry.state is not State.WAITING else None
+        if entry is None or entry.state is State.WAITING:
+            return None
+        return Tried(entry.id, entry.tries, holdable=False)
 
     async def save_pace(self, pace: Pace) -> None:
         self._pace = pace

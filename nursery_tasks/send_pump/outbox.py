@@ -7,7 +7,7 @@ import trio
 
 from nursery_tasks.database.pool import Connection, Database, Row
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.send_pump.delivery import Entry, Settlement, State
+from nursery_tasks.send_pump.delivery import HOLD_SECONDS, Entry, Settlement, State, Tried
 from nursery_tasks.send_pump.pacing import Pace, Priority
 from nursery_tasks.text import clean
 from nursery_tasks.whatsapp.gateway import Ack, Document, Outbound
@@ -75,12 +75,13 @@ class Outbox(Protocol):
     async def begin(self, entry: Entry, pace: Pace) -> Outbound | None:
         """None when the message is no longer waiting."""
 
-    async def settle(self, message_id: str, expected: State, settlement: Settlement, pace: Pace) -> None: ...
+    async def settle(self, message_id: str, expected: State, settlement: Settlement, pace: Pace) -> None:
+        """Does nothing unless the state is *expected*. ``SENT`` stands for any state after a try began."""
 
     async def confirm(self, ack: Ack) -> None: ...
 
-    async def find_undelivered(self, ack: Ack) -> tuple[str, State, int] | None:
-        """Our id, the state and the tries of the tried message that *ack* names."""
+    async def find_undelivered(self, ack: Ack) -> Tried | None:
+        """The message that *ack* names."""
 
     async def save_pace(self, pace: Pace) -> None: ...
 
@@ -128,14 +129,15 @@ class StoredOutbox:
             settlement.due_in,
             settlement.refund,
             settlement.gateway_id,
+            HOLD_SECONDS if settlement.held else None,
         )
 
     async def confirm(self, ack: Ack) -> None:
         await self._database.execute(SQL["confirm"], self._instance, ack.id, ack.delivered)
 
-    async def find_undelivered(self, ack: Ack) -> tuple[str, State, int] | None:
+    async def find_undelivered(self, ack: Ack) -> Tried | None:
         row = await self._database.fetchrow(SQL["find_undelivered"], self._instance, ack.id)
-        return None if row is None else (row["message_id"], State(row["state"]), row["tries"])
+        return None if row is None else Tried(*row)
 
     async def save_pace(self, pace: Pace) -> None:
         await self._database.execute(SQL["save_pace"], self._instance, _stored(pace))

@@ -4,7 +4,7 @@ WITH queued AS (
     INSERT INTO leadline.outbox (instance, chat, priority, text, file_id, message_id, expires_at, confidential)
     SELECT $1, $2, $3, $4, $5, $6, now() + make_interval(secs => $7), $10
     WHERE NOT $8 OR (
-        SELECT count(*) < $9 AND NOT coalesce(bool_or(
+        SELECT count(*) FILTER (WHERE NOT held) < $9 AND NOT coalesce(bool_or(
             state = 'waiting' AND text = $4 AND file_id IS NOT DISTINCT FROM $5 AND id = last_id
         ), false)
         FROM (
@@ -21,6 +21,7 @@ INSERT INTO leadline.files (name, media_type, content) VALUES ($1, $2, $3) RETUR
 
 -- name: heads
 -- Each chat's oldest open message, lent the best priority of those behind it. Times are seconds from now.
+-- A held file is passed over until its time is up, or its recipient has written since it was last tried.
 SELECT message_id, chat, priority, state, tries,
        extract(epoch FROM queued_at - now())::float8 AS queued_at,
        extract(epoch FROM due_at - now())::float8 AS due_at,
@@ -31,6 +32,9 @@ FROM (
            state, tries, queued_at, due_at, expires_at, tried_at
     FROM leadline.outbox
     WHERE instance = $1 AND state IN ('waiting', 'sending', 'unsure')
+      AND (NOT held OR expires_at <= now() OR begun_at < (
+          SELECT seen_at FROM leadline.aliases JOIN leadline.accounts ON accounts.id = account_id WHERE alias = chat
+      ))
     ORDER BY chat, id
 ) AS heads
 ORDER BY greatest(heads.due_at, now()), heads.priority > 1, id
@@ -46,14 +50,14 @@ WHERE message_id = $1;
 WITH paced AS (
     UPDATE leadline.instances SET pace = $3, pace_saved_at = clock_timestamp() WHERE name = $2
 ), begun AS (
-    UPDATE leadline.outbox SET state = 'sending', tries = tries + 1, tried_at = now()
+    UPDATE leadline.outbox SET state = 'sending', tries = tries + 1, tried_at = now(), begun_at = now(), held = false
     WHERE message_id = $1 AND state = 'waiting'
     RETURNING chat, text, file_id
 )
 SELECT chat, text, name, media_type, content FROM begun LEFT JOIN leadline.files ON files.id = file_id;
 
 -- name: settle
--- Moves $1 on from state $4. An ack that came first has the last word.
+-- Moves $1 on from state $4. An ack that came first has the last word. $10: how long it may be held.
 WITH paced AS (
     UPDATE leadline.instances SET pace = $3, pace_saved_at = clock_timestamp() WHERE name = $2
 )
@@ -64,18 +68,24 @@ SET state = $5,
     due_at = now() + make_interval(secs => $7),
     tries = tries - $8::boolean::integer,
     tried_at = CASE WHEN $4 = 'sending' THEN now() ELSE tried_at END,
-    gateway_id = coalesce(nullif($9, message_id), gateway_id)
-WHERE message_id = $1 AND (state = $4 OR (state = 'unsure' AND $5 IN ('sent', 'failed')));
+    gateway_id = coalesce(nullif($9, message_id), gateway_id),
+    held = $10::float8 IS NOT NULL,
+    expires_at = greatest(expires_at, queued_at + make_interval(secs => $10))
+WHERE message_id = $1 AND (
+    state = $4
+    OR (state = 'unsure' AND $5 IN ('sent', 'failed'))
+    OR ($4 = 'sent' AND state IN ('sending', 'unsure', 'unknown'))
+);
 
 -- name: confirm
 UPDATE leadline.outbox
-SET state = 'sent', error = NULL, text = CASE WHEN confidential THEN '' ELSE text END,
+SET state = 'sent', error = NULL, held = false, text = CASE WHEN confidential THEN '' ELSE text END,
     delivered_at = coalesce(delivered_at, CASE WHEN $3 THEN now() END)
 WHERE instance = $1 AND (message_id = $2 OR gateway_id = $2) AND tried_at IS NOT NULL
   AND (state <> 'failed' OR $3);
 
 -- name: find_undelivered
-SELECT message_id, state, tries FROM leadline.outbox
+SELECT message_id, tries, file_id IS NOT NULL FROM leadline.outbox
 WHERE instance = $1 AND (message_id = $2 OR gateway_id = $2)
   AND state IN ('sending', 'unsure', 'sent', 'unknown') AND delivered_at IS NULL
   AND NOT (confidential AND text = '');

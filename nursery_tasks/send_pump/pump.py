@@ -56,6 +56,7 @@ class Pump:
         self._rng = rng or random.Random()
         self._errands = Errands()
         self._running = False
+        self._started = Changes()
         self._flushed = Changes()
         self._flush_deadline = math.inf
         self._looks = 0  # how often the outbox was found with nothing that could still go
@@ -80,15 +81,22 @@ class Pump:
         for outbox in (self.fallback, self._outboxes.stored):
             if ack.fault is None:
                 await patiently(outbox.confirm, ack)
-            elif found := await patiently(outbox.find_undelivered, ack):
-                message_id, state, tries = found
+            elif tried := await patiently(outbox.find_undelivered, ack):
                 self._note(ack.fault, ack.reason)
-                settlement = after_fault(ack.fault, ack.reason, tries, self._limits, self._rng)
-                await patiently(outbox.settle, message_id, state, settlement, self._outboxes.pace)
+                settlement = after_fault(
+                    ack.fault, ack.reason, tried.tries, self._limits, self._rng, holdable=tried.holdable
+                )
+                # Whatever state it was found in: the send itself may have ended since.
+                await patiently(outbox.settle, tried.id, State.SENT, settlement, self._outboxes.pace)
                 log.warning(
-                    f"WhatsApp refused a message: {ack.reason}", message_id=message_id, state=settlement.state
+                    f"WhatsApp refused a message: {ack.reason}", message_id=tried.id, state=_name(settlement)
                 )
         self._wakeup.ring()
+
+    async def wait_running(self) -> None:
+        """Until then the stored pace is unread, and settling a message would overwrite it."""
+        while not self._running:
+            await self._started.wait()
 
     async def flush(self) -> None:
         """Wait, at the normal pace, until all is sent that can be. The rest stays in the outbox."""
@@ -107,6 +115,7 @@ class Pump:
             self._count(*interrupted)
             await self._outboxes.save_pace()
         self._running = True
+        self._started.announce()
         try:
             while True:
                 await self.link.wait_working()
@@ -157,7 +166,10 @@ class Pump:
             self._outboxes.pace = self._outboxes.pace.after_success(trio.current_time())
         except GatewayError as error:
             self._note(error.fault, str(error))
-            settlement = after_fault(error.fault, str(error), entry.tries + 1, self._limits, self._rng)
+            holdable = message.document is not None and outbox is not self.fallback
+            settlement = after_fault(
+                error.fault, str(error), entry.tries + 1, self._limits, self._rng, holdable=holdable
+            )
         # Counted when it ended: the gateway may have passed it on at any moment until then.
         self._count(Kind.MESSAGE, entry.chat)
         await self._settle(outbox, entry, State.SENDING, settlement)
@@ -226,9 +238,13 @@ class Pump:
         if settlement.state is not expected:
             metrics.MESSAGES.labels(self.link.instance, settlement.state).inc()
             (log.info if settlement.state is State.SENT else log.warning)(
-                f"Message {settlement.state}" + (f": {settlement.error}" if settlement.error else "."),
+                f"Message {_name(settlement)}" + (f": {settlement.error}" if settlement.error else "."),
                 queue=self.name,
                 chat=entry.chat,
                 message_id=entry.id,
                 send_priority=entry.priority.name,
             )
+
+
+def _name(settlement: Settlement) -> str:
+    return "held" if settlement.held else settlement.state

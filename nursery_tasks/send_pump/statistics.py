@@ -23,7 +23,7 @@ class QueueStatistics:
     active: int
     completed: int  # accepted by the gateway
     failed: int  # refused, expired, or of unknown outcome
-    delayed: int  # waiting for a retry, a backoff or a check
+    delayed: int  # waiting for a retry, a backoff, a check, or the person to write
     delivered: int  # of the completed, those that reached the phone
 
 

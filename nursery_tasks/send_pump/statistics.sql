@@ -1,15 +1,15 @@
 -- name: queue
-SELECT count(*) FILTER (WHERE state = 'waiting' AND NOT held) AS waiting,
+SELECT count(*) FILTER (WHERE state = 'waiting' AND NOT put_off) AS waiting,
        count(*) FILTER (WHERE state = 'sending') AS active,
        count(*) FILTER (WHERE state = 'sent') AS completed,
        count(*) FILTER (WHERE state IN ('failed', 'expired', 'unknown')) AS failed,
-       count(*) FILTER (WHERE state = 'unsure' OR (state = 'waiting' AND held)) AS delayed,
+       count(*) FILTER (WHERE state = 'unsure' OR (state = 'waiting' AND put_off)) AS delayed,
        count(delivered_at) AS delivered
 FROM (
-    SELECT state, delivered_at, now() < greatest(due_at, (
+    SELECT state, delivered_at, held OR now() < greatest(due_at, (
         SELECT pace_saved_at + make_interval(secs => greatest((pace->'paused_until')::float8, 0))
         FROM leadline.instances WHERE name = $1 AND (pace->'paused_until')::float8 > 0
-    )) AS held
+    )) AS put_off
     FROM leadline.outbox WHERE instance = $1
 ) AS messages;
 

@@ -20,6 +20,8 @@ class LinkState(StrEnum):
 
 class Fault(StrEnum):
     THROTTLED = "throttled"  # nothing went out; the whole instance must slow down
+    CHAT_THROTTLED = "chat_throttled"  # nothing went out; only this chat must slow down
+    WINDOW_CLOSED = "window_closed"  # nothing can go to this person until they write again
     OFFLINE = "offline"  # nothing went out; the gateway or its link is down, which is no message's fault
     RETRY = "retry"  # nothing went out; this call may work later
     PERMANENT = "permanent"  # this call will never work
