@@ -11,7 +11,7 @@ import cattrs
 from cattrs.gen import make_dict_structure_fn, override
 from dotenv.parser import parse_stream
 
-from config.settings import RateLimits, Settings
+from config.settings import CLOUD_URL, RateLimits, Settings
 
 T = TypeVar("T")
 
@@ -20,6 +20,13 @@ SETTINGS_CREDENTIAL = "leadline.env"
 _MAX_FILE_BYTES = 2**20
 _SUPABASE = ("SUPABASE_URL", "SUPABASE_SERVICE_KEY")
 _REDIS = ("RATE_LIMIT_REDIS_URI", "CACHE_REDIS_URI")
+_CLOUD_NEEDS = {
+    "WHATSAPP_API_KEY": "an access token from Meta",
+    "WHATSAPP_INSTANCES": "the phone-number ids that Meta shows under WhatsApp > API Setup",
+    "WHATSAPP_APP_SECRET": "the secret of your Meta app, which signs each webhook",
+    "WHATSAPP_VERIFY_TOKEN": "a long random text, which you also give Meta for the webhook",
+    "HTTP_LISTEN": "the host:port to which your proxy passes Meta's webhook, such as 127.0.0.1:9464",
+}
 
 
 class SettingsError(Exception):
@@ -60,6 +67,9 @@ def load_settings(
         for name, value in source.items()
         if value.strip() and name not in ignoring
     }
+    if given.get("WHATSAPP_GATEWAY", "").lower() == "cloud":
+        given.setdefault("WHATSAPP_URL", CLOUD_URL)
+        problems += _cloud_problems(given, searching)
     rate_limits = _structure(RateLimits, given, problems)
     settings = _structure(Settings, given, problems)
     problems += _missing(given, searching)
@@ -144,6 +154,19 @@ def _missing(given: Mapping[str, str], searching: bool) -> list[str]:
         problems.append("SCRAPER_API_KEY is missing. It must be your key for the Maps provider.")
     if given.get("WHATSAPP_GATEWAY", "").lower() == "waha" and "WHATSAPP_URL" not in given:
         problems.append("WHATSAPP_URL is missing. It must be WAHA's address, such as http://localhost:3000.")
+    if given.get("WHATSAPP_GATEWAY", "").lower() == "evolution" and "WHATSAPP_URL" not in given:
+        problems.append("WHATSAPP_URL is missing. It must be Evolution's, such as http://localhost:8080.")
+    return problems
+
+
+def _cloud_problems(given: Mapping[str, str], searching: bool) -> list[str]:
+    problems = [
+        f"{name} is missing. It must be {meaning}."
+        for name, meaning in _CLOUD_NEEDS.items()
+        if name not in given and (searching or name != "HTTP_LISTEN")
+    ]
+    if given.get("WHATSAPP_INSTANCES", "").strip("0123456789, "):
+        problems.append(f"WHATSAPP_INSTANCES must be {_CLOUD_NEEDS['WHATSAPP_INSTANCES']}: digits only.")
     return problems
 
 
@@ -153,6 +176,8 @@ def _warnings(settings: Settings, given: Mapping[str, str], from_files: Mapping[
         warnings.append("RATE_LIMIT_ENABLED is false: nothing is paced, which can get the number banned.")
     if settings.gateway != "none" and settings.access == "code" and not settings.admins:
         warnings.append("ADMINS is empty: access codes can only be issued with `leadline admin invite`.")
+    if settings.gateway == "cloud" and given.get("HTTP_LISTEN", "").lower() == "off":
+        warnings.append("HTTP_LISTEN is off: messages arrive only if another daemon takes Meta's webhook.")
     known = setting_names()
     for name in from_files.keys() - {*known, *_SUPABASE, *_REDIS}:
         if close := difflib.get_close_matches(name, known, n=1, cutoff=0.85):

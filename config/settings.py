@@ -16,6 +16,7 @@ T = TypeVar("T")
 MAX_SCRAPE_LIMIT = 100
 MAX_WORKERS = 5000
 MAX_QUEUE_LIMIT = 10_000
+CLOUD_URL = "https://graph.facebook.com/v25.0"
 _HOUR_MS = 3_600_000
 
 
@@ -95,10 +96,15 @@ class Settings:
     max_concurrency: int = field(default=100, metadata=setting("MAX_CONCURRENCY", whole(0, MAX_WORKERS)))
     max_attempts: int = field(default=5, metadata=setting("MAX_ATTEMPTS", whole(1, 100)))
     retry_delay: float = field(default=5, metadata=setting("RETRY_DELAY_MS", milliseconds(1, _HOUR_MS)))
+    find_emails: bool = field(default=False, metadata=setting("FIND_EMAILS", switch))
 
-    gateway: str = field(default="none", metadata=setting("WHATSAPP_GATEWAY", one_of("none", "waha")))
+    gateway: str = field(
+        default="none", metadata=setting("WHATSAPP_GATEWAY", one_of("none", "waha", "cloud", "evolution"))
+    )
     gateway_url: str = field(default="", metadata=setting("WHATSAPP_URL", values.web_address, secret=True))
     gateway_key: str = field(default="", metadata=setting("WHATSAPP_API_KEY", values.key, secret=True))
+    verify_token: str = field(default="", metadata=setting("WHATSAPP_VERIFY_TOKEN", values.key, secret=True))
+    app_secret: str = field(default="", metadata=setting("WHATSAPP_APP_SECRET", values.key, secret=True))
     gateway_timeout: float = field(
         default=90, metadata=setting("WHATSAPP_TIMEOUT_MS", milliseconds(1, _HOUR_MS))
     )
@@ -128,9 +134,13 @@ class Settings:
     def local_places(self) -> bool:
         return self.places_source == "overture"
 
+    @property
+    def has_emails(self) -> bool:
+        return self.find_emails or self.local_places
+
     def secrets(self) -> list[str]:
         """Text that must never be logged: the keys, and any password or key inside an address."""
-        found = [self.provider_key, self.gateway_key]
+        found = [self.provider_key, self.gateway_key, self.verify_token, self.app_secret]
         for address in (self.database_url or "", self.provider_url, self.gateway_url):
             parts = urlsplit(address)
             found += [parts.password or "", unquote(parts.password or "")]

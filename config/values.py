@@ -138,7 +138,7 @@ def instances(text: str) -> tuple[str, ...]:
 def admins(text: str) -> tuple[str, ...]:
     for item in _items(text):
         digits = re.sub(r"[\s+().\-\u200e\u202a\u202c\u2011]", "", item.replace("(0)", "")).removeprefix("00")
-        is_id = re.fullmatch(r"[0-9]+(:[0-9]+)?@(c\.us|s\.whatsapp\.net|lid)", item)
+        is_id = re.fullmatch(r"[0-9]+(:[0-9]+)?@(c\.us|s\.whatsapp\.net|lid)|[A-Z]{2}\.[0-9]+@lid", item)
         # Read as international, (555) 555-0101 would make a stranger in Brazil an admin.
         is_local = re.fullmatch(r"\(?[2-9]\d\d(?:\) ?|[ .-])\d{3}[ .-]\d{4}", item)
         if not is_id and (is_local or not re.fullmatch("[1-9][0-9]{6,14}", digits)):

@@ -9,6 +9,7 @@ import structlog
 import trio
 from attrs import evolve, frozen
 
+from config.load import SettingsError
 from config.settings import Settings
 from config.values import TERMINAL
 from daemon.startup import prepare, warn_of_exposed_tables
@@ -21,7 +22,9 @@ from nursery_tasks.chat.sessions_file import SessionsFile
 from nursery_tasks.database.controls import Controls
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.ownership import Ownership, Service
-from nursery_tasks.database.pool import Database, DatabaseAway, patiently
+from nursery_tasks.database.pool import Database, DatabaseAway, Refused, patiently
+from nursery_tasks.emails.cache import CachedReader
+from nursery_tasks.emails.worker import SiteWorker
 from nursery_tasks.maps_fetch.fetch_loop import FetchLoop
 from nursery_tasks.maps_fetch.workers import Workers
 from nursery_tasks.orders.desk import Desk
@@ -33,6 +36,7 @@ from nursery_tasks.send_pump.side_door import serve_side_door
 from nursery_tasks.send_pump.statistics import log_statistics
 from nursery_tasks.whatsapp.gateway import Gateway
 from nursery_tasks.whatsapp.gateways import open_gateways
+from nursery_tasks.whatsapp.gateways.cloud.store import StatusRelay
 from nursery_tasks.whatsapp.link import Link
 from nursery_tasks.whatsapp.socket import Socket
 
@@ -64,7 +68,15 @@ class Branches:
         gateways = {TERMINAL: role.terminal} if role.terminal else open_gateways(settings)
         self.pumps = {instance: self._pump(Link(instance, gateway)) for instance, gateway in gateways.items()}
         notices = OrderNotices(settings.notify_on_start, role.samples)
-        self.desk = Desk(database, listener, self.gate, self.controls, notices, self._show_typing, settings)
+        self.reader = CachedReader(database, settings) if settings.find_emails else None
+        self.sites = (
+            SiteWorker(database, listener, self.controls, self.reader, settings)
+            if self.reader and role.bulk
+            else None
+        )
+        self.desk = Desk(
+            database, listener, self.gate, self.reader, self.controls, notices, self._show_typing, settings
+        )
         self.sessions_file = SessionsFile(database, listener, settings.state_directory)
 
     async def load(self) -> None:
@@ -75,6 +87,11 @@ class Branches:
         await patiently(self.gate.refresh)
         if self.role.bulk:
             await patiently(self.workers.report_backlog)
+        if self.sites:
+            try:
+                await patiently(self.sites.adopt_table)
+            except Refused as refusal:
+                raise SettingsError(f"FIND_EMAILS cannot use email_scraper_node: {refusal}") from None
 
     def coordination(self) -> Services:
         services: Services = {
@@ -85,7 +102,10 @@ class Branches:
         }
         return (
             services
-            | self._bulk({"lease keeper": self.workers.keep_leases, "result writer": self.workers.writer.run})
+            | self._bulk(
+                {"lease keeper": self.workers.jobs.keep_leases, "result writer": self.workers.writer.run}
+            )
+            | ({"site lease keeper": self.sites.jobs.keep_leases} if self.sites else {})
             | ({"chat lease": self.ownership.run} if self.pumps else {})
         )
 
@@ -100,6 +120,10 @@ class Branches:
         extras: Services = {}
         if self.settings.rate_limits.fallback_enabled and not self.role.terminal:
             extras["side door"] = partial(serve_side_door, self.settings.state_directory, self.pumps)
+        if self.settings.gateway == "cloud" and not self.role.terminal:
+            for instance, pump in self.pumps.items():
+                relay = StatusRelay(instance, self.database, self.listener, pump.wait_running, pump.acknowledge)
+                extras[f"statuses {instance}"] = relay.run
         if self.settings.debug:
             extras["queue statistics"] = partial(log_statistics, self.database, list(self.pumps))
         return self._per_instance("pump", lambda pump: pump.run) | self._chat(extras)
@@ -114,28 +138,40 @@ class Branches:
         )
 
     def work(self) -> Services:
-        return self._chat({"orders": self.desk.hold_orders}) | self._bulk({"queries": self.workers.crew.run})
+        return (
+            self._chat({"orders": self.desk.hold_orders})
+            | self._bulk({"queries": self.workers.jobs.crew.run})
+            | ({"sites": self.sites.jobs.crew.run} if self.sites else {})
+        )
 
     def intake(self) -> Services:
         fetch_loop = FetchLoop(self.workers, self.gate, self.controls, self.listener.subscribe("queries"))
-        return self._chat(
-            {
-                "order desk": self.desk.follow,
-                "dispatcher": self.desk.admission.dispatch,
-                "janitor": partial(keep_house, self.database),
-            }
-        ) | self._bulk({"fetch loop": fetch_loop.run, "rescuer": self.workers.sweep})
+        return (
+            self._chat(
+                {
+                    "order desk": self.desk.follow,
+                    "dispatcher": self.desk.admission.dispatch,
+                    "janitor": partial(keep_house, self.database),
+                }
+            )
+            | self._bulk({"fetch loop": fetch_loop.run, "rescuer": self.workers.sweep})
+            | ({"site loop": self.sites.fetch, "site rescuer": self.sites.sweep} if self.sites else {})
+        )
 
     async def finish_work(self) -> None:
         await self.workers.finish()
         await self.desk.admission.crew.wait_idle()
+        if self.sites:
+            await self.sites.jobs.crew.wait_idle()
 
     async def hand_back(self) -> None:
         """Orders need no handing back: their rows say where the next daemon goes on."""
         queries, orders = self.workers.statistics().active, self.desk.admission.crew.busy
         if queries or orders:
             log.warning(f"Leaving {queries} queries and {orders} orders for the next daemon.")
-        await self.workers.hand_back()
+        await self.workers.jobs.hand_back()
+        if self.sites:
+            await self.sites.jobs.hand_back()
 
     async def flush_pumps(self) -> None:
         async with trio.open_nursery() as nursery:
@@ -148,6 +184,8 @@ class Branches:
                 await self.sessions_file.export()
             await self.ownership.release()
         await self.gate.source.aclose()
+        if self.reader:
+            await self.reader.aclose()
         for pump in self.pumps.values():
             await pump.link.gateway.aclose()
 

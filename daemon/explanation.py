@@ -17,6 +17,8 @@ _LEFT_OUT = {
     Verdict.REPEAT: "another listing in this order has the same website",
     Verdict.SUPPRESSED: "it was on a suppression list",
     Verdict.CLOSED: "it is listed as closed",
+    Verdict.NO_EMAIL: "the order wanted an e-mail address, and none was found",
+    Verdict.UNREAD: "the order wanted an e-mail address, and ended before its site was read",
     Verdict.SPARE: "the order already had as many leads as were asked for",
 }
 _PARTIAL = {

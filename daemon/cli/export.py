@@ -37,7 +37,7 @@ def export(
     period = read_period(month, first, last, settings.time_zone)
 
     from nursery_tasks.orders.export import copy_results, leads_in
-    from nursery_tasks.orders.spreadsheet import write_leads
+    from nursery_tasks.orders.spreadsheet import usual_columns, write_leads
     from nursery_tasks.places.overture.search import Overture
     from nursery_tasks.places.provider import Provider
 
@@ -59,7 +59,13 @@ def export(
             hidden=not sys.stderr.isatty(),
             update_min_steps=500,
         ) as leads:
-            write_leads(draft, leads, about, format=format, columns=chosen)
+            write_leads(
+                draft,
+                leads,
+                about,
+                format=format,
+                columns=chosen or usual_columns(emails=settings.find_emails),
+            )
     counts = {
         name: getattr(found, name) for name in ("client", "leads", "seen", "dropped", "calls", "unfinished")
     }

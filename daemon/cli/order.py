@@ -34,6 +34,7 @@ def order(
     website: Annotated[
         bool | None, typer.Option("--website/--no-website", help="Only those with, or without, one.")
     ] = None,
+    with_emails: Annotated[bool, typer.Option("--with-emails", help="Only those with an address.")] = False,
     min_rating: Annotated[float | None, typer.Option(min=0, max=5, help="The lowest rating.")] = None,
     min_reviews: Annotated[int | None, typer.Option(min=0, help="The fewest reviews.")] = None,
     category: Annotated[list[str] | None, typer.Option(help="Keep only this category. Repeatable.")] = None,
@@ -59,6 +60,7 @@ def order(
 
     given = {
         "website": website,
+        "emails": with_emails or None,
         "min_rating": min_rating,
         "min_reviews": min_reviews,
         "categories": category and tuple(one_line(term, 100) for term in category),
@@ -76,6 +78,8 @@ def order(
             filters=evolve(request.filters, **filters),
             include_sent=everything or request.include_sent,
         )
+    if request and request.filters.emails and not settings.has_emails:
+        fail("To find e-mail addresses, set FIND_EMAILS=true.")
     if max_calls:
         # The deadline keeps its proportion to the budget.
         seconds = settings.order_seconds * max(max_calls / settings.order_max_calls, 1)

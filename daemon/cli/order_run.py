@@ -22,6 +22,7 @@ from nursery_tasks.chat.notices import OrderNotices, sum_of
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.nurseries import open_helpers
 from nursery_tasks.orders import records, shell
 from nursery_tasks.orders.lead_file import write_order
@@ -86,7 +87,8 @@ async def run_order(wishes: Wishes, settings: Settings) -> int:
 
         await gate.refresh()
         order = await database.transaction(shell.begin, request, wishes.client, after)
-        search = OrderSearch(order, Progress(), database, gate, settings, outwaits_refusals=False)
+        reader = CachedReader(database, settings) if settings.find_emails else None
+        search = OrderSearch(order, Progress(), database, gate, reader, settings, outwaits_refusals=False)
         try:
             async with stop_on_signals() as stop, open_helpers() as helpers:
                 helpers.start_soon(listener.run)
@@ -101,6 +103,8 @@ async def run_order(wishes: Wishes, settings: Settings) -> int:
         except records.Superseded:
             fail("Another `leadline order --more` has taken this order over.", 1)
         await gate.source.aclose()
+        if reader:
+            await reader.aclose()
     value = {
         "order_id": order.id,
         "file": path if receipt.leads else None,

@@ -53,9 +53,7 @@ def import_(
             with_database(settings, lambda database: load(database, features, min_confidence, tally, advance))
     except BadFile as refusal:
         fail(f"{file}: {refusal}\n{_what_is_kept(tally)}")
-    except (KeyboardInterrupt, BaseExceptionGroup) as error:  # Trio's nurseries wrap the interrupt.
-        if isinstance(error, BaseExceptionGroup) and not error.subgroup(KeyboardInterrupt):
-            raise
+    except KeyboardInterrupt:
         fail(f"Stopped. {_what_is_kept(tally)}", 130)
     answer(as_json, asdict(tally, recurse=False), _describe(tally) + _reminder(settings))
 

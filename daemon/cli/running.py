@@ -79,6 +79,10 @@ def run_async(work: Callable[[], Awaitable[T]], settings: "Settings | None" = No
     secrets = settings.secrets() if settings else []
     try:
         return trio.run(work)
+    except BaseExceptionGroup as group:
+        if group.subgroup(KeyboardInterrupt):  # Trio's nurseries wrap it.
+            raise KeyboardInterrupt from None
+        raise
     except SettingsError as error:
         refuse_settings(tuple(redact(problem, secrets) for problem in error.problems))
     except (EmbeddedServerError, SchemaTooNew) as error:

@@ -49,6 +49,7 @@ class Situation:
     queue_full: bool = False
     territory: Territory | None = None
     country: str = "US"
+    has_emails: bool = False
 
 
 class Effect(Enum):
@@ -137,7 +138,7 @@ def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts)
 
 def _drafted(situation: Situation, draft: Draft, say: Texts) -> Answer:
     notes = [say(f"note_{note}") for note in draft.notes]
-    if draft.request.filters.emails or Column.EMAIL in draft.request.columns:
+    if not situation.has_emails and (draft.request.filters.emails or Column.EMAIL in draft.request.columns):
         notes.append(say("note_no_emails"))
     reply = " ".join([*notes, _next_question(situation, draft, say)])
     return Answer(evolve(situation.session, draft=evolve(draft, notes=(), shown_at=situation.now)), reply)

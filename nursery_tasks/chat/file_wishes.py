@@ -11,6 +11,11 @@ from nursery_tasks.orders.request import Column, Format
 from nursery_tasks.places.gazetteer import look_up
 
 _COLUMN_WORDS = {
+    # Before EMAIL, which they begin with.
+    Column.OTHER_EMAILS: r"other[ _]e-?mails",
+    Column.EMAIL_PAGE: r"e-?mail[ _](?:page|source)",
+    Column.EMAIL_NOTE: r"e-?mail[ _]note",
+    Column.SOCIAL: r"socials?(?: links| media)?|redes socia(?:les|is)|reseaux sociaux",
     Column.NAME: r"(?:business |company )?names?|business|company|nombres?|nomes?|noms?|(?:ال)?اسم",
     Column.CATEGORY: r"categor(?:y|ies?|ias?)|types?|rubro|(?:ال)?(?:فئه|تصنيف)",
     Column.PHONE: r"""(?:tele)?phones?(?: numbers?)?|telefon[oe]s?|tel|numeros?(?: de tele(?:ph|f)on[eo])?

@@ -29,6 +29,7 @@ async def situation_of(connection: Connection, account: Account, now: float, set
         last=cattrs.structure(dict(last), LastOrder) if last else None,
         has_file=bool(last and await connection.fetchrow(SQL["last_file"], account.id)),
         country=settings.country,
+        has_emails=settings.has_emails,
     )
     if account.client_tag is None:
         return situation

@@ -6,7 +6,7 @@ SELECT id, state, request, searches, planned,
        ) ELSE 0 END AS place_in_line,
        (SELECT count(*) FROM leadline.order_places WHERE order_id = orders.id AND verdict = 'new') AS leads,
        searches < planned OR EXISTS (
-           SELECT FROM leadline.order_places WHERE order_id = orders.id AND verdict = 'spare'
+           SELECT FROM leadline.order_places WHERE order_id = orders.id AND verdict IN ('spare', 'unread')
        ) AS has_more,
        EXISTS (
            SELECT FROM leadline.outbox

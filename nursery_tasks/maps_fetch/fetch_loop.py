@@ -1,18 +1,14 @@
-"""Fills the free slots with queries, and backs off while there are none."""
+"""Fills the free slots with queries. How many there are depends on how the provider and the database fare."""
 
 import random
 
 import trio
 
-from nursery_tasks.backoff import Backoff
 from nursery_tasks.database.controls import Controls
-from nursery_tasks.database.pool import DatabaseAway
+from nursery_tasks.database.leases import IDLE, RECHECK_SECONDS
 from nursery_tasks.maps_fetch.workers import Workers
 from nursery_tasks.places.gate import Gate
 from nursery_tasks.wakeup import Wakeup
-
-IDLE = Backoff(first=1, maximum=60)
-_RECHECK_SECONDS = 1
 
 
 class FetchLoop:
@@ -24,27 +20,16 @@ class FetchLoop:
         self._processed_at_pause: int | None = None
 
     async def run(self) -> None:
-        idle_waits = IDLE.delays()
-        while True:
-            free = await self._wait_for_slots()
-            try:
-                if await self._claim(free):
-                    idle_waits = IDLE.delays()
-                    continue
-                wait = min(next(idle_waits), await self._workers.claims.seconds_to_next_retry())
-            except DatabaseAway:
-                wait = _RECHECK_SECONDS
-            await self._work_arrived.wait(wait)
+        await self._workers.jobs.keep_filled(self._wait_for_slots, self._work_arrived)
 
     async def _wait_for_slots(self) -> int:
-        await self._workers.crew.wait_ready()
         if self._workers.refused_writes:
             await trio.sleep(IDLE.delay(self._workers.refused_writes, random.Random()))
         while True:
             await self._gate.wait_open()
-            if (free := self._slots() - self._workers.statistics().active) > 0:
+            if (free := self._slots() - self._workers.jobs.active) > 0:
                 return free
-            await self._workers.slot_freed.wait(_RECHECK_SECONDS)
+            await self._workers.jobs.slot_freed.wait(RECHECK_SECONDS)
 
     def _slots(self) -> int:
         controls, statistics = self._controls.current, self._workers.statistics()
@@ -59,11 +44,3 @@ class FetchLoop:
             return controls.workers
         # A full burst straight after a 429 would earn the next one: open one more slot per success.
         return min(1 + statistics.processed - self._processed_at_pause, controls.workers)
-
-    async def _claim(self, at_most: int) -> bool:
-        # A claim that was cancelled halfway may have committed, and nobody would hand its rows back.
-        with trio.CancelScope(shield=True):
-            queries = await self._workers.claims.claim(at_most)
-            for query in queries:
-                self._workers.start_soon(query)
-        return bool(queries)

@@ -1,13 +1,12 @@
 """One query's way to an outcome: check it, call the provider, sift the answer."""
 
 import math
-import random
 
 import trio
 from attrs import evolve
 
 from config.settings import Settings
-from nursery_tasks.backoff import Backoff
+from nursery_tasks.database.leases import retry_wait
 from nursery_tasks.maps_fetch.query import Failed, HandedBack, Meter, Outcome, Query
 from nursery_tasks.maps_fetch.sift import sift
 from nursery_tasks.maps_fetch.territories import Territories
@@ -17,7 +16,6 @@ from nursery_tasks.places.provider import SearchFailed
 from nursery_tasks.places.records import identity_of
 
 MAX_PAGES = 50
-_LONGEST_RETRY_WAIT = 3600
 
 
 class Searcher:
@@ -25,8 +23,6 @@ class Searcher:
         self._gate = gate
         self._territories = territories
         self._settings = settings
-        self._retries = Backoff(settings.retry_delay, _LONGEST_RETRY_WAIT, jitter=0.1)
-        self._rng = random.Random()
 
     async def search(self, query: Query, meter: Meter) -> Outcome:
         # Checked first, because a call whose every result would be dropped is still paid for.
@@ -57,8 +53,7 @@ class Searcher:
         return sift(query, found, territory, meter.calls)
 
     def failure(self, query: Query, reason: str) -> Failed:
-        spent = query.attempt >= self._settings.max_attempts
-        return Failed(reason, math.inf if spent else self._retries.delay(query.attempt, self._rng))
+        return Failed(reason, retry_wait(query.attempt, self._settings))
 
     async def _call(self, search: Search, meter: Meter, *, urgent: bool, first_try: bool) -> list[object]:
         """A failure is counted like an answer. A refusal of the account is not, nor is an outage."""
@@ -94,7 +89,7 @@ class Searcher:
                 failures += 1
                 if failures >= self._settings.max_attempts:
                     raise
-                await trio.sleep(self._retries.delay(failures, self._rng))
+                await trio.sleep(retry_wait(failures, self._settings))
 
 
 def _problem_with(query: Query) -> str | None:

@@ -1,4 +1,4 @@
-"""The queries in hand: a job for each, their leases, and the counters."""
+"""The queries in hand: the job for each, and the counters."""
 
 import structlog
 import trio
@@ -6,7 +6,7 @@ from attrs import evolve, frozen
 
 from config.settings import Settings
 from nursery_tasks import metrics
-from nursery_tasks.crew import Crew
+from nursery_tasks.database.leases import LeasedJobs
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, Refused, patiently
 from nursery_tasks.maps_fetch.claims import Claims
@@ -16,11 +16,8 @@ from nursery_tasks.maps_fetch.territories import Territories
 from nursery_tasks.maps_fetch.writer import Stored, Writer
 from nursery_tasks.places.gate import FAILURE_RUN, Gate
 from nursery_tasks.text import one_line
-from nursery_tasks.wakeup import Wakeup
 
 log = structlog.get_logger()
-
-_LONGEST_SWEEP_GAP = 10
 
 
 @frozen
@@ -34,33 +31,18 @@ class WorkerStatistics:
 class Workers:
     def __init__(self, database: Database, listener: Listener, gate: Gate, settings: Settings) -> None:
         self.claims = Claims(database, settings)
-        self.crew = Crew()
+        self.jobs = LeasedJobs("query", self.claims, self._work, settings)
         self.writer = Writer(database)
-        self.slot_freed = Wakeup()
         # Results that the database refused in a row. Each was paid for, so the fetch loop slows down.
         self.refused_writes = 0
         self._listener = listener
         self._gate = gate
-        self._settings = settings
         self._searcher = Searcher(gate, Territories(database), settings)
-        self._in_hand: dict[Query, trio.CancelScope] = {}
         self._failed_since_success: list[int] = []
         self._processed = self._errors = self._queued_in_db = 0
 
     def statistics(self) -> WorkerStatistics:
-        return WorkerStatistics(self._processed, self._errors, len(self._in_hand), self._queued_in_db)
-
-    def start_soon(self, query: Query) -> None:
-        self._in_hand[query] = trio.CancelScope()
-        self.crew.start_soon(f"query {query.id}", self._work, query)
-
-    async def keep_leases(self) -> None:
-        while True:
-            await trio.sleep(self._settings.lease_seconds / 3)
-            if self._in_hand:
-                for lost in await patiently(lambda: self.claims.renew(list(self._in_hand))):
-                    if search := self._in_hand.get(lost):
-                        search.cancel()
+        return WorkerStatistics(self._processed, self._errors, self.jobs.active, self._queued_in_db)
 
     async def report_backlog(self) -> None:
         clients = await self.claims.count_clients()
@@ -73,37 +55,29 @@ class Workers:
 
     async def sweep(self) -> None:
         """Rescue the queries of dead workers, and keep the count of waiting ones fresh."""
-        while True:
-            if rescued := await patiently(lambda: self.claims.rescue(list(self._in_hand))):
+
+        async def report(rescued: int) -> None:
+            if rescued:
                 log.warning(f"[Worker] Rescued {rescued} queries whose lease had run out.", rescued=rescued)
                 self._listener.ring("queries")
-            await trio.sleep(min(self._settings.lease_seconds / 4, _LONGEST_SWEEP_GAP))
             self._queued_in_db = await patiently(self.claims.count_queued)
+
+        await self.jobs.sweep(report)
 
     async def finish(self) -> None:
         """Let the calls that have begun end; hand back the queries that were still waiting for a turn."""
         self._gate.stop_bulk()
-        await self.crew.wait_idle()
+        await self.jobs.crew.wait_idle()
 
-    async def hand_back(self) -> None:
-        """Abandon the calls in flight. Answers that have come are still stored."""
-        for search in self._in_hand.values():
-            search.cancel()
-        await self.crew.wait_idle()
-
-    async def _work(self, query: Query) -> None:
+    async def _work(self, query: Query, slow_part: trio.CancelScope) -> None:
         began = trio.current_time()
         structlog.contextvars.bind_contextvars(query_id=query.id, client_tag=query.client_tag)
-        try:
-            outcome: Outcome = HandedBack()
-            meter = Meter()
-            with self._in_hand[query]:
-                outcome = await self._search(query, meter)
-            outcome, stored = await self._store(query, evolve(outcome, calls=meter.calls))
-            await self._forgive_outage(query, outcome)
-        finally:
-            del self._in_hand[query]
-            self.slot_freed.ring()
+        outcome: Outcome = HandedBack()
+        meter = Meter()
+        with slow_part:
+            outcome = await self._search(query, meter)
+        outcome, stored = await self._store(query, evolve(outcome, calls=meter.calls))
+        await self._forgive_outage(query, outcome)
         if not isinstance(outcome, Completed):
             self._listener.ring("queries")  # The fetch loop may be asleep past this one's next attempt.
         self._report(query, outcome, stored, round((trio.current_time() - began) * 1000))
@@ -159,11 +133,12 @@ class Workers:
             self._errors += 1
             retry = "never" if outcome.parked else f"in {outcome.retry_in:.0f} s"
             emit, details = log.warning, {"error": outcome.reason, "attempt": query.attempt, "retry": retry}
+        others = self.jobs.active - 1
         emit(
-            f"{name} finished in {milliseconds}ms (Active: {len(self._in_hand)})",
+            f"{name} finished in {milliseconds}ms (Active: {others})",
             **details,
             processed=self._processed,
             errors=self._errors,
-            active=len(self._in_hand),
+            active=others,
             queuedInDb=self._queued_in_db,
         )

@@ -11,6 +11,7 @@ from config.settings import Settings
 from nursery_tasks.database.controls import Controls
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.orders import records
 from nursery_tasks.orders.admission import CAPACITY, Admission
 from nursery_tasks.orders.order import Notices
@@ -24,6 +25,7 @@ class Desk:
         database: Database,
         listener: Listener,
         gate: Gate,
+        reader: CachedReader | None,
         controls: Controls,
         notices: Notices,
         show_typing: Callable[[str, str], None],
@@ -33,6 +35,7 @@ class Desk:
         self._database = database
         self._listener = listener
         self._gate = gate
+        self._reader = reader
         self._controls = controls
         self._notices = notices
         self._show_typing = show_typing
@@ -84,7 +87,9 @@ class Desk:
 
     async def _begin(self, order_id: int) -> None:
         if begun := await patiently(self._database.transaction, records.begin, order_id, self._notices):
-            self._runs[order_id] = OrderRun(begun, self._database, self._gate, self._notices, self._settings)
+            self._runs[order_id] = OrderRun(
+                begun, self._database, self._gate, self._reader, self._notices, self._settings
+            )
             self._show_typing(begun.order.instance, begun.order.chat)
             self._listener.ring("sessions")
 

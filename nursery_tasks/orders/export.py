@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import IO
 
+import cattrs
 import orjson
 from attrs import frozen
 
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.emails.cache import Reading
+from nursery_tasks.emails.findings import Findings
 from nursery_tasks.maps_fetch.clients import known_tag
 from nursery_tasks.orders.period import Period
 from nursery_tasks.places.place import Place
@@ -100,4 +103,7 @@ def leads_in(scratch: IO[bytes], default_country: str) -> Iterator[Place]:
         record = orjson.loads(line)
         record["name"] = text_of(record["name"]) or "(no name)"
         if place := place_of(record, country_code(text_of(record["region"])) or default_country):
+            if read := record["reading"]:
+                findings = cattrs.structure(read["findings"], Findings)
+                place = Reading(findings, datetime.fromisoformat(read["read_at"])).added_to(place)
             yield place

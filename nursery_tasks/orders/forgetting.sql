@@ -51,6 +51,9 @@ DELETE FROM leadline.order_places
 WHERE place_key IN (SELECT key FROM leadline.forgotten)
    OR (strpos(lower(place::text), $2) > 0 AND $1 = ANY (leadline.place_keys(NULL, website_key, place->'emails')));
 
+-- name: erase_site_readings
+DELETE FROM leadline.site_findings WHERE strpos(key, $2) > 0 AND $1 = ANY (leadline.covering_keys(key));
+
 -- name: erase_ledger_entries
 DELETE FROM leadline.ledger
 WHERE key IN (SELECT key FROM leadline.forgotten)

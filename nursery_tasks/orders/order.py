@@ -61,7 +61,10 @@ class Receipt:
 
     @property
     def has_more(self) -> bool:
-        return self.ending is not Ending.COMPLETE or self.verdicts[Verdict.SPARE] > 0
+        return (
+            self.ending is not Ending.COMPLETE
+            or self.verdicts[Verdict.SPARE] + self.verdicts[Verdict.UNREAD] > 0
+        )
 
 
 class Notices(Protocol):

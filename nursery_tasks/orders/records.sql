@@ -67,7 +67,8 @@ WHERE order_id = $1 AND order_places.place_key = given.place_key;
 
 -- name: has_emails
 SELECT EXISTS (
-    SELECT FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new' AND place->'emails' <> '[]'
+    SELECT FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new' 
+      AND (place->'emails' <> '[]' OR place->>'email_note' IS NOT NULL)
 );
 
 -- name: add_places
@@ -116,7 +117,7 @@ INSERT INTO leadline.order_places (order_id, place_key, website_key, verdict, pl
 SELECT $1, place_key, website_key,
        CASE WHEN row_number() OVER (ORDER BY position) > $3 THEN 'spare' ELSE 'new' END, place
 FROM leadline.order_places
-WHERE order_id = $2 AND (verdict = 'spare' OR (verdict = 'new' AND NOT EXISTS (
+WHERE order_id = $2 AND (verdict IN ('spare', 'unread') OR (verdict = 'new' AND NOT EXISTS (
     SELECT FROM leadline.orders WHERE id = $2 AND (delivered_at IS NOT NULL OR EXISTS (
         SELECT FROM leadline.outbox
         WHERE outbox.file_id = orders.file_id AND outbox.state IN ('waiting', 'sending', 'unsure', 'sent')

@@ -12,6 +12,7 @@ from attrs import evolve
 from config.settings import Settings
 from nursery_tasks import metrics
 from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.nurseries import open_helpers
 from nursery_tasks.orders import records
 from nursery_tasks.orders.lead_file import write_order
@@ -32,12 +33,18 @@ PROGRESS_SECONDS = 60
 
 class OrderRun:
     def __init__(
-        self, begun: Begun, database: Database, gate: Gate, notices: Notices, settings: Settings
+        self,
+        begun: Begun,
+        database: Database,
+        gate: Gate,
+        reader: CachedReader | None,
+        notices: Notices,
+        settings: Settings,
     ) -> None:
         self.order = begun.order
         self._database = database
         self._notices = notices
-        self._search = OrderSearch(begun.order, begun.progress, database, gate, settings)
+        self._search = OrderSearch(begun.order, begun.progress, database, gate, reader, settings)
         self.stop = self._search.stop
         if begun.stop_requested:
             self.stop()

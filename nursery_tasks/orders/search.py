@@ -13,8 +13,9 @@ from attrs import evolve
 from config.settings import Settings
 from nursery_tasks.backoff import Backoff
 from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.nurseries import open_helpers
-from nursery_tasks.orders import records
+from nursery_tasks.orders import lead_emails, records
 from nursery_tasks.orders.order import Ending, Order, Progress, Receipt
 from nursery_tasks.orders.plan import Page, Plan, Step, areas_of
 from nursery_tasks.orders.records import SQL, Superseded
@@ -36,6 +37,7 @@ _LEADS_PER_CALL = 60
 # Somebody is waiting, so a search gets fewer tries than a bulk query, and the order fewer bad searches.
 _TRIES = 3
 _FAILED_STEPS = 3
+_READING_SECONDS = 120
 
 Answer = tuple[Step, Search, list[object] | None]
 
@@ -47,6 +49,7 @@ class OrderSearch:
         progress: Progress,
         database: Database,
         gate: Gate,
+        reader: CachedReader | None,
         settings: Settings,
         *,
         outwaits_refusals: bool = True,
@@ -56,6 +59,9 @@ class OrderSearch:
         self.began_at = trio.current_time() - progress.seconds_run
         self._database = database
         self._gate = gate
+        self._reader = reader
+        self._wants_emails = order.request.filters.emails and settings.has_emails
+        self._failed_steps = 0
         self._settings = settings
         self._searching = trio.CancelScope(deadline=self.began_at + settings.order_seconds)
         self._outwaits_refusals = outwaits_refusals
@@ -74,13 +80,17 @@ class OrderSearch:
         ending = Ending.DEADLINE
         try:
             with self._searching:
-                ending = await self._search()
+                ending = await self._search_and_read()
         except Superseded:
             raise
         except Exception:
             log.exception(f"Order {self.order.id} crashed.")
             ending, self._unsaved = Ending.CRASHED, None  # The page may be the cause.
         await self._save()
+        if self._wants_emails:
+            await lead_emails.drop_those_without(self._database, self.order, all_read=not self._reader)
+        elif self._reader:
+            await lead_emails.note_the_unread(self._database, self.order)
         await patiently(records.recheck_leads, self._database, self.order)
         verdicts = await patiently(records.count_verdicts, self._database, self.order.id)
         nearby = gap = None
@@ -94,7 +104,7 @@ class OrderSearch:
     async def _explain(self) -> Gap | None:
         return await patiently(self._gate.source.explain, self._first_search) if self._first_search else None
 
-    async def _search(self) -> Ending:
+    async def _search_and_read(self) -> Ending:
         plan, bounds = await make_plan(
             self._database,
             self.order.request,
@@ -106,11 +116,31 @@ class OrderSearch:
         self._next_page = len(pages)
         await trio.to_thread.run_sync(self._advance, plan, pages)
         await self._save()
+        # The searching leaves the reading some of the order's time.
+        reserve = min(self._settings.order_seconds / 4, _READING_SECONDS) if self._reader else 0
+        while True:
+            ending = Ending.DEADLINE
+            with trio.move_on_at(self._searching.deadline - reserve):
+                ending = await self._search(plan, bounds)
+            await self._save()
+            if self._reader:
+                await lead_emails.read_sites(self._database, self._reader, self.order)
+            if self._wants_emails:
+                await lead_emails.drop_those_without(self._database, self.order, all_read=True)
+                await self._save()
+            if ending is not Ending.ENOUGH or not self._wanted_at_once():
+                return ending
+
+    async def _search(self, plan: Plan, bounds: Bounds) -> Ending:
         answers, answered = trio.open_memory_channel[Answer](AT_ONCE)
-        in_flight = failed = 0
+        in_flight = 0
         async with open_helpers() as callers:
             while True:
-                while in_flight < self._wanted_at_once() and failed < _FAILED_STEPS and self._may_call():
+                while (
+                    in_flight < self._wanted_at_once()
+                    and self._failed_steps < _FAILED_STEPS
+                    and self._may_call()
+                ):
                     if (step := await trio.to_thread.run_sync(plan.take)) is None:
                         break
                     search = plan.search_for(step)
@@ -123,7 +153,7 @@ class OrderSearch:
                 step, search, found = await answered.receive()
                 in_flight -= 1
                 if found is None:
-                    failed += 1  # It has no page, so MORE asks it again.
+                    self._failed_steps += 1  # It has no page, so MORE asks it again.
                     continue
                 await trio.to_thread.run_sync(self._read, step, search, found, bounds, plan)
                 await self._save()

@@ -26,6 +26,8 @@ class Verdict(StrEnum):
     CLOSED = "closed"
     OTHER_TRADE = "other_trade"
     FILTERED = "filtered"
+    NO_EMAIL = "no_email"
+    UNREAD = "unread"  # the order wanted e-mails, and ended before this site was read; kept for MORE
     SPARE = "spare"  # a lead beyond the wanted count, kept for MORE
 
 

@@ -16,7 +16,7 @@ _MAX_LINK_LENGTH = 690  # 2,079 once every character is escaped
 _MAX_CELL_LENGTH = 32_767
 
 _WEB_ADDRESS = re.compile(r"https?://[!-~]+")
-_LINKED = (Column.WEBSITE, Column.MAP)
+_LINKED = (Column.WEBSITE, Column.EMAIL_PAGE, Column.MAP)
 
 
 def write_workbook(

@@ -45,4 +45,7 @@ class Place:
     longitude: float | None = None
     link: str | None = None
     closed: bool = False
-    emails: tuple[str, ...] = ()
+    emails: tuple[str, ...] = ()  # the likeliest contact first
+    email_page: str | None = None  # where the first was found, or else the contact page
+    email_note: str | None = None  # how it was found, or why none was; None until the site is read
+    socials: tuple[str, ...] = ()

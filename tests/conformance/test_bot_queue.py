@@ -29,7 +29,7 @@ def hold_for(chat, person):
 
 def started(chat):
     trades = [call.params["query"].split()[0] for call in chat.provider.calls if call.params["offset"] == "0"]
-    return [person for trade in trades for person in PEOPLE if TRADES[person] == trade]
+    return [person for trade in dict.fromkeys(trades) for person in PEOPLE if TRADES[person] == trade]
 
 
 async def wait_session(chat, person, state):

@@ -52,7 +52,7 @@ async def test_the_receipt_adds_up_to_what_the_provider_showed_and_no_lead_comes
             tuple(rng.sample("abcd", 2)), (Area("80302", "US", "80302"),), rng.choice([None, 3]), filters
         )
         order = await database.transaction(shell.begin, request, None, None)
-        receipt = await OrderSearch(order, Progress(), database, gate, settings).run()
+        receipt = await OrderSearch(order, Progress(), database, gate, None, settings).run()
         await database.transaction(shell.finish, order, receipt, "")
         seen, *parts = map(int, re.findall(r"\d+", sum_of(receipt, Texts("en"))))
         assert seen == sum(parts) == len(shown)

@@ -107,7 +107,7 @@ def test_chosen_columns_are_those_and_in_that_order(format):
     lead = Place("A", phone="call us", emails=("a@a.example", "b@a.example"), city="Boulder")
     assert table([lead], format, [Column.EMAIL, Column.NAME, Column.PHONE, Column.NAME]) == [
         ["Email", "Name", "Phone"],
-        ["a@a.example, b@a.example", "A", "call us"],
+        ["a@a.example", "A", "call us"],
     ]
     assert table([lead], format, [Column.NAME, Column.PHONE, Column.EMAIL])[0] == ["Name", "Phone", "Email"]
     assert "Email" not in table([lead], format)[0]

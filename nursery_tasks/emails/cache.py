@@ -1,0 +1,77 @@
+"""The reader behind its cache, so that a site is not read again for every order that lists it."""
+
+from datetime import UTC, datetime
+
+import cattrs
+import structlog
+from attrs import evolve, frozen
+
+from config.settings import Settings
+from nursery_tasks import metrics
+from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.emails.findings import Blank, Findings
+from nursery_tasks.places.place import Place
+
+log = structlog.get_logger()
+SQL = load_statements(__file__)
+
+FRESH_DAYS = 30
+
+_REASONS = {
+    Blank.NO_WEBSITE: "no website",
+    Blank.SOCIAL_ONLY: "social page only",
+    Blank.NOT_PUBLIC: "not a public web address",
+    Blank.UNREACHABLE: "site unreachable",
+    Blank.BLOCKED: "site blocks readers",
+    Blank.ROBOTS: "robots.txt forbids reading",
+    Blank.NEEDS_BROWSER: "site needs a browser",
+    Blank.FORM_ONLY: "contact form only",
+    Blank.NONE_PUBLISHED: "none published",
+    Blank.NOT_READ: "site not read in time",
+}
+
+
+@frozen
+class Reading:
+    findings: Findings
+    at: datetime
+
+    @classmethod
+    def now(cls, findings: Findings) -> "Reading":
+        return cls(findings, datetime.now(UTC))
+
+    def added_to(self, place: Place) -> Place:
+        """Addresses that the source itself listed follow those from the site. Third parties' are left out."""
+        findings, best = self.findings, self.findings.best
+        own = [found.address for found in findings.addresses if not found.off_domain]
+        emails = tuple(dict.fromkeys([*own, *place.emails]))
+        if best:
+            note = f"{best.method}, {self.at:%Y-%m-%d}"
+        else:
+            note = "listed by the source" if emails else _REASONS[findings.blank or Blank.NONE_PUBLISHED]
+        page = best.page if best else None if emails else findings.contact_page
+        return evolve(place, emails=emails, email_page=page, email_note=note, socials=findings.socials)
+
+
+class CachedReader:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        # Its parsers take time and memory that a daemon without FIND_EMAILS need not spend.
+        from nursery_tasks.emails.reader import Reader
+
+        self._database = database
+        self._reader = Reader(settings)
+        self.aclose = self._reader.aclose
+
+    async def read(self, website: str) -> Reading:
+        for row in await patiently(self._database.fetch_by_index, SQL["look_up"], website, FRESH_DAYS):
+            metrics.SITES.labels("cached").inc()
+            return Reading(cattrs.structure(row["findings"], Findings), row["read_at"])
+        try:
+            findings = await self._reader.read(website)
+        except Exception:
+            log.exception("Reading a site crashed.")
+            findings = Findings(blank=Blank.UNREACHABLE, detail="the reader crashed", temporary=True)
+        metrics.SITES.labels(findings.blank or "found").inc()
+        await patiently(self._database.execute, SQL["store"], website, cattrs.unstructure(findings))
+        return Reading.now(findings)

@@ -1,0 +1,113 @@
+"""Works through ``email_scraper_node``, under the same leases, retries and drain as the bulk queries."""
+
+import math
+from uuid import UUID, uuid4
+
+import cattrs
+import structlog
+import trio
+from attrs import frozen
+
+from config.settings import Settings
+from nursery_tasks.database.controls import Controls
+from nursery_tasks.database.leases import RECHECK_SECONDS, LeasedJobs, Leases, retry_wait
+from nursery_tasks.database.listener import Listener
+from nursery_tasks.database.pool import INDEXING_SECONDS, Database, patiently
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.emails.cache import CachedReader, Reading
+from nursery_tasks.emails.findings import Blank, Findings
+from nursery_tasks.places.websites import clean_website
+
+log = structlog.get_logger()
+SQL = load_statements(__file__)
+
+SITES_AT_ONCE = 150
+
+
+@frozen
+class Site:
+    id: int
+    claim: UUID
+    website: str | None
+    attempt: int
+    was_queued: bool  # not a retry
+
+
+class SiteLeases(Leases[Site]):
+    table = "leadline.sites"
+
+    async def claim(self, at_most: int) -> list[Site]:
+        rows = await self._database.fetch_by_index(
+            SQL["claim"], at_most, uuid4(), self._settings.lease_seconds
+        )
+        return [Site(*row) for row in rows]
+
+
+class SiteWorker:
+    def __init__(
+        self,
+        database: Database,
+        listener: Listener,
+        controls: Controls,
+        reader: CachedReader,
+        settings: Settings,
+    ) -> None:
+        self.jobs = LeasedJobs("site", SiteLeases(database, settings), self._work, settings)
+        self._database = database
+        self._arrived = listener.subscribe("sites")
+        self._controls = controls
+        self._reader = reader
+        self._settings = settings
+
+    async def adopt_table(self) -> None:
+        await self._database.execute("SELECT leadline.adopt_email_table()", timeout=INDEXING_SECONDS)
+
+    async def fetch(self) -> None:
+        await self.jobs.keep_filled(self._wait_for_slots, self._arrived)
+
+    async def sweep(self) -> None:
+        async def report(rescued: int) -> None:
+            if rescued:
+                log.warning(f"Rescued {rescued} sites whose lease had run out.", rescued=rescued)
+                self._arrived.ring()
+
+        await self.jobs.sweep(report)
+
+    async def _wait_for_slots(self) -> int:
+        while self._controls.current.paused or self.jobs.active >= SITES_AT_ONCE:
+            await self.jobs.slot_freed.wait(RECHECK_SECONDS)
+        return SITES_AT_ONCE - self.jobs.active
+
+    async def _work(self, site: Site, slow_part: trio.CancelScope) -> None:
+        structlog.contextvars.bind_contextvars(site_id=site.id)
+        reading = None
+        with slow_part:
+            website = clean_website(site.website or "")
+            reading = (
+                await self._reader.read(website) if website else Reading.now(Findings(blank=Blank.NO_WEBSITE))
+            )
+        if reading is None:
+            await patiently(
+                self._database.fetch_by_index, SQL["hand_back"], site.id, site.claim, site.was_queued
+            )
+            return
+        findings = reading.findings
+        failed = findings.temporary and not findings.best
+        wait = retry_wait(site.attempt, self._settings)
+        reason = findings.blank and ": ".join(filter(None, [findings.blank, findings.detail]))
+        stored = await patiently(
+            self._database.fetch_by_index,
+            SQL["settle"],
+            site.id,
+            site.claim,
+            "auto_error" if failed else "auto_completed",
+            None if wait == math.inf else wait,
+            reason,
+            findings.best and findings.best.address,
+            cattrs.unstructure(findings),
+            reading.at,
+        )
+        if failed:
+            self._arrived.ring()  # The loop may be asleep past this one's next attempt.
+        outcome = reason or f"{len(findings.addresses)} addresses" if stored else "no longer ours"
+        log.info(f"Site {site.id}: {outcome}.", attempt=site.attempt)
