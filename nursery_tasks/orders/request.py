@@ -20,10 +20,6 @@ class Column(StrEnum):
     CATEGORY = "category"
     PHONE = "phone"
     EMAIL = "email"
-    OTHER_EMAILS = "other_emails"
-    EMAIL_PAGE = "email_page"
-    EMAIL_NOTE = "email_note"
-    SOCIAL = "social"
     WEBSITE = "website"
     ADDRESS = "address"
     CITY = "city"
@@ -32,6 +28,10 @@ class Column(StrEnum):
     REVIEWS = "reviews"
     MAP = "map"
     NOTE = "note"
+    OTHER_EMAILS = "other_emails"
+    EMAIL_PAGE = "email_page"
+    EMAIL_NOTE = "email_note"
+    SOCIAL = "social"
 
 
 @frozen
