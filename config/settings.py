@@ -99,7 +99,7 @@ class Settings:
     find_emails: bool = field(default=False, metadata=setting("FIND_EMAILS", switch))
 
     gateway: str = field(
-        default="none", metadata=setting("WHATSAPP_GATEWAY", one_of("none", "waha", "cloud", "evolution"))
+        default="none", metadata=setting("WHATSAPP_GATEWAY", one_of("none", "builtin", "waha", "cloud", "evolution"))
     )
     gateway_url: str = field(default="", metadata=setting("WHATSAPP_URL", values.web_address, secret=True))
     gateway_key: str = field(default="", metadata=setting("WHATSAPP_API_KEY", values.key, secret=True))
@@ -111,6 +111,10 @@ class Settings:
     instances: tuple[str, ...] = field(
         default=("default",), metadata=setting("WHATSAPP_INSTANCES", values.instances)
     )
+    web_url: str = field(
+        default="https://web.whatsapp.com", metadata=setting("WHATSAPP_WEB_URL", values.web_address)
+    )
+    web_version: str = field(default="", metadata=setting("WHATSAPP_WEB_VERSION", values.web_version))
     catch_up_seconds: float = field(default=21_600, metadata=setting("CATCH_UP_SECONDS", seconds(1, 259_200)))
     rate_limits: RateLimits = field(factory=RateLimits)
 

@@ -26,7 +26,7 @@ _QUESTIONS = {
     "WHATSAPP_GATEWAY": "The way to WhatsApp",
 }
 _GATEWAY_QUESTIONS = {
-    "WHATSAPP_URL": "The gateway's address, such as http://localhost:3000",
+    "WHATSAPP_URL": "The gateway's address, such as http://localhost:3000 (Evolution uses port 8080)",
     "WHATSAPP_API_KEY": "The gateway's API key",
     "ADMINS": "The admins' phone numbers, with country code, separated by commas",
 }

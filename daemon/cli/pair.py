@@ -8,6 +8,7 @@ from daemon.cli.running import EXIT_BAD_SETTINGS, EXIT_UNAVAILABLE, EnvFile, fai
 
 if TYPE_CHECKING:
     from config.settings import Settings
+    from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
     from nursery_tasks.whatsapp.gateways.pairing import Pairable
 
 app = typer.Typer()
@@ -19,6 +20,7 @@ _FAILURES_IN_A_ROW = 5
 # The palette's first sixteen colours follow the terminal's theme. These two do not.
 _BLACK_ON_WHITE, _PLAIN = "\x1b[38;5;16;48;5;231m", "\x1b[0m"
 _MENU = "On the phone, open WhatsApp > Linked devices > Link a device"
+_EXPIRED = "The codes expired before a phone used one."
 _PASSKEY = (
     "WhatsApp asks for this account's passkey, which only a browser can give. "
     "Open the gateway's dashboard and continue there; this command keeps waiting."
@@ -48,6 +50,8 @@ def pair(
     from nursery_tasks.text import redact
     from nursery_tasks.whatsapp.gateway import GatewayError, KeyRejected
     from nursery_tasks.whatsapp.gateways import open_gateways
+    from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
+    from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError
     from nursery_tasks.whatsapp.gateways.pairing import Pairable
 
     name = _chosen_instance(settings, instance)
@@ -60,7 +64,10 @@ def pair(
 
     async def work() -> None:
         try:
-            await link_phone(gateway, name, digits)
+            if isinstance(gateway, Builtin):
+                await _link_by_bridge(gateway, name, digits)
+            else:
+                await link_phone(gateway, name, digits)
         finally:
             await gateway.aclose()
 
@@ -68,6 +75,8 @@ def pair(
         run_async(work, settings)
     except KeyRejected:
         fail("The gateway rejected WHATSAPP_API_KEY. Set it to the gateway's own API key.", EXIT_BAD_SETTINGS)
+    except BridgeError as error:
+        fail(f"Cannot pair. {redact(str(error), settings.secrets())}.", EXIT_UNAVAILABLE)
     except GatewayError as error:
         reason = redact(str(error), settings.secrets())
         fail(f"Cannot pair: {reason}\nCheck that the gateway is running at WHATSAPP_URL.", EXIT_UNAVAILABLE)
@@ -93,6 +102,23 @@ async def link_phone(gateway: "Pairable", instance: str, phone: str | None) -> N
         typer.echo(f"Instance {instance} is linked.")
         return
     raise NotLinked(f"No phone was linked in {PAIR_SECONDS / 60:g} minutes. Run `leadline pair` again.")
+
+
+async def _link_by_bridge(gateway: "Builtin", instance: str, phone: str | None) -> None:
+    from daemon.cli.pair_builtin import running_bridge, why_unlinked
+    from nursery_tasks.whatsapp.gateway import GatewayError
+    from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError
+
+    async with running_bridge(gateway):
+        try:
+            await link_phone(gateway, instance, phone)
+        except GatewayError as error:
+            raise BridgeError(f"The bridge failed: {error}") from None
+        except NotLinked as error:
+            # Codes that run out close the connection as a time-out does.
+            if str(error).startswith(_EXPIRED) or not (why := await why_unlinked(gateway)):
+                raise
+            raise NotLinked(f"No phone was linked: {why}.") from None
 
 
 def draw_qr(text: str) -> str:
@@ -134,7 +160,7 @@ async def _guide(gateway: "Pairable", phone: str | None) -> None:
             if before in advice:
                 cause = "The passkey was not accepted in time."
             elif before is Step.AWAITS_PHONE:
-                cause = "The codes expired before a phone used one."
+                cause = _EXPIRED
             else:
                 cause = "The gateway's session failed; its log says why."
             raise NotLinked(f"{cause} Run `leadline pair` again.")
@@ -145,6 +171,12 @@ async def _guide(gateway: "Pairable", phone: str | None) -> None:
 
 async def _show_code(gateway: "Pairable", phone: str | None, shown: str | None) -> str | None:
     """Show the code if it is new, and return the latest one shown."""
+    from nursery_tasks.whatsapp.gateways.pairing import RenewsCodes
+
+    if phone and shown and isinstance(gateway, RenewsCodes):
+        if (code := await gateway.current_pairing_code()) and code != shown:
+            typer.echo(f"That code expired. Type this one: {code}")
+        return code or shown
     if phone:
         # Asking again would void the code that is being typed.
         if not shown and (shown := await gateway.pairing_code(phone)):
@@ -162,7 +194,7 @@ def _chosen_instance(settings: "Settings", asked: str | None) -> str:
     if settings.gateway == "none":
         fail(
             "WHATSAPP_GATEWAY is none, so there is nothing to pair. "
-            "Set WHATSAPP_GATEWAY, WHATSAPP_URL and WHATSAPP_API_KEY first.",
+            "Set WHATSAPP_GATEWAY first: builtin needs nothing else.",
             EXIT_BAD_SETTINGS,
         )
     names = ", ".join(settings.instances)

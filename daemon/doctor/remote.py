@@ -4,11 +4,17 @@ import httpx
 import trio
 
 from config.settings import Settings
+from daemon.doctor.builtin import check_builtin
+from daemon.doctor.cloud import check_cloud
 from daemon.doctor.finding import Finding
 from nursery_tasks.http_client import proxy_for
 from nursery_tasks.places.place import Search
 from nursery_tasks.places.provider import AccountRefused, Provider
 from nursery_tasks.whatsapp.gateway import Gateway, KeyRejected
+from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
+from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud
+from nursery_tasks.whatsapp.gateways.evolution.gateway import Evolution
+from nursery_tasks.whatsapp.gateways.evolution.stream import SocketOff
 from nursery_tasks.whatsapp.gateways.pairing import Pairable, Step
 
 _TRIAL_SEARCH = Search(text="coffee in Denver, CO", country="us", limit=1)
@@ -41,10 +47,18 @@ async def call_provider(settings: Settings) -> Finding:
 
 async def check_gateway(gateway: Gateway, instance: str) -> Finding:
     """Only asks. Opening the event stream could take messages away from the daemon."""
+    if isinstance(gateway, Cloud):
+        return await check_cloud(gateway)
+    if isinstance(gateway, Builtin):
+        return await check_builtin(gateway)
     if not isinstance(gateway, Pairable):
         return Finding("skip", "This gateway has no check.")
     try:
         step = await gateway.pairing_step()
+        if isinstance(gateway, Evolution):
+            await gateway.try_socket()
+    except SocketOff:
+        return Finding("fail", "It offers no WebSocket.", "Start Evolution with WEBSOCKET_ENABLED=true.")
     except KeyRejected:
         return Finding("fail", "It rejected the key.", "Set WHATSAPP_API_KEY to the gateway's own API key.")
     if step is Step.LINKED:

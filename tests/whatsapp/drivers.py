@@ -11,6 +11,7 @@ from nursery_tasks.whatsapp.gateway import GatewayError, LinkChange
 from nursery_tasks.whatsapp.gateways.waha import Waha
 from tests.fakes.waha import ENGINES, fake_waha
 from tests.fakes.wire import PATIENCE
+from tests.whatsapp.evolution_driver import EVOLUTION_DRIVERS
 
 
 class WahaDriver:
@@ -41,6 +42,7 @@ async def waha_driver(engine):
 
 
 DRIVERS = {f"waha-{engine.lower()}": partial(waha_driver, engine) for engine in ENGINES}
+DRIVERS |= EVOLUTION_DRIVERS
 
 
 class Heard:

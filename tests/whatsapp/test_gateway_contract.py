@@ -90,8 +90,9 @@ async def test_an_author_is_known_by_every_alias_shown(driver, server, heard):
     assert (await heard.next()).aliases == (ANA_LID,)
     await server.say(ANA_LID, "hi", alias=ANA)
     message = await heard.next()
-    assert message.chat == ANA_LID
-    assert set(message.aliases) == ({ANA, ANA_LID} if driver.shows_aliases else {ANA_LID})
+    chat = ANA if getattr(driver, "replies_to_the_phone", False) else ANA_LID
+    assert message.chat == chat
+    assert set(message.aliases) == ({ANA, ANA_LID} if driver.shows_aliases else {chat})
 
 
 async def test_a_group_is_the_chat_and_never_the_author(server, heard):
@@ -263,7 +264,8 @@ async def test_a_lost_reply_is_unknown_and_history_never_lies(driver, server, fa
     async with driver.gateway(quick_sends=True) as gateway:
         assert (await failure_of(gateway.send(message))).fault is Fault.UNKNOWN
         await server.wait_sent(went_out)
-        assert await gateway.was_sent(message) is (bool(went_out) if driver.finds_own_messages else None)
+        can_tell = driver.finds_own_messages and (went_out or getattr(driver, "proves_unsent", True))
+        assert await gateway.was_sent(message) is (bool(went_out) if can_tell else None)
     assert (len(server.tries), len(server.sent)) == (1, went_out)
 
 

@@ -27,3 +27,10 @@ class Pairable(Protocol):
 
     async def pairing_code(self, phone: str) -> str | None:
         """A new code to type on *phone* (digits only); None unless the step is ``AWAITS_PHONE``."""
+
+
+@runtime_checkable
+class RenewsCodes(Protocol):
+    """A gateway that replaces the code to type by itself, which voids the last one."""
+
+    async def current_pairing_code(self) -> str | None: ...
