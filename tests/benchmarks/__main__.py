@@ -6,12 +6,14 @@ import sys
 
 import trio
 
-from tests.benchmarks import bulk, claim, cover, crowd, files, instances, reply
+from tests.benchmarks import bulk, claim, cover, crowd, files, instances, limits, reply
 from tests.benchmarks.bench import CannotMeasure, open_bench
 
 # Each is `async def run(bench)`, and prints its own table.
 BENCHMARKS = {
     "bulk": bulk.run,
+    "limits": limits.run,
+    "endurance": limits.endure,
     "claim": claim.run,
     "reply": reply.run,
     "instances": instances.run,
@@ -19,7 +21,7 @@ BENCHMARKS = {
     "cover": cover.run,
     "files": files.run,
 }
-_LONGEST_SECONDS = 600
+_LONGEST_SECONDS = 1200
 
 
 async def run_all(names, quick):

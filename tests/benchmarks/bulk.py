@@ -2,31 +2,17 @@
 
 from statistics import median
 
-import psutil
 import trio
 from attrs import frozen
 
-from tests.benchmarks.bench import CannotMeasure, child, cpu_seconds, print_table, verdict
+from tests.benchmarks.bench import CannotMeasure, cpu_seconds, print_table, verdict
 from tests.benchmarks.contenders import contenders
-from tests.benchmarks.provider import FOUND, KEPT, TERRITORY, cheap_provider
-from tests.fakes.process import clean_environment
-from tests.fakes.provider import KEY
+from tests.benchmarks.provider import FOUND, KEPT, cheap_provider
+from tests.benchmarks.running import environment, load, running_worker
 
 _QUEUED = 20_000
 _CONCURRENCY = 100
-_POLL_SECONDS = 0.02
-_PATIENCE = 60
 
-_LOAD = f"""
-    INSERT INTO client_details (client_tag, zip_codes) VALUES ('client_a', ARRAY{TERRITORY});
-    INSERT INTO "google map scraped data v1" (website)
-    SELECT 'https://' || md5(n::text) || '.example/' FROM generate_series(1, 10000) AS n;
-    INSERT INTO client_queries (client_tag, query, status, region, latitude, longitude)
-    SELECT 'client_a', 'dentists-' || n, 'auto_queued', 'US', 40.0176, -105.2797
-    FROM generate_series(1, {_QUEUED}) AS n;
-    ANALYZE client_queries, "google map scraped data v1";
-    CHECKPOINT;
-"""
 _STORED = """
     SELECT query, concat_ws(' ', queries.status, api_status, length, count(results.id), count(emails.id)),
            md5(string_agg((results.client_tag, name, website, types, zip_code, phone_number, full_address,
@@ -48,25 +34,6 @@ class Lap:
     postgres_ms: float
 
 
-class _Progress:
-    """Counts finished queries in a worker's log, which costs Postgres nothing."""
-
-    def __init__(self, process, log):
-        self._process = process
-        self._log = log
-        self._unfinished_line = b""
-        self.finished = 0
-
-    async def wait_until(self, *, finished, seconds):
-        deadline = trio.current_time() + seconds
-        while self.finished < finished and trio.current_time() < deadline:
-            await trio.sleep(_POLL_SECONDS)
-            lines, _, self._unfinished_line = (self._unfinished_line + self._log.read()).rpartition(b"\n")
-            self.finished += lines.count(b" finished in ")
-            if self._process.returncode is not None:
-                return
-
-
 async def run(bench):
     field = await contenders()
     rounds, seconds = (1, 1) if bench.quick else (5, 3)
@@ -77,7 +44,7 @@ async def run(bench):
             first = number % len(field)
             for contender in field[first:] + field[:first]:
                 with bench.postgres.scratch(contender.template) as url:
-                    bench.postgres.psql(contender.schema + _LOAD, url)
+                    bench.postgres.psql(contender.schema + load(_QUEUED), url)
                     laps[contender.name].append(await _lap(bench, contender, url, provider_url, seconds))
                     _check(contender, bench.postgres.psql(_STORED, url), digests)
             rates = ", ".join(f"{name} {its[-1].rate:.0f}" for name, its in laps.items())
@@ -88,35 +55,21 @@ async def run(bench):
 
 
 async def _lap(bench, contender, url, provider_url, seconds):
-    settings = {
-        "DATABASE_URL": url,
-        "EXTERNAL_API_URL": provider_url,
-        "SCRAPER_API_KEY": KEY,
-        "MAX_CONCURRENCY": str(_CONCURRENCY),
-    }
-    environment = clean_environment(settings, bench.folder)
-    path = bench.folder / "worker.log"
-    with path.open("wb") as output, path.open("rb") as log:
-        async with child(
-            contender.command, env=environment, cwd=bench.folder, stdout=output, stderr=output
-        ) as process:
-            worker, progress = psutil.Process(process.pid), _Progress(process, log)
+    settings = environment(bench, url, provider_url, _CONCURRENCY)
+    if contender.prepare:
+        await trio.run_process(contender.prepare, env=settings)
+    async with running_worker(bench, settings, contender.command) as worker:
 
-            async def reading_when(**limits):
-                await progress.wait_until(**limits)
-                if process.returncode is not None or not progress.finished:
-                    raise CannotMeasure(f"{contender.name} is not working:\n{path.read_text()[-2000:]}")
-                cpu = cpu_seconds(worker), cpu_seconds(bench.postmaster)
-                return progress.finished, trio.current_time(), *cpu
+        async def reading_when(**limits):
+            return (
+                *await worker.wait_until(**limits),
+                cpu_seconds(worker.process),
+                cpu_seconds(bench.postmaster),
+            )
 
-            # The warm-up opens the connections and lets Node compile. The end stays clear of an empty queue.
-            before = await reading_when(finished=200 if bench.quick else 500, seconds=_PATIENCE)
-            after = await reading_when(finished=_QUEUED * 0.9, seconds=seconds)
-            process.terminate()
-            with trio.move_on_after(_PATIENCE):
-                await process.wait()
-            if process.returncode != 0:
-                raise CannotMeasure(f"{contender.name} did not end cleanly:\n{path.read_text()[-2000:]}")
+        # The warm-up opens the connections and lets Node compile. The end stays clear of an empty queue.
+        before = await reading_when(finished=200 if bench.quick else 500)
+        after = await reading_when(finished=_QUEUED * 0.9, seconds=seconds)
     count, elapsed, worker_cpu, postgres_cpu = (end - start for start, end in zip(before, after, strict=True))
     if not count:
         raise CannotMeasure(f"{contender.name} finished no query in {seconds} s.")

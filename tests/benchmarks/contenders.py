@@ -6,6 +6,7 @@ it has stored, and ends cleanly on SIGTERM.
 
 import filecmp
 import shutil
+import sys
 from pathlib import Path
 
 import trio
@@ -16,6 +17,8 @@ from tests.fakes.process import LEADLINE
 
 _DOCUMENTED = Path(__file__).with_name("documented")
 _INSTALLED = ROOT / ".tools" / "documented-worker"
+_PEER = Path(__file__).with_name("peer")
+_PEER_ENVIRONMENT = ROOT / ".tools" / "pgqueuer"
 _CLAIM_INDEX = """
     CREATE INDEX ON client_queries ((status <> 'auto_queued'), id)
     WHERE status IN ('auto_queued', 'auto_error');
@@ -29,17 +32,31 @@ class Contender:
     template: str = "template0"
     schema: str = ""  # SQL to run on a copy of the template
     target: float | None = None  # how many times its rate Leadline should reach
+    prepare: list | None = None  # a command to run once the queries are loaded
 
 
 async def contenders():
     """Leadline comes first."""
-    worker = await _install_documented_worker()
+    worker, peer = await _install_documented_worker(), await _install_peer()
     schema = (_DOCUMENTED / "schema.sql").read_text()
     return [
         Contender("Leadline", [LEADLINE, "run"], template="migrated"),
         Contender("Documented design", worker, schema=schema, target=3),
         Contender("Documented design + claim index", worker, schema=schema + _CLAIM_INDEX),
+        Contender("pgqueuer + aiohttp", peer, schema=schema, target=1.2, prepare=[*peer, "enqueue"]),
     ]
+
+
+async def _install_peer():
+    uv, python = ROOT / ".tools/bin/uv", _PEER_ENVIRONMENT / "bin/python"
+    for command in (
+        [ROOT / ".ci/fetch-uv"],
+        [uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, _PEER_ENVIRONMENT],
+        [uv, "pip", "install", "--quiet", "--python", python, "-r", _PEER / "requirements.txt"],
+    ):
+        if (await trio.run_process(command, cwd=ROOT, check=False)).returncode:
+            raise CannotMeasure("pgqueuer could not be installed.")
+    return [python, _PEER / "worker.py"]
 
 
 async def _install_documented_worker():

@@ -64,7 +64,10 @@ class _Connection(asyncio.Protocol):
     def data_received(self, data):
         *requests, self._pending = (self._pending + data).split(b"\r\n\r\n")
         for request in requests:
-            self._transport.write(reply_to(request))
+            if latency := float(sys.argv[1]):
+                asyncio.get_running_loop().call_later(latency, self._transport.write, reply_to(request))
+            else:
+                self._transport.write(reply_to(request))
 
 
 async def _serve():
@@ -74,9 +77,9 @@ async def _serve():
 
 
 @asynccontextmanager
-async def cheap_provider():
+async def cheap_provider(latency=0):
     """Gives the endpoint's URL."""
-    command = [sys.executable, "-m", __name__]
+    command = [sys.executable, "-m", __name__, str(latency)]
     async with child(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         if not (port := await process.stdout.receive_some()):
             raise CannotMeasure("The loopback provider did not start.")

@@ -27,7 +27,7 @@ async def run(bench):
         for number, kind in enumerate([*_TEXTS, *kinds]):
             await trio.sleep(_IDLE_SECONDS)
             bare.append(await _time_echo(echo))
-            times[kind].append(await _time_reply(waha, phone(number), _TEXTS[kind]))
+            times[kind].append(await time_reply(waha, phone(number), _TEXTS[kind]))
         answered = [sent.chat for sent in waha.sent]
     if answered != [person(phone(number)) for number in range(len(bare))]:
         raise CannotMeasure("Not everybody had exactly one reply.")
@@ -43,7 +43,7 @@ async def run(bench):
     )
 
 
-async def _time_reply(waha, sender, text):
+async def time_reply(waha, sender, text):
     began = trio.current_time()
     await waha.say(sender, text)
     reply, *_ = await waha.wait_sent(1, sender)

@@ -1,0 +1,158 @@
+"""How one daemon behaves at its limits: latency, idleness, memory, a long run, chat under load, start-up."""
+
+import math
+from contextlib import asynccontextmanager
+from statistics import median, quantiles
+
+import trio
+
+from nursery_tasks.database.pool import open_database
+from tests.benchmarks.bench import CannotMeasure, print_table
+from tests.benchmarks.bot import phone, running_bot
+from tests.benchmarks.provider import cheap_provider
+from tests.benchmarks.reply import time_reply
+from tests.benchmarks.running import environment, load, peak_megabytes, running_worker
+from tests.fakes.harness import Stage
+from tests.fakes.process import run_command
+from tests.fakes.provider import fake_provider
+
+_LATENCY = 0.5
+
+
+def _row(measure, value, form, must, goal, *, higher=False):
+    def reaches(limit):
+        return value >= limit if higher else value <= limit
+
+    return {
+        "Measure": measure,
+        "Result": format(value, form),
+        "Must reach": format(must, form),
+        "Goal": format(goal, form),
+        "Verdict": "goal met" if reaches(goal) else "met" if reaches(must) else "MISSED",
+    }
+
+
+def _p99(values):
+    return quantiles(values, n=100, method="inclusive")[-1]
+
+
+@asynccontextmanager
+async def _loaded(bench, queued, concurrency, latency=0):
+    with bench.postgres.scratch("migrated") as url:
+        bench.postgres.psql(load(queued), url)
+        async with (
+            cheap_provider(latency) as provider_url,
+            running_worker(bench, environment(bench, url, provider_url, concurrency)) as worker,
+        ):
+            yield worker
+
+
+async def _share(bench):
+    async with _loaded(bench, 20_000, 100, _LATENCY) as worker:
+        # Whole waves of answers, or the window's edges would count for more than the daemon does.
+        await worker.wait_until(finished=600)
+        rate = await worker.rate_until(finished=1000 if bench.quick else 4600)
+    return [
+        _row(
+            "Share of 200 a second, concurrency 100 at 500 ms",
+            rate * _LATENCY / 100,
+            ".1%",
+            0.95,
+            0.99,
+            higher=True,
+        )
+    ]
+
+
+async def _memory(bench):
+    rows = []
+    for concurrency, must, goal in ((100, 110, 70), (1000, 200, 130)):
+        async with _loaded(bench, 20_000, concurrency) as worker:
+            await worker.wait_until(finished=2000 if bench.quick else 8000)
+            rows.append(
+                _row(
+                    f"Peak MB at concurrency {concurrency:,}",
+                    peak_megabytes(worker.process),
+                    ".0f",
+                    must,
+                    goal,
+                )
+            )
+    return rows
+
+
+async def _idle(bench):
+    waits = []
+    with bench.postgres.scratch("migrated") as url:
+        async with open_database(url) as database, fake_provider(lambda _params: []) as provider:
+            await database.connect()
+            stage = Stage(database, bench.folder, provider)
+            await stage.add_client()
+            async with stage.daemon():
+                for number in range(20 if bench.quick else 301):
+                    await trio.sleep(0.05)
+                    began = trio.current_time()
+                    await stage.add_queries(f"dentists {number}")
+                    waits.append(1000 * ((await provider.wait_calls(number + 1))[-1].time - began))
+    return [_row("INSERT to provider request when idle, p99 ms", _p99(waits[1:]), ".1f", 25, 10)]
+
+
+async def _chat_under_load(bench):
+    async with cheap_provider() as url, running_bot(bench, EXTERNAL_API_URL=url) as bot:
+        bench.postgres.psql(load(60_000), bot.stage.database.url)
+        await bot.stage.wait_completed(500)
+        times = []
+        for number in range(20 if bench.quick else 201):
+            await trio.sleep(0.05)
+            times.append(
+                await time_reply(
+                    bot.stage.waha, phone(number), ("hi", "dentists in 80302", "STATUS")[number % 3]
+                )
+            )
+        if not await bot.stage.database.fetchval(
+            "SELECT count(*) FROM client_queries WHERE status = 'auto_queued'"
+        ):
+            raise CannotMeasure("The bulk queue ran dry.")
+    return [_row("Chat reply with the bulk worker flat out, p99 ms", _p99(times), ".0f", 250, 50)]
+
+
+async def _start_up(bench):
+    helps, starts = [], []
+    with bench.postgres.scratch("migrated") as url:
+        async with open_database(url) as database, fake_provider(lambda _params: []) as provider:
+            for _ in range(2 if bench.quick else 7):
+                began = trio.current_time()
+                await run_command("--help", environment={}, folder=bench.folder)
+                helps.append((helped := trio.current_time()) - began)
+                async with Stage(database, bench.folder, provider).daemon():
+                    starts.append(trio.current_time() - helped)
+    return [
+        _row("`leadline --help`, s", median(helps), ".2f", 0.3, 0.15),
+        _row("`run` to ready on an existing database, s", median(starts), ".2f", 2, 1),
+    ]
+
+
+async def run(bench):
+    print_table(
+        [row for part in (_share, _idle, _memory, _chat_under_load, _start_up) for row in await part(bench)]
+    )
+
+
+async def endure(bench):
+    """Each rate is taken over the 15,000 queries before its mark."""
+    marks, rows = (2000, 6000) if bench.quick else (20_000, 200_000), []
+    async with _loaded(bench, marks[1] + 5000, 100) as worker:
+        for mark in marks:
+            await worker.wait_until(finished=mark - marks[0] * 3 // 4, seconds=math.inf)
+            rate = await worker.rate_until(finished=mark, seconds=math.inf)
+            rows.append((mark, rate, worker.process.memory_info().rss / 1e6))
+    print_table(
+        [
+            {
+                "After": f"{mark:,}",
+                "Queries a second": f"{rate:.0f} ({rate / rows[0][1] - 1:+.0%})",
+                "Memory, MB": f"{memory:.0f} ({memory / rows[0][2] - 1:+.0%})",
+            }
+            for mark, rate, memory in rows
+        ]
+    )
