@@ -98,8 +98,14 @@ class Settings:
     retry_delay: float = field(default=5, metadata=setting("RETRY_DELAY_MS", milliseconds(1, _HOUR_MS)))
     find_emails: bool = field(default=False, metadata=setting("FIND_EMAILS", switch))
 
+    emails_allow_hosts: tuple[str, ...] = field(
+        default=(), metadata=setting("EMAILS_ALLOW_HOSTS", values.hosts)
+    )
+    emails_decode: bool = field(default=True, metadata=setting("EMAILS_DECODE", switch))
+
     gateway: str = field(
-        default="none", metadata=setting("WHATSAPP_GATEWAY", one_of("none", "builtin", "waha", "cloud", "evolution"))
+        default="none",
+        metadata=setting("WHATSAPP_GATEWAY", one_of("none", "builtin", "waha", "cloud", "evolution")),
     )
     gateway_url: str = field(default="", metadata=setting("WHATSAPP_URL", values.web_address, secret=True))
     gateway_key: str = field(default="", metadata=setting("WHATSAPP_API_KEY", values.key, secret=True))

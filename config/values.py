@@ -100,6 +100,12 @@ def web_address(text: str) -> str:
     return text
 
 
+def web_version(text: str) -> str:
+    if not re.fullmatch(r"[0-9]{1,4}\.[0-9]{1,5}\.[0-9]{1,10}", text):
+        raise ValueError("three numbers, such as 2.3000.1043857760")
+    return text
+
+
 def listen_address(text: str) -> tuple[str, int] | None:
     if text.lower() == "off":
         return None
@@ -133,6 +139,17 @@ def instances(text: str) -> tuple[str, ...]:
     if not names or TERMINAL in names or not all(re.fullmatch(r"[\w.-]{1,64}", name, re.A) for name in names):
         raise ValueError(f"comma-separated names of letters, digits, _ . and -, other than '{TERMINAL}'")
     return names
+
+
+def hosts(text: str) -> tuple[str, ...]:
+    entries = _items(text.lower())
+    for entry in entries:
+        found = re.fullmatch(
+            r"(?:\[[0-9a-f:.]+\]|[\w-]{1,63}(?:\.[\w-]{1,63})*)(?::([1-9][0-9]{0,4}))?", entry, re.A
+        )
+        if not found or int(found[1] or 0) > 65535:
+            raise ValueError("comma-separated hosts, each with or without a port, such as intranet.test:8080")
+    return entries
 
 
 def admins(text: str) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from daemon.cli import (
     backup,
     clients,
     doctor,
+    emails,
     export,
     forget,
     init,
@@ -42,6 +43,7 @@ app.add_typer(status.app)
 app.add_typer(admin.app)
 app.add_typer(send.app)
 app.add_typer(order.app)
+app.add_typer(emails.app)
 app.add_typer(export.app)
 app.add_typer(usage.app)
 app.add_typer(why.app)

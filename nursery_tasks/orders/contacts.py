@@ -5,7 +5,7 @@ import re
 import phonenumbers
 from attrs import frozen
 
-from nursery_tasks.orders.sites import has_real_ending
+from nursery_tasks.places.domains import has_real_ending
 from nursery_tasks.places.websites import clean_website
 from nursery_tasks.text import fold, one_line
 

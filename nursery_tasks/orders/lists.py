@@ -12,7 +12,8 @@ from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch.clients import lock_imports
 from nursery_tasks.maps_fetch.entries import BadInput, Notes
 from nursery_tasks.orders.contacts import Contacts
-from nursery_tasks.orders.sites import is_shared_mail, own_site, spellings
+from nursery_tasks.orders.sites import own_site, spellings
+from nursery_tasks.places.domains import is_shared_mail
 from nursery_tasks.whatsapp import ids
 
 SQL = load_statements(__file__)

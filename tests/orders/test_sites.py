@@ -1,6 +1,7 @@
 import pytest
 
-from nursery_tasks.orders.sites import is_shared_mail, own_site, spellings
+from nursery_tasks.orders.sites import own_site, spellings
+from nursery_tasks.places.domains import is_shared_mail
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,65 @@
+"""``leadline emails``: what the reader finds on one site."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from daemon.cli.reporting import answer
+from daemon.cli.running import AsJson, EnvFile, read_settings, run_async
+
+if TYPE_CHECKING:
+    from nursery_tasks.emails.findings import Findings
+
+app = typer.Typer()
+
+_REASONS = {
+    "no_website": "no website was given",
+    "social_only": "networks, directories and booking sites are not read",
+    "not_public": "only public http and https sites are read, and the hosts in EMAILS_ALLOW_HOSTS",
+    "unreachable": "the site could not be read",
+    "blocked": "the site turned the reader away",
+    "robots": "the site's robots.txt does not permit reading it",
+    "needs_browser": "the site needs a browser to show its content",
+    "form_only": "the site offers only a form",
+    "none_published": "the pages read publish none",
+    "not_read": "the site was not read to the end",
+}
+
+
+@app.command()
+def emails(
+    url: Annotated[str, typer.Argument(metavar="URL", help="A business's website.")],
+    as_json: AsJson = False,
+    env_file: EnvFile = None,
+) -> None:
+    """Show the e-mail addresses that one website publishes. Exits with 1 if it has none of its own."""
+    from contextlib import aclosing
+
+    from attrs import asdict
+
+    from nursery_tasks.emails.reader import Reader
+
+    settings = read_settings(env_file)
+
+    async def work() -> "Findings":
+        async with aclosing(Reader(settings)) as reader:
+            return await reader.read(url)
+
+    found = run_async(work, settings)
+    answer(as_json, {"best": found.best and found.best.address, **asdict(found)}, _describe(found))
+    raise typer.Exit(0 if found.best else 1)
+
+
+def _describe(found: "Findings") -> list[str]:
+    lines = []
+    if found.blank:
+        detail = f" ({found.detail})" if found.detail else ""
+        later = " A later try may do better." if found.temporary else ""
+        lines.append(f"No address: {_REASONS[found.blank]}{detail}.{later}")
+    width = max((len(entry.address) for entry in found.addresses), default=0)
+    for entry in found.addresses:
+        remark = ", probably a third party's" if entry.off_domain else ""
+        lines.append(f"{entry.address:{width}}  {entry.method} on {entry.page}{remark}")
+    if found.contact_page:
+        lines.append(f"Contact page: {found.contact_page}")
+    return lines + [f"Social: {profile}" for profile in found.socials]

@@ -1,0 +1,164 @@
+"""Finding what is shaped like an address in text. Pure.
+
+Each search finds an @ first and looks a bounded distance either side. Nothing doubtful is repaired.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import islice
+from urllib.parse import unquote
+
+from nursery_tasks.emails.markup import SEAM
+from nursery_tasks.places.domains import has_real_ending
+
+_MAX_SIGNS = 2000  # in one text
+_REACH = 200
+# Other scripts run straight into an address with no space, so only Latin letters are part of one.
+_LETTERS = "a-zA-Z0-9À-ÖØ-öø-ž"
+_BOX = f"[{_LETTERS}._+'&%-]"
+_BOX_BACKWARDS = re.compile(f"(?:{_BOX}|{SEAM})*+")
+_DOMAIN_AHEAD = re.compile(f"[{_LETTERS}.{SEAM}-]++|[а-яёА-ЯЁ0-9.-]++")
+_ADDRESS = re.compile(rf"(?=\w){_BOX}{{1,64}}(?<![.'])@(?:(?!-)[\w-]{{1,63}}(?<!-)\.){{1,8}}[\w-]{{2,24}}")
+_PHONE_FIRST = re.compile(r"\d[\d.-]*[.-]\d{2,}[a-z]|\d{7,}[a-z]{3}|www\.")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_WIDE = re.compile("[\uff01-\uff5e\ufe6b]{1,200}")
+_IN_URL = re.compile(r"//[^\s\"'<>,]*+\Z")
+_NEXT_SENTENCE = re.compile(r"(?<=[a-z])\.(?=[A-Z][a-z]{2,}\Z)")
+# Words that are set beside an address, or that an icon font draws as a picture.
+_LABELS = frozenset(
+    "e m t e-mail email mail mailto mail_outline alternate_email envelope send correo courriel at us to".split()
+)
+
+_AT_WORDS = "arobase|arrobase|arroba|chiocciola|apenstaartje|małpa"
+_DOT_WORDS = "dot|punkt|point|punto|ponto|punt|kropka"
+_SPELLED_AT = re.compile(
+    rf"[\[({{<] ?(?:at|ät|a|@|{_AT_WORDS}) ?[\])}}>]|([ _-])(?:{_AT_WORDS})\1|(?P<plain> (?:at|@) |_at_|-at-)"
+)
+_SPELLED_DOT = re.compile(rf" ?[\[({{<] ?(?:{_DOT_WORDS}|\.) ?[\])}}>] ?| (?:{_DOT_WORDS}) |_dot_|-dot-")
+_ANY_SPELLED_DOT = re.compile(rf"[\[({{< _-](?:{_DOT_WORDS}|\.(?=[\])}}>]))")
+_INVITATION = re.compile(r"(?:mail|correo|courriel|write to)\b[^.]{0,15}\Z")
+_NOT_BOXES = frozenset(
+    """us me him her them it we are is online out here now today more website site web page store shop visit
+    available found located directly anytime team staff or and email e-mail mail""".split()
+)
+_ROLES = frozenset("info hello contact kontakt contacto enquiries sales bonjour hola".split())
+
+
+def plain(text: str) -> str:
+    """Without invisible characters, and with full-width ones as ASCII."""
+    if text.isascii():
+        return text
+    text = _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), _INVISIBLE.sub("", text))
+    return text.replace("’", "'").replace("\xa0", " ").replace("\u2011", "-")
+
+
+def valid(candidate: str) -> str | None:
+    """*candidate* in lower case, if all of it is an address at a real top-level domain."""
+    address = candidate.strip().lower()
+    if len(address) > 254 or ".." in address or not _ADDRESS.fullmatch(address):
+        return None
+    domain = address.partition("@")[2]
+    return address if "_" not in domain and has_real_ending(domain) else None
+
+
+def in_mailto(href: str) -> list[str]:
+    """The recipients, without those in cc and bcc."""
+    recipients, _, query = href.partition(":")[2].partition("?")
+    if not recipients and query.lower().startswith("to="):
+        recipients = query[3:].partition("&")[0]
+    return [address for address, _ in in_text(plain(unquote(recipients[:1000])).lstrip("/"), glued=False)]
+
+
+def from_cloudflare(code: str) -> list[str]:
+    try:
+        key, *rest = bytes.fromhex(code[:2000])
+        return in_mailto("mailto:" + bytes(byte ^ key for byte in rest).decode())
+    except ValueError:
+        return []
+
+
+def signs(text: str) -> Iterator[int]:
+    """Where each @ is."""
+    position = -1
+    for _ in range(_MAX_SIGNS):
+        if (position := text.find("@", position + 1)) < 0:
+            return
+        yield position
+
+
+def in_text(text: str, *, glued: bool = True) -> Iterator[tuple[str, int]]:
+    """Each address and where it begins. *glued* is for text in which a phone number may run into one."""
+    for sign in signs(text):
+        if found := around(text, sign, glued=glued):
+            yield found
+
+
+def around(text: str, sign: int, *, glued: bool = True) -> tuple[str, int] | None:
+    ahead = _DOMAIN_AHEAD.match(text, sign + 1, sign + _REACH)
+    if not ahead or "." not in ahead[0] or text[ahead.end() : ahead.end() + 1] == "@":
+        return None
+    before = text[max(0, sign - _REACH) : sign]
+    run = _BOX_BACKWARDS.match(before[::-1])
+    assert run
+    start = len(before) - run.end()
+    if _IN_URL.search(before, max(0, start - 80), start) or before[start - 1 : start] == "@":
+        return None
+    box = _box(before[start:]).rpartition("..")[2].removeprefix("%20").lstrip(".'&+-%")
+    if "%" in box or (glued and _PHONE_FIRST.match(box.lower())):
+        return None
+    address = valid(f"{box}@{_domain(ahead[0])}")
+    return (address, sign - len(box)) if address else None
+
+
+def _box(run: str) -> str:
+    """Joins across inline tags, except to a label or a phone number that only CSS sets apart."""
+    *earlier, box = [piece for piece in run.split(SEAM) if piece] or [""]
+    for piece in reversed(earlier):
+        is_label = piece.lower() in _LABELS and len(box) > 1
+        is_word = len(piece) > 1 and not piece.islower()
+        if box[0] not in "._-" and piece not in "._-" and (is_label or is_word or box[0].isupper()):
+            break
+        box = piece + box
+    return box
+
+
+def _domain(run: str) -> str:
+    domain = ""
+    for piece in filter(None, run.split(SEAM)):
+        is_whole = "." in domain.rstrip(".") and has_real_ending(domain)
+        goes_on = piece.islower() and (piece[0] == "." or len(piece) <= 2)
+        if is_whole and not (goes_on or piece == "."):
+            break
+        domain += piece
+    domain = domain.partition("..")[0].partition("--" if "xn--" not in domain else "..")[0].rstrip(".-")
+    first, *rest = _NEXT_SENTENCE.split(domain)
+    return first if rest and "." in first and has_real_ending(first) else domain
+
+
+def spelled_out(text: str) -> Iterator[tuple[str, int]]:
+    """Addresses such as "info [at] acme [dot] com", in lower-case *text* without seams."""
+    for sign in islice(_SPELLED_AT.finditer(text), _MAX_SIGNS):
+        after = text[sign.end() : sign.end() + 100]
+        dots_are_spelled = _ANY_SPELLED_DOT.search(after, 0, 50) is not None
+        if sign[0] == " at " and not dots_are_spelled:  # "find us at acme.com"
+            continue
+        before = _SPELLED_DOT.sub(".", text[max(0, sign.start() - 100) : sign.start()]).rstrip(" ")
+        found = around(f"{before}@{_SPELLED_DOT.sub('.', after).lstrip(' ')}", len(before))
+        if not found:
+            continue
+        box, _, domain = found[0].partition("@")
+        if sign[0] == " at " and domain in after:
+            continue
+        if sign["plain"] and not (
+            box in _ROLES or (box not in _NOT_BOXES and _INVITATION.search(before[: found[1]]))
+        ):
+            continue
+        if not domain.startswith("www."):
+            yield found[0], max(0, sign.start() - len(box))
+    for position in signs(text):  # "info@acme [dot] com"
+        after = text[position : position + 100]
+        if _ANY_SPELLED_DOT.search(after, 0, 50) and not around(text, position):
+            before = _SPELLED_DOT.sub(".", text[max(0, position - 100) : position])
+            if found := around(before + _SPELLED_DOT.sub(".", after), len(before)):
+                yield found[0], position

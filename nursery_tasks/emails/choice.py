@@ -1,0 +1,163 @@
+"""Whose each address on a site is, and which to write to first. Pure."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from enum import IntEnum
+
+from nursery_tasks.emails.findings import Address
+from nursery_tasks.emails.junk import is_junk
+from nursery_tasks.emails.links import Kind
+from nursery_tasks.emails.page import Page, Pause, Sighting
+from nursery_tasks.places.domains import is_shared_mail, owned_domain
+from nursery_tasks.text import fold
+
+_MAX_ADDRESSES = 20
+_GENERAL_BOX = re.compile(
+    r"info|contact[a-z]{0,3}|kontakt|contat+[oi]|hello|hi|hallo|hola|bonjour|ciao|office|mail"
+    r"|post|[ei]nquir\w+"
+    r"|reception|front-?desk|accueil|praxis|kanzlei|team|studio"
+)
+_LAST_BOX = re.compile(
+    r"(?:jobs?|careers?|hr|recruit\w*|bewerbung\w*|karriere|empleo|rrhh|recrutement|press[ea]?|prensa|media"
+    r"|privacy|privacidad|datenschutz\w*|dpo|dsb|gdpr|rgpd|legal|webmaster|billing|invoices?"
+    r"|accounts|accounting"
+    r"|security|newsletter|accessibility)(?:[._-].*)?"
+)
+_THIRD_PARTY = re.compile(
+    r"(?:design(?:ed)?|develop(?:ed|ment)|built|made|created|powered|hosted|maintained|managed"
+    r"|site|theme|template"
+    r"|photos?|photography|seo|marketing)(?: with \S+)? by\b|web ?design|web ?master"
+    r"|web ?(?:developer|agency)|hosting"
+    r"|\bhoster|h[ée]berg|r[ée]alis(?:ation|é|ierung|ed|zato)|conception|cr[ée]ation du site|cr[ée]dits?\b ?:"
+    r"|gestaltung|umsetzung|erstellt von|programmierung|dise[ñn](?:o web|ado por)|desarroll(?:o web|ado por)"
+    r"|desenvolvido por|realizzato da|alojamiento|supervisory|regulat(?:or|ed by)|commissioner"
+    r"|ombuds|aufsicht"
+    r"|kammer\b|schlichtung|landesbeauftragte|m[ée]diat(?:eur|ion)|\bcnil\b|\baepd\b|garante|autorit[éyà]"
+    r"|data protection officer|datenschutzbeauftragte|(?:site|photos?|design|fotos?) ?:"
+    r"|\bwrote:|posted by|\bsays:"
+)
+_LABEL = re.compile(
+    r"mail|contact|kontakt|contat|correo|courriel|write|reach|call|\btel|phone|book|enquir|\be ?:"
+)
+_EMAIL_KEY = re.compile(r"""mail\w{0,12}["']?\s*:\s*\[?\s*["'](?:mailto:)?\Z|mailto:\Z|>[^<>"]{0,80}\Z""")
+_SOMEBODY_ELSE = re.compile(
+    r'(?:author|creator|review|comment|customer"|"user|developer|licen[sc]e|copyright|/\*)[^}]*\Z'
+)
+_NOT_LETTERS = re.compile("[^a-z0-9]")
+_ADDRESS_BEFORE = re.compile(r"@\w")
+
+
+class Owner(IntEnum):
+    OWN_DOMAIN = 0
+    NAMESAKE = 1  # another domain, or a free mailbox, with the business's name
+    FREE_MAIL = 2
+    OFFERED = 3  # at an unrelated domain, but given as the way to get in touch
+    THIRD_PARTY = 4
+
+
+def choose(
+    pages: Sequence[tuple[Kind, Page]], hosts: Collection[str], pause: Pause = lambda: None
+) -> tuple[Address, ...]:
+    """The likeliest contact first. *hosts* are those under which the site was listed and found."""
+    domains = {spelling for host in hosts for spelling in _spellings(owned_domain(host))}
+    names = {_squeeze(domain.partition(".")[0]) for domain in domains}
+    title = _squeeze(pages[0][1].title) if pages else ""
+    is_branch = bool(pages) and len(pages[0][1].url.path) > len("/en-gb/")
+    judged = []
+    for kind, page in pages:
+        for sighting in page.sightings:
+            pause()
+            owner = _owner(sighting, kind, domains, names, title)
+            if owner is not None:
+                judged.append((Owner.THIRD_PARTY if page.is_parked else owner, kind, page, sighting))
+    has_own = any(
+        owner <= Owner.NAMESAKE and not is_last_resort(seen.address) for owner, _, _, seen in judged
+    )
+    ranked = []
+    for owner, kind, page, sighting in judged:
+        off_domain = owner is Owner.THIRD_PARTY or (owner is Owner.OFFERED and has_own)
+        rank = (
+            off_domain,
+            is_last_resort(sighting.address),
+            sighting.method == "script",
+            is_branch and kind is not Kind.LISTED,
+            owner,
+            kind is Kind.LEGAL,
+            not (is_branch or _GENERAL_BOX.fullmatch(sighting.address.partition("@")[0])),
+            kind > Kind.CONTACT,
+        )
+        ranked.append((rank, Address(sighting.address, str(page.url), sighting.method, off_domain)))
+    chosen: dict[str, Address] = {}
+    for _, address in sorted(ranked, key=lambda entry: entry[0]):
+        chosen.setdefault(address.address, address)
+    return tuple(chosen.values())[:_MAX_ADDRESSES]
+
+
+def is_last_resort(address: str) -> bool:
+    return _LAST_BOX.fullmatch(address.partition("@")[0]) is not None
+
+
+def _owner(sighting: Sighting, kind: Kind, domains: set[str], names: set[str], title: str) -> Owner | None:
+    """None if it is not worth showing at all."""
+    box, _, host = sighting.address.partition("@")
+    domain = owned_domain(host)
+    if is_junk(sighting.address, at_own_domain=domain in domains):
+        return None
+    if domain in domains:
+        return Owner.OWN_DOMAIN
+    is_free = is_shared_mail(host)
+    name = _squeeze(box if is_free else domain.partition(".")[0])
+    is_namesake = any(_alike(name, own) for own in names) or (len(name) >= 6 and name in title)
+    if sighting.method in ("script", "json_ld"):
+        if is_namesake:
+            return Owner.NAMESAKE
+        if not _EMAIL_KEY.search(sighting.before) or _SOMEBODY_ELSE.search(sighting.before):
+            return None
+        if sighting.method == "script" and not is_free:
+            return None
+        return Owner.FREE_MAIL if is_free else Owner.OFFERED
+    if is_namesake:
+        return Owner.NAMESAKE
+    lead_in = _lead_in(sighting.before, whole=kind in (Kind.IMPRINT, Kind.LEGAL))
+    if _THIRD_PARTY.search(lead_in):
+        return Owner.THIRD_PARTY
+    if is_free:
+        return Owner.FREE_MAIL
+    is_offered = kind in (Kind.CONTACT, Kind.IMPRINT) or _LABEL.search(lead_in) or _GENERAL_BOX.fullmatch(box)
+    return Owner.OFFERED if is_offered and kind is not Kind.LEGAL else Owner.THIRD_PARTY
+
+
+def _lead_in(before: str, *, whole: bool) -> str:
+    """The words that introduce an address. On a legal page they are a heading and a postal address away."""
+    lines = [" ".join(line.split()) for line in before.split("\n")]
+    taken: list[str] = []
+    for line in filter(None, reversed(lines)):
+        if taken and (_ADDRESS_BEFORE.search(line) or (not whole and sum(map(len, taken)) >= 12)):
+            break
+        taken.insert(0, line)
+    return " ".join(taken)
+
+
+def _squeeze(text: str) -> str:
+    return _NOT_LETTERS.sub("", text.lower() if text.isascii() else fold(text))
+
+
+def _alike(one: str, other: str) -> bool:
+    short, long = sorted((one, other), key=len)
+    return (
+        not short.isdigit()
+        and bool(short)
+        and (
+            short == long
+            or (len(short) >= 6 and short in long)
+            or (len(short) >= 4 and long.startswith(short))
+        )
+    )
+
+
+def _spellings(domain: str) -> set[str]:
+    with suppress(UnicodeError):
+        if "xn--" in domain:
+            return {domain, domain.encode().decode("idna")}
+    return {domain}

@@ -1,0 +1,191 @@
+"""The requests of one visit: GETs on a kept-alive connection, made only while it is our turn at the host.
+
+It speaks h11 on the dialler's stream, since httpx would dial for itself. A turn lasts until the visit ends or
+moves to another host, so of many visits to one chain the first ones finish rather than all running late.
+"""
+
+import zlib
+from collections.abc import Mapping
+from weakref import WeakValueDictionary
+
+import h11
+import trio
+from attrs import frozen
+
+from nursery_tasks.emails.dialler import Dialler
+from nursery_tasks.emails.failure import Failure
+from nursery_tasks.emails.findings import Blank
+from nursery_tasks.emails.urls import Url
+
+USER_AGENT = "Leadline/0.1 (reads a business's contact pages; obeys robots.txt)"
+MAX_BYTES = 2 * 2**20
+_MAX_FRAMING_BYTES = 2**18
+# Few pages are larger than this while still compressed. Only so many of those are in memory at once.
+_LARGE_BYTES = 2**17
+_LARGE_AT_ONCE = 16
+_EVENTS_PER_STEP = 32
+_HEADERS = [
+    ("User-Agent", USER_AGENT),
+    ("Accept", "text/html,application/xhtml+xml,text/plain;q=0.8,*/*;q=0.1"),
+    ("Accept-Encoding", "gzip"),
+]
+
+
+@frozen
+class Limits:
+    """In seconds. A visit takes at most `site` and `waiting` together."""
+
+    request: float = 15
+    site: float = 40
+    waiting: float = 60
+
+
+@frozen
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    raw: bytes  # as sent, so perhaps compressed
+    cut_short: bool = False  # by the site or the clock, not by our cap
+
+    @property
+    def compressed(self) -> bool:
+        return self.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
+
+    @property
+    def is_text(self) -> bool:
+        return _is_text(self.headers)
+
+    def body(self, limit: int = MAX_BYTES) -> bytes:
+        if not self.compressed:
+            return self.raw[:limit]
+        for framing in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):  # gzip or zlib, then bare deflate
+            try:
+                return zlib.decompressobj(framing).decompress(self.raw, limit)
+            except zlib.error:
+                continue
+        raise Failure(Blank.UNREACHABLE, "The reply cannot be decompressed")
+
+
+def _is_text(headers: Mapping[str, str]) -> bool:
+    return headers.get("content-type", "text/").lower().startswith(("text/", "application/xhtml"))
+
+
+class Commons:
+    """What all visits share."""
+
+    def __init__(self, dialler: Dialler, limits: Limits) -> None:
+        self.dialler = dialler
+        self.limits = limits
+        self.turns: WeakValueDictionary[str, trio.Lock] = WeakValueDictionary()
+        self.large_bodies = trio.Semaphore(_LARGE_AT_ONCE)
+
+
+class Client:
+    """Belongs to one task. Close it with ``aclose``."""
+
+    def __init__(self, commons: Commons) -> None:
+        self._commons = commons
+        self._deadline = trio.current_time() + commons.limits.site
+        self._patience = commons.limits.waiting
+        self._turn: trio.Lock | None = None
+        self._holds_large_body = False
+        self._origin = ""
+        self._stream: trio.abc.Stream | None = None
+        self._http = h11.Connection(h11.CLIENT)
+        self._head: tuple[int, dict[str, str]] | None = None
+        self._body = bytearray()
+
+    async def wait_turn(self, url: Url) -> None:
+        self._drop_large_body()
+        turn = self._commons.turns.setdefault(url.site, trio.Lock())
+        if turn is self._turn:
+            return
+        await self.aclose()  # Holding one turn while waiting for another could deadlock.
+        began = trio.current_time()
+        with trio.move_on_after(max(self._patience, 0.1)):
+            await turn.acquire()
+            self._turn = turn
+        waited = trio.current_time() - began
+        self._patience -= waited
+        self._deadline += waited
+        if self._turn is None:
+            raise Failure(Blank.NOT_READ, "The host was busy with other listings", temporary=True)
+
+    async def get(self, url: Url, *, any_type: bool = False) -> Reply:
+        """Any status is a reply. A body that is no text is left unread, unless *any_type*."""
+        await self.wait_turn(url)
+        self._head, self._body = None, bytearray()
+        problem = "Timed out"
+        with trio.move_on_at(min(self._deadline, trio.current_time() + self._commons.limits.request)):
+            try:
+                await self._exchange(url, any_type)
+                problem = ""
+            except (trio.BrokenResourceError, h11.ProtocolError, OSError):
+                problem = "The reply is broken"
+        if self._http.our_state is h11.DONE and self._http.their_state is h11.DONE:
+            self._http.start_next_cycle()
+        else:
+            await self._hang_up()
+        raw, self._body = bytes(self._body), bytearray()
+        if self._head is None:
+            raise Failure(Blank.UNREACHABLE, problem, temporary=True)
+        return Reply(*self._head, raw, cut_short=bool(problem))
+
+    async def aclose(self) -> None:
+        self._drop_large_body()
+        try:
+            await self._hang_up()
+        finally:
+            if self._turn:
+                self._turn.release()
+                self._turn = None
+
+    async def _exchange(self, url: Url, any_type: bool) -> None:
+        if self._stream and self._origin == url.origin:
+            try:
+                return await self._ask(self._stream, url, any_type)
+            except (trio.BrokenResourceError, h11.ProtocolError):
+                if self._head:  # Otherwise the server had closed the idle connection.
+                    raise
+        await self._hang_up()
+        self._stream, self._origin = await self._commons.dialler.dial(url), url.origin
+        return await self._ask(self._stream, url, any_type)
+
+    async def _ask(self, stream: trio.abc.Stream, url: Url, any_type: bool) -> None:
+        request = h11.Request(method="GET", target=url.target, headers=[("Host", url.authority), *_HEADERS])
+        await stream.send_all(self._http.send(request) + self._http.send(h11.EndOfMessage()))
+        received = events = 0
+        while len(self._body) < MAX_BYTES and received < MAX_BYTES + _MAX_FRAMING_BYTES:
+            event = self._http.next_event()
+            if event is h11.NEED_DATA:
+                if len(self._body) > _LARGE_BYTES and not self._holds_large_body:
+                    await self._commons.large_bodies.acquire()
+                    self._holds_large_body = True
+                data = await stream.receive_some()
+                received += len(data)
+                self._http.receive_data(bytes(data))
+            elif isinstance(event, h11.Response):
+                headers = {name.decode(): value.decode(errors="replace") for name, value in event.headers}
+                self._head = event.status_code, headers
+                if not (any_type or _is_text(headers)):
+                    return
+            elif isinstance(event, h11.Data):
+                self._body += event.data
+            elif not isinstance(event, h11.InformationalResponse):
+                break
+            events += 1
+            if events % _EVENTS_PER_STEP == 0:  # One read can hold ten thousand one-byte chunks.
+                await trio.lowlevel.checkpoint()
+        if self._head is None:
+            raise h11.RemoteProtocolError("no reply")
+
+    def _drop_large_body(self) -> None:
+        if self._holds_large_body:
+            self._holds_large_body = False
+            self._commons.large_bodies.release()
+
+    async def _hang_up(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream:
+            self._http = h11.Connection(h11.CLIENT)
+            await trio.aclose_forcefully(stream)

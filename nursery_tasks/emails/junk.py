@@ -1,0 +1,50 @@
+"""Addresses that are well formed and still nobody's contact. Pure.
+
+Only whole mailboxes and whole domains are compared: info@sentryroofing.com and fontaine@ are real.
+"""
+
+import re
+
+_UNUSABLE_BOX = re.compile(
+    r"(?:.*[._+-])?(?:no[._-]?reply|do[._-]?not[._-]?reply|ne[._-]?pas[._-]?repondre|no[._-]?responder"
+    r"|nao[._-]?responda)(?:[._+\d-].*)?|mailer-daemon|postmaster|hostmaster|abuse|bounces?(?:[+-].*)?"
+    r"|unsubscribe|spamtrap|honeypot|[0-9a-f]{24,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+)
+_FILLER_BOX = re.compile(
+    r"you|your[._-]?(?:e?-?mail|name|address)?|(?:my|tu|seu|votre|ihre?|deine?|tua)[._-]?(?:e?-?mail|name|nom"
+    r"|nombre|nome|correo|adresse)|user(?:name)?|name|filler|example|exemple|ejemplo|exemplo|beispiel|sample"
+    r"|someone|somebody|x{3,}|(?:john|jane)[._-]?doe|first(?:name)?[._]last(?:name)?|firstname"
+    r"|vorname[._]nachname|pr[eé]nom[._]nom|nom[._]pr[eé]nom|nombre[._]apellido|nome[._]cognome"
+    r"|(?:max|erika)[._]mustermann"
+)
+_FILLER_DOMAIN = re.compile(
+    r"(?:^|\.)(?:example|exemple|ejemplo|exemplo|esempio|beispiel|domain|dominio|domaine|company|website"
+    r"|companyname|sitename|domainname|yoursitename|placeholder|loremipsum|musterfirma|mustermann|demolink"
+    r"|(?:your|my|tu|su|seu|tuo|votre|mon|ihre?|deine?|meine?)-?(?:domain|dominio|domaine|site|sitio|website"
+    r"|webseite|company|business|store|empresa|entreprise|firma|e?mail)(?:name)?)(?:\.com?)?\.[a-z]{2,4}\Z"
+    r"|^(?:test|address|site|xxx|xyz|abc)\.com\Z"
+)
+_TEMPLATE_ADDRESS = re.compile(
+    r"(?:info|contact|hello|mail|e-?mail|test|me|support)@(?:email|mail)\.com|email@gmail\.com"
+)
+_PLATFORM_DOMAIN = re.compile(
+    r"(?:^|\.)(?:(?:wix|wixpress|shopify|squarespace|godaddy|secureserver|weebly|wordpress|automattic|webflow"
+    r"|jimdo|strikingly|site123|webnode|bigcommerce|squareup|mailchimp|cloudflare|bugsnag|rollbar|envato"
+    r"|themeforest|elementor|woocommerce|google|facebook|fb|paypal|stripe|sedo|afternic|hugedomains|dan"
+    r"|namecheap|domainsbyproxy|whatsapp|latofonts|fontawesome|cookiebot|onetrust|iubenda)\.(?:com|net|org)"
+    r"|sentry\.io)\Z|^sentry(?:-next)?\.[^.]+\.[^.]{3,}\Z"
+)
+# Real top-level domains, but far more often the end of a file's name.
+_ASSET = re.compile(r"@\d+(?:\.\d+)?x[\w.-]*\.(?:zip|mov|ai|ps)\Z|@v?\d+\.\d+|\.(?:zip|mov)\Z")
+
+
+def is_junk(address: str, *, at_own_domain: bool) -> bool:
+    box, _, domain = address.partition("@")
+    if _UNUSABLE_BOX.fullmatch(box) or _FILLER_BOX.fullmatch(box):
+        return True
+    return not at_own_domain and bool(
+        _FILLER_DOMAIN.search(domain)
+        or _PLATFORM_DOMAIN.search(domain)
+        or _TEMPLATE_ADDRESS.fullmatch(address)
+        or _ASSET.search(address)
+    )

@@ -1,0 +1,116 @@
+"""Which links lead to a contact, and which to a social profile. Pure."""
+
+import re
+import unicodedata
+from enum import IntEnum
+from urllib.parse import unquote
+
+from nursery_tasks.emails.urls import Url
+from nursery_tasks.places.domains import is_platform
+
+
+class Kind(IntEnum):
+    """What a page is about, in the order in which pages are read."""
+
+    LISTED = 0
+    CONTACT = 1
+    IMPRINT = 2
+    TEAM = 3
+    ABOUT = 4
+    LEGAL = 5
+
+
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_SEPARATORS = re.compile(r"[\s_+/.=?&\x00-]+")
+
+
+def _words(text: str) -> str:
+    if not text.isascii():
+        text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return _SEPARATORS.sub(" ", text.lower())
+
+
+_KINDS = {
+    Kind.CONTACT: r"contact(?!less|ologie| ?lens|linsen)|kontakt(?!lins)|contatt|contato"
+    r"|contacte|get in touch"
+    r"|reach us|reach out|find us|e?mail us|write to us|enquir|inquir|say hello|talk to us|fale conosco"
+    r"|nous joindre|nous ecrire|ecrivez|escribenos|scrivici|iletisim|bize ulas|yhteys"
+    r"|kapcsolat|hubungi|lien he"
+    r"|контакт|επικοινων|اتصل|تواصل|تماس|צור קשר|संपर्क|ติดต่อ|联系|聯絡|聯繫|問い合わせ|問合せ|문의|연락",
+    Kind.IMPRINT: r"impressum|imprint|mentions legales|aviso legal|legal notice|note legali"
+    r"|colofon|特定商取引",
+    Kind.TEAM: r"\b(?:team|staff|our people|equipe|equipo|equipa|mitarbeiter|ansprechpartner"
+    r"|attorneys|doctors)\b",
+    Kind.ABOUT: r"\babout|\bu?e?ber uns|qui sommes|a propos|quienes somos|nosotros|sobre nos"
+    r"|quem somos|chi siamo"
+    r"|over ons|om oss?\b|\bo nas\b|hakkimizda|our story|who we are|\blocations?\b|\bvisit\b"
+    r"|anfahrt|dove siamo"
+    r"|donde estamos|\bsupport\b|\bhelp\b|customer service|\binfo\b|о нас|من نحن|关于|会社概要",
+    Kind.LEGAL: r"privacy|datenschutz|privacidad|confidentialite|\bterms\b|\blegal\b|\bagb\b"
+    r"|\bcgv\b|\bfaqs?\b|الخصوصية",
+}
+# Decomposed like the text that they are tried on.
+_PATTERNS = {kind: re.compile(unicodedata.normalize("NFKD", words)) for kind, words in _KINDS.items()}
+_FILE = re.compile(
+    r"\.(?:pdf|jpe?g|png|gif|webp|svg|zip|docx?|xlsx?|mp[34]|css|js|xml|ics|vcf)\Z", re.IGNORECASE
+)
+_NOT_A_PAGE = re.compile(
+    r"/(?:cdn-cgi|wp-admin|wp-json|cart|checkout|log-?(?:in|out)|products?|tag)/|add-to-cart"
+)
+_LONGEST_LABEL = 50
+
+_PROFILE = re.compile(
+    r"(?:facebook|fb|instagram|twitter|x|tiktok|youtube|linkedin|pinterest|vk)\.com|threads\.(?:net|com)"
+    r"|(?:wa|t|m)\.me|api\.whatsapp\.com|bsky\.app"
+)
+_SOCIAL_PREFIX = re.compile(r"\A(?:www|m|mobile|web|[a-z]{2}(?:-[a-z]{2})?)\.(?=.+\.)")
+_NOT_A_PROFILE = re.compile(
+    r"/(?:sharer?|sharearticle|sharing|intent|dialog|plugins|pin|tr|p|reels?|watch|embed"
+    r"|shorts|hashtag|explore"
+    r"|search|home|login|policy|policies|privacy|legal|help|about|i)(?:\.php)?(?:/|\Z)"
+    r"|.*/(?:status|posts|video)/"
+    r"|(?:/company|/user|/c)?/@?(?:wix|wixcom|wix-com|wixstudio|squarespace|shopify|godaddy|weebly|wordpress"
+    r"|wordpresscom|wordpressdotcom|webflow|jimdo|envato|elementor|username|yourpage|yourusername)\Z"
+)
+_PROFILE_ID = re.compile(r"[?&](id|phone)=(?:%2B|\+)?(\d{5,20})")
+_SHORTENERS = frozenset("bit.ly tinyurl.com goo.gl".split())
+_GOOGLE_SITE = re.compile(r"/[^/]+/[^/?]+")
+
+
+def kind_of(href: str, label: str) -> Kind | None:
+    """*href* is without its host. A long label is a headline, and says nothing of the page."""
+    label = " ".join(label.split())
+    words = _words(f"{unquote(href[-150:])} | {label if len(label) <= _LONGEST_LABEL else ''}")
+    return next((kind for kind, pattern in _PATTERNS.items() if pattern.search(words)), None)
+
+
+def is_page(url: Url) -> bool:
+    return not (_FILE.search(url.path) or _NOT_A_PAGE.search(url.target))
+
+
+def is_shortener(url: Url) -> bool:
+    return url.site in _SHORTENERS
+
+
+def is_listing(url: Url) -> bool:
+    """A page about the business on a network, directory or booking site."""
+    return is_platform(url.host) and not is_shortener(url) and url.host != "sites.google.com"
+
+
+def root_of(url: Url) -> str:
+    """The path beneath which the pages are this business's."""
+    found = _GOOGLE_SITE.match(url.target) if url.host == "sites.google.com" else None
+    return f"{found[0]}/" if found else "/"
+
+
+def social_profile(url: Url) -> str | None:
+    """In one spelling. None for share buttons, single posts and a site builder's own accounts."""
+    host = _SOCIAL_PREFIX.sub("", url.host)
+    path = url.path.rstrip("/")
+    if not _PROFILE.fullmatch(host) or not path or len(path) > 200 or _NOT_A_PROFILE.match(path.lower()):
+        return None
+    if host == "api.whatsapp.com" or path == "/profile.php":
+        if not (found := _PROFILE_ID.search(url.target)):
+            return None
+        return f"https://wa.me/{found[2]}" if found[1] == "phone" else f"https://{host}{path}?id={found[2]}"
+    return f"https://{host}{path}"
