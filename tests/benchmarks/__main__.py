@@ -6,7 +6,7 @@ import sys
 
 import trio
 
-from tests.benchmarks import bulk, claim, cover, crowd, files, instances, limits, reply
+from tests.benchmarks import bulk, claim, cover, crowd, email_accuracy, files, instances, limits, reply
 from tests.benchmarks.bench import CannotMeasure, open_bench
 
 # Each is `async def run(bench)`, and prints its own table.
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "crowd": crowd.run,
     "cover": cover.run,
     "files": files.run,
+    "email-accuracy": email_accuracy.run,
 }
 _LONGEST_SECONDS = 1200
 
