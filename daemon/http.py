@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import structlog
@@ -29,7 +29,7 @@ _READ_SECONDS = 30
 
 
 @contextmanager
-def http_service(address: tuple[str, int], health: Health) -> Iterator[Service]:
+def http_service(address: tuple[str, int], health: Health, routes: Sequence[Route] = ()) -> Iterator[Service]:
     """Binds at once, so that a port in use stops the start with its cause."""
     host, port = address
     try:
@@ -40,7 +40,7 @@ def http_service(address: tuple[str, int], health: Health) -> Iterator[Service]:
     async def serve() -> None:
         config = quiet_config(f"fd://{os.dup(listening.fileno())}")  # Hypercorn closes what it is given.
         config.read_timeout = _READ_SECONDS
-        await serve_app(Endpoints(health).app, config)
+        await serve_app(Endpoints(health, routes).app, config)
 
     with listening:
         log.info("Listening for HTTP.", host=host, port=listening.getsockname()[1])
@@ -48,7 +48,7 @@ def http_service(address: tuple[str, int], health: Health) -> Iterator[Service]:
 
 
 class Endpoints:
-    def __init__(self, health: Health) -> None:
+    def __init__(self, health: Health, routes: Sequence[Route]) -> None:
         self._health = health
         # However many ask, they take one of the pool's connections.
         self._asking = trio.Lock()
@@ -57,6 +57,7 @@ class Endpoints:
                 Route("/healthz", self._alive),
                 Route("/readyz", self._ready),
                 Route("/metrics", self._metrics),
+                *routes,
             ]
         )
 

@@ -91,6 +91,8 @@ class HttpClient:
         *,
         params: Mapping[str, str | int | float] | None = None,
         json: object = None,
+        form: Mapping[str, str] | None = None,
+        files: Mapping[str, tuple[str, bytes, str]] | None = None,  # name, content, media type
     ) -> Reply:
         """Call ``base_url + path``. Any status is a reply; anything less raises ``HttpFailure``."""
         if self._unsendable:
@@ -100,7 +102,9 @@ class HttpClient:
         url = httpx.URL(self._base_url + path) if path else self._parsed_base_url
         if params:
             url = url.copy_with(query=b"&".join(filter(None, [url.query, urlencode(params).encode()])))
-        request = httpx.Request(method, url, headers=self._headers, json=json, extensions=self._extensions)
+        request = httpx.Request(
+            method, url, headers=self._headers, json=json, data=form, files=files, extensions=self._extensions
+        )
         transport = self._idle.pop() if self._idle else self._new_transport()
         try:
             with trio.move_on_after(self._seconds):

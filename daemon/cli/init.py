@@ -30,6 +30,14 @@ _GATEWAY_QUESTIONS = {
     "WHATSAPP_API_KEY": "The gateway's API key",
     "ADMINS": "The admins' phone numbers, with country code, separated by commas",
 }
+_CLOUD_QUESTIONS = {
+    "WHATSAPP_API_KEY": "Your access token from Meta",
+    "WHATSAPP_INSTANCES": "The phone-number id, in digits, from Meta's WhatsApp > API Setup",
+    "WHATSAPP_APP_SECRET": "Your Meta app's secret",
+    "WHATSAPP_VERIFY_TOKEN": "A long random text, which you will also give Meta for the webhook",
+    "HTTP_LISTEN": "Where your HTTPS proxy will pass the webhook, such as 127.0.0.1:9464",
+    "ADMINS": _GATEWAY_QUESTIONS["ADMINS"],
+}
 
 
 @app.command()
@@ -76,8 +84,12 @@ def init(
         hint = " Try sudo." if isinstance(error, PermissionError) else ""
         fail(f"Cannot write {path}: {error.strerror}.{hint}")
     typer.echo(f"Wrote {path}. Next:")
-    for step in next_steps(path, _has_gateway(given), _has_local_places(given)):
+    for step in next_steps(path, _has_gateway(given) and not _has_cloud(given), _has_local_places(given)):
         typer.echo(f"  {step}")
+    if _has_cloud(given):
+        typer.echo(
+            "Then proxy /webhooks/ alone to HTTP_LISTEN, and give Meta https://YOUR-HOST/webhooks/whatsapp."
+        )
 
 
 def next_steps(path: Path, has_gateway: bool, local_places: bool) -> list[str]:
@@ -93,6 +105,10 @@ def _has_gateway(given: dict[str, str]) -> bool:
     from config.settings import Settings
 
     return (given.get("WHATSAPP_GATEWAY") or Settings().gateway).lower() != "none"
+
+
+def _has_cloud(given: dict[str, str]) -> bool:
+    return given.get("WHATSAPP_GATEWAY", "").lower() == "cloud"
 
 
 def _has_local_places(given: dict[str, str]) -> bool:
@@ -153,12 +169,15 @@ def _interview(given: dict[str, str], *, everything: bool) -> None:
         if not _has_local_places(given):
             ask_each(_PROVIDER_QUESTIONS)
         ask_each(_QUESTIONS)
-        if _has_gateway(given):
+        if _has_cloud(given):
+            ask_each(_CLOUD_QUESTIONS)
+        elif _has_gateway(given):
             ask_each(_GATEWAY_QUESTIONS)
     while needed := [name for name in missing(given) if not given.get(name)]:
-        ask_each(
-            {needed[0]: (_PROVIDER_QUESTIONS | _QUESTIONS | _GATEWAY_QUESTIONS).get(needed[0], "Also needed")}
+        questions = (
+            _PROVIDER_QUESTIONS | _QUESTIONS | (_CLOUD_QUESTIONS if _has_cloud(given) else _GATEWAY_QUESTIONS)
         )
+        ask_each({needed[0]: questions.get(needed[0], "Also needed")})
 
 
 def _ask(name: str, question: str, required_because: str | None) -> str:

@@ -44,11 +44,14 @@ def send(
     from nursery_tasks.text import clean
     from nursery_tasks.whatsapp import ids
     from nursery_tasks.whatsapp.gateway import Outbound
+    from nursery_tasks.whatsapp.gateways.cloud.graph import MAX_CAPTION
 
     if (recipient := ids.from_typed(chat)) is None:
         fail(f"{chat!r} is not a phone number with its country code, or the id of a person or a group.")
     if len(text) > MAX_TEXT:
         fail(f"The text has {len(text)} characters. WhatsApp takes {MAX_TEXT}.")
+    if file and settings.gateway == "cloud" and len(text) > MAX_CAPTION:
+        fail(f"The caption has {len(text)} characters. The Cloud API takes {MAX_CAPTION}.")
     if not clean(text, MAX_TEXT).strip() and file is None:
         fail("There is nothing to send: give a text or a --file.")
     message = Outbound(

@@ -1,6 +1,7 @@
 """WhatsApp ids in one spelling: ``digits@c.us`` (a phone), ``digits@lid`` (a hidden id), ``...@g.us``.
 
-A LID's digits look like a phone number and are not one.
+A LID's digits look like a phone number and are not one. The Cloud API's user ids are hidden ids too, and keep
+their country: ``US.digits@lid``.
 """
 
 import re
@@ -9,6 +10,7 @@ import secrets
 from nursery_tasks.text import fold
 
 _PERSON = re.compile(r"([0-9]{1,20})(?:[._][0-9]{1,3})?(?::[0-9]{1,5})?@(c\.us|s\.whatsapp\.net|lid)")
+_CLOUD_USER = re.compile(r"([A-Za-z]{2})\.([0-9A-Za-z]{1,128})@lid")
 _GROUP = re.compile(r"[0-9]{1,30}(?:-[0-9]{1,20})?@g\.us")
 # Numbers copied from a phone carry typographic dashes and invisible direction marks.
 _DECORATION = re.compile(r"[\s()./\-\u2010-\u2015\u200e\u200f\u202a-\u202e\u2066-\u2069]")
@@ -26,10 +28,14 @@ _PRIVATE = re.compile(
     re.VERBOSE,
 )
 _SHOWN_DIGITS = 4
+# The Cloud API's message ids begin with the person's number, in Base64.
+_CLOUD_MESSAGE = re.compile(r"\bwamid\.[\w+/=-]+(?=[\w+/=-]{12})")
 
 
 def canonical(raw: str) -> str | None:
     """*raw* in our spelling; None for stories, broadcasts, channels and kinds that we do not know."""
+    if user := _CLOUD_USER.fullmatch(raw.strip()):
+        return f"{user[1].upper()}.{user[2]}@lid"
     raw = raw.strip().lower()
     if person := _PERSON.fullmatch(raw):
         return f"{person[1]}@{'lid' if person[2] == 'lid' else 'c.us'}"
@@ -68,7 +74,7 @@ def new_message_id() -> str:
 
 def masked(text: str) -> str:
     """*text* with all but the last digits of its phone numbers and ids hidden."""
-    return _PRIVATE.sub(_mask, text)
+    return _PRIVATE.sub(_mask, _CLOUD_MESSAGE.sub("wamid.***", text))
 
 
 def _mask(match: re.Match[str]) -> str:

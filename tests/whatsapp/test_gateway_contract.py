@@ -26,6 +26,9 @@ NOON = 1_798_000_000
 
 @pytest.fixture(params=DRIVERS)
 def open_driver(request):
+    for marker in request.node.iter_markers("needs"):
+        if reason := getattr(DRIVERS[request.param], "lacks", {}).get(marker.args[0]):
+            pytest.skip(reason)
     return DRIVERS[request.param]
 
 
@@ -57,6 +60,10 @@ def outbound(text="Your leads", chat=ANA, document=None):
     return Outbound(new_message_id(), chat, text, document)
 
 
+def has(driver, capability):
+    return capability not in getattr(driver, "lacks", {})
+
+
 async def failure_of(call):
     with pytest.raises(GatewayError) as caught:
         await call
@@ -70,13 +77,13 @@ async def history(gateway, since):
 # Receiving
 
 
-async def test_a_message_arrives_once_and_reads_the_same_in_history(server, gateway, heard):
+async def test_a_message_arrives_once_and_reads_the_same_in_history(driver, server, gateway, heard):
     id = await server.say(ANA, "مطاعم في الرباط 👋", timestamp=NOON, name="Ana")
     await server.say(ANA, "next", timestamp=NOON)
     first, second = await heard.next(), await heard.next()
     assert first == Inbound(id, ANA, (ANA,), NOON, "Ana", "مطاعم في الرباط 👋")
     assert second.text == "next"
-    assert await history(gateway, NOON) == [first, second]
+    assert await history(gateway, NOON) == ([first, second] if has(driver, "history") else [])
 
 
 async def test_a_repeat_keeps_its_id_under_either_alias(server, heard):
@@ -95,6 +102,7 @@ async def test_an_author_is_known_by_every_alias_shown(driver, server, heard):
     assert set(message.aliases) == ({ANA, ANA_LID} if driver.shows_aliases else {chat})
 
 
+@pytest.mark.needs("groups")
 async def test_a_group_is_the_chat_and_never_the_author(server, heard):
     id = await server.say(ANA, "hi", group=GROUP)
     message = await heard.next()
@@ -102,7 +110,7 @@ async def test_a_group_is_the_chat_and_never_the_author(server, heard):
 
 
 @pytest.mark.parametrize("disappearing", [False, True])
-async def test_text_pins_and_media_are_told_apart(server, heard, disappearing):
+async def test_text_pins_and_media_are_told_apart(driver, server, heard, disappearing):
     for said, expected in [
         ({"text": "gyms"}, ("gyms", None, False, False)),
         ({"text": "gy\x00ms\x1b\ud83d\nnow"}, ("gyms\nnow", None, False, False)),
@@ -111,11 +119,14 @@ async def test_text_pins_and_media_are_told_apart(server, heard, disappearing):
         ({"media": True}, ("", None, False, True)),
         ({"media": True, "text": "like this"}, ("like this", None, False, True)),
     ]:
+        if said.get("live") and not has(driver, "live pins"):
+            continue
         await server.say(ANA, disappearing=disappearing, **said)
         message = await heard.next()
         assert (message.text, message.pin, message.live_pin, message.media) == expected
 
 
+@pytest.mark.needs("echoes")
 async def test_own_messages_stories_and_channels_are_never_inbound(server, gateway, heard):
     await server.say(ANA, "mine", from_me=True)
     await server.say(ANA, "a story", group="status@broadcast")
@@ -131,8 +142,9 @@ async def test_bad_frames_are_skipped_and_the_link_holds(driver, server, heard):
     for frame in ("{", "", "[]", b"\xff\x00", "[" * 100_000):
         await server.push_raw(frame)
         assert await heard.next() == Skipped("malformed")
-    await server.push_raw("x" * 2 * 2**20)
-    assert await heard.next() == Skipped("oversized")
+    if has(driver, "frames"):
+        await server.push_raw("x" * 2 * 2**20)
+        assert await heard.next() == Skipped("oversized")
     await driver.push_unknown_event()
     assert await heard.next() == Skipped("unknown_event")
     await server.say(ANA, "still here")
@@ -164,7 +176,7 @@ async def test_a_bad_key_is_not_an_outage(driver):
         assert isinstance(await failure_of(gateway.send(outbound())), KeyRejected)
 
 
-async def test_an_outage_is_not_a_bad_key_and_history_fills_the_gap(server, gateway, heard):
+async def test_an_outage_is_not_a_bad_key_and_history_fills_the_gap(driver, server, gateway, heard):
     await server.go_down()
     async with listening(gateway) as refused:
         for error in (await heard.error(), refused.first, await failure_of(gateway.send(outbound()))):
@@ -176,7 +188,8 @@ async def test_an_outage_is_not_a_bad_key_and_history_fills_the_gap(server, gate
     await server.come_up()
     async with listening(gateway) as again:
         assert again.first == LinkChange(LinkState.WORKING)
-        assert [message.text for message in await history(gateway, NOON)] == ["first", "second", "third"]
+        if has(driver, "history"):
+            assert [message.text for message in await history(gateway, NOON)] == ["first", "second", "third"]
 
 
 async def test_a_socket_that_is_open_but_dead_is_noticed(driver, server):
@@ -210,20 +223,19 @@ async def test_the_key_reaches_no_log_error_or_repr(driver, server, gateway, cap
 # Sending
 
 
-@pytest.mark.parametrize("chat", [ANA, ANA_LID, GROUP])
+@pytest.mark.parametrize("chat", [ANA, ANA_LID, pytest.param(GROUP, marks=pytest.mark.needs("groups"))])
 async def test_a_send_goes_out_once_and_its_ack_carries_the_returned_id(server, gateway, heard, chat):
     id = await gateway.send(outbound('déjà "vu" 👍', chat))
     assert [(sent.chat, sent.text) for sent in server.sent] == [(chat, 'déjà "vu" 👍')]
     assert await heard.next() == Ack(id, delivered=True)
 
 
-async def test_a_document_arrives_intact(server, gateway):
+async def test_a_document_arrives_intact(driver, server, gateway):
+    kind = getattr(driver, "document_type", "application/zip")
     content = bytes(range(256)) * 2000
-    await gateway.send(
-        outbound("12 leads", document=Document("cafés 80302.xlsx", "application/zip", content))
-    )
+    await gateway.send(outbound("12 leads", document=Document("cafés 80302.xlsx", kind, content)))
     [sent] = server.sent
-    assert (sent.text, sent.file_name, sent.file_type) == ("12 leads", "cafés 80302.xlsx", "application/zip")
+    assert (sent.text, sent.file_name, sent.file_type) == ("12 leads", "cafés 80302.xlsx", kind)
     assert sent.file_bytes == content
 
 
@@ -269,6 +281,7 @@ async def test_a_lost_reply_is_unknown_and_history_never_lies(driver, server, fa
     assert (len(server.tries), len(server.sent)) == (1, went_out)
 
 
+@pytest.mark.needs("look-ups")
 async def test_typing_and_look_ups(server, gateway):
     server.phones[ANA_LID] = ANA
     server.groups[GROUP] = "Sales\x1b team"

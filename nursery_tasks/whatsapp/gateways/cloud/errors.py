@@ -1,0 +1,83 @@
+"""Meta's error codes as faults, for replies and for failed statuses alike. No I/O.
+
+The code decides, never the words or the HTTP status: throttling often comes as a 400.
+"""
+
+from typing import Any
+
+from nursery_tasks.whatsapp.gateway import Fault, GatewayError, KeyRejected
+from nursery_tasks.whatsapp.gateways.faults import quotable, status_fault
+from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
+
+_BAD_TOKEN = (0, 102, 190)
+_NO_SUCH_OBJECT = (100, 33)
+_NO_PERMISSION = (Fault.OFFLINE, "WHATSAPP_API_KEY lacks a permission for this number")
+_CODES: dict[float | None, tuple[Fault, str]] = {
+    1: (Fault.UNKNOWN, "Meta failed"),
+    2: (Fault.OFFLINE, "Meta is down for now"),
+    3: _NO_PERMISSION,
+    4: (Fault.THROTTLED, "the app's call limit is reached"),
+    10: _NO_PERMISSION,
+    200: _NO_PERMISSION,
+    368: (Fault.RESTRICTED, "Meta has blocked the account for a breach of its policies"),
+    80007: (Fault.THROTTLED, "the business account's rate limit is reached"),
+    130429: (Fault.THROTTLED, "the number's throughput is used up"),
+    131000: (Fault.RETRY, "Meta could not send it"),
+    131005: _NO_PERMISSION,
+    131016: (Fault.OFFLINE, "Meta is down for now"),
+    131026: (Fault.PERMANENT, "it cannot be delivered to this person"),
+    131031: (Fault.RESTRICTED, "Meta has locked the account"),
+    131042: (Fault.RESTRICTED, "the account's payment method has a problem"),
+    131047: (Fault.WINDOW_CLOSED, "the person has not written in the last 24 hours"),
+    131048: (Fault.RESTRICTED, "Meta limits this number after reports of spam"),
+    131053: (Fault.PERMANENT, "Meta refused the file's type or size"),
+    131056: (Fault.CHAT_THROTTLED, "too many messages to this person"),
+    131057: (Fault.OFFLINE, "the account is under maintenance"),
+    131062: (Fault.PERMANENT, "this kind of message cannot go to a user id"),
+    133010: (Fault.OFFLINE, "the number is not registered with the Cloud API"),
+}
+
+
+class NoSuchNumber(GatewayError):
+    def __init__(self) -> None:
+        super().__init__(Fault.OFFLINE, "Meta shows this token no such phone-number id")
+
+
+def read_error(status: int, body: Any, *private: str) -> GatewayError:
+    """The meaning of a reply that is not 2xx. Its reason quotes none of the *private* texts."""
+    error = dig(body, "error")
+    code = number_at(error, "code")
+    if code in _BAD_TOKEN or (status == 401 and code not in _CODES):
+        return KeyRejected()
+    if (code, number_at(error, "error_subcode")) == _NO_SUCH_OBJECT:
+        return NoSuchNumber()
+    if code in _CODES:
+        return GatewayError(*_known(code))
+    if status == 429:
+        fault = Fault.THROTTLED
+    elif status < 500 and dig(error, "is_transient") is True:
+        fault = Fault.RETRY
+    else:
+        # With no code, a 403 is a proxy's and not about this message.
+        fault = Fault.OFFLINE if status == 403 and code is None else status_fault(status)
+    return GatewayError(fault, f"Meta answered HTTP {status}{_words(error, *private)}")
+
+
+def read_failure(error: Any) -> tuple[Fault, str]:
+    """The meaning of the error in a failed status."""
+    if (code := number_at(error, "code")) not in _CODES:
+        return Fault.PERMANENT, f"Meta could not deliver it{_words(error)}"
+    fault, reason = _known(code)
+    # It certainly did not go out. And Meta did take it, so the try counts, or it could go round for hours.
+    return Fault.RETRY if fault in (Fault.UNKNOWN, Fault.OFFLINE) else fault, reason
+
+
+def _known(code: float | None) -> tuple[Fault, str]:
+    fault, meaning = _CODES[code]
+    return fault, f"{meaning} (error {code:.0f})"
+
+
+def _words(error: Any, *private: str) -> str:
+    code = number_at(error, "code")
+    words = text_at(error, "error_data", "details") or text_at(error, "message") or text_at(error, "title")
+    return (f": {quotable(words, *private)}" if words else "") + (f" (error {code:.7g})" if code else "")
