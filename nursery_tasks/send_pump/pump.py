@@ -6,6 +6,7 @@ failed. The pump outlives the socket, and waits while the link is down.
 
 import math
 import random
+from collections import deque
 from collections.abc import Callable
 
 import structlog
@@ -30,6 +31,7 @@ log = structlog.get_logger()
 _DATABASE_RECHECK_SECONDS = 1
 # The messages behind an errand wait for it, so it gets far less time than a send.
 _ERRAND_SECONDS = 10
+_RECENT_ACKS = 100
 
 
 class Pump:
@@ -55,6 +57,7 @@ class Pump:
         self._poll_seconds = poll_seconds
         self._rng = rng or random.Random()
         self._errands = Errands()
+        self._recent_acks: deque[Ack] = deque(maxlen=_RECENT_ACKS)
         self._running = False
         self._started = Changes()
         self._flushed = Changes()
@@ -78,6 +81,7 @@ class Pump:
         self._wakeup.ring()
 
     async def acknowledge(self, ack: Ack) -> None:
+        self._recent_acks.append(ack)
         for outbox in (self.fallback, self._outboxes.stored):
             if ack.fault is None:
                 await patiently(outbox.confirm, ack)
@@ -173,6 +177,11 @@ class Pump:
         # Counted when it ended: the gateway may have passed it on at any moment until then.
         self._count(Kind.MESSAGE, entry.chat)
         await self._settle(outbox, entry, State.SENDING, settlement)
+        if settlement.gateway_id != message.id and outbox is not self.fallback:
+            # An ack that overtook the reply named an id of the gateway's own, which is stored only now.
+            with trio.move_on_after(_ERRAND_SECONDS):
+                for ack in [ack for ack in self._recent_acks if ack.id == settlement.gateway_id]:
+                    await self.acknowledge(ack)
 
     async def _check(self, outbox: Outbox, entry: Entry) -> None:
         if (message := await outbox.content(entry)) is None:
