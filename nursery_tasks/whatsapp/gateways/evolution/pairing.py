@@ -24,6 +24,7 @@ class Pairing:
         self._may_connect = False
         self._alive_at = -math.inf
         self._last_step = Step.STARTING
+        self._codes: Any = None  # as of the latest step
 
     async def start_session(self) -> None:
         """Create the instance if need be. It connects once a code is asked for: that call names the phone."""
@@ -39,6 +40,7 @@ class Pairing:
         self._may_connect = True
 
     async def pairing_step(self) -> Step:
+        self._codes = None
         try:
             state = await self._api.state()
         except NoInstance:
@@ -46,36 +48,31 @@ class Pairing:
         if state == "open":
             return Step.LINKED
         if state == "connecting":
-            self._may_connect, self._alive_at = False, trio.current_time()
-            self._last_step = Step.AWAITS_PHONE if text_at(await self._codes(), "code") else Step.STARTING
+            await self._connect()
             return self._last_step
         if self._may_connect:
             return Step.AWAITS_PHONE
         return self._last_step if trio.current_time() < self._alive_at + RECONNECT_SECONDS else Step.ENDED
 
     async def qr_code(self) -> str | None:
-        return clean(text_at(await self._codes(), "code"), 2048) or None
+        if self._may_connect:
+            await self._connect()
+        return clean(text_at(self._codes, "code"), 2048) or None
 
     async def pairing_code(self, phone: str) -> str | None:
-        codes = await self._codes(phone)
-        if text_at(codes, "code") and not text_at(codes, "pairingCode"):
+        if self._may_connect:
+            await self._connect(phone)
+        if text_at(self._codes, "code") and not text_at(self._codes, "pairingCode"):
             reason = "Evolution is already showing QR codes. Leave out --phone, or wait until they run out."
             raise GatewayError(Fault.PERMANENT, reason)
-        return _typed_code(codes)
+        return await self.current_pairing_code()
 
     async def current_pairing_code(self) -> str | None:
-        return _typed_code(await self._codes())
+        return one_line(text_at(self._codes, "pairingCode"), 32) or None
 
-    async def _codes(self, phone: str | None = None) -> Any:
-        # On a closed instance this call opens a socket to WhatsApp, perhaps beside one that is reopening.
-        if not self._may_connect and await self._api.state() != "connecting":
-            return None
-        codes = await self._api.call(
-            "/instance/connect/{instance}", query={"number": phone} if phone else None
-        )
+    async def _connect(self, phone: str | None = None) -> None:
+        """Read the codes. On a closed instance this opens a socket, even beside one that is reopening."""
+        query = {"number": phone} if phone else None
+        self._codes = await self._api.call("/instance/connect/{instance}", query=query)
         self._may_connect, self._alive_at = False, trio.current_time()
-        return codes
-
-
-def _typed_code(codes: Any) -> str | None:
-    return one_line(text_at(codes, "pairingCode"), 32) or None
+        self._last_step = Step.AWAITS_PHONE if text_at(self._codes, "code") else Step.STARTING
