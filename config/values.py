@@ -145,7 +145,7 @@ def hosts(text: str) -> tuple[str, ...]:
     entries = _items(text.lower())
     for entry in entries:
         found = re.fullmatch(
-            r"(?:\[[0-9a-f:.]+\]|[\w-]{1,63}(?:\.[\w-]{1,63})*)(?::([1-9][0-9]{0,4}))?", entry, re.A
+            r"(?:\[[0-9a-f:.]+\]|(?:\*\.)?[\w-]{1,63}(?:\.[\w-]{1,63})*)(?::([1-9][0-9]{0,4}))?", entry, re.A
         )
         if not found or int(found[1] or 0) > 65535:
             raise ValueError("comma-separated hosts, each with or without a port, such as intranet.test:8080")

@@ -46,7 +46,7 @@ def _business(
         "full_address_array": address,
         "city": town,
         "phone_number": f"+1202555{rng.randint(100, 199):04}",  # reserved for fiction
-        "website": f"https://{host}.example/" if rng.random() < 0.8 else None,
+        "website": f"http://{host}.example/" if rng.random() < 0.8 else None,
         "types": [kind],
         "rating": round(rng.triangular(3, 5, 4.6), 1),
         "review_count": round(rng.lognormvariate(3.5, 1)),

@@ -11,6 +11,7 @@ import trio
 
 from config.settings import Settings
 from daemon.branches import Role
+from daemon.demo import sites
 from daemon.demo.loopback import serve_on_loopback
 from daemon.demo.provider import PATH, SampleProvider
 from daemon.signals import Stop, until
@@ -31,9 +32,17 @@ async def run_demo(stop: Stop) -> None:
         flush=True,
     )
     with tempfile.TemporaryDirectory(prefix="leadline-demo-") as folder:
-        async with serve_on_loopback(provider.app) as url:
+        async with serve_on_loopback(provider.app) as url, serve_on_loopback(sites.app) as sites_url:
+            trio.socket.set_custom_hostname_resolver(
+                sites.EveryNameLeadsHere(int(sites_url.rpartition(":")[2]))
+            )
             settings = Settings(
-                state_directory=Path(folder), provider_url=url + PATH, provider_key=key, drain_seconds=2
+                state_directory=Path(folder),
+                provider_url=url + PATH,
+                provider_key=key,
+                drain_seconds=2,
+                find_emails=True,
+                emails_allow_hosts=(sites.HOSTS,),
             )
             async with open_tree(settings, stop, Role(chat.gateway, samples=True)) as branches:
                 await until(stop.requested, partial(_chat_or_play, chat, branches.database, provider))
@@ -58,7 +67,7 @@ async def _play(chat: TerminalChat, database: Database, provider: SampleProvider
         for person, line in (
             ("client 1", "20 plumbers in austn tx without website"),
             ("client 1", "ok"),
-            ("client 2", "cafes in 10001"),
+            ("client 2", "cafes in 10001 with emails"),
             ("client 2", "START"),
             ("client 2", "STATUS"),
             (OPERATOR, "ADMIN LIMIT 2"),

@@ -42,4 +42,6 @@ class Guard:
         return self._is_allowed(url) or (self.permits_port(url) and is_public(address))
 
     def _is_allowed(self, url: Url) -> bool:
-        return url.bracketed_host in self._allowed or f"{url.bracketed_host}:{url.port}" in self._allowed
+        host = url.bracketed_host
+        names = (host, f"*.{host.partition('.')[2]}")
+        return any(name in self._allowed or f"{name}:{url.port}" in self._allowed for name in names)

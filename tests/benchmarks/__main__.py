@@ -6,7 +6,18 @@ import sys
 
 import trio
 
-from tests.benchmarks import bulk, claim, cover, crowd, email_accuracy, files, instances, limits, reply
+from tests.benchmarks import (
+    bulk,
+    claim,
+    cover,
+    crowd,
+    email_accuracy,
+    email_speed,
+    files,
+    instances,
+    limits,
+    reply,
+)
 from tests.benchmarks.bench import CannotMeasure, open_bench
 
 # Each is `async def run(bench)`, and prints its own table.
@@ -15,6 +26,7 @@ BENCHMARKS = {
     "limits": limits.run,
     "endurance": limits.endure,
     "claim": claim.run,
+    "email-speed": email_speed.run,
     "reply": reply.run,
     "instances": instances.run,
     "crowd": crowd.run,

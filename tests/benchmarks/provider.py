@@ -57,6 +57,9 @@ def reply_to(request):
 
 
 class _Connection(asyncio.Protocol):
+    def __init__(self, loop):
+        self._loop = loop
+
     def connection_made(self, transport):
         self._transport = transport
         self._pending = b""
@@ -65,13 +68,14 @@ class _Connection(asyncio.Protocol):
         *requests, self._pending = (self._pending + data).split(b"\r\n\r\n")
         for request in requests:
             if latency := float(sys.argv[1]):
-                asyncio.get_running_loop().call_later(latency, self._transport.write, reply_to(request))
+                self._loop.call_later(latency, self._transport.write, reply_to(request))
             else:
                 self._transport.write(reply_to(request))
 
 
 async def _serve():
-    server = await asyncio.get_running_loop().create_server(_Connection, "127.0.0.1", 0, backlog=2048)
+    loop = asyncio.get_running_loop()
+    server = await loop.create_server(lambda: _Connection(loop), "127.0.0.1", 0, backlog=2048)
     print(server.sockets[0].getsockname()[1], flush=True)
     await asyncio.to_thread(sys.stdin.read)  # ends when the parent does
 

@@ -119,6 +119,8 @@ async def test_the_demo_takes_piped_lines_and_repeats_its_businesses(tmp_path):
     assert first == second
     assert {row["Postcode"] for row in first} == {"02138"}
     assert all(row["Website"].endswith(".example/") for row in first if row["Website"])
+    assert all(row["Email"] or row["Email note"] in ("contact form only", "no website") for row in first)
+    assert len([row for row in first if row["Email"]]) > 10
     receipt = dict(openpyxl.load_workbook(tmp_path / "vets-02138.xlsx")["Receipt"].values)
     assert "sample" in receipt["Source"]
 
