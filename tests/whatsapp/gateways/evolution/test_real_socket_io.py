@@ -19,7 +19,7 @@ MODULES = ROOT / ".tools/socket.io/node_modules"
 KEY = "a key+with&marks"
 
 pytestmark = pytest.mark.skipif(
-    not (shutil.which("node") and (MODULES / "socket.io").is_dir()),
+    not (os.environ.get("REQUIRE_NODE") or (shutil.which("node") and (MODULES / "socket.io").is_dir())),
     reason="needs Node and the socket.io package, which .ci/fetch-socket-io installs",
 )
 
