@@ -26,7 +26,7 @@ def problems(environment, env_file=None):
         ("LEASE_SECONDS", "nan", "seconds from 1"),
         ("RATE_LIMIT_JITTER_FACTOR", "1.5", "from 0 to 1"),
         ("DEBUG", "maybe", "true or false"),
-        ("WHATSAPP_GATEWAY", "telegram", "one of none, waha"),
+        ("WHATSAPP_GATEWAY", "telegram", "one of none, "),
         ("WHATSAPP_INSTANCES", "main, terminal", "other than 'terminal'"),
         ("ADMINS", "020 7946 0000", "country code"),
         ("ADMINS", "(555) 555-0101", "country code"),

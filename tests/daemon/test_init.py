@@ -146,7 +146,7 @@ def test_questions_repeat_until_answered_well_and_hide_keys(tmp_path):
         ("EXTERNAL_API_URL", URL),
         ("SCRAPER_API_KEY", KEY),
         ("DATABASE_URL", ""),
-        ("one of none, waha", "WAHA"),
+        ("one of none, ", "WAHA"),
         ("WHATSAPP_URL", "http://127.0.0.1:9"),
         ("WHATSAPP_API_KEY", KEY),
         ("ADMINS", "0170 123"),

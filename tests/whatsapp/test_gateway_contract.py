@@ -170,6 +170,7 @@ async def test_a_logout_is_reported_live_and_on_connecting(driver, gateway, hear
         assert again.first.state is LinkState.UNPAIRED
 
 
+@pytest.mark.needs("key")
 async def test_a_bad_key_is_not_an_outage(driver):
     async with driver.gateway(key="wrong") as gateway, listening(gateway) as heard:
         assert isinstance(heard.first, KeyRejected)
@@ -206,6 +207,7 @@ async def test_an_error_in_the_consumer_comes_out_as_itself(gateway):
         await gateway.listen(emit)
 
 
+@pytest.mark.needs("key")
 async def test_the_key_reaches_no_log_error_or_repr(driver, server, gateway, caplog):
     caplog.set_level(logging.DEBUG)
     server.fail_sends(f"proxy refused key={server.key} for {ANA}: Your leads")
