@@ -1,9 +1,9 @@
-.PHONY: service demo test lint bench chaos lock install
+.PHONY: service demo test lint bench chaos lock install bridge
 
 demo: install
 	@.venv/bin/leadline demo
 
-test: install
+test: install bridge
 	@.venv/bin/pytest -n 3
 
 # As root: puts Leadline in /opt/leadline, with its user, its units and the leadline command.
@@ -15,6 +15,7 @@ lint: install
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+	.ci/bridge check
 
 # Some of them, briefly: make bench BENCH="claim --quick"
 bench: install
@@ -32,3 +33,7 @@ lock:
 
 install:
 	@.ci/install
+
+# The npm packages for the built-in gateway's tests. Without Node it only warns, and those tests are skipped.
+bridge:
+	@.ci/bridge

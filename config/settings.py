@@ -105,7 +105,7 @@ class Settings:
 
     gateway: str = field(
         default="none",
-        metadata=setting("WHATSAPP_GATEWAY", one_of("none", "builtin", "waha", "cloud", "evolution")),
+        metadata=setting("WHATSAPP_GATEWAY", one_of("none", "waha", "cloud", "evolution", "builtin")),
     )
     gateway_url: str = field(default="", metadata=setting("WHATSAPP_URL", values.web_address, secret=True))
     gateway_key: str = field(default="", metadata=setting("WHATSAPP_API_KEY", values.key, secret=True))

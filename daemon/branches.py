@@ -36,6 +36,7 @@ from nursery_tasks.send_pump.side_door import serve_side_door
 from nursery_tasks.send_pump.statistics import log_statistics
 from nursery_tasks.whatsapp.gateway import Gateway
 from nursery_tasks.whatsapp.gateways import open_gateways
+from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
 from nursery_tasks.whatsapp.gateways.cloud.store import StatusRelay
 from nursery_tasks.whatsapp.link import Link
 from nursery_tasks.whatsapp.socket import Socket
@@ -109,6 +110,15 @@ class Branches:
             | ({"chat lease": self.ownership.run} if self.pumps else {})
         )
 
+    def bridges(self) -> Services:
+        return self._chat(
+            {
+                f"bridge {instance}": gateway.bridge.keep_running
+                for instance, pump in self.pumps.items()
+                if isinstance(gateway := pump.link.gateway, Builtin)
+            }
+        )
+
     def sockets(self) -> Services:
         max_age = self.settings.catch_up_seconds
         return self._per_instance(
@@ -122,7 +132,9 @@ class Branches:
             extras["side door"] = partial(serve_side_door, self.settings.state_directory, self.pumps)
         if self.settings.gateway == "cloud" and not self.role.terminal:
             for instance, pump in self.pumps.items():
-                relay = StatusRelay(instance, self.database, self.listener, pump.wait_running, pump.acknowledge)
+                relay = StatusRelay(
+                    instance, self.database, self.listener, pump.wait_running, pump.acknowledge
+                )
                 extras[f"statuses {instance}"] = relay.run
         if self.settings.debug:
             extras["queue statistics"] = partial(log_statistics, self.database, list(self.pumps))

@@ -33,8 +33,10 @@ async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator
         watchers: Services = {"systemd": partial(report_to_systemd, os.environ, health)}
         if settings.http_listen and not role.terminal:
             from daemon.http import http_service
+            from daemon.webhook import webhook_routes
 
-            watchers["HTTP"] = tree.enter_context(http_service(settings.http_listen, health))
+            routes = webhook_routes(settings, health)
+            watchers["HTTP"] = tree.enter_context(http_service(settings.http_listen, health, routes))
         await tree.layer("watchers", watchers)
         if (url := settings.database_url) is None:
             postgres = await tree.enter_async_context(embedded_server(settings.state_directory))
@@ -43,12 +45,14 @@ async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator
         database = await tree.enter_async_context(open_database(url))
         holder = tree.enter_context(holder_name(settings.state_directory))
         branches = health.branches = Branches(settings, database, holder, role)
+        tree.callback(setattr, health, "branches", None)  # HTTP outlives the database.
         branches.restarts = tree.restarts
         await unless_stopped(stop, branches.load)
 
         roll_call = RollCall(health, database)
         await tree.layer("clients", {}, Finish(branches.close, CLOSE_SECONDS), Finish(roll_call.leave, 0.5))
         await tree.layer("coordination", branches.coordination() | {"roll call": roll_call.run})
+        await tree.layer("WhatsApp bridges", branches.bridges())
         await tree.layer("WhatsApp sockets", branches.sockets())
         await tree.layer(
             "send pumps", branches.send_pumps(), Finish(branches.flush_pumps, FLUSH_SECONDS, patient=True)

@@ -171,6 +171,8 @@ def _interview(given: dict[str, str], *, everything: bool) -> None:
         ask_each(_QUESTIONS)
         if _has_cloud(given):
             ask_each(_CLOUD_QUESTIONS)
+        elif given["WHATSAPP_GATEWAY"].lower() == "builtin":
+            ask_each({"ADMINS": _GATEWAY_QUESTIONS["ADMINS"]})
         elif _has_gateway(given):
             ask_each(_GATEWAY_QUESTIONS)
     while needed := [name for name in missing(given) if not given.get(name)]:

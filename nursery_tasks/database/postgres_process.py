@@ -7,7 +7,7 @@ import signal
 import stat
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -71,6 +71,7 @@ def spawn(
     output: int,
     inherit: Sequence[int],
     stdin: bytes = b"",
+    environment: Mapping[str, str] | None = None,
 ) -> Child:
     # Not Trio's open_process: it forks from a worker thread, and the parent-death signal fires when
     # the forking *thread* ends, which a worker does after ten idle seconds.
@@ -83,7 +84,7 @@ def spawn(
         pass_fds=inherit,
         cwd="/",
         # Keeps our secrets, and the user's PG* variables and locale, away from the server.
-        env={"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"},
+        env={"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC", **(environment or {})},
         user=account.uid if account else None,
         group=account.gid if account else None,
         extra_groups=[] if account else None,

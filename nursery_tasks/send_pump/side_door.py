@@ -4,10 +4,9 @@ A request is one JSON document, ended by closing the sending half. The daemon an
 when the message has ended or the caller's wait is over.
 """
 
-import os
 import socket
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import cattrs.preconf.orjson
@@ -19,6 +18,7 @@ from nursery_tasks.send_pump.delivery import Settlement, State
 from nursery_tasks.send_pump.memory_outbox import OutboxFull
 from nursery_tasks.send_pump.pacing import Priority
 from nursery_tasks.send_pump.pump import Pump
+from nursery_tasks.unix_socket import short_address
 from nursery_tasks.whatsapp.gateway import Outbound
 
 log = structlog.get_logger()
@@ -49,7 +49,7 @@ async def serve_side_door(state_directory: Path, pumps: Mapping[str, Pump]) -> N
 
     with trio.socket.socket(socket.AF_UNIX) as listening:
         try:
-            with _address(state_directory) as address:
+            with short_address(state_directory, _NAME) as address:
                 await trio.Path(address).unlink(missing_ok=True)
                 await listening.bind(address)
                 await trio.Path(address).chmod(0o600)
@@ -66,7 +66,7 @@ async def send_by_side_door(
     state_directory: Path, instance: str, message: Outbound, wait: float
 ) -> Settlement:
     """Raises ``OSError`` when no daemon was there to take it."""
-    with _address(state_directory) as address:
+    with short_address(state_directory, _NAME) as address:
         stream = await trio.open_unix_socket(address)
     async with stream:
         with suppress(trio.BrokenResourceError, ValueError), trio.move_on_after(wait + 2 * _TRANSFER_SECONDS):
@@ -96,17 +96,3 @@ async def _read_all(stream: trio.SocketStream) -> bytes:
         if len(received) > _MAX_REQUEST_BYTES:
             raise ValueError("too large")
     return bytes(received)
-
-
-@contextmanager
-def _address(state_directory: Path) -> Iterator[str]:
-    path = state_directory / _NAME
-    if len(os.fsencode(path)) < 100:
-        yield str(path)
-        return
-    # A socket's address holds about 100 bytes, and an open folder has a short name whatever its path.
-    folder = os.open(state_directory, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        yield f"/proc/self/fd/{folder}/{_NAME}"
-    finally:
-        os.close(folder)

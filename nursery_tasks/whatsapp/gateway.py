@@ -5,7 +5,7 @@ Ids here are canonical (see ``ids``). A gateway only translates: it never retrie
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from enum import StrEnum
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from attrs import field, frozen
 
@@ -122,3 +122,11 @@ class Gateway(Protocol):
     async def group_name(self, chat: str) -> str | None: ...
 
     async def aclose(self) -> None: ...
+
+
+@runtime_checkable
+class Spooling(Protocol):
+    """A gateway that repeats each inbound message on every connection, until it is confirmed."""
+
+    async def confirm(self, message: Inbound) -> None:
+        """Called once *message* is in the database, or is not wanted there."""

@@ -1,11 +1,12 @@
 """One instance's socket task: stays connected, and stores each inbound message once.
 
-Gateways replay nothing, so every connection begins with the gateway's history. Live messages wait
+Most gateways replay nothing, so every connection begins with the gateway's history. Live messages wait
 behind that catch-up, which keeps each person's messages in order.
 """
 
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import cattrs
 import structlog
@@ -25,6 +26,7 @@ from nursery_tasks.whatsapp.gateway import (
     LinkChange,
     LinkState,
     Skipped,
+    Spooling,
 )
 from nursery_tasks.whatsapp.link import Link
 
@@ -108,6 +110,9 @@ class Socket:
                 event = await events.receive()
             if isinstance(event, Inbound):
                 await self._store(event)
+                if isinstance(self._link.gateway, Spooling):
+                    with suppress(GatewayError):  # It comes again, as a repeat.
+                        await self._link.gateway.confirm(event)
             elif isinstance(event, Ack):
                 await self._on_ack(event)
             else:

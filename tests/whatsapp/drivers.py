@@ -11,6 +11,8 @@ from nursery_tasks.whatsapp.gateway import GatewayError, LinkChange
 from nursery_tasks.whatsapp.gateways.waha import Waha
 from tests.fakes.waha import ENGINES, fake_waha
 from tests.fakes.wire import PATIENCE
+from tests.whatsapp.builtin_driver import builtin_driver
+from tests.whatsapp.cloud_driver import cloud_driver
 from tests.whatsapp.evolution_driver import EVOLUTION_DRIVERS
 
 
@@ -42,7 +44,9 @@ async def waha_driver(engine):
 
 
 DRIVERS = {f"waha-{engine.lower()}": partial(waha_driver, engine) for engine in ENGINES}
+DRIVERS["builtin"] = builtin_driver
 DRIVERS |= EVOLUTION_DRIVERS
+DRIVERS["cloud"] = cloud_driver
 
 
 class Heard:

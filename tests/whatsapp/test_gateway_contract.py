@@ -29,6 +29,8 @@ def open_driver(request):
     for marker in request.node.iter_markers("needs"):
         if reason := getattr(DRIVERS[request.param], "lacks", {}).get(marker.args[0]):
             pytest.skip(reason)
+    if require := getattr(DRIVERS[request.param], "require", None):
+        require()
     return DRIVERS[request.param]
 
 

@@ -67,9 +67,14 @@ class Socket:
 
 
 @asynccontextmanager
-async def open_socket(url: httpx.URL, *, ping_seconds: float, answer_seconds: float) -> AsyncIterator[Socket]:
-    """Connect to an ``http`` or ``https`` *url*. *answer_seconds* bounds the handshake and each pong."""
-    stream = await _connect(url, answer_seconds)
+async def open_socket(
+    url: httpx.URL, *, ping_seconds: float, answer_seconds: float, over: trio.SocketStream | None = None
+) -> AsyncIterator[Socket]:
+    """Connect to an ``http`` or ``https`` *url*. *answer_seconds* bounds the handshake and each pong.
+
+    *over* is a connection that is already made, such as one to a Unix socket.
+    """
+    stream = over or await _connect(url, answer_seconds)
     try:
         async with open_helpers() as nursery:
             # The library's usual openers log the URL, and with it the key. This one does not.

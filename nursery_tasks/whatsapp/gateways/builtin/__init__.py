@@ -1,0 +1,1 @@
+"""The built-in gateway: a Node program over the Baileys library, run as the daemon's child."""

@@ -1,0 +1,132 @@
+"""Where the bridge lives, and running Node and npm there as the state directory's owner.
+
+Commands run as root beside a daemon that does not, so whatever they leave must belong to that owner.
+"""
+
+import fcntl
+import os
+import re
+import shutil
+import signal
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import trio
+
+from nursery_tasks.database.postgres_process import Account, Child, account_for, spawn, wait_exited
+
+OLDEST_NODE = 20
+STOP_SECONDS = 2
+_VERSION_SECONDS = 30
+_KEPT_OUTPUT_BYTES = 4096
+_GET_NODE = (
+    f"Install Node {OLDEST_NODE} or later, with npm (https://nodejs.org/en/download). "
+    "The service needs it in /usr/bin or /usr/local/bin, not in a home folder"
+)
+
+
+class BridgeError(Exception):
+    """The bridge cannot run. The text gives the cause and what to do."""
+
+
+class Host:
+    def __init__(self, state_directory: Path) -> None:
+        self.state = state_directory.absolute()
+        self.folder = self.state / "builtin"
+
+    @property
+    def account(self) -> Account | None:
+        """None when this process is to act as itself."""
+        return account_for(self.state) if self.state.exists() and self.state.stat().st_uid != 0 else None
+
+    @contextmanager
+    def as_owner(self) -> Iterator[None]:
+        """For work on files. The block must not await, since the whole process changes its user."""
+        try:
+            account, group = self.account, os.getegid()
+            try:
+                if account:
+                    os.setegid(account.gid)
+                    os.seteuid(account.uid)
+                yield
+            finally:
+                if account:
+                    os.seteuid(0)
+                    os.setegid(group)
+        except OSError as error:
+            raise BridgeError(
+                f"Cannot use {self.folder}: {error.strerror}. Run as root or as the owner of {self.state}"
+            ) from None
+
+    @contextmanager
+    def try_lock(self, folder: Path) -> Iterator[int | None]:
+        """Create and lock *folder*; None if it is taken. A child that inherits the lock keeps it too."""
+        with self.as_owner():
+            for step in (self.state, self.folder, folder):
+                step.mkdir(mode=0o700, parents=True, exist_ok=True)
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        lock: int | None = descriptor
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                lock = None
+            yield lock
+        finally:
+            os.close(descriptor)
+
+    async def check_node(self) -> str:
+        """Return its version."""
+        output = ""
+        with trio.move_on_after(_VERSION_SECONDS):
+            _, output = await self.run(["node", "--version"])
+        version = re.search(r"^v((\d+)[\d.]*)", output, re.MULTILINE)
+        if not version or int(version[2]) < OLDEST_NODE:
+            found = f"Node {version[1]} is too old" if version else "`node --version` gives no version"
+            raise BridgeError(f"{found}. {_GET_NODE}")
+        return version[1]
+
+    async def run(
+        self, command: Sequence[str | Path], lock: int | None = None, extra: Mapping[str, str] | None = None
+    ) -> tuple[int, str]:
+        """Return the exit code and the end of the output. Cancelling it ends the program."""
+        kept = b""
+        async with self._child(command, lock, extra or {}) as (child, output):
+            async for chunk in output:
+                kept = (kept + chunk)[-_KEPT_OUTPUT_BYTES:]
+            await wait_exited(child)
+        return child.returncode, kept.decode(errors="replace").strip()
+
+    @asynccontextmanager
+    async def _child(
+        self, command: Sequence[str | Path], lock: int | None, extra: Mapping[str, str]
+    ) -> AsyncIterator[tuple[Child, trio.lowlevel.FdStream]]:
+        name, *arguments = command
+        if not (program := shutil.which(name)):
+            raise BridgeError(f"WHATSAPP_GATEWAY=builtin needs {name}, which is not on the PATH. {_GET_NODE}")
+        # No keys, and no NOTIFY_SOCKET with which to speak for the daemon.
+        passed = {name: os.environ[name] for name in ("PATH", "NODE_EXTRA_CA_CERTS") if name in os.environ}
+        reading, writing = os.pipe()
+        async with trio.lowlevel.FdStream(reading) as output:
+            try:
+                child = spawn(
+                    [program, *arguments],
+                    self.account,
+                    output=writing,
+                    inherit=[] if lock is None else [lock],
+                    environment={**passed, **extra},
+                )
+            except OSError as error:
+                raise BridgeError(
+                    f"The owner of {self.state} cannot run {program}: {error.strerror}. {_GET_NODE}"
+                ) from None
+            finally:
+                os.close(writing)
+            try:
+                yield child, output
+            finally:
+                for number in (signal.SIGINT, signal.SIGKILL):
+                    child.send_signal(number)
+                    with trio.move_on_after(STOP_SECONDS, shield=True):
+                        await wait_exited(child)

@@ -1,0 +1,126 @@
+"""The bridge's frames and answers as our values. No I/O."""
+
+from typing import Any
+
+from nursery_tasks.text import clean, one_line
+from nursery_tasks.whatsapp import ids
+from nursery_tasks.whatsapp.gateway import (
+    Ack,
+    Event,
+    Fault,
+    GatewayError,
+    Inbound,
+    LinkChange,
+    LinkState,
+    Skipped,
+)
+from nursery_tasks.whatsapp.gateways.content import read_content
+from nursery_tasks.whatsapp.gateways.faults import quotable, refusal
+from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
+from nursery_tasks.whatsapp.gateways.pairing import Step
+from nursery_tasks.whatsapp.gateways.waha_wire import MAX_TEXT
+
+NOT_PAIRED = LinkChange(LinkState.UNPAIRED, "no phone is linked; run `leadline pair`")
+MAX_NAME = 100
+_MAX_ID = 256
+
+_LINKS = {
+    "open": LinkChange(LinkState.WORKING),
+    "connecting": LinkChange(LinkState.CONNECTING, "connecting to WhatsApp"),
+    "full": LinkChange(LinkState.CONNECTING, "the spool is full; new messages wait at WhatsApp"),
+    "pairing": LinkChange(LinkState.UNPAIRED, "waiting for the phone to scan the code"),
+    "unpaired": NOT_PAIRED,
+    "logged_out": LinkChange(LinkState.UNPAIRED, "the phone logged this device out; run `leadline pair`"),
+    "damaged": LinkChange(LinkState.UNPAIRED, "the saved login is damaged; run `leadline pair`"),
+}
+_CLOSES: dict[float | None, str] = {
+    403: "WhatsApp forbids this account, which may be banned",
+    405: "WhatsApp refuses this version of its web client; see WHATSAPP_WEB_VERSION",
+    408: "WhatsApp cannot be reached, or does not answer",
+    411: "WhatsApp says that the phone does not support linked devices",
+    440: "another program is using a copy of this login",
+}
+_STEPS = {"open": Step.LINKED, "pairing": Step.AWAITS_PHONE, "connecting": Step.STARTING, "full": Step.LINKED}
+_FAULTS = {"offline": Fault.OFFLINE, "failed": Fault.RETRY}
+
+
+def read_event(frame: Any) -> Event:
+    match text_at(frame, "event"):
+        case "message":
+            return read_message(dig(frame, "message"))
+        case "status":
+            return read_link(frame)
+        case "ack":
+            return _read_ack(frame)
+        case "":
+            return Skipped("malformed")
+        case _:
+            return Skipped("unknown_event")
+
+
+def read_link(status: Any) -> LinkChange:
+    state, why = text_at(status, "state"), why_closed(status)
+    if state == "stopped":
+        return LinkChange(LinkState.UNPAIRED, f"{why}; `leadline pair` tries again")
+    if state == "connecting" and why:
+        return LinkChange(LinkState.CONNECTING, f"{why}; reconnecting")
+    return _LINKS.get(state, _LINKS["connecting"])
+
+
+def read_step(status: Any) -> Step:
+    return _STEPS.get(text_at(status, "state"), Step.ENDED)
+
+
+def why_closed(status: Any) -> str:
+    code = number_at(status, "code")
+    return f"{_CLOSES.get(code, 'the connection to WhatsApp closed')} (code {code:g})" if code else ""
+
+
+def read_message(message: Any) -> Inbound | Skipped:
+    key = dig(message, "key")
+    if text_at(key, "remoteJid").endswith(("@broadcast", "@newsletter")):
+        return Skipped("broadcast")
+    chat = ids.canonical(text_at(key, "remoteJid")) or ""
+    author = "participant" if ids.is_group(chat) else "remoteJid"
+    found = (ids.canonical(text_at(key, field)) for field in (author, f"{author}Alt"))
+    aliases = tuple(dict.fromkeys(id for id in found if id and not ids.is_group(id)))
+    id, sent_at = one_line(text_at(key, "id"), _MAX_ID), number_at(message, "messageTimestamp")
+    if not (chat and aliases and id and sent_at):
+        return Skipped("malformed")
+    content = read_content(dig(message, "message"))
+    text = clean(content.text, MAX_TEXT)
+    if not (text.strip() or content.pin or content.media):
+        return Skipped("empty")
+    name = one_line(text_at(message, "pushName"), MAX_NAME)
+    return Inbound(id, chat, aliases, sent_at, name, text, content.pin, content.live_pin, content.media)
+
+
+def read_problem(problem: Any, *private: str) -> GatewayError:
+    """Its reason quotes none of the *private* texts."""
+    kind, code = text_at(problem, "kind"), number_at(problem, "code")
+    words = quotable(text_at(problem, "text"), *private)
+    if kind != "refused":
+        return GatewayError(_FAULTS.get(kind, Fault.UNKNOWN), words or "the bridge gave no reason")
+    if refused := refusal(words, [code]):
+        until = one_line(text_at(problem, "until"), len("2000-01-01T00:00")).replace("T", " ")
+        return GatewayError(refused.fault, f"{refused}, until {until} UTC") if until else refused
+    passing = code is not None and (code == 408 or code >= 500)
+    fault = Fault.OFFLINE if code == 503 else Fault.RETRY if passing else Fault.PERMANENT
+    return GatewayError(fault, f"WhatsApp answered error {code or 0:g} {words}".strip())
+
+
+def jid(chat: str) -> str:
+    """*chat* as Baileys spells it."""
+    # A message to status@broadcast would be published as a story.
+    if ids.canonical(chat) != chat:
+        raise GatewayError(Fault.PERMANENT, "the recipient is neither a person nor a group")
+    return chat.replace("@c.us", "@s.whatsapp.net")
+
+
+def _read_ack(frame: Any) -> Ack | Skipped:
+    if not (id := one_line(text_at(frame, "id"), _MAX_ID)):
+        return Skipped("malformed")
+    if problem := dig(frame, "problem"):
+        error = read_problem(problem)
+        return Ack(id, fault=error.fault, reason=str(error))
+    return Ack(id, delivered=dig(frame, "delivered") is True)
