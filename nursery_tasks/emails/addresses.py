@@ -5,14 +5,13 @@ Each search finds an @ first and looks a bounded distance either side. Nothing d
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from nursery_tasks.emails.markup import SEAM
 from nursery_tasks.places.domains import has_real_ending
 
-_MAX_SIGNS = 2000  # in one text
+_MAX_SIGNS = 10  # in one link or attribute
 _REACH = 200
 # Other scripts run straight into an address with no space, so only Latin letters are part of one.
 _LETTERS = "a-zA-Z0-9À-ÖØ-öø-ž"
@@ -27,7 +26,7 @@ _IN_URL = re.compile(r"//[^\s\"'<>,]*+\Z")
 _NEXT_SENTENCE = re.compile(r"(?<=[a-z])\.(?=[A-Z][a-z]{2,}\Z)")
 # Words that are set beside an address, or that an icon font draws as a picture.
 _LABELS = frozenset(
-    "e m t e-mail email mail mailto mail_outline alternate_email envelope send correo courriel at us to".split()
+    "e m t e-mail email mail mailto mail_outline alternate_email envelope send correo courriel at us".split()
 )
 
 _AT_WORDS = "arobase|arrobase|arroba|chiocciola|apenstaartje|małpa"
@@ -37,6 +36,9 @@ _SPELLED_AT = re.compile(
 )
 _SPELLED_DOT = re.compile(rf" ?[\[({{<] ?(?:{_DOT_WORDS}|\.) ?[\])}}>] ?| (?:{_DOT_WORDS}) |_dot_|-dot-")
 _ANY_SPELLED_DOT = re.compile(rf"[\[({{< _-](?:{_DOT_WORDS}|\.(?=[\])}}>]))")
+# Most text has none of these, and is spared the slower search.
+_BRACKETED_AT = re.compile(r"[\[({<] ?(?:at|ät|a) ?[\])}>]")
+_HINTS = ("@", "_at_", "-at-", "[.]", "(.)", *_AT_WORDS.split("|"), *_DOT_WORDS.split("|"))
 _INVITATION = re.compile(r"(?:mail|correo|courriel|write to)\b[^.]{0,15}\Z")
 _NOT_BOXES = frozenset(
     """us me him her them it we are is online out here now today more website site web page store shop visit
@@ -78,18 +80,20 @@ def from_cloudflare(code: str) -> list[str]:
         return []
 
 
-def signs(text: str) -> Iterator[int]:
-    """Where each @ is."""
-    position = -1
-    for _ in range(_MAX_SIGNS):
-        if (position := text.find("@", position + 1)) < 0:
-            return
+def signs(text: str, tries: Iterable[object], sign: str = "@") -> Iterator[int]:
+    """Where each *sign* is. Each takes one of *tries*, which is how a caller bounds the work."""
+    position = text.find(sign)
+    for _ in tries if position >= 0 else ():
         yield position
+        if (position := text.find(sign, position + 1)) < 0:
+            return
 
 
-def in_text(text: str, *, glued: bool = True) -> Iterator[tuple[str, int]]:
+def in_text(
+    text: str, tries: Iterable[object] = range(_MAX_SIGNS), *, glued: bool = True
+) -> Iterator[tuple[str, int]]:
     """Each address and where it begins. *glued* is for text in which a phone number may run into one."""
-    for sign in signs(text):
+    for sign in signs(text, tries):
         if found := around(text, sign, glued=glued):
             yield found
 
@@ -136,9 +140,11 @@ def _domain(run: str) -> str:
     return first if rest and "." in first and has_real_ending(first) else domain
 
 
-def spelled_out(text: str) -> Iterator[tuple[str, int]]:
+def spelled_out(text: str, tries: Iterable[object]) -> Iterator[tuple[str, int]]:
     """Addresses such as "info [at] acme [dot] com", in lower-case *text* without seams."""
-    for sign in islice(_SPELLED_AT.finditer(text), _MAX_SIGNS):
+    if not (any(hint in text for hint in _HINTS) or _BRACKETED_AT.search(text)):
+        return
+    for sign, _ in zip(_SPELLED_AT.finditer(text), tries, strict=False):
         after = text[sign.end() : sign.end() + 100]
         dots_are_spelled = _ANY_SPELLED_DOT.search(after, 0, 50) is not None
         if sign[0] == " at " and not dots_are_spelled:  # "find us at acme.com"
@@ -156,7 +162,7 @@ def spelled_out(text: str) -> Iterator[tuple[str, int]]:
             continue
         if not domain.startswith("www."):
             yield found[0], max(0, sign.start() - len(box))
-    for position in signs(text):  # "info@acme [dot] com"
+    for position in signs(text, tries):  # "info@acme [dot] com"
         after = text[position : position + 100]
         if _ANY_SPELLED_DOT.search(after, 0, 50) and not around(text, position):
             before = _SPELLED_DOT.sub(".", text[max(0, position - 100) : position])

@@ -19,6 +19,7 @@ from nursery_tasks.emails.urls import Url, parse_url
 _MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
 _SMALL_BYTES = 4096
+_CHALLENGE = b"Just a moment..."
 
 
 class Listing(Failure):
@@ -52,6 +53,8 @@ class Fetcher:
             if reply.status in _REDIRECTS:
                 url = _redirect(reply, url)
                 continue
+            if reply.status == 503 and _CHALLENGE in reply.body(_SMALL_BYTES):
+                raise Failure(Blank.BLOCKED, "A challenge page")
             _check(reply)
             page = await self.parser.run(partial(self._read, reply, url), small=_is_small(reply))
             if page.is_challenge:

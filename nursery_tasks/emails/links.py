@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from enum import IntEnum
+from functools import lru_cache
 from urllib.parse import unquote
 
 from nursery_tasks.emails.urls import Url
@@ -77,10 +78,11 @@ _SHORTENERS = frozenset("bit.ly tinyurl.com goo.gl".split())
 _GOOGLE_SITE = re.compile(r"/[^/]+/[^/?]+")
 
 
+@lru_cache(maxsize=2048)  # Every page of a site repeats its menu.
 def kind_of(href: str, label: str) -> Kind | None:
     """*href* is without its host. A long label is a headline, and says nothing of the page."""
     label = " ".join(label.split())
-    words = _words(f"{unquote(href[-150:])} | {label if len(label) <= _LONGEST_LABEL else ''}")
+    words = _words(f"{unquote(href)} | {label if len(label) <= _LONGEST_LABEL else ''}")
     return next((kind for kind, pattern in _PATTERNS.items() if pattern.search(words)), None)
 
 

@@ -21,8 +21,11 @@ _MAX_TAG = 6000
 _MAX_LABEL_PIECES = 40
 _SLICE = 4000
 _TOKENS_PER_PAUSE = 100
+# Text, cut so as not to split an entity; the commonest end tags, to save rounds of the loop; then a tag,
+# a comment, a declaration or a lone "<".
 _TOKEN = re.compile(
-    r"""([^<]{0,8000}+)(?:<(/?)([a-zA-Z][^\s/>]*+)"""
+    r"""([^<]{0,8000}+[^<&]{0,32}+)((?:</(?:div|p|li|h\d|ul|td|tr|section)>\s*+){0,20}+)"""
+    r"""(?:<(/?)([a-zA-Z][^\s/>]*+)"""
     r"""((?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?){0,2000}+)>?|(<!--)|<[!?/][^>]*+>?|(<))?"""
 )
 _ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
@@ -86,7 +89,7 @@ def parse_markup(source: str, pause: Callable[[], None]) -> Markup:
     while position < len(source):
         token = _TOKEN.match(source, position)
         assert token  # Every part of it is optional.
-        text, closing, name, attributes, comment, stray = token.groups()
+        text, block_ends, closing, name, attributes, comment, stray = token.groups()
         position = token.end()
         tokens += 1
         if tokens % _TOKENS_PER_PAUSE == 0 or position - paused_at > 10 * _SLICE:
@@ -99,6 +102,8 @@ def parse_markup(source: str, pause: Callable[[], None]) -> Markup:
                 pieces.append(unescape(text).replace("\n", " "))
                 if len(text) > _SLICE:
                     pause()
+        if block_ends:
+            pieces.append("\n")
         is_decoy = False
         if not name:
             if comment:

@@ -17,10 +17,10 @@ from nursery_tasks.emails.urls import Url, parse_url
 
 Pause = Callable[[], None]
 
-_MAX_SIGHTINGS = 300
+_MAX_SIGHTINGS = 100  # each from tags, text and scripts
 _MAX_LINKS = 30
 _MAX_SOCIALS = 12
-_MAX_SCRIPT_SIGNS = 1000
+_MAX_SIGNS = 2000  # looked at by each method
 _CONTEXT = 250
 _SLICE = 8000
 _THIN_PAGE = 200  # letters
@@ -31,7 +31,7 @@ _SOCIAL_HINT = re.compile(
     r"|\.me|whatsapp|bsky"
 )
 _CLOUDFLARE_LINK = "/cdn-cgi/l/email-protection#"
-_SCRIPT_SIGN = re.compile(r"@|\\(?:u0040|x40)|&#(?:0?64|x40);")
+_SCRIPT_SIGNS = ("@", "\\u0040", "\\x40", "&#64;", "&#x40;")
 _SCRIPT_ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
 _JOINED = re.compile(r"""\+ ?["']\Z""")
 _SAME_AS = re.compile(r'"sameAs"\s*+:\s*+(\[[^\]]{0,3000}+|"[^"]{0,300}+")')
@@ -42,6 +42,9 @@ _CHALLENGE = re.compile(
     r"just a moment\.\.\.|checking your browser|attention required"
     r"|verify(?:ing)? (?:that )?you are (?:a )?human"
     r"|are you a robot|access denied|incapsula incident|pardon our interruption|ddos-guard|sgcaptcha"
+)
+_DOMAIN_SELLERS = frozenset(
+    "sedo.com dan.com afternic.com hugedomains.com buydomains.com godaddy.com forsale.godaddy.com".split()
 )
 _PARKED = re.compile(
     r"domain(?: name)?(?: \S{1,60})? (?:is|may be) (?:for sale|parked|available for)"
@@ -80,10 +83,13 @@ def read_page(source: str, url: Url, *, decoding: bool, pause: Pause = lambda: N
     )
     links, socials = _links(markup, base or url, pause)
     sightings = []
-    for found in _in_tags(markup, decoding), _in_text(markup, decoding, pause), _in_scripts(markup, pause):
-        for sighting in islice(found, _MAX_SIGHTINGS):
+    for found in (
+        _in_tags(markup, decoding, pause),
+        _in_text(markup, decoding, pause),
+        _in_scripts(markup, pause),
+    ):
+        for sighting in islice(_distinct(found, pause), _MAX_SIGHTINGS):
             sightings.append(sighting)
-            pause()
     words = " ".join("".join(markup.pieces[:20_000]).replace(SEAM, "")[:50_000].split(None, _SHORT_PAGE // 2))
     notice = f"{markup.title} {words}".lower() if len(words) < _SHORT_PAGE else ""
     is_thin = len(words) < _THIN_PAGE
@@ -99,12 +105,28 @@ def read_page(source: str, url: Url, *, decoding: bool, pause: Pause = lambda: N
         needs_browser=(is_thin and bool(code) and (len(words) < 30 or "javascript" in notice) and not links)
         or any(len(script) < _SHORT_PAGE and _BUILDS_ADDRESS.search(script) for script in code),
         is_challenge=not sightings and not links and _CHALLENGE.search(notice) is not None,
-        is_parked=_PARKED.search(notice) is not None,
+        is_parked=url.site in _DOMAIN_SELLERS or _PARKED.search(notice or markup.title.lower()) is not None,
     )
 
 
-def _in_tags(markup: Markup, decoding: bool) -> Iterator[Sighting]:
+def _distinct(sightings: Iterator[Sighting], pause: Pause) -> Iterator[Sighting]:
+    seen = set()
+    for sighting in sightings:
+        pause()
+        if sighting.address not in seen:
+            seen.add(sighting.address)
+            yield sighting
+
+
+def _tries(pause: Pause) -> Iterator[None]:
+    for _ in range(_MAX_SIGNS):
+        pause()
+        yield
+
+
+def _in_tags(markup: Markup, decoding: bool, pause: Pause) -> Iterator[Sighting]:
     def seen(found: list[str], method: str, piece: int) -> Iterator[Sighting]:
+        pause()
         before = (
             "".join(text[-_CONTEXT:] for text in markup.pieces[max(0, piece - 40) : piece]) if found else ""
         )
@@ -125,14 +147,15 @@ def _in_tags(markup: Markup, decoding: bool) -> Iterator[Sighting]:
 
 
 def _in_text(markup: Markup, decoding: bool, pause: Pause) -> Iterator[Sighting]:
+    plain_tries, spelled_tries = _tries(pause), _tries(pause)
     for text, first_piece, ends in _slices(markup.pieces):
         pause()
         text = addresses.plain(text)
-        for address, start in addresses.in_text(text):
+        for address, start in addresses.in_text(text, plain_tries):
             yield Sighting(address, "text", _context(text, start), first_piece + bisect(ends, start))
         if decoding:
             lower = text.replace(SEAM, "").lower()
-            for address, start in addresses.spelled_out(lower):
+            for address, start in addresses.spelled_out(lower, spelled_tries):
                 yield Sighting(
                     address, "spelled_out", _context(lower, start), first_piece + bisect(ends, start)
                 )
@@ -159,14 +182,16 @@ def _context(text: str, end: int) -> str:
 
 def _in_scripts(markup: Markup, pause: Pause) -> Iterator[Sighting]:
     """Broken JSON-LD is common, so all scripts are searched as text."""
+    tries = _tries(pause)
     signs = (
-        (kind, script, sign.start())
+        (kind, script, sign)
         for kind, script in sorted(markup.scripts, key=lambda script: "ld+json" not in script[0])
-        for sign in _SCRIPT_SIGN.finditer(script)
+        for spelling in _SCRIPT_SIGNS
+        for sign in addresses.signs(script, tries, spelling)
     )
-    for number, (kind, script, sign) in enumerate(islice(signs, _MAX_SCRIPT_SIGNS)):
-        if number % 10 == 9:
-            pause()
+    for kind, script, sign in signs:
+        if script.startswith(("@type", "@id", "@context", "@media"), sign) and script[sign - 1] in '"} ':
+            continue
         before = _unescape_script(script[max(0, sign - _CONTEXT) : sign].rstrip("\\"))
         after = _unescape_script(script[sign : sign + _CONTEXT])
         # In code an apostrophe is a quote, unless it has a letter on both sides.
@@ -191,16 +216,15 @@ def _links(markup: Markup, base: Url, pause: Pause) -> tuple[tuple[tuple[Kind, U
     for kind_of_script, script in markup.scripts:
         if "ld+json" in kind_of_script and (listed := _SAME_AS.search(script)):
             links |= {(href, ""): None for href in listed[1].replace("\\/", "/").split('"')[1:40:2]}
-    for number, (href, label) in enumerate(links):
-        if number % 20 == 19:
-            pause()
+    for href, label in links:
+        pause()
         host = _ABSOLUTE.match(href)
         if host and _SOCIAL_HINT.search(host[0].lower()):
             url = parse_url(href, base)
             if url and (profile := social_profile(url)):
                 socials[profile] = None
                 continue
-        kind = kind_of(href[host.end() :] if host else href, label) if href else None
+        kind = kind_of(href[host.end() if host else 0 :][-150:], label) if href else None
         if kind and (url := parse_url(href, base)) and is_page(url):
             pages[url] = min(kind, pages.get(url, kind))
     ranked = sorted(pages, key=lambda url: (url.site != base.site, pages[url], len(url.target)))

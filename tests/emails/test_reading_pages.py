@@ -1,0 +1,230 @@
+"""What is found on a page, and whose it is. The samples are model-written."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nursery_tasks.emails.choice import choose
+from nursery_tasks.emails.links import Kind, kind_of
+from nursery_tasks.emails.markup import decode
+from nursery_tasks.emails.page import read_page
+from nursery_tasks.emails.urls import parse_url
+
+INFO = "info@acme-dental.com"
+CLOUDFLARE = "5a33343c351a3b39373f773e3f342e3b3674393537"
+
+
+def page_of(html, url="https://www.acme-dental.com/", decoding=True):
+    return read_page(html, parse_url(url), decoding=decoding)
+
+
+def found(html, kind=Kind.LISTED, **options):
+    page = page_of(html, **options)
+    return choose([(kind, page)], [page.url.host])
+
+
+def own(html, **options):
+    return [entry.address for entry in found(html, **options) if not entry.off_domain]
+
+
+def json_ld(text):
+    return f'<script type="application/ld+json">{text}</script>'
+
+
+@pytest.mark.parametrize(
+    ("method", "html"),
+    [
+        ("mailto", '<a href="MAILTO:%20Info@Acme-Dental.com?subject=Hi&cc=x@other.com">Write</a>'),
+        ("mailto", "<A title='a > b' HREF=mailto:info%40acme-dental.com>Write</A>"),
+        ("mailto", '<a href="&#109;ailto:Acme &lt;info&#64;acme-dental.com&gt;">Write</a>'),
+        ("text", "Write to info@acme-dental.com."),
+        ("text", "Write to 'info@acme-dental.com'...or call"),
+        ("text", "Write to info@acme-dental.com.Call us too"),
+        ("text", "info&#64;acme-dental&#46;com"),
+        ("text", "info<span>@</span>acme-dental.com"),
+        ("text", "<b>in</b>fo<!-- x -->@acme<i>-dental</i><span>.</span>co<span>m</span>"),
+        ("text", 'info@<span style="display: none">nospam</span>acme-dental.com'),
+        ("text", "<td>555-0143</td><td>info@acme-dental.com</td><td>Opening</td>"),
+        ("text", "<span>555-0143</span><span>info@acme-dental.com</span><span>Opening hours</span>"),
+        ("text", '<i class="material-icons">email</i>info@acme-dental.com<br>open'),
+        ("text", "in\u200bfo＠acme-dental.com"),
+        ("text", "请联系info@acme-dental.com获取"),
+        ("cloudflare", f'<span data-cfemail="{CLOUDFLARE}">[email&#160;protected]</span>'),
+        ("cloudflare", f'<a href="/cdn-cgi/l/email-protection#{CLOUDFLARE}">Write</a>'),
+        ("json_ld", json_ld('{"email": "mailto:info@acme-dental.com"}')),
+        ("json_ld", json_ld('{"@graph": [{"contactPoint": {"email": "info@acme-dental.com",}')),
+        ("spelled_out", "info [at] acme-dental [dot] com"),
+        ("spelled_out", "Mail: info(AT)acme-dental.com."),
+        ("spelled_out", "info arobase acme-dental point com"),
+        ("spelled_out", "Write to info at acme-dental dot com today"),
+        ("spelled_out", "info @ acme-dental.com"),
+        ("spelled_out", "info@acme-dental[dot]com"),
+        ("script", r'<script>window.state = {"a": "\u003cp\u003einfo@acme-dental.com\u003c"}</script>'),
+        ("script", r'<script>push("Hi\\ninfo\\u0040acme-dental.com\\n")</script>'),
+        ("script", "<script>var to='info@acme-dental.com';</script>"),
+        ("markup", '<meta itemprop="email" content="info@acme-dental.com">'),
+    ],
+)
+def test_each_form_of_an_address(method, html):
+    assert [(entry.address, entry.method) for entry in found(html)] == [(INFO, method)]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<img src="logo@2x.png"> logo@2x.png hero@3x-100x100.webp pack@2x.zip intro@final.mov',
+        f"https://{'ab12' * 8}@o1.ingest.sentry.io/5 x@sentry-next.wixpress.com ftp://bob@acme-dental.com/",
+        "filler@godaddy.com you@yourdomain.com contact@mysite.com user@example.com info@example.co.uk",
+        '<input placeholder="ann@gmail.com" name="email"><textarea>ann@gmail.com</textarea>',
+        "<style>/* impallari@gmail.com */</style><!-- old@acme-dental.com -->",
+        "<script>/*! (c) Ann <ann.dev@gmail.com> */ var author = {email: 'bo.dev@gmail.com'}</script>",
+        "support@wix.com help@shopify.com customercare@squarespace.com",
+        "jquery@3.6.0 core@1.2.min.js /@40.7,-74.0 Follow @acme.shop or @acme@mastodon.social",
+        "555-0143info@acme-dental.com info@acme-dental.comOpening",
+        "<td>info</td><td>@acme-dental.com</td><p>info@</p><p>acme-dental.com</p>",
+        "noreply@acme-dental.com no-reply@acme-dental.com mailer-daemon@acme-dental.com",
+        "Find us at acme.com. Visit us at acme dot com. Follow us @ acme.shop. More info at acme.com",
+        "We meet (at) noon. Open at 5 dot 30",
+        '<span data-cfemail="5a2f291a2f29">x</span><span data-cfemail="zz">x</span><i data-cfemail="">',
+        json_ld('{"review": {"author": {"email": "a.patient@gmail.com"}}}'),
+        "<script>var to = 'sa' + 'les@acme-dental.com'</script>",
+    ],
+)
+def test_false_positives(html):
+    assert found(html) == ()
+
+
+@pytest.mark.parametrize(
+    "address",
+    """info@sentryroofing.com fontaine@cabinet-fontaine.fr imagine@studio-nord.com j@acme-dental.com
+    o'neil@acme-dental.com b&b@acme-dental.com rosas.shop1984@gmail.com josé.garcía@acme-dental.com
+    info@müller.de 24hours@acme-dental.com a+b@acme-dental.co.uk logo@acme-dental.com""".split(),
+)
+def test_real_addresses_that_crude_filters_lose(address):
+    assert own(f"<p>E-mail: {address}</p>") == [address]
+
+
+def test_a_platform_s_address_counts_on_its_own_site():
+    assert own("support@wix.com", url="https://wix.com/") == ["support@wix.com"]
+    assert own("support@weebly.com", url="https://acme.weebly.com/") == []
+
+
+def test_lists_and_text_are_read_beside_a_link_and_ranked():
+    html = """jobs@acme-dental.com, sunny77@gmail.com or ann@acme-dental.com
+    <a href="mailto:bo@acme-dental.com,info@acme-dental.com">Write</a> <p>Web design by hi@pixels.io"""
+    assert [(entry.address.partition("@")[0], entry.off_domain) for entry in found(html)] == [
+        *((box, False) for box in ("info", "ann", "bo", "sunny77", "jobs")),
+        ("hi", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "html"),
+    [
+        (Kind.LISTED, '<footer>Site by <a href="mailto:pixelpete@gmail.com">Pete</a></footer>'),
+        (Kind.IMPRINT, "<h2>Aufsichtsbehörde</h2><p>Amt<br>Weg 1<br>80331 München<br>E-Mail: post@amt.de"),
+        (Kind.LEGAL, "<p>You may complain to casework@ico.org.uk"),
+        (Kind.LISTED, "<h1>This domain is for sale</h1> sales@acme-dental.com"),
+    ],
+)
+def test_third_parties_are_labelled(kind, html):
+    assert [entry.off_domain for entry in found(html, kind)] == [True]
+
+
+def test_another_domain_counts_when_it_is_the_one_offered():
+    assert own("<p>drlee@smilegroup.net", kind=Kind.CONTACT) == ["drlee@smilegroup.net"]
+    assert own(f"<p>drlee@smilegroup.net<p>{INFO}", kind=Kind.CONTACT) == [INFO]
+
+
+def test_disguised_addresses_can_be_left_alone():
+    html = f'<i data-cfemail="{CLOUDFLARE}"></i> ann [at] acme-dental.com, bo@acme-dental.com'
+    assert own(html, decoding=False) == ["bo@acme-dental.com"]
+
+
+@pytest.mark.parametrize("padding", range(7980, 8005, 3))
+@pytest.mark.parametrize("filler", ["a ", "a <b>"])
+def test_an_address_is_whole_wherever_a_long_text_is_cut(padding, filler):
+    text = filler * (padding // 2) + " " * (padding % 2)
+    assert own(f"{text}info&#64;acme-dental.com {text}") == [INFO]
+
+
+@pytest.mark.parametrize(
+    ("href", "label", "kind"),
+    [
+        ("/p/7", "اتصل بنا", Kind.CONTACT),
+        ("/%D8%A7%D8%AA%D8%B5%D9%84", "", Kind.CONTACT),
+        ("/?page_id=3", "Contáctenos", Kind.CONTACT),
+        ("/x", "お問い合わせ", Kind.CONTACT),
+        ("contatti.html", "", Kind.CONTACT),
+        ("/x", "Mentions légales", Kind.IMPRINT),
+        ("/ueber-uns", "", Kind.ABOUT),
+        ("/our-team/", "", Kind.TEAM),
+        ("/contact-lenses", "Contact lenses", None),
+        ("/steam-cleaning", "", None),
+    ],
+)
+def test_links_are_ranked_by_address_and_label(href, label, kind):
+    assert kind_of(href, label) == kind
+
+
+def test_profiles_are_kept_and_share_buttons_are_not():
+    hrefs = """https://www.facebook.com/acme/?ref=x https://facebook.com/sharer/sharer.php?u=x
+    https://twitter.com/intent/tweet https://instagram.com/wix https://instagram.com/ https://wa.me/?text=x
+    https://api.whatsapp.com/send?phone=15555550101 https://m.facebook.com/profile.php?id=1234567""".split()
+    html = "".join(f'<a href="{href}">x</a>' for href in hrefs) + json_ld(
+        '{"sameAs": ["https://x.com/acme"]}'
+    )
+    assert page_of(html).socials == (
+        "https://facebook.com/acme",
+        "https://wa.me/15555550101",
+        "https://facebook.com/profile.php?id=1234567",
+        "https://x.com/acme",
+    )
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "utf-16", "cp1252", "iso-8859-15"])
+def test_encodings(charset):
+    assert decode("légales.".encode(charset), f"text/html; charset={charset}") == "légales."
+
+
+@pytest.mark.parametrize("charset", ["punycode", "hex", "unicode_escape", "nonsense"])
+def test_only_the_web_s_encodings_are_used(charset):
+    assert decode(b"\xe9 a", f"text/html; charset={charset}") == "é a"
+
+
+HOSTILE = [
+    *("a", "@", "a@", "a@a.", "a@a.com ", "<", "<div>", "<a ", '<a "', "<a b='", "<a href=/contact>", "<!--"),
+    *(
+        "<b a=1><p>",
+        "<script>",
+        "&",
+        "&#1",
+        "1",
+        " ",
+        "[at]",
+        " at a dot ",
+        "<b>a",
+        "<meta a=b ",
+        "＠",
+        "=",
+        "\\",
+    ),
+]
+
+
+@pytest.mark.parametrize("opening", ["", "<script>", "<a href=", "&#"])
+def test_long_runs_are_read_without_backtracking(opening):
+    """Quadratic work on any of these would outlast the suite's time limit."""
+    for unit in HOSTILE:
+        page = page_of(f"{INFO} {opening}" + unit * (100_000 // len(unit)))
+        assert page.sightings[0].address == INFO
+
+
+@given(
+    st.lists(
+        st.sampled_from([*HOSTILE, INFO, ">", "\x00", "\ud800", "<a href=//[", "mailto:", "<base href=", "İ"])
+    )
+)
+def test_any_markup_gives_only_well_formed_addresses(parts):
+    for entry in found("".join(parts)):
+        assert entry.address.count("@") == 1 and entry.address.isprintable() and " " not in entry.address
