@@ -1,28 +1,27 @@
 """HTTP calls with a total deadline and a size cap, for the provider and the gateways.
 
-Each call borrows a transport of its own. One shared httpx pool rescans all its connections for every
-request, which costs over ten times the CPU at 100 calls in flight. Redirects are never followed: they
-would carry our keys to another host.
+Redirects are never followed: they would carry our keys to another host.
 """
 
+import base64
 import ssl
 import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache
 from typing import Any
-from urllib.parse import urlencode
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 
-import httpx
 import orjson
 import trio
 from attrs import frozen
 
+from nursery_tasks.http_connection import BrokenReply, HttpConnection, request_head
+
 _HEADERS = {"user-agent": "Leadline", "accept": "application/json", "accept-encoding": "gzip"}
 _CONNECT_SECONDS = 10
 # Node closes an idle connection after 5 s. A request that crossed with that would have an unknown outcome.
-_LIMITS = httpx.Limits(keepalive_expiry=4)
+_IDLE_SECONDS = 4
+_PLAIN_IN_A_TARGET = "%/?:@!$&'()*+,;=~"
 
 
 class HttpFailure(Exception):
@@ -36,7 +35,7 @@ class HttpFailure(Exception):
 @frozen
 class Reply:
     status: int
-    headers: httpx.Headers
+    headers: Mapping[str, str]  # names in lower case
     body: bytes
 
     @property
@@ -64,7 +63,15 @@ def parse_json(raw: bytes | str) -> Any:
 
 @cache
 def shared_ssl_context() -> ssl.SSLContext:
+    import httpx
+
     return httpx.create_ssl_context()
+
+
+@frozen
+class _Line:
+    http: HttpConnection
+    socket: trio.socket.SocketType
 
 
 class HttpClient:
@@ -73,16 +80,21 @@ class HttpClient:
     def __init__(
         self, base_url: str, headers: Mapping[str, str], *, seconds: float, max_bytes: int = 16 * 2**20
     ) -> None:
-        self._base_url = base_url
-        self._parsed_base_url = httpx.URL(base_url)
-        self._headers = {**_HEADERS, **headers}
+        self._url = url = urlsplit(base_url)
+        self._proxy = proxy_for(url)
+        self._headers = {"host": _authority(url), **_HEADERS} | {
+            name.lower(): headers[name] for name in headers
+        }
+        self._root = quote(url.path, _PLAIN_IN_A_TARGET)
+        self._query = quote(url.query, _PLAIN_IN_A_TARGET)
+        self._origin = ""
+        if self._proxy and url.scheme == "http":
+            self._origin = f"http://{_authority(url)}"
+            self._headers |= _proxy_login(self._proxy)
         self._unsendable = [name for name, value in headers.items() if not _is_sendable(value)]
         self._seconds = seconds
-        # Connecting has its own, shorter deadline: only then do we know that nothing was received.
-        self._extensions = {"timeout": {"connect": min(_CONNECT_SECONDS, seconds * 0.9)}}
         self._max_bytes = max_bytes
-        self._proxy = proxy_for(self._parsed_base_url)
-        self._idle: list[httpx.AsyncHTTPTransport] = []
+        self._idle: list[tuple[_Line, float]] = []  # with the time since when
 
     async def request(
         self,
@@ -96,67 +108,136 @@ class HttpClient:
     ) -> Reply:
         """Call ``base_url + path``. Any status is a reply; anything less raises ``HttpFailure``."""
         if self._unsendable:
-            # The library's own error would quote the value, which is a key.
             reason = f"The {self._unsendable[0]} header has a stray space or a character that is not ASCII"
             raise HttpFailure(reason, maybe_received=False)
-        url = httpx.URL(self._base_url + path) if path else self._parsed_base_url
-        if params:
-            url = url.copy_with(query=b"&".join(filter(None, [url.query, urlencode(params).encode()])))
-        request = httpx.Request(
-            method, url, headers=self._headers, json=json, data=form, files=files, extensions=self._extensions
+        query = "&".join(filter(None, [self._query, urlencode(params or {})]))
+        target = (
+            self._origin + (self._root + quote(path, _PLAIN_IN_A_TARGET) or "/") + (query and f"?{query}")
         )
-        transport = self._idle.pop() if self._idle else self._new_transport()
+        about_body, body = _encode(json, form, files) if method != "GET" else ({}, b"")
+        request = request_head(method, target, (self._headers | about_body).items()) + body
+        deadline = trio.current_time() + self._seconds
+        line = await self._take_idle() or await self._connect()
         try:
-            with trio.move_on_after(self._seconds):
-                return await self._exchange(transport, request)
+            with trio.move_on_at(deadline):
+                return await self._exchange(line.http, request)
             raise HttpFailure("Timeout", maybe_received=True)
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise HttpFailure(f"Cannot connect: {_brief(error)}", maybe_received=False) from None
-        except (httpx.HTTPError, OSError, zlib.error) as error:
-            raise HttpFailure(f"Broken reply: {_brief(error)}", maybe_received=True) from None
+        except (BrokenReply, zlib.error) as error:
+            raise HttpFailure(f"Broken reply: {error}", maybe_received=True) from None
         finally:
-            self._idle.append(transport)
+            if line.http.reusable:
+                self._idle.append((line, trio.current_time()))
+            else:
+                await line.http.aclose()
 
     async def aclose(self) -> None:
         while self._idle:
-            await self._idle.pop().aclose()
+            await self._idle.pop()[0].http.aclose()
 
-    def _new_transport(self) -> httpx.AsyncHTTPTransport:
-        return httpx.AsyncHTTPTransport(verify=shared_ssl_context(), proxy=self._proxy, limits=_LIMITS)
+    async def _take_idle(self) -> _Line | None:
+        while self._idle and self._idle[0][1] < trio.current_time() - _IDLE_SECONDS:
+            await self._idle.pop(0)[0].http.aclose()
+        while self._idle:
+            line, _ = self._idle.pop()
+            if not line.socket.is_readable():  # Otherwise the server has closed it.
+                return line
+            await line.http.aclose()
+        return None
 
-    async def _exchange(self, transport: httpx.AsyncHTTPTransport, request: httpx.Request) -> Reply:
-        response = await transport.handle_async_request(request)
-        gzipped = response.headers.get("content-encoding", "").lower() == "gzip"
-        unzip = zlib.decompressobj(wbits=31) if gzipped else None
-        body = bytearray()
-        chunks = response.aiter_raw()
+    async def _connect(self) -> _Line:
+        """It has its own, shorter deadline: only until it is over do we know that nothing was received."""
+        url, proxy = self._url, self._proxy
+        first = proxy or url
         try:
-            async for chunk in chunks:
-                body += unzip.decompress(chunk, self._max_bytes + 1 - len(body)) if unzip else chunk
-                if len(body) > self._max_bytes:
-                    raise HttpFailure(f"Reply larger than {self._max_bytes} bytes", maybe_received=True)
-        finally:
-            await response.aclose()
-            # httpx nests generators that only unwind by being read, which now soon fails.
-            with suppress(httpx.HTTPError):
-                async for _ in chunks:
-                    pass
-        if unzip and body and not unzip.eof:
+            with trio.fail_after(min(_CONNECT_SECONDS, self._seconds * 0.9)):
+                tcp = await trio.open_tcp_stream(first.hostname or "", port_of(first))
+                try:
+                    stream = await _secured(tcp, first)
+                    if proxy and url.scheme == "https":
+                        await _tunnel(stream, url, proxy)
+                        stream = await _secured(stream, url)
+                except BaseException:
+                    tcp.socket.close()
+                    raise
+        except (OSError, UnicodeError, trio.TooSlowError, trio.BrokenResourceError, BrokenReply) as error:
+            raise HttpFailure(f"Cannot connect: {_cause(error)}", maybe_received=False) from None
+        return _Line(HttpConnection(stream), tcp.socket)
+
+    async def _exchange(self, http: HttpConnection, request: bytes) -> Reply:
+        status, headers = await http.ask(request)
+        unzip = (
+            zlib.decompressobj(wbits=31) if headers.get("content-encoding", "").lower() == "gzip" else None
+        )
+        pieces, size = [], 0
+        while piece := await http.receive_some():
+            pieces.append(unzip.decompress(piece, self._max_bytes + 1 - size) if unzip else piece)
+            size += len(pieces[-1])
+            if size > self._max_bytes or (unzip and len(unzip.unused_data) > self._max_bytes):
+                raise HttpFailure(f"Reply larger than {self._max_bytes} bytes", maybe_received=True)
+        if unzip and pieces and not unzip.eof:
             raise zlib.error("the compressed body is cut short")
-        return Reply(response.status_code, response.headers, bytes(body))
+        return Reply(status, headers, b"".join(pieces))
+
+
+def proxy_for(url: SplitResult) -> SplitResult | None:
+    if url.hostname in ("localhost", "127.0.0.1", "::1"):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    proxy = None if proxy_bypass(url.hostname or "") else getproxies().get(url.scheme)
+    return urlsplit(proxy if "://" in proxy else f"http://{proxy}") if proxy else None
+
+
+def port_of(url: SplitResult) -> int:
+    return url.port or (443 if url.scheme == "https" else 80)
+
+
+def _authority(url: SplitResult, *, with_port: bool = False) -> str:
+    host = url.hostname or ""
+    host = f"[{host}]" if ":" in host else host if host.isascii() else host.encode("idna").decode()
+    return f"{host}:{port_of(url)}" if url.port or with_port else host
+
+
+def _proxy_login(proxy: SplitResult) -> dict[str, str]:
+    login = base64.b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
+    return {"proxy-authorization": f"Basic {login}"} if proxy.username else {}
+
+
+async def _secured(stream: trio.abc.Stream, url: SplitResult) -> trio.abc.Stream:
+    if url.scheme != "https":
+        return stream
+    secured = trio.SSLStream(
+        stream, shared_ssl_context(), server_hostname=url.hostname, https_compatible=True
+    )
+    await secured.do_handshake()
+    return secured
+
+
+async def _tunnel(stream: trio.abc.Stream, url: SplitResult, proxy: SplitResult) -> None:
+    server = _authority(url, with_port=True)
+    request = request_head("CONNECT", server, {"host": server, **_proxy_login(proxy)}.items())
+    status, _ = await HttpConnection(stream).ask(request)
+    if status != 200:
+        raise BrokenReply(f"the proxy answered {status}")
+
+
+def _encode(json: Any, form: Any, files: Any) -> tuple[dict[str, str], bytes]:
+    import httpx
+
+    encoded = httpx.Request("POST", "/", json=json, data=form, files=files)
+    body = encoded.read()
+    kind = {"content-type": encoded.headers["content-type"]} if body else {}
+    return kind | {"content-length": str(len(body))}, body
 
 
 def _is_sendable(value: str) -> bool:
     return value.isascii() and value.isprintable() and value == value.strip()
 
 
-def _brief(error: Exception) -> str:
-    """A protocol error ends by quoting the server's bytes, which may echo our request."""
-    text = str(error).partition(":")[0] if isinstance(error, httpx.ProtocolError) else str(error)
-    return text or type(error).__name__
-
-
-def proxy_for(url: httpx.URL) -> str | None:
-    if url.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.host):
-        return None
-    return getproxies().get(url.scheme)
+def _cause(error: BaseException) -> str:
+    """Trio wraps the refusal of each address, and each TLS failure."""
+    while inner := error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__:
+        error = inner
+    if isinstance(error, trio.TooSlowError | trio.Cancelled):
+        return "no answer"
+    return (error.strerror if isinstance(error, OSError) else None) or str(error) or type(error).__name__

@@ -1,15 +1,19 @@
 import gzip
 import logging
-from contextlib import aclosing, asynccontextmanager
+import ssl
+from contextlib import aclosing, asynccontextmanager, suppress
+from functools import partial
 
 import pytest
 import trio
+import trustme
 from starlette.responses import Response
 
 from nursery_tasks.http_client import HttpClient, HttpFailure, parse_json
 from nursery_tasks.nurseries import open_helpers
 from tests.fakes import provider as faults
 from tests.fakes.provider import business, fake_provider
+from tests.fakes.sites import fake_sites
 
 RECORDS = [business(f"Dentist {number}") for number in range(10)]
 
@@ -57,7 +61,7 @@ async def test_any_status_is_a_reply_and_redirects_are_not_followed():
         for fault in (faults.status(429, retry_after=7), faults.redirect(), faults.html_page()):
             provider.fail(fault)
         busy, moved, page = [await client.request("GET") for _ in range(3)]
-        assert (busy.ok, busy.status, busy.headers["Retry-After"]) == (False, 429, "7")
+        assert (busy.ok, busy.status, busy.headers["retry-after"]) == (False, 429, "7")
         assert (moved.ok, moved.status, len(provider.calls)) == (False, 302, 3)
         assert page.json() is None
 
@@ -146,3 +150,74 @@ async def test_calls_run_side_by_side_and_a_cancelled_one_hangs_up():
 )
 def test_parse_json_survives_one_bad_character(raw, value):
     assert parse_json(raw) == value
+
+
+@pytest.mark.parametrize(
+    ("raw", "body"),
+    [
+        (
+            b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\nx: y\r\n\r\n",
+            b"abc",
+        ),
+        (b"HTTP/1.0 200 OK\r\n\r\nuntil it closes", b"until it closes"),
+        (b"HTTP/1.1 103 Early\r\nlink: x\r\n\r\nHTTP/1.1 200 OK\r\ncontent-length: 1\r\n\r\na", b"a"),
+        (b"HTTP/1.1 200 OK\ncontent-length: 1\n\na", b"a"),
+        (b"HTTP/1.1 200 OK\r\ncontent-length: 1\r\n\r\naHTTP/1.1 500 Oops\r\n\r\nb", b"a"),
+        (b"HTTP/1.1 204 No Content\r\n\r\n", b""),
+        (b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nshort", None),
+        (b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nab\r\n", None),
+        (b"scraper-key: secret\r\n\r\n", None),
+        pytest.param(b"HTTP/1.1 200 OK\r\nx: " + b"y" * 2**19 + b"\r\n\r\n", None, id="endless head"),
+    ],
+)
+async def test_each_framing_is_read_whole_or_fails(raw, body):
+    async def answer(stream):
+        await stream.send_all(raw)
+
+    async with fake_sites() as sites:
+        client = HttpClient(await sites.add_on_port({"/": answer}), {}, seconds=20)
+        if body is None:
+            assert "secret" not in str(await failure_of(client))
+        else:
+            assert (await client.request("GET")).body == body
+        await client.aclose()
+
+
+async def test_a_connection_is_used_again():
+    async with (
+        fake_sites() as sites,
+        aclosing(HttpClient(await sites.add_on_port("a"), {}, seconds=20)) as client,
+    ):
+        assert [(await client.request("GET")).body for _ in range(3)] == [b"a"] * 3
+        assert sites.connections == 1
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+async def test_https_goes_through_the_proxy_in_a_tunnel_and_checks_the_certificate(monkeypatch, trusted):
+    authority, asked = trustme.CA(), []
+    server, client = (ssl.create_default_context(purpose) for purpose in reversed(ssl.Purpose))
+    authority.issue_cert("maps.test").configure_cert(server)
+    if trusted:
+        authority.configure_trust(client)
+
+    async def proxy(stream):
+        asked.append(await stream.receive_some())
+        await stream.send_all(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        with suppress(trio.BrokenResourceError):
+            inner = trio.SSLStream(stream, server, server_side=True)
+            asked.append(await inner.receive_some())
+            await inner.send_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok")
+
+    async with open_helpers() as nursery:
+        [listener] = await nursery.start(partial(trio.serve_tcp, proxy, 0, host="127.0.0.1"))
+        monkeypatch.setenv("https_proxy", f"http://me:p%40ss@127.0.0.1:{listener.socket.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "elsewhere.test")
+        monkeypatch.setattr("nursery_tasks.http_client.shared_ssl_context", lambda: client)
+        async with aclosing(HttpClient("https://maps.test/search", {"key": "secret"}, seconds=20)) as http:
+            if trusted:
+                assert (await http.request("GET")).body == b"ok"
+                assert asked[1].startswith(b"GET /search HTTP/1.1\r\nhost: maps.test\r\n")
+            else:
+                assert "certificate verify failed" in str(await failure_of(http))
+    assert asked[0].startswith(b"CONNECT maps.test:443 ")
+    assert (b"Basic bWU6cEBzcw==" in asked[0], b"secret" in asked[0]) == (True, False)

@@ -1,13 +1,14 @@
 """Checks of the provider and the gateway."""
 
-import httpx
+from urllib.parse import urlsplit
+
 import trio
 
 from config.settings import Settings
 from daemon.doctor.builtin import check_builtin
 from daemon.doctor.cloud import check_cloud
 from daemon.doctor.finding import Finding
-from nursery_tasks.http_client import proxy_for
+from nursery_tasks.http_client import port_of, proxy_for
 from nursery_tasks.places.place import Search
 from nursery_tasks.places.provider import AccountRefused, Provider
 from nursery_tasks.whatsapp.gateway import Gateway, KeyRejected
@@ -21,12 +22,10 @@ _TRIAL_SEARCH = Search(text="coffee in Denver, CO", country="us", limit=1)
 
 
 async def reach_provider(settings: Settings) -> Finding:
-    url = httpx.URL(settings.provider_url)
-    if proxy := proxy_for(url):
-        url = httpx.URL(proxy)
-    port = url.port or (443 if url.scheme == "https" else 80)
-    await (await trio.open_tcp_stream(url.host, port)).aclose()
-    who = f"{'The proxy ' if proxy else ''}{url.host}:{port}"
+    url = urlsplit(settings.provider_url)
+    url = (proxy := proxy_for(url)) or url
+    await (await trio.open_tcp_stream(url.hostname or "", port_of(url))).aclose()
+    who = f"{'The proxy ' if proxy else ''}{url.hostname}:{port_of(url)}"
     return Finding("ok", f"{who} takes connections. To test the key, add --spend-a-call.")
 
 

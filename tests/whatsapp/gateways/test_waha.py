@@ -59,7 +59,10 @@ async def test_a_proxy_that_refuses_the_upgrade(status, error):
         aclosing(Waha(url, "key", "default")) as gateway,
         listening(gateway) as heard,
     ):
-        assert (type(heard.first), heard.first.fault) == (error, Fault.OFFLINE)
+        assert (isinstance(heard.first, KeyRejected), heard.first.fault) == (
+            error is KeyRejected,
+            Fault.OFFLINE,
+        )
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
