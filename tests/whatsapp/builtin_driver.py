@@ -37,8 +37,8 @@ async def wait_step(gateway, step=Step.LINKED):
 
 
 class Server(WhatsAppWeb):
-    def __init__(self, process):
-        super().__init__(process)
+    def __init__(self, *given):
+        super().__init__(*given)
         self.phones, self.groups = {}, {GROUP: "Sales"}
         self.lines = {}  # each with its stream to the gateway
         self.down = False
@@ -156,6 +156,3 @@ async def builtin_driver():
 
 builtin_driver.lacks = {"key": "the bridge's socket is private, and takes no key"}
 builtin_driver.require = require_node
-
-
-builtin_driver.lacks = BuiltinDriver.lacks
