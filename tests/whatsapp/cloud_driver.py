@@ -68,6 +68,7 @@ class CloudDriver:
         "groups": "the Cloud API is used for private chats alone",
         "live pins": "Meta passes on no live location",
         "echoes": "Meta reports no own messages, stories or channels",
+        "WebSocket": "events come by webhook, so no library logs a connection",
         "frames": "an oversized webhook is refused by HTTP status",
         "look-ups": "Meta has no look-ups, and shows typing only in answer to a message",
     }
