@@ -138,6 +138,13 @@ def interview(folder, answers, *flags):
             os.close(ours)
 
 
+def test_the_builtin_gateway_is_asked_no_address_or_key(tmp_path):
+    answers = [("PLACES_SOURCE", "overture"), ("DATABASE_URL", ""), ("builtin", "builtin"), ("ADMINS", "")]
+    code, screen = interview(tmp_path, [(name, f"{text}\n") for name, text in answers])
+    assert code == 0 and "leadline pair" in screen and "WHATSAPP_URL" not in screen
+    assert read(tmp_path / ".env").gateway == "builtin"
+
+
 def test_questions_repeat_until_answered_well_and_hide_keys(tmp_path):
     answers = [
         ("PLACES_SOURCE", ""),

@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
+import psutil
 import pytest
 
 from nursery_tasks.whatsapp.gateways.builtin.packages import SOURCE
@@ -32,6 +33,16 @@ def require_node():
     if not (current and shutil.which("node") and shutil.which("openssl")):
         refuse = pytest.fail if os.environ.get("REQUIRE_NODE") else pytest.skip
         refuse("needs Node 20 or later, openssl and `make bridge`")
+
+
+def bridges_in(folder):
+    return [
+        process
+        for process in psutil.process_iter(["cmdline"])
+        if any(
+            word.startswith(str(folder)) and "/instance-" in word for word in process.info["cmdline"] or []
+        )
+    ]
 
 
 def _theirs(id):
@@ -55,7 +66,8 @@ def _content(text, pin=None, live=False, media=False, disappearing=False):
 class WhatsAppWeb:
     """Commands block for a moment, so that what they return is never behind the bridge."""
 
-    def __init__(self, process):
+    def __init__(self, process, node):
+        self.node = node
         self._process = process
         self.url = self._answer()
         self.plan(groups={GROUP: "Sales"})
@@ -138,28 +150,29 @@ class WhatsAppWeb:
 
 @contextmanager
 def whatsapp_web(kind=WhatsAppWeb):
+    node = Path(shutil.which("node")).resolve()
     with tempfile.TemporaryDirectory(prefix="leadline-whatsapp-") as name:
         folder = Path(name)
-        _prepare(folder)
+        _prepare(folder, node)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with (
             mock.patch.dict(os.environ, PATH=f"{folder}:{os.environ['PATH']}"),
             subprocess.Popen(["node", folder / "server.mjs"], **pipes) as process,
         ):
             try:
-                yield kind(process)
+                yield kind(process, node)
             finally:
                 process.kill()
         assert not (folder / "strays").read_text()
 
 
-def _prepare(folder):
+def _prepare(folder, program):
     shutil.copytree(Path(__file__).with_name("whatsapp_server"), folder, dirs_exist_ok=True)
     (folder / "node_modules").symlink_to(TOOLS / "node_modules")
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=stand-in"
     command += " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
     subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    node = shlex.join([shutil.which("node"), "--import", str(folder / "guard.mjs")])
+    node = shlex.join([str(program), "--import", str(folder / "guard.mjs")])
     (folder / "node").write_text(
         f'#!/bin/sh\nNODE_EXTRA_CA_CERTS={folder}/certificate.pem exec {node} "$@"\n'
     )

@@ -18,7 +18,7 @@ const SERVER = "s.whatsapp.net";
 const PATIENCE_MS = 20_000;
 console.info = console.warn = () => {};
 
-const seen = { sent: [], tries: [], typing: [], logins: [], codes: [], lookups: 0, mostAtOnce: 0 };
+const seen = { sent: [], tries: [], typing: [], logins: [], lookups: 0, mostAtOnce: 0 };
 const plan = { sends: [], logins: [], queries: {}, groups: {}, autoAck: true, revision: 1050000000, holdOffline: false };
 const accounts = new Map();
 const clients = new Set();
@@ -90,9 +90,6 @@ function answerQuery({ account }, { attrs, content: [question = {}] = [] }) {
       return [node("count", { value: "800" })];
     case "digest":
       return [node("digest")];
-    case "link_code_companion_reg":
-      seen.codes.push(question.attrs.jid);
-      return [];
     case "media_conn":
       return [node("media_conn", { auth: "a", ttl: "300" }, [node("host", { hostname: addressOf(media) })])];
     case "key":
@@ -154,7 +151,11 @@ async function takeNode(client, stanza) {
 const commands = {
   plan: (changes) => void Object.assign(plan, changes),
 
-  seen: () => ({ ...seen, online: [...clients].flatMap((client) => client.account?.name ?? []) }),
+  seen: () => ({
+    ...seen,
+    online: [...clients].flatMap((client) => client.account?.name ?? []),
+    queued: [...accounts.values()].flatMap((account) => account.queued).length,
+  }),
 
   /** The text of a creds.json, as if a phone had been linked long ago. */
   login({ session }) {
