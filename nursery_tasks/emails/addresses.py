@@ -22,7 +22,7 @@ _ADDRESS = re.compile(rf"(?=\w){_BOX}{{1,64}}(?<![.'])@(?:(?!-)[\w-]{{1,63}}(?<!
 _PHONE_FIRST = re.compile(r"\d[\d.-]*[.-]\d{2,}[a-z]|\d{7,}[a-z]{3}|www\.")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _WIDE = re.compile("[\uff01-\uff5e\ufe6b]{1,200}")
-_IN_URL = re.compile(r"//[^\s\"'<>,]*+\Z")
+_IN_URL = re.compile(r"//[^\s\"'<>,|]*+\Z")
 _NEXT_SENTENCE = re.compile(r"(?<=[a-z])\.(?=[A-Z][a-z]{2,}\Z)")
 # Words that are set beside an address, or that an icon font draws as a picture.
 _LABELS = frozenset(
@@ -39,10 +39,11 @@ _ANY_SPELLED_DOT = re.compile(rf"[\[({{< _-](?:{_DOT_WORDS}|\.(?=[\])}}>]))")
 # Most text has none of these, and is spared the slower search.
 _BRACKETED_AT = re.compile(r"[\[({<] ?(?:at|ät|a) ?[\])}>]")
 _HINTS = ("@", "_at_", "-at-", "[.]", "(.)", *_AT_WORDS.split("|"), *_DOT_WORDS.split("|"))
-_INVITATION = re.compile(r"(?:mail|correo|courriel|write to)\b[^.]{0,15}\Z")
+_INVITATION = re.compile(r"(?:mail|correo|courriel|write to)\b[^.]{0,15}\Z|(?:\A|[\n:]| at) *\Z")
 _NOT_BOXES = frozenset(
     """us me him her them it we are is online out here now today more website site web page store shop visit
-    available found located directly anytime team staff or and email e-mail mail""".split()
+    available found located directly anytime team staff or and email e-mail mail
+    book order buy apply register subscribe donate follow only live""".split()
 )
 _ROLES = frozenset("info hello contact kontakt contacto enquiries sales bonjour hola".split())
 
@@ -108,17 +109,27 @@ def around(text: str, sign: int, *, glued: bool = True) -> tuple[str, int] | Non
     start = len(before) - run.end()
     if _IN_URL.search(before, max(0, start - 80), start) or before[start - 1 : start] == "@":
         return None
-    box = _box(before[start:]).rpartition("..")[2].removeprefix("%20").lstrip(".'&+-%")
+    box = (
+        _box(before[start:], after_space=before[start - 1 : start] == " ")
+        .rpartition("..")[2]
+        .removeprefix("%20")
+        .lstrip(".'&+-%")
+    )
     if "%" in box or (glued and _PHONE_FIRST.match(box.lower())):
         return None
     address = valid(f"{box}@{_domain(ahead[0])}")
     return (address, sign - len(box)) if address else None
 
 
-def _box(run: str) -> str:
-    """Joins across inline tags, except to a label or a phone number that only CSS sets apart."""
+def _box(run: str, *, after_space: bool) -> str:
+    """Joins across inline tags, except to a label, a sentence or a phone number that only CSS sets apart."""
+    word, siblings, rest = run.partition(SEAM * 2)
+    if after_space and siblings and len(word) > 2 and word.isalpha() and rest.strip(SEAM)[:2].isalpha():
+        run = rest  # <span>Ask the owner</span><span>ann@
     *earlier, box = [piece for piece in run.split(SEAM) if piece] or [""]
     for piece in reversed(earlier):
+        if box in _ROLES and len(piece) > 1:
+            break
         is_label = piece.lower() in _LABELS and len(box) > 1
         is_word = len(piece) > 1 and not piece.islower()
         if box[0] not in "._-" and piece not in "._-" and (is_label or is_word or box[0].isupper()):
@@ -131,7 +142,9 @@ def _domain(run: str) -> str:
     domain = ""
     for piece in filter(None, run.split(SEAM)):
         is_whole = "." in domain.rstrip(".") and has_real_ending(domain)
-        goes_on = piece.islower() and (piece[0] == "." or len(piece) <= 2)
+        goes_on = piece.islower() and (
+            piece[0] == "." or (len(piece) <= 2 and has_real_ending(domain + piece))
+        )
         if is_whole and not (goes_on or piece == "."):
             break
         domain += piece

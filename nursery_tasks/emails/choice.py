@@ -108,9 +108,10 @@ def _owner(sighting: Sighting, kind: Kind, domains: set[str], names: set[str], t
         return Owner.OWN_DOMAIN
     is_free = is_shared_mail(host)
     name = _squeeze(box if is_free else domain.partition(".")[0])
-    is_namesake = any(_alike(name, own) for own in names) or (len(name) >= 6 and name in title)
+    is_namesake = any(_alike(name, own) for own in names)
+    is_in_title = len(name) >= 6 and name in title
     if sighting.method in ("script", "json_ld"):
-        if is_namesake:
+        if is_namesake or is_in_title:
             return Owner.NAMESAKE
         if not _EMAIL_KEY.search(sighting.before) or _SOMEBODY_ELSE.search(sighting.before):
             return None
@@ -122,6 +123,8 @@ def _owner(sighting: Sighting, kind: Kind, domains: set[str], names: set[str], t
     lead_in = _lead_in(sighting.before, whole=kind in (Kind.IMPRINT, Kind.LEGAL))
     if _THIRD_PARTY.search(lead_in):
         return Owner.THIRD_PARTY
+    if is_in_title:
+        return Owner.NAMESAKE
     if is_free:
         return Owner.FREE_MAIL
     is_offered = kind in (Kind.CONTACT, Kind.IMPRINT) or _LABEL.search(lead_in) or _GENERAL_BOX.fullmatch(box)

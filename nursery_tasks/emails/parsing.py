@@ -12,10 +12,11 @@ _HOLD_SECONDS = 0.0005
 
 
 class Parser:
-    """Small jobs run at once. Large ones run in a thread, one at a time, so only one is ever unpacked."""
+    """Small jobs run at once. Large ones run in threads, so few that little is ever unpacked."""
 
     def __init__(self) -> None:
-        self._thread = trio.CapacityLimiter(1)
+        # One works while the loop hands the other its next job. More would only fight for the interpreter.
+        self._threads = trio.CapacityLimiter(2)
 
     async def run(self, job: Callable[[Callable[[], None]], T], *, small: bool) -> T:
         """*job* is handed a function to call often. That is where it is cancelled."""
@@ -31,4 +32,4 @@ class Parser:
                 time.sleep(0)
                 held_since = time.monotonic()
 
-        return await trio.to_thread.run_sync(job, pause, limiter=self._thread)
+        return await trio.to_thread.run_sync(job, pause, limiter=self._threads)

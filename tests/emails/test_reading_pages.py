@@ -47,6 +47,8 @@ def json_ld(text):
         ("text", "<td>555-0143</td><td>info@acme-dental.com</td><td>Opening</td>"),
         ("text", "<span>555-0143</span><span>info@acme-dental.com</span><span>Opening hours</span>"),
         ("text", '<i class="material-icons">email</i>info@acme-dental.com<br>open'),
+        ("text", "<span>Write today.</span><span>info@acme-dental.com</span><span>or</span>"),
+        ("text", "https://acme-dental.com|info@acme-dental.com"),
         ("text", "in\u200bfo＠acme-dental.com"),
         ("text", "请联系info@acme-dental.com获取"),
         ("cloudflare", f'<span data-cfemail="{CLOUDFLARE}">[email&#160;protected]</span>'),
@@ -102,6 +104,11 @@ def test_false_positives(html):
 )
 def test_real_addresses_that_crude_filters_lose(address):
     assert own(f"<p>E-mail: {address}</p>") == [address]
+
+
+def test_a_person_s_address_is_not_joined_to_the_sentence_beside_it():
+    html = "<span>Ask the owner</span><span>ann@acme-dental.com</span><p>bo at acme-dental dot com"
+    assert own(html) == ["ann@acme-dental.com", "bo@acme-dental.com"]
 
 
 def test_a_platform_s_address_counts_on_its_own_site():
