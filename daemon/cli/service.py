@@ -1,6 +1,7 @@
 """The commands that run the tree, and the one that prepares its database."""
 
 import logging
+import sys
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,8 @@ def run(env_file: EnvFile = None) -> None:
     # Parsed replies are short-lived and hold no cycles, so the default collector would mostly waste time.
     gc.freeze()
     gc.set_threshold(50_000)
+    # While a thread writes a file, the loop waits this long for the interpreter after each system call.
+    sys.setswitchinterval(0.0005)
     run_until_stopped(partial(run_daemon, settings), settings)
 
 

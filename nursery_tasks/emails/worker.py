@@ -22,6 +22,7 @@ log = structlog.get_logger()
 SQL = load_statements(__file__)
 
 SITES_AT_ONCE = 150
+_BUSY_HOST_SECONDS = 300
 
 
 @frozen
@@ -93,7 +94,9 @@ class SiteWorker:
             return
         findings = reading.findings
         failed = findings.temporary and not findings.best
-        wait = retry_wait(site.attempt, self._settings)
+        # Waiting behind a chain's other branches is no failure of this one.
+        was_tried = findings.blank is not Blank.NOT_READ
+        wait = retry_wait(site.attempt, self._settings) if was_tried else _BUSY_HOST_SECONDS
         reason = findings.blank and ": ".join(filter(None, [findings.blank, findings.detail]))
         stored = await patiently(
             self._database.fetch_by_index,
@@ -106,6 +109,7 @@ class SiteWorker:
             findings.best and findings.best.address,
             cattrs.unstructure(findings),
             reading.at,
+            was_tried,
         )
         if failed:
             self._arrived.ring()  # The loop may be asleep past this one's next attempt.

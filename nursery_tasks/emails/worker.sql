@@ -16,10 +16,12 @@ RETURNING id, leadline_claim, website::text, leadline_attempts, id IN (SELECT id
 
 -- name: settle
 -- $3 is the new status. After an error, $4 is the seconds to the next attempt, or NULL for none.
+-- The attempt counts only if $9.
 UPDATE leadline.sites
 SET status = CASE WHEN $3::text = 'auto_error' THEN 'auto_error' ELSE 'auto_completed' END,
     leadline_due_at = CASE WHEN $3 = 'auto_error' THEN coalesce(now() + make_interval(secs => $4), 'infinity') END,
-    leadline_claim = NULL, api_status = $5, leadline_email = $6, leadline_findings = $7, leadline_read_at = $8
+    leadline_claim = NULL, api_status = $5, leadline_email = $6, leadline_findings = $7, leadline_read_at = $8,
+    leadline_attempts = leadline_attempts - (NOT $9)::integer
 WHERE id = $1::bigint AND leadline_claim = $2 AND status IN ('auto_processing', 'auto_error')
 RETURNING id;
 

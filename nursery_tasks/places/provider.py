@@ -13,7 +13,9 @@ from config.settings import Settings
 from nursery_tasks import metrics
 from nursery_tasks.http_client import HttpClient, HttpFailure, Reply
 from nursery_tasks.places.place import Gap, Search
+from nursery_tasks.places.records import read_usual_reply
 from nursery_tasks.text import one_line, redact
+from nursery_tasks.turnstile import wait_own_turn
 
 log = structlog.get_logger()
 
@@ -81,6 +83,9 @@ class Provider:
         if self._debug:
             body = reply.body[:_MAX_LOGGED_REPLY].decode(errors="replace")
             log.debug(f"The provider answered {reply.status}.", response=body)
+        # The answer is paid for, so not even a drain drops it now.
+        with trio.CancelScope(shield=True):
+            await wait_own_turn()
         return read_reply(reply, self._secrets)
 
     async def explain(self, search: Search) -> Gap | None:
@@ -105,6 +110,8 @@ def parameters(search: Search) -> dict[str, str | int | float]:
 
 
 def read_reply(reply: Reply, secrets: list[str]) -> list[object]:
+    if reply.ok and (records := read_usual_reply(reply.body)) is not None:
+        return records
     body = reply.json()
     fields = body if isinstance(body, dict) else {}
     if reply.ok and str(fields.get("status")).lower() == "ok":

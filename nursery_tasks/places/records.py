@@ -1,7 +1,9 @@
 """Reads the Maps provider's records. Any field may be missing, null or of the wrong type."""
 
 import math
-from typing import Any
+from typing import Any, Literal, TypedDict
+
+import msgspec
 
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import address_country, find_postcode
@@ -13,6 +15,28 @@ Record = dict[str, Any]
 _MAX_TEXT = 2000
 _MAX_LIST = 50
 _MAX_COUNT = 2**31 - 1
+
+# Every field that is read. Most of a reply is opening hours and photos, which are then never built.
+_FIELDS = """place_id business_id name types full_address full_address_array city postcode country_code
+    phone_number website emails rating review_count latitude longitude place_link timezone
+    is_permanently_closed is_temporarily_closed""".split()
+_Wanted = TypedDict("_Wanted", dict.fromkeys(_FIELDS, Any), total=False)  # type: ignore[misc]
+
+
+class _UsualReply(msgspec.Struct):
+    status: Literal["ok"]
+    data: list[_Wanted]
+
+
+_DECODER = msgspec.json.Decoder(_UsualReply)
+
+
+def read_usual_reply(body: bytes) -> list[object] | None:
+    """The records of a well-formed, successful reply; None for any other."""
+    try:
+        return list(_DECODER.decode(body).data)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return None
 
 
 def text_of(value: object) -> str | None:

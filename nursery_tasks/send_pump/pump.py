@@ -29,6 +29,7 @@ from nursery_tasks.whatsapp.link import Link
 log = structlog.get_logger()
 
 _DATABASE_RECHECK_SECONDS = 1
+_START_SECONDS = 2  # how far the socket may be ahead of its pump
 # The messages behind an errand wait for it, so it gets far less time than a send.
 _ERRAND_SECONDS = 10
 _RECENT_ACKS = 100
@@ -86,6 +87,8 @@ class Pump:
             if ack.fault is None:
                 await patiently(outbox.confirm, ack)
             elif tried := await patiently(outbox.find_undelivered, ack):
+                with trio.move_on_after(_START_SECONDS):
+                    await self.wait_running()
                 self._note(ack.fault, ack.reason)
                 settlement = after_fault(
                     ack.fault, ack.reason, tried.tries, self._limits, self._rng, holdable=tried.holdable

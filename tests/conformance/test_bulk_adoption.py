@@ -5,6 +5,7 @@ import trio
 
 from config.load import SettingsError
 from daemon.startup import prepare
+from nursery_tasks.database.pool import Refused
 from nursery_tasks.maps_fetch.claims import Claims
 from nursery_tasks.nurseries import open_helpers
 from tests.fakes.harness import eventually, settings_of
@@ -234,8 +235,16 @@ async def test_a_change_over_does_no_query_twice_and_stores_no_lead_twice(postgr
 
     theirs = []
 
+    async def take(worker):
+        try:
+            return await worker.take(2)
+        except Refused as refusal:  # A call that waited behind the migration was planned for the old columns.
+            if refusal.sqlstate != "42804":
+                raise
+            return await worker.take(2)
+
     async def work(worker):
-        while queries := await worker.take(2):
+        while queries := await take(worker):
             for query in queries:
                 theirs.append(query["query"])
                 await trio.sleep(0.1)

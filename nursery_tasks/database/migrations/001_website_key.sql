@@ -100,7 +100,10 @@ BEGIN
         END IF;
     END IF;
 
-    IF query <> '' THEN
+    -- Nothing but utm_ parameters is by far the commonest case, and needs no regular expression.
+    IF query <> '' AND NOT (
+        starts_with(query, 'utm_') AND strpos(query, '?') = 0 AND strpos(replace(query, '&utm_', ''), '&') = 0
+    ) THEN
         -- Every parameter gets an "&" of its own on each side. Some sites append a second "?".
         query := '&' || replace(replace(replace(query, '&amp;', '&'), '?', '&'), '&', '&&') || '&';
         -- A numeric cid is an identity, as on maps.google.com; any other names a campaign.
