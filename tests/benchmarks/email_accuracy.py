@@ -1,6 +1,8 @@
 """Precision and recall of the e-mail reader on model-written sites, beside a regex on the listed page.
 
-python -m tests.benchmarks.email_accuracy [--misses]
+python -m tests.benchmarks.email_accuracy [--fresh] [--misses]
+
+With no option it reports both sets: the one the reader was tuned on, and the one held out.
 """
 
 import argparse
@@ -13,10 +15,11 @@ from config.settings import Settings
 from nursery_tasks.emails.findings import Address, Findings
 from nursery_tasks.emails.reader import Reader
 from tests.benchmarks.bench import print_table, verdict
-from tests.benchmarks.email_corpus import load_sites, serving
+from tests.benchmarks.email_corpus import HELD_OUT, TUNED_ON, load_sites, serving
 
 USUAL_PATTERN = re.compile(r"[A-Za-z0-9._%+-]+@[A-Za-z0-9.-]+\.[A-Za-z]{2,}")
 TARGET_PRECISION, TARGET_RECALL = 0.98, 0.95
+TITLES = {TUNED_ON: "The set that the reader was tuned on", HELD_OUT: "The held-out set"}
 
 
 async def one_page_regex(url):
@@ -92,15 +95,16 @@ async def read_all(read, sites, port):
     return [(site, results[site.url]) for site in sites]
 
 
-async def run(_bench, misses=False):
-    sites = load_sites()
+async def report(folder, misses=False):
+    sites = load_sites(folder)
     reader = Reader(Settings(emails_allow_hosts=tuple(host for site in sites for host in site.hosts)))
     async with serving(sites) as port:
         ours = await read_all(reader.read, sites, port)
         baseline = await read_all(one_page_regex, sites, port)
     within_reach = [(site, findings) for site, findings in ours if "beyond" not in site.fields]
     print(
-        f"{len(sites)} model-written sites: {sum(not site.own for site in sites)} publish no address, and "
+        f"{TITLES[folder]}, {len(sites)} model-written sites: "
+        f"{sum(not site.own for site in sites)} publish no address, and "
         f"{len(sites) - len(within_reach)} are out of reach of a polite reader without a browser."
     )
     rows = {"Leadline": ours, "Leadline, sites within reach": within_reach, "One-page regex": baseline}
@@ -114,10 +118,25 @@ async def run(_bench, misses=False):
         print_misses(ours)
 
 
+async def run(_bench):
+    await report(TUNED_ON)
+    print()
+    await report(HELD_OUT)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--misses", action="store_true", help="also list each site that we get wrong")
-    trio.run(run, None, parser.parse_args().misses)
+    parser.add_argument(
+        "--misses",
+        action="store_true",
+        help="list each site that we get wrong; tuning set only, unless --fresh",
+    )
+    parser.add_argument("--fresh", action="store_true", help="run only the held-out set")
+    options = parser.parse_args()
+    if options.fresh or options.misses:
+        trio.run(report, HELD_OUT if options.fresh else TUNED_ON, options.misses)
+    else:
+        trio.run(run, None)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Loads the model-written sites in email_sites/, whose README has the format, and serves them on loopback."""
+"""Loads the model-written sites and serves them on loopback. email_sites/README.md has the format."""
 
 import base64
 import gzip
@@ -19,7 +19,8 @@ from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
-FOLDER = Path(__file__).with_name("email_sites")
+TUNED_ON = Path(__file__).with_name("email_sites")
+HELD_OUT = Path(__file__).with_name("email_sites_fresh")
 
 
 @frozen
@@ -77,12 +78,12 @@ def _site(heading, text, parts):
     return Site(url, note, dict(line.split(": ", 1) for line in labels.splitlines()), pages)
 
 
-def load_sites():
-    parts = dict(_sections((FOLDER / "platforms.parts").read_text("utf-8"), "---")[1])
+def load_sites(folder=TUNED_ON):
+    parts = dict(_sections((folder / "platforms.parts").read_text("utf-8"), "---")[1])
     parts["filler"] = base64.b64encode(random.Random(0).randbytes(300_000)).decode()
     return [
         _site(heading, text, parts)
-        for file in sorted(FOLDER.glob("*.sites"))
+        for file in sorted(folder.glob("*.sites"))
         for heading, text in _sections(file.read_text("utf-8"), "===")[1]
     ]
 
