@@ -1,19 +1,49 @@
 """Keeps background work from crowding out the chat.
 
-Trio runs every ready task once in each turn, and a reply takes dozens of turns. If a hundred answers were
-parsed in each, so would the reply take a hundred times as long.
+Trio runs every ready task once in each turn, and a reply takes dozens of turns. So heavy steps pass one to
+a turn, and none passes while somebody waits for a reply. They are held for at most 75% of the time.
 """
 
 import trio
 
-_LOCK: trio.lowlevel.RunVar[trio.Lock] = trio.lowlevel.RunVar("turnstile")
+from nursery_tasks.wakeup import Changes
+
+_LONGEST_HOLD_SECONDS = 0.15
+
+
+class Turnstile:
+    def __init__(self) -> None:
+        self._line = trio.Lock()
+        self._released = Changes()
+        self._held_from = self._held_until = -1e9
+
+    async def wait_turn(self) -> None:
+        async with self._line:
+            if (left := self._held_until - trio.current_time()) > 0:
+                await self._released.wait(left)
+
+    def hold(self) -> None:
+        now = trio.current_time()
+        if now - self._held_until >= (self._held_until - self._held_from) / 3:
+            self._held_from, self._held_until = now, now + _LONGEST_HOLD_SECONDS
+
+    def release(self) -> None:
+        self._held_until = min(self._held_until, trio.current_time())
+        self._released.announce()
+
+
+_OF_THIS_RUN: trio.lowlevel.RunVar[Turnstile] = trio.lowlevel.RunVar("turnstile")
+
+
+def turnstile() -> Turnstile:
+    """There is one for each event loop, since that is what it shares out."""
+    try:
+        return _OF_THIS_RUN.get()
+    except LookupError:
+        _OF_THIS_RUN.set(Turnstile())
+        return _OF_THIS_RUN.get()
 
 
 async def wait_own_turn() -> None:
-    """Call it before a step that takes much CPU. One caller goes on in each turn of the event loop."""
-    try:
-        lock = _LOCK.get()
-    except LookupError:
-        _LOCK.set(lock := trio.Lock())
-    async with lock:
-        pass
+    """Call it before a step that takes much CPU."""
+    await turnstile().wait_turn()

@@ -12,6 +12,7 @@ from nursery_tasks.database.pool import Database, Refused, patiently
 from nursery_tasks.maps_fetch.claims import Claims
 from nursery_tasks.maps_fetch.query import Completed, Failed, HandedBack, Meter, Outcome, Query
 from nursery_tasks.maps_fetch.searcher import Searcher
+from nursery_tasks.maps_fetch.spacing import Spacing
 from nursery_tasks.maps_fetch.territories import Territories
 from nursery_tasks.maps_fetch.writer import Stored, Writer
 from nursery_tasks.places.gate import FAILURE_RUN, Gate
@@ -35,6 +36,7 @@ class Workers:
         self.writer = Writer(database)
         # Results that the database refused in a row. Each was paid for, so the fetch loop slows down.
         self.refused_writes = 0
+        self._spacing = Spacing()
         self._listener = listener
         self._gate = gate
         self._searcher = Searcher(gate, Territories(database), settings)
@@ -75,7 +77,10 @@ class Workers:
         outcome: Outcome = HandedBack()
         meter = Meter()
         with slow_part:
+            if wait := self._spacing.wait(began, self.jobs.active):
+                await trio.sleep(wait)
             outcome = await self._search(query, meter)
+            self._spacing.note(trio.current_time() - began - wait)
         outcome, stored = await self._store(query, evolve(outcome, calls=meter.calls))
         await self._forgive_outage(query, outcome)
         if not isinstance(outcome, Completed):

@@ -22,6 +22,7 @@ from nursery_tasks.send_pump.outbox import Outbox
 from nursery_tasks.send_pump.outboxes import Outboxes
 from nursery_tasks.send_pump.pacing import Kind, Pace, Priority, choose
 from nursery_tasks.send_pump.statistics import queue_name
+from nursery_tasks.turnstile import turnstile
 from nursery_tasks.wakeup import Changes, Wakeup
 from nursery_tasks.whatsapp.gateway import Ack, Fault, GatewayError, Outbound
 from nursery_tasks.whatsapp.link import Link
@@ -143,6 +144,8 @@ class Pump:
             candidates += self._errands.pending()
         job, ready_at = choose(candidates, self._outboxes.pace, now, self._limits)
         if job is None:
+            if heads:
+                turnstile().release()  # The reply waits for the pace, not for the processor.
             if not heads or ready_at > self._flush_deadline:
                 self._looks += 1
                 self._flushed.announce()
@@ -177,6 +180,7 @@ class Pump:
             settlement = after_fault(
                 error.fault, str(error), entry.tries + 1, self._limits, self._rng, holdable=holdable
             )
+        turnstile().release()
         # Counted when it ended: the gateway may have passed it on at any moment until then.
         self._count(Kind.MESSAGE, entry.chat)
         await self._settle(outbox, entry, State.SENDING, settlement)

@@ -16,6 +16,7 @@ from nursery_tasks.backoff import RECONNECT
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.turnstile import turnstile
 from nursery_tasks.whatsapp.gateway import (
     Ack,
     Event,
@@ -28,6 +29,7 @@ from nursery_tasks.whatsapp.gateway import (
     Skipped,
     Spooling,
 )
+from nursery_tasks.whatsapp.ids import is_group
 from nursery_tasks.whatsapp.link import Link
 
 log = structlog.get_logger()
@@ -84,6 +86,8 @@ class Socket:
                 report(f"WhatsApp instance {self._link.instance}: {event.state} {event.detail}".strip())
             else:
                 self._link.last_event_at = time.time()
+            if isinstance(event, Inbound) and not is_group(event.chat):
+                turnstile().hold()
             if isinstance(event, Skipped):
                 self._skip(event.reason)
             else:
