@@ -5,6 +5,7 @@ when the message has ended or the caller's wait is over.
 """
 
 import socket
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +29,9 @@ _MAX_REQUEST_BYTES = 48 * 2**20
 _TRANSFER_SECONDS = 20
 _MAX_CALLERS = 200
 _JSON = cattrs.preconf.orjson.make_converter()
+# cattrs would use Base85, whose decoder is pure Python and takes about fifty times a file's size in memory.
+_JSON.register_unstructure_hook(bytes, lambda content: b64encode(content).decode())
+_JSON.register_structure_hook(bytes, lambda text, _type: b64decode(text))
 
 
 @frozen
