@@ -11,10 +11,9 @@ from config.values import TERMINAL
 from nursery_tasks.chat.handler import OPERATOR
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.text import clean
-from nursery_tasks.whatsapp.gateway import Outbound
+from nursery_tasks.whatsapp.gateway import MAX_TEXT, Outbound
 from nursery_tasks.whatsapp.gateways.terminal import Terminal
 
-_MAX_LINE = 4096
 _POLL_SECONDS = 0.02
 # An order that waits because an admin paused the service would be waited for without end.
 _BUSY = """
@@ -59,7 +58,7 @@ class TerminalChat:
         self._prompt()
         async for line in _input_lines():
             self._prompting = False
-            if text := clean(line, _MAX_LINE).strip():
+            if text := clean(line, MAX_TEXT).strip():
                 count += 1
                 await self.say(
                     database, OPERATOR, text, wait_for_orders=not self.interactive, echo=not self.interactive
@@ -96,7 +95,7 @@ async def _input_lines() -> AsyncIterator[str]:
     pending = b""
     while sys.stdin and (chunk := await trio.to_thread.run_sync(os.read, 0, 65536, abandon_on_cancel=True)):
         *lines, pending = (pending + chunk).split(b"\n")
-        pending = pending[: 4 * _MAX_LINE]
+        pending = pending[: 4 * MAX_TEXT]
         for line in lines:
             yield line.decode("utf-8-sig", errors="replace")
     if pending:

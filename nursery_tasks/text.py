@@ -8,7 +8,7 @@ from collections.abc import Iterable
 _UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def clean(text: str, limit: int) -> str:
+def clean(text: str, limit: int | None = None) -> str:
     """*text* without control characters (tabs and newlines stay), cut to *limit* characters."""
     text = text[:limit]
     return text if text.isprintable() else _UNSTORABLE.sub("", text)

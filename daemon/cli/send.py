@@ -40,10 +40,9 @@ def send(
     """Send a WhatsApp message through the daemon, at its pace."""
     settings = read_settings(env_file)
 
-    from nursery_tasks.send_pump.outbox import MAX_TEXT
     from nursery_tasks.text import clean
     from nursery_tasks.whatsapp import ids
-    from nursery_tasks.whatsapp.gateway import Outbound
+    from nursery_tasks.whatsapp.gateway import MAX_TEXT, Outbound
     from nursery_tasks.whatsapp.gateways.cloud.graph import MAX_CAPTION
 
     if (recipient := ids.from_typed(chat)) is None:
@@ -52,11 +51,9 @@ def send(
         fail(f"The text has {len(text)} characters. WhatsApp takes {MAX_TEXT}.")
     if file and settings.gateway == "cloud" and len(text) > MAX_CAPTION:
         fail(f"The caption has {len(text)} characters. The Cloud API takes {MAX_CAPTION}.")
-    if not clean(text, MAX_TEXT).strip() and file is None:
+    if not clean(text).strip() and file is None:
         fail("There is nothing to send: give a text or a --file.")
-    message = Outbound(
-        ids.new_message_id(), recipient, clean(text, MAX_TEXT), _document(file) if file else None
-    )
+    message = Outbound(ids.new_message_id(), recipient, clean(text), _document(file) if file else None)
 
     ended = run_async(lambda: _submit(settings, instance or settings.instances[0], message), settings)
     code, sentence = _OUTCOMES.get(ended.state, _QUEUED)

@@ -10,12 +10,11 @@ from nursery_tasks.database.statements import load_statements
 from nursery_tasks.send_pump.delivery import HOLD_SECONDS, Entry, Settlement, State, Tried
 from nursery_tasks.send_pump.pacing import Pace, Priority
 from nursery_tasks.text import clean
-from nursery_tasks.whatsapp.gateway import Ack, Document, Outbound
+from nursery_tasks.whatsapp.gateway import MAX_TEXT, Ack, Document, Outbound
 from nursery_tasks.whatsapp.ids import new_message_id
 
 SQL = load_statements(__file__)
 
-MAX_TEXT = 4096
 MAX_WAITING_REPLIES = 20
 TEXT_LIFE_SECONDS = 6 * 3600
 FILE_LIFE_SECONDS = 3 * 86_400

@@ -9,6 +9,11 @@ from typing import Protocol, runtime_checkable
 
 from attrs import field, frozen
 
+# In characters. The first is WhatsApp's own limit.
+MAX_TEXT = 4096
+MAX_NAME = 100
+MAX_ID = 256
+
 
 class LinkState(StrEnum):
     WORKING = "working"

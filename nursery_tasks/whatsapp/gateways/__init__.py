@@ -6,35 +6,24 @@ from nursery_tasks.whatsapp.gateway import Gateway
 
 def open_gateways(settings: Settings) -> dict[str, Gateway]:
     """One gateway per instance. None is connected yet."""
-    if settings.gateway == "none":
-        return {}
+    return {instance: _open(settings, instance) for instance in settings.chat_instances}
+
+
+def _open(settings: Settings, instance: str) -> Gateway:
+    url, key, seconds = settings.gateway_url, settings.gateway_key, settings.gateway_timeout
     if settings.gateway == "builtin":
         from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
         from nursery_tasks.whatsapp.gateways.builtin.process import Bridge
 
-        return {
-            name: Builtin(Bridge(settings, name), send_seconds=settings.gateway_timeout)
-            for name in settings.instances
-        }
+        return Builtin(Bridge(settings, instance), send_seconds=seconds)
     if settings.gateway == "cloud":
         from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud
 
-        return {
-            number: Cloud(
-                settings.gateway_url, settings.gateway_key, number, send_seconds=settings.gateway_timeout
-            )
-            for number in settings.instances
-        }
+        return Cloud(url, key, instance, send_seconds=seconds)
     if settings.gateway == "evolution":
         from nursery_tasks.whatsapp.gateways.evolution.gateway import Evolution
 
-        url, key, seconds = settings.gateway_url, settings.gateway_key, settings.gateway_timeout
-        return {name: Evolution(url, key, name, send_seconds=seconds) for name in settings.instances}
+        return Evolution(url, key, instance, send_seconds=seconds)
     from nursery_tasks.whatsapp.gateways.waha import Waha
 
-    return {
-        instance: Waha(
-            settings.gateway_url, settings.gateway_key, instance, send_seconds=settings.gateway_timeout
-        )
-        for instance in settings.instances
-    }
+    return Waha(url, key, instance, send_seconds=seconds)

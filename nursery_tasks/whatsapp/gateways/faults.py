@@ -5,12 +5,12 @@ fields: a body may echo the request, and a client may well write "rate limit" in
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Awaitable, Collection
 
-from nursery_tasks.http_client import HttpFailure
+from nursery_tasks.http_client import HttpFailure, Reply
 from nursery_tasks.text import one_line
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError
-from nursery_tasks.whatsapp.ids import masked
+from nursery_tasks.whatsapp.ids import canonical, masked
 
 # A bare 429 or 463 in the text may be part of a phone number or an id.
 _CODE = re.compile(r"\b(?:error|status|code)[ :]{1,2}(\d{3})\b", re.IGNORECASE)
@@ -47,8 +47,18 @@ def status_fault(status: int) -> Fault:
     return Fault.PERMANENT if status < 500 or status == 501 else Fault.UNKNOWN
 
 
-def transport_error(failure: HttpFailure) -> GatewayError:
-    return GatewayError(Fault.UNKNOWN if failure.maybe_received else Fault.OFFLINE, str(failure))
+async def reply_to(request: Awaitable[Reply]) -> Reply:
+    try:
+        return await request
+    except HttpFailure as failure:
+        raise GatewayError(Fault.UNKNOWN if failure.maybe_received else Fault.OFFLINE, str(failure)) from None
+
+
+def checked_recipient(chat: str) -> str:
+    # A message to status@broadcast would be published as a story.
+    if canonical(chat) != chat:
+        raise GatewayError(Fault.PERMANENT, "the recipient is neither a person nor a group")
+    return chat
 
 
 def quotable(text: str, *private: str) -> str:

@@ -9,10 +9,11 @@ import httpx
 import structlog
 import trio
 
-from nursery_tasks.http_client import HttpClient, HttpFailure
+from nursery_tasks.http_client import HttpClient
 from nursery_tasks.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
+    MAX_NAME,
     Emit,
     Fault,
     GatewayError,
@@ -23,7 +24,7 @@ from nursery_tasks.whatsapp.gateway import (
     Skipped,
 )
 from nursery_tasks.whatsapp.gateways import waha_wire
-from nursery_tasks.whatsapp.gateways.faults import transport_error
+from nursery_tasks.whatsapp.gateways.faults import checked_recipient, reply_to
 from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
 from nursery_tasks.whatsapp.gateways.pairing import Step
 from nursery_tasks.whatsapp.gateways.websocket import FrameTooLarge, open_socket
@@ -115,12 +116,12 @@ class Waha:
             yield message
 
     async def send(self, message: Outbound) -> str:
-        text = _encodable(message.text)
+        text = clean(message.text)
         body: dict[str, object] = {**self._addressed(message.chat), "id": message.id}
         if document := message.document:
             path = "/api/sendFile"
             data = b64encode(document.content).decode()
-            file = {"mimetype": document.media_type, "filename": _encodable(document.name), "data": data}
+            file = {"mimetype": document.media_type, "filename": clean(document.name), "data": data}
             body |= {"file": file, "caption": text}
         else:
             path = "/api/sendText"
@@ -158,7 +159,7 @@ class Waha:
     async def group_name(self, chat: str) -> str | None:
         group = await self._call("GET", f"{self._api}/groups/{_segment(chat)}", may_be_missing=True)
         name = text_at(group, "Name") or text_at(group, "subject") or text_at(group, "name")
-        return one_line(name, 100) or None
+        return one_line(name, MAX_NAME) or None
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -238,10 +239,7 @@ class Waha:
         return rows
 
     def _addressed(self, chat: str) -> dict[str, str]:
-        # A message to status@broadcast would be published as a story.
-        if ids.canonical(chat) != chat:
-            raise GatewayError(Fault.PERMANENT, "the recipient is neither a person nor a group")
-        return {"session": self._instance, "chatId": chat}
+        return {"session": self._instance, "chatId": checked_recipient(chat)}
 
     async def _call(
         self,
@@ -255,10 +253,7 @@ class Waha:
         may_be_missing: bool = False,
     ) -> Any:
         """The parsed reply; None when it is empty or allowed to be missing. Errors never quote *text*."""
-        try:
-            reply = await (via or self._http).request(method, path, params=params, json=json)
-        except HttpFailure as failure:
-            raise transport_error(failure) from None
+        reply = await reply_to((via or self._http).request(method, path, params=params, json=json))
         if reply.status == 404 and may_be_missing:
             return None
         body = reply.json()
@@ -279,7 +274,3 @@ def _is_native(session: Any) -> bool:
 
 def _segment(text: str) -> str:
     return quote(text, safe="")
-
-
-def _encodable(text: str) -> str:
-    return clean(text, len(text))

@@ -7,6 +7,8 @@ from nursery_tasks.http_client import parse_json
 from nursery_tasks.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
+    MAX_ID,
+    MAX_NAME,
     Ack,
     Event,
     Fault,
@@ -17,6 +19,7 @@ from nursery_tasks.whatsapp.gateway import (
     LinkState,
     Skipped,
 )
+from nursery_tasks.whatsapp.gateway import MAX_TEXT as MAX_TEXT
 from nursery_tasks.whatsapp.gateways.content import read_content, read_pin
 from nursery_tasks.whatsapp.gateways.faults import quotable, refusal, status_fault
 from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
@@ -25,9 +28,6 @@ from nursery_tasks.whatsapp.gateways.websocket import MAX_FRAME
 # Not message.any, which repeats every inbound message.
 EVENTS = "message,message.ack,message.ack.group,session.status"
 NO_SESSION = LinkChange(LinkState.UNPAIRED, "WAHA has no such session; run `leadline pair`")
-MAX_TEXT = 4096
-_MAX_NAME = 100
-_MAX_ID = 256
 
 _LINKS = {
     "WORKING": LinkChange(LinkState.WORKING),
@@ -76,7 +76,7 @@ def read_frame(frame: str | bytes, session: str) -> Event:
 
 
 def read_link(session: Any) -> LinkChange:
-    status = one_line(text_at(session, "status"), _MAX_NAME)
+    status = one_line(text_at(session, "status"), MAX_NAME)
     return _LINKS.get(status) or LinkChange(LinkState.CONNECTING, f"WAHA reports the status {status!r}")
 
 
@@ -108,7 +108,7 @@ def read_message(payload: Any) -> Inbound | Skipped:
         chat=chat,
         aliases=aliases,
         sent_at=sent_at,
-        name=one_line(name, _MAX_NAME),
+        name=one_line(name, MAX_NAME),
         text=text,
         pin=pin,
         live_pin=pin is not None and bool(dig(location, "live") or inner.live_pin),
@@ -117,7 +117,7 @@ def read_message(payload: Any) -> Inbound | Skipped:
 
 
 def raw_id(full_id: str) -> str:
-    full_id = one_line(full_id, _MAX_ID)
+    full_id = one_line(full_id, MAX_ID)
     match = _FULL_ID.fullmatch(full_id)
     return match[1] if match else full_id
 

@@ -9,6 +9,7 @@ from nursery_tasks.http_client import HttpClient, HttpFailure, Reply
 from nursery_tasks.text import clean
 from nursery_tasks.wakeup import Wakeup
 from nursery_tasks.whatsapp.gateway import (
+    MAX_ID,
     Document,
     Emit,
     Fault,
@@ -21,7 +22,7 @@ from nursery_tasks.whatsapp.gateway import (
 )
 from nursery_tasks.whatsapp.gateways.cloud.errors import NoSuchNumber, read_error
 from nursery_tasks.whatsapp.gateways.cloud.wire import address
-from nursery_tasks.whatsapp.gateways.faults import transport_error
+from nursery_tasks.whatsapp.gateways.faults import reply_to
 from nursery_tasks.whatsapp.gateways.loose_json import dig, text_at
 
 log = structlog.get_logger()
@@ -119,7 +120,7 @@ class Cloud:
         await self._sender.aclose()
 
     async def _send(self, message: Outbound) -> str:
-        text = clean(message.text, len(message.text))
+        text = clean(message.text)
         body: dict[str, object] = {
             **_PRODUCT,
             **address(message.chat),
@@ -127,7 +128,7 @@ class Cloud:
             "biz_opaque_callback_data": message.id,
         }
         if document := message.document:
-            name = clean(document.name, len(document.name))
+            name = clean(document.name)
             attached = {"id": await self._upload(document, name), "filename": name}
             body |= {"type": "document", "document": attached | ({"caption": _caption(text)} if text else {})}
         else:
@@ -135,7 +136,7 @@ class Cloud:
         accepted = await self._answer(self._sender.request("POST", "/messages", json=body), text)
         match dig(accepted, "messages"):
             case [{"id": str(id)}, *_] if id:
-                return clean(id, 256)
+                return clean(id, MAX_ID)
         raise GatewayError(Fault.UNKNOWN, "Meta's reply names no message")
 
     async def _upload(self, document: Document, name: str) -> str:
@@ -153,10 +154,7 @@ class Cloud:
 
     async def _answer(self, call: Awaitable[Reply], text: str = "") -> Any:
         """The parsed reply. Errors never quote *text*."""
-        try:
-            reply = await call
-        except HttpFailure as failure:
-            raise transport_error(failure) from None
+        reply = await reply_to(call)
         body = reply.json()
         if not reply.ok:
             raise read_error(reply.status, body, self._token, text)

@@ -9,14 +9,20 @@ from attrs import frozen
 from nursery_tasks.http_client import parse_json
 from nursery_tasks.text import clean, one_line
 from nursery_tasks.whatsapp import ids
-from nursery_tasks.whatsapp.gateway import Ack, Fault, GatewayError, Inbound, Skipped
+from nursery_tasks.whatsapp.gateway import (
+    MAX_ID,
+    MAX_NAME,
+    MAX_TEXT,
+    Ack,
+    Fault,
+    GatewayError,
+    Inbound,
+    Skipped,
+)
 from nursery_tasks.whatsapp.gateways.cloud.errors import read_failure
 from nursery_tasks.whatsapp.gateways.content import read_pin
 from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
 
-_MAX_TEXT = 4096
-_MAX_NAME = 100
-_MAX_ID = 256
 _OUR_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 # "unsupported" is a poll, a view-once photo and the like: the person did write, and deserves an answer.
 _MEDIA = ("image", "video", "audio", "sticker", "document", "contacts", "unsupported")
@@ -84,20 +90,20 @@ def _read_message(message: Any, contact: Any) -> Inbound | Skipped:
         return Skipped("unknown_event")
     found = dict.fromkeys(_ids(message, "from", "from_user_id") + _ids(contact, "wa_id", "user_id"))
     aliases = tuple(sorted(found, key=ids.is_lid))  # Every kind of message can go to a phone.
-    id, sent_at = one_line(text_at(message, "id"), _MAX_ID), number_at(message, "timestamp")
+    id, sent_at = one_line(text_at(message, "id"), MAX_ID), number_at(message, "timestamp")
     if not (aliases and id and sent_at):
         return Skipped("malformed")
-    text = clean(next(filter(None, (text_at(message, *path) for path in _TEXTS)), ""), _MAX_TEXT)
+    text = clean(next(filter(None, (text_at(message, *path) for path in _TEXTS)), ""), MAX_TEXT)
     pin = read_pin(dig(message, "location"), "latitude", "longitude")
     media = text_at(message, "type") in _MEDIA
     if not (text.strip() or pin or media):
         return Skipped("empty")
-    name = one_line(text_at(contact, "profile", "name"), _MAX_NAME)
+    name = one_line(text_at(contact, "profile", "name"), MAX_NAME)
     return Inbound(id, aliases[0], aliases, sent_at, name, text, pin, media=media)
 
 
 def _read_status(status: Any) -> Status | Skipped:
-    id, word = one_line(text_at(status, "id"), _MAX_ID), text_at(status, "status")
+    id, word = one_line(text_at(status, "id"), MAX_ID), text_at(status, "status")
     if not (id and word):
         return Skipped("malformed")
     if word == "failed":

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from nursery_tasks.http_client import HttpClient, HttpFailure
+from nursery_tasks.http_client import HttpClient
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError
 from nursery_tasks.whatsapp.gateways.evolution.errors import read_error
-from nursery_tasks.whatsapp.gateways.faults import transport_error
+from nursery_tasks.whatsapp.gateways.faults import reply_to
 from nursery_tasks.whatsapp.gateways.loose_json import dig, text_at
 
 
@@ -22,10 +22,8 @@ class Api:
     ) -> Any:
         """The parsed reply to a GET, or to a POST of *body*. Errors never quote the *private* text."""
         path = route.format(instance=quote(self._instance, safe=""))
-        try:
-            reply = await self._http.request("GET" if body is None else "POST", path, params=query, json=body)
-        except HttpFailure as failure:
-            raise transport_error(failure) from None
+        method = "GET" if body is None else "POST"
+        reply = await reply_to(self._http.request(method, path, params=query, json=body))
         parsed = reply.json()
         if not reply.ok:
             raise read_error(reply.status, parsed, self._key, private)

@@ -5,15 +5,24 @@ from typing import Any
 
 from nursery_tasks.text import clean, one_line
 from nursery_tasks.whatsapp import ids
-from nursery_tasks.whatsapp.gateway import Ack, Event, Fault, Inbound, LinkChange, LinkState, Skipped
+from nursery_tasks.whatsapp.gateway import (
+    MAX_ID,
+    MAX_NAME,
+    MAX_TEXT,
+    Ack,
+    Event,
+    Fault,
+    Inbound,
+    LinkChange,
+    LinkState,
+    Skipped,
+)
 from nursery_tasks.whatsapp.gateways.content import read_content
+from nursery_tasks.whatsapp.gateways.evolution.errors import NoInstance
 from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
 
 NEEDED = ("MESSAGES_UPSERT", "MESSAGES_UPDATE", "CONNECTION_UPDATE")
-NO_INSTANCE = LinkChange(LinkState.UNPAIRED, "Evolution has no such instance; run `leadline pair`")
-_MAX_TEXT = 4096
-_MAX_NAME = 100
-_MAX_ID = 256
+NO_INSTANCE = LinkChange(LinkState.UNPAIRED, str(NoInstance()))
 
 _LINKS = {
     "open": LinkChange(LinkState.WORKING),
@@ -43,7 +52,7 @@ def read_event(name: str, envelope: Any, instance: str) -> Event | None:
 
 
 def read_link(connection: Any) -> LinkChange:
-    state = one_line(text_at(connection, "state"), _MAX_NAME)
+    state = one_line(text_at(connection, "state"), MAX_NAME)
     return _LINKS.get(state) or LinkChange(LinkState.CONNECTING, f"Evolution reports the state {state!r}")
 
 
@@ -58,7 +67,7 @@ def read_message(record: Any) -> Inbound | Skipped:
     if not (chat and aliases and id and sent_at):
         return Skipped("malformed")
     content = read_content(dig(record, "message"))
-    text = clean(content.text, _MAX_TEXT)
+    text = clean(content.text, MAX_TEXT)
     if not (text.strip() or content.pin or content.media):
         return Skipped("empty")
     return Inbound(
@@ -66,7 +75,7 @@ def read_message(record: Any) -> Inbound | Skipped:
         chat=chat if ids.is_group(chat) else aliases[0],
         aliases=aliases,
         sent_at=sent_at,
-        name=one_line(text_at(record, "pushName"), _MAX_NAME),
+        name=one_line(text_at(record, "pushName"), MAX_NAME),
         text=text,
         pin=content.pin,
         live_pin=content.pin is not None and content.live_pin,
@@ -75,7 +84,7 @@ def read_message(record: Any) -> Inbound | Skipped:
 
 
 def id_of(record: Any) -> str:
-    return one_line(text_at(record, "key", "id"), _MAX_ID)
+    return one_line(text_at(record, "key", "id"), MAX_ID)
 
 
 def time_of(record: Any) -> float | None:
@@ -101,7 +110,7 @@ def was_refused(record: Any) -> bool:
 
 def _read_ack(update: Any) -> Ack | Skipped | None:
     # Its messageId is a row in Evolution's database.
-    id, status = one_line(text_at(update, "keyId"), _MAX_ID), text_at(update, "status")
+    id, status = one_line(text_at(update, "keyId"), MAX_ID), text_at(update, "status")
     if not id:
         return Skipped("malformed")
     if not dig(update, "fromMe"):

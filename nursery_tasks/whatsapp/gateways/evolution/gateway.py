@@ -13,6 +13,7 @@ import trio
 from nursery_tasks.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
+    MAX_NAME,
     Emit,
     Event,
     Fault,
@@ -30,6 +31,7 @@ from nursery_tasks.whatsapp.gateways.evolution.errors import NoGroup, NoInstance
 from nursery_tasks.whatsapp.gateways.evolution.packets import Kind, Packet
 from nursery_tasks.whatsapp.gateways.evolution.pairing import Pairing
 from nursery_tasks.whatsapp.gateways.evolution.stream import open_stream
+from nursery_tasks.whatsapp.gateways.faults import checked_recipient
 from nursery_tasks.whatsapp.gateways.loose_json import dig, text_at
 from nursery_tasks.whatsapp.gateways.websocket import FrameTooLarge
 
@@ -104,7 +106,7 @@ class Evolution(Pairing):
                 yield message
 
     async def send(self, message: Outbound) -> str:
-        text = _encodable(message.text)
+        text = clean(message.text)
         # 2.4 sends under our id. 2.3 ignores it and chooses its own.
         body: dict[str, object] = {"number": _jid(message.chat), "messageId": message.id}
         if document := message.document:
@@ -112,7 +114,7 @@ class Evolution(Pairing):
             body |= {
                 "mediatype": "document",
                 "mimetype": document.media_type,
-                "fileName": _encodable(document.name),
+                "fileName": clean(document.name),
                 "media": b64encode(document.content).decode(),
                 "caption": text,
             }
@@ -141,7 +143,7 @@ class Evolution(Pairing):
     async def group_name(self, chat: str) -> str | None:
         with suppress(NoGroup):
             group = await self._api.call("/group/findGroupInfos/{instance}", query={"groupJid": chat})
-            return one_line(text_at(group, "subject"), 100) or None
+            return one_line(text_at(group, "subject"), MAX_NAME) or None
         return None
 
     async def try_socket(self) -> None:
@@ -210,15 +212,9 @@ class Evolution(Pairing):
 
 
 def _jid(chat: str) -> str:
-    """Evolution rewrites bare digits by rules of its own, and would publish to status@broadcast."""
-    if ids.canonical(chat) != chat:
-        raise GatewayError(Fault.PERMANENT, "the recipient is neither a person nor a group")
-    return chat.replace("@c.us", "@s.whatsapp.net")
+    """Evolution rewrites bare digits by rules of its own."""
+    return checked_recipient(chat).replace("@c.us", "@s.whatsapp.net")
 
 
 def _date(seconds: int) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat()
-
-
-def _encodable(text: str) -> str:
-    return clean(text, len(text))
