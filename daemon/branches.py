@@ -1,13 +1,14 @@
-"""Builds the branches and hands the tree their services. Nothing here runs by itself."""
+"""Builds the branches (the chat side, bulk queries, site reading) and says in which layer each service runs.
 
-from collections import Counter
-from collections.abc import Callable
+Nothing here runs by itself: ``daemon.tree`` starts the layers.
+"""
+
 from contextlib import suppress
 from functools import partial
 
 import structlog
 import trio
-from attrs import evolve, frozen
+from attrs import define, evolve, field, frozen
 
 from config.load import SettingsError
 from config.settings import Settings
@@ -55,26 +56,40 @@ class Role:
     samples: bool = False
 
 
+@define
+class Layers:
+    """The services of each layer, by name."""
+
+    coordination: Services = field(factory=dict)
+    bridges: Services = field(factory=dict)
+    sockets: Services = field(factory=dict)
+    send_pumps: Services = field(factory=dict)
+    inbox: Services = field(factory=dict)
+    work: Services = field(factory=dict)
+    intake: Services = field(factory=dict)
+
+
 class Branches:
     def __init__(self, settings: Settings, database: Database, holder: str, role: Role) -> None:
         self.settings = settings
         self.database = database
         self.role = role
-        self.restarts: Counter[str] = Counter()
         self.listener = listener = Listener(database)
         self.controls = Controls(database, listener, settings)
         self.gate = Gate(open_source(settings, database), database, listener, settings)
-        self.ownership = Ownership(database, listener, holder, settings.lease_seconds)
-        self.workers = Workers(database, listener, self.gate, settings)
-        gateways = {TERMINAL: role.terminal} if role.terminal else open_gateways(settings)
-        self.pumps = {instance: self._pump(Link(instance, gateway)) for instance, gateway in gateways.items()}
-        notices = OrderNotices(settings.notify_on_start, role.samples)
         self.reader = CachedReader(database, settings) if settings.find_emails else None
+
+        self.workers = Workers(database, listener, self.gate, settings)
         self.sites = (
             SiteWorker(database, listener, self.controls, self.reader, settings)
             if self.reader and role.bulk
             else None
         )
+
+        self.ownership = Ownership(database, listener, holder, settings.lease_seconds)
+        gateways = {TERMINAL: role.terminal} if role.terminal else open_gateways(settings)
+        self.pumps = {instance: self._pump(Link(instance, gateway)) for instance, gateway in gateways.items()}
+        notices = OrderNotices(settings.notify_on_start, role.samples)
         self.desk = Desk(
             database, listener, self.gate, self.reader, self.controls, notices, self._show_typing, settings
         )
@@ -94,81 +109,71 @@ class Branches:
             except Refused as refusal:
                 raise SettingsError(f"FIND_EMAILS cannot use email_scraper_node: {refusal}") from None
 
-    def coordination(self) -> Services:
-        services: Services = {
+    def layers(self) -> Layers:
+        layers = Layers()
+        layers.coordination |= {
             "listener": self.listener.run,
             "controls": self.controls.run,
             "provider gate": self.gate.run,
             "admin log": Audit(self.database, self.listener).run,
         }
-        return (
-            services
-            | self._bulk(
-                {"lease keeper": self.workers.jobs.keep_leases, "result writer": self.workers.writer.run}
-            )
-            | ({"site lease keeper": self.sites.jobs.keep_leases} if self.sites else {})
-            | ({"chat lease": self.ownership.run} if self.pumps else {})
-        )
+        if self.role.bulk:
+            self._add_bulk(layers)
+        if self.sites:
+            self._add_sites(layers, self.sites)
+        if self.pumps:
+            self._add_chat_side(layers)
+        for pump in self.pumps.values():
+            self._add_instance(layers, pump)
+        return layers
 
-    def bridges(self) -> Services:
-        return self._chat(
-            {
-                f"bridge {instance}": gateway.bridge.keep_running
-                for instance, pump in self.pumps.items()
-                if isinstance(gateway := pump.link.gateway, Builtin)
-            }
-        )
+    def _add_bulk(self, layers: Layers) -> None:
+        workers = self.workers
+        fetch_loop = FetchLoop(workers, self.gate, self.controls, self.listener.subscribe("queries"))
+        layers.coordination |= {"lease keeper": workers.jobs.keep_leases, "result writer": workers.writer.run}
+        layers.work["queries"] = workers.jobs.crew.run
+        layers.intake |= {"fetch loop": fetch_loop.run, "rescuer": workers.sweep}
 
-    def sockets(self) -> Services:
-        max_age = self.settings.catch_up_seconds
-        return self._per_instance(
-            "socket",
-            lambda pump: Socket(pump.link, self.database, self.listener, pump.acknowledge, max_age).run,
-        )
+    def _add_sites(self, layers: Layers, sites: SiteWorker) -> None:
+        layers.coordination["site lease keeper"] = sites.jobs.keep_leases
+        layers.work["sites"] = sites.jobs.crew.run
+        layers.intake |= {"site loop": sites.fetch, "site rescuer": sites.sweep}
 
-    def send_pumps(self) -> Services:
-        extras: Services = {}
-        if self.settings.rate_limits.fallback_enabled and not self.role.terminal:
-            extras["side door"] = partial(serve_side_door, self.settings.state_directory, self.pumps)
+    def _add_chat_side(self, layers: Layers) -> None:
+        """Of several daemons, only the one that holds the chat lease runs these."""
+        database, settings, owned = self.database, self.settings, self.ownership.only
+        layers.coordination["chat lease"] = self.ownership.run
+        if settings.rate_limits.fallback_enabled and not self.role.terminal:
+            side_door = partial(serve_side_door, settings.state_directory, self.pumps)
+            layers.send_pumps["side door"] = owned(side_door)
+        if settings.debug:
+            layers.send_pumps["queue statistics"] = owned(partial(log_statistics, database, list(self.pumps)))
+        layers.inbox |= {
+            "inbox": owned(Inbox(database, self.listener, self.pumps, settings).run),
+            "sessions.json": owned(self.sessions_file.run),
+            "alerts": owned(Alerts(database, self.gate, self.pumps, settings).run),
+        }
+        layers.work["orders"] = owned(self.desk.hold_orders)
+        layers.intake |= {
+            "order desk": owned(self.desk.follow),
+            "dispatcher": owned(self.desk.admission.dispatch),
+            "janitor": owned(partial(keep_house, database)),
+        }
+
+    def _add_instance(self, layers: Layers, pump: Pump) -> None:
+        def owned(service: Service) -> Service:
+            # A terminal can only be served from here, whichever daemon owns the rest of the chat side.
+            return service if self.role.terminal else self.ownership.only(service)
+
+        link, instance = pump.link, pump.link.instance
+        if isinstance(link.gateway, Builtin):
+            layers.bridges[f"bridge {instance}"] = owned(link.gateway.bridge.keep_running)
+        socket = Socket(link, self.database, self.listener, pump.acknowledge, self.settings.catch_up_seconds)
+        layers.sockets[f"socket {instance}"] = owned(socket.run)
+        layers.send_pumps[f"pump {instance}"] = owned(pump.run)
         if self.settings.gateway == "cloud" and not self.role.terminal:
-            for instance, pump in self.pumps.items():
-                relay = StatusRelay(
-                    instance, self.database, self.listener, pump.wait_running, pump.acknowledge
-                )
-                extras[f"statuses {instance}"] = relay.run
-        if self.settings.debug:
-            extras["queue statistics"] = partial(log_statistics, self.database, list(self.pumps))
-        return self._per_instance("pump", lambda pump: pump.run) | self._chat(extras)
-
-    def inbox(self) -> Services:
-        return self._chat(
-            {
-                "inbox": Inbox(self.database, self.listener, self.pumps, self.settings).run,
-                "sessions.json": self.sessions_file.run,
-                "alerts": Alerts(self.database, self.gate, self.pumps, self.settings).run,
-            }
-        )
-
-    def work(self) -> Services:
-        return (
-            self._chat({"orders": self.desk.hold_orders})
-            | self._bulk({"queries": self.workers.jobs.crew.run})
-            | ({"sites": self.sites.jobs.crew.run} if self.sites else {})
-        )
-
-    def intake(self) -> Services:
-        fetch_loop = FetchLoop(self.workers, self.gate, self.controls, self.listener.subscribe("queries"))
-        return (
-            self._chat(
-                {
-                    "order desk": self.desk.follow,
-                    "dispatcher": self.desk.admission.dispatch,
-                    "janitor": partial(keep_house, self.database),
-                }
-            )
-            | self._bulk({"fetch loop": fetch_loop.run, "rescuer": self.workers.sweep})
-            | ({"site loop": self.sites.fetch, "site rescuer": self.sites.sweep} if self.sites else {})
-        )
+            relay = StatusRelay(instance, self.database, self.listener, pump.wait_running, pump.acknowledge)
+            layers.send_pumps[f"statuses {instance}"] = owned(relay.run)
 
     async def finish_work(self) -> None:
         await self.workers.finish()
@@ -200,19 +205,6 @@ class Branches:
             await self.reader.aclose()
         for pump in self.pumps.values():
             await pump.link.gateway.aclose()
-
-    def _bulk(self, services: Services) -> Services:
-        return services if self.role.bulk else {}
-
-    def _chat(self, services: Services) -> Services:
-        return (
-            {name: self.ownership.only(service) for name, service in services.items()} if self.pumps else {}
-        )
-
-    def _per_instance(self, kind: str, service_of: Callable[[Pump], Service]) -> Services:
-        services = {f"{kind} {instance}": service_of(pump) for instance, pump in self.pumps.items()}
-        # A terminal can only be served from here, whichever daemon owns the rest of the chat side.
-        return services if self.role.terminal else self._chat(services)
 
     def _pump(self, link: Link) -> Pump:
         limits = self.settings.rate_limits

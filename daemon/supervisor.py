@@ -5,7 +5,7 @@ socket and the pool while jobs still needed them to clean up.
 """
 
 import random
-from collections import Counter, deque
+from collections import deque
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -38,7 +38,6 @@ class Finish:
 class Supervisor(AsyncExitStack):
     def __init__(self, stop: Stop) -> None:
         super().__init__()
-        self.restarts: Counter[str] = Counter()
         self._stop = stop
 
     async def layer(self, name: str, services: Mapping[str, Service], *finishing: Finish) -> None:
@@ -83,5 +82,4 @@ class Supervisor(AsyncExitStack):
                 self._stop.request(EXIT_CRASH_LOOP)
                 return
             await trio.sleep(RECONNECT.delay(len(crashes), random.Random()))
-            self.restarts[name] += 1
             metrics.RESTARTS.labels(name).inc()

@@ -46,25 +46,19 @@ async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator
         holder = tree.enter_context(holder_name(settings.state_directory))
         branches = health.branches = Branches(settings, database, holder, role)
         tree.callback(setattr, health, "branches", None)  # HTTP outlives the database.
-        branches.restarts = tree.restarts
         await unless_stopped(stop, branches.load)
 
-        roll_call = RollCall(health, database)
+        layers, roll_call = branches.layers(), RollCall(health, database)
+        flush = Finish(branches.flush_pumps, FLUSH_SECONDS, patient=True)
+        drain = Finish(branches.finish_work, settings.drain_seconds, patient=True)
         await tree.layer("clients", {}, Finish(branches.close, CLOSE_SECONDS), Finish(roll_call.leave, 0.5))
-        await tree.layer("coordination", branches.coordination() | {"roll call": roll_call.run})
-        await tree.layer("WhatsApp bridges", branches.bridges())
-        await tree.layer("WhatsApp sockets", branches.sockets())
-        await tree.layer(
-            "send pumps", branches.send_pumps(), Finish(branches.flush_pumps, FLUSH_SECONDS, patient=True)
-        )
-        await tree.layer("inbox", branches.inbox())
-        await tree.layer(
-            "work",
-            branches.work(),
-            Finish(branches.finish_work, settings.drain_seconds, patient=True),
-            Finish(branches.hand_back, HAND_BACK_SECONDS),
-        )
-        await tree.layer("intake", branches.intake())
+        await tree.layer("coordination", layers.coordination | {"roll call": roll_call.run})
+        await tree.layer("WhatsApp bridges", layers.bridges)
+        await tree.layer("WhatsApp sockets", layers.sockets)
+        await tree.layer("send pumps", layers.send_pumps, flush)
+        await tree.layer("inbox", layers.inbox)
+        await tree.layer("work", layers.work, drain, Finish(branches.hand_back, HAND_BACK_SECONDS))
+        await tree.layer("intake", layers.intake)
         health.enter(Phase.RUNNING)
         yield branches
         health.enter(Phase.DRAINING)

@@ -2,6 +2,7 @@ import trio
 
 from daemon.signals import Stop
 from daemon.supervisor import EXIT_CRASH_LOOP, MAX_RESTARTS, Finish, Supervisor
+from tests.fakes.harness import restarts
 
 
 def recording(events, name):
@@ -40,7 +41,7 @@ async def test_a_crashed_service_restarts_while_its_sibling_carries_on(autojump_
         await tree.layer("both", {"flaky": flaky, "steady": recording(events, "steady")})
         await trio.sleep(100)
         assert events == ["steady up"]
-    assert tree.restarts == {"flaky": 3}
+    assert restarts()["flaky"] == 3
     assert starts[1] - starts[0] < starts[2] - starts[1] < starts[3] - starts[2]
     assert not stop.requested.is_set()
 
@@ -54,7 +55,7 @@ async def test_a_crash_loop_asks_for_a_drain_and_a_failing_exit(autojump_clock):
     async with Supervisor(stop) as tree:
         await tree.layer("one", {"broken": broken})
         await stop.requested.wait()
-    assert (stop.exit_code, tree.restarts["broken"]) == (EXIT_CRASH_LOOP, MAX_RESTARTS)
+    assert (stop.exit_code, restarts()["broken"]) == (EXIT_CRASH_LOOP, MAX_RESTARTS)
 
 
 async def test_rare_crashes_never_add_up_to_a_stop(autojump_clock):
@@ -67,7 +68,7 @@ async def test_rare_crashes_never_add_up_to_a_stop(autojump_clock):
     async with Supervisor(stop) as tree:
         await tree.layer("one", {"hourly": hourly})
         await trio.sleep(86_400)
-    assert tree.restarts["hourly"] > MAX_RESTARTS
+    assert restarts()["hourly"] > MAX_RESTARTS
     assert not stop.requested.is_set()
 
 

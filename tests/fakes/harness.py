@@ -14,6 +14,7 @@ from config.load import load_settings
 from daemon.branches import Role
 from daemon.signals import Stop
 from daemon.tree import open_tree
+from nursery_tasks import metrics
 from tests.fakes.process import Daemon, run_command
 from tests.fakes.wire import PATIENCE
 
@@ -23,6 +24,11 @@ BUSY = "Scraping is busy right now. You are in queue. Please wait, this may take
 
 def settings_of(**given):
     return load_settings({name: str(value) for name, value in given.items()}, None, searching=False).settings
+
+
+def restarts():
+    """Of each task, in this whole process."""
+    return metrics.totals(metrics.RESTARTS, "task")
 
 
 async def eventually(probe, what=None, seconds=PATIENCE):
@@ -77,11 +83,11 @@ class Stage:
     @asynccontextmanager
     async def tree(self, **given):
         """The daemon's tree in this process. Leaving the block drains it. No service may have crashed."""
-        settings, stop = settings_of(**self.environment(**given)), Stop()
+        settings, stop, before = settings_of(**self.environment(**given)), Stop(), restarts()
         async with open_tree(settings, stop, Role()) as branches:
             yield branches
         assert not stop.exit_code
-        assert not branches.restarts
+        assert restarts() == before
 
     def daemon(self, **given):
         """``leadline run`` as a real process, for ``async with``."""
