@@ -11,7 +11,7 @@ import cattrs
 from cattrs.gen import make_dict_structure_fn, override
 from dotenv.parser import parse_stream
 
-from config.settings import CLOUD_URL, RateLimits, Settings
+from config.settings import CLOUD_URL, DEFINITIONS, RateLimits, Settings
 
 T = TypeVar("T")
 
@@ -41,11 +41,6 @@ class Loaded:
     warnings: tuple[str, ...]
 
 
-def setting_names() -> list[str]:
-    fields = (*attrs.fields(Settings), *attrs.fields(RateLimits))
-    return [field.metadata["name"] for field in fields if field.metadata]
-
-
 def load_settings(
     environment: Mapping[str, str], env_file: Path | None, *, searching: bool, ignoring: Collection[str] = ()
 ) -> Loaded:
@@ -59,7 +54,7 @@ def load_settings(
     if folder := environment.get("CREDENTIALS_DIRECTORY"):
         if (whole_file := Path(folder, SETTINGS_CREDENTIAL)).exists():
             from_files |= _read_env_file(whole_file, problems)
-        paths = [Path(folder, name) for name in setting_names()]
+        paths = [Path(folder, name) for name in DEFINITIONS]
         credentials = {path.name: _read_text(path, problems) for path in paths if path.exists()}
     given = {
         name: value.strip()
@@ -152,9 +147,10 @@ def _missing(given: Mapping[str, str], searching: bool) -> list[str]:
         )
     if searching and "SCRAPER_API_KEY" not in given:
         problems.append("SCRAPER_API_KEY is missing. It must be your key for the Maps provider.")
-    if given.get("WHATSAPP_GATEWAY", "").lower() == "waha" and "WHATSAPP_URL" not in given:
+    gateway = given.get("WHATSAPP_GATEWAY", "").lower()
+    if gateway == "waha" and "WHATSAPP_URL" not in given:
         problems.append("WHATSAPP_URL is missing. It must be WAHA's address, such as http://localhost:3000.")
-    if given.get("WHATSAPP_GATEWAY", "").lower() == "evolution" and "WHATSAPP_URL" not in given:
+    if gateway == "evolution" and "WHATSAPP_URL" not in given:
         problems.append("WHATSAPP_URL is missing. It must be Evolution's, such as http://localhost:8080.")
     return problems
 
@@ -178,8 +174,7 @@ def _warnings(settings: Settings, given: Mapping[str, str], from_files: Mapping[
         warnings.append("ADMINS is empty: access codes can only be issued with `leadline admin invite`.")
     if settings.gateway == "cloud" and given.get("HTTP_LISTEN", "").lower() == "off":
         warnings.append("HTTP_LISTEN is off: messages arrive only if another daemon takes Meta's webhook.")
-    known = setting_names()
-    for name in from_files.keys() - {*known, *_SUPABASE, *_REDIS}:
-        if close := difflib.get_close_matches(name, known, n=1, cutoff=0.85):
+    for name in from_files.keys() - {*DEFINITIONS, *_SUPABASE, *_REDIS}:
+        if close := difflib.get_close_matches(name, DEFINITIONS, n=1, cutoff=0.85):
             warnings.append(f"{name} is not a setting and is ignored. Did you mean {close[0]}?")
     return warnings

@@ -1,12 +1,12 @@
 """Every setting: its name, what it accepts and its default. Durations are seconds here."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from attrs import field, frozen
+from attrs import field, fields, frozen
 
 from config import values
 from config.values import milliseconds, number, one_of, seconds, switch, whole
@@ -160,3 +160,9 @@ class Settings:
                 if any(word in name.lower() for word in ("key", "password", "token", "secret"))
             ]
         return [secret for secret in found if secret]
+
+
+# By name: each setting's reader, and whether it is secret.
+DEFINITIONS: dict[str, Mapping[str, Any]] = {
+    one.metadata["name"]: one.metadata for one in (*fields(Settings), *fields(RateLimits)) if one.metadata
+}

@@ -4,20 +4,11 @@ import re
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
-
-import attrs
 
 from config.load import SettingsError, load_settings
-from config.settings import RateLimits, Settings
+from config.settings import DEFINITIONS
 
 _HEADING = "# Leadline's settings, written by `leadline init`. Keep this file private."
-
-
-def definitions() -> dict[str, Mapping[str, Any]]:
-    """Each setting's reader, and whether it is secret."""
-    fields = (*attrs.fields(Settings), *attrs.fields(RateLimits))
-    return {field.metadata["name"]: field.metadata for field in fields if field.metadata}
 
 
 def checked(name: str, text: str) -> str:
@@ -27,7 +18,7 @@ def checked(name: str, text: str) -> str:
     if re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", text):
         raise ValueError(f"{name} must be UTF-8 text on one line.")
     try:
-        value = definitions()[name]["read"](text)
+        value = DEFINITIONS[name]["read"](text)
     except ValueError as accepted:
         raise ValueError(f"{name} must be {accepted}.") from None
     # A relative folder would move with the working directory.
@@ -40,7 +31,7 @@ def missing(given: Mapping[str, str]) -> dict[str, str]:
         load_settings(given, None, searching=True)
     except SettingsError as error:
         named = {problem.partition(" ")[0]: problem for problem in error.problems}
-        return {name: why for name, why in named.items() if name in definitions() and " is missing" in why}
+        return {name: why for name, why in named.items() if name in DEFINITIONS and " is missing" in why}
     return {}
 
 

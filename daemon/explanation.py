@@ -32,17 +32,17 @@ _PARTIAL = {
 
 
 @frozen
-class Finding:
+class Story:
     subject: str
     events: list[str]
 
 
-def explain(asker: Asker, sought: str, traces: Traces) -> list[Finding]:
-    findings = [*_businesses(asker, traces), *_bulk(asker, traces), *_bars(traces)]
+def explain(asker: Asker, sought: str, traces: Traces) -> list[Story]:
+    stories = [*_businesses(asker, traces), *_bulk(asker, traces), *_bars(traces)]
     if any(
         len(rows) >= MAX_MATCHES for rows in (traces.sightings, traces.ledger, traces.bulk, traces.listed)
     ):
-        findings.append(Finding("There may be more. Give more of the name, or the domain.", []))
+        stories.append(Story("There may be more. Give more of the name, or the domain.", []))
     seen_by = {seen.order_id for seen in traces.sightings} | {seen.sent_in for seen in traces.sightings}
     seen_by |= {row["order_id"] for row in traces.ledger}
     others = [
@@ -51,29 +51,29 @@ def explain(asker: Asker, sought: str, traces: Traces) -> list[Finding]:
         if id not in seen_by
     ]
     if traces.forgotten and not traces.sightings:
-        return findings  # Orders keep no trace of a forgotten business, so they may well have seen it.
+        return stories  # Orders keep no trace of a forgotten business, so they may well have seen it.
     if not traces.sightings and others:
-        findings.append(Finding(f"No search for an order of the last 30 days returned {sought!r}.", others))
+        stories.append(Story(f"No search for an order of the last 30 days returned {sought!r}.", others))
     elif not traces.sightings:
-        findings.append(Finding(f"There is no order of {asker.label} from the last 30 days.", []))
+        stories.append(Story(f"There is no order of {asker.label} from the last 30 days.", []))
     elif others:
-        findings.append(Finding("The searches of these recent orders did not return it.", others))
+        stories.append(Story("The searches of these recent orders did not return it.", others))
     if not asker.alias and not any(row["client_tag"] == asker.client_tag for row in traces.bulk):
         hint = "Bulk queries keep only counts of what they drop: leadline queries status"
-        findings.append(Finding(f"It is not among the bulk results of {asker.label}.", [hint]))
-    return findings
+        stories.append(Story(f"It is not among the bulk results of {asker.label}.", [hint]))
+    return stories
 
 
-def _businesses(asker: Asker, traces: Traces) -> list[Finding]:
-    found: dict[str, Finding] = {}
+def _businesses(asker: Asker, traces: Traces) -> list[Story]:
+    found: dict[str, Story] = {}
     for row in reversed(traces.ledger):
         order = traces.orders[row["order_id"]]
-        finding = found.setdefault(row["site"], Finding(row["site"], []))
-        finding.events.append(f"{_order(asker, order)}: {_delivery(order)}.")
+        story = found.setdefault(row["site"], Story(row["site"], []))
+        story.events.append(f"{_order(asker, order)}: {_delivery(order)}.")
     for seen in sorted(traces.sightings, key=lambda seen: seen.order_id):
         subject = ", ".join(filter(None, [seen.place.name, seen.place.address, seen.website_key]))
-        finding = found.setdefault(seen.place_key, Finding(subject, []))
-        finding.events.append(f"{_order(asker, traces.orders[seen.order_id])}: {_fate(seen, traces)}.")
+        story = found.setdefault(seen.place_key, Story(subject, []))
+        story.events.append(f"{_order(asker, traces.orders[seen.order_id])}: {_fate(seen, traces)}.")
     return list(found.values())
 
 
@@ -128,35 +128,31 @@ def _order(asker: Asker, order: Row) -> str:
     )
 
 
-def _bulk(asker: Asker, traces: Traces) -> list[Finding]:
-    findings = []
+def _bulk(asker: Asker, traces: Traces) -> list[Story]:
+    stories = []
     for row in traces.bulk:
         query = f"Bulk query {row['client_query_id']}"
         query += f" ({row['query']}; {_day(row['found_at'])})" if row["found_at"] else ""
         fate = "stored as a result"
         if row["client_tag"] != asker.client_tag:
             fate = f"stored for client {row['client_tag']}; in the global website scope no other gets it"
-        findings.append(
-            Finding(", ".join(filter(None, [row["name"], row["website"]])), [f"{query}: {fate}."])
-        )
+        stories.append(Story(", ".join(filter(None, [row["name"], row["website"]])), [f"{query}: {fate}."]))
     if traces.in_legacy_table:
-        findings.append(Finding(traces.site or "", ["It is in the legacy table, so bulk queries drop it."]))
-    return findings
+        stories.append(Story(traces.site or "", ["It is in the legacy table, so bulk queries drop it."]))
+    return stories
 
 
-def _bars(traces: Traces) -> list[Finding]:
-    findings = []
+def _bars(traces: Traces) -> list[Story]:
+    stories = []
     for row in traces.listed:
         on = traces.lists[row["list_id"]]
         event = (
             f"On suppression list {on.id} of {owner_name(on.client_tag, on.alias)} "
             f"since {_day(on.imported_at)}: {on.name}, {row['origin']}."
         )
-        findings.append(
-            Finding(", ".join(filter(None, [row["name"], row["key"].partition(":")[2]])), [event])
-        )
-    return findings + [
-        Finding(row["site"], [f"Forgotten on {_day(row['forgotten_at'])}: it is kept out of every result."])
+        stories.append(Story(", ".join(filter(None, [row["name"], row["key"].partition(":")[2]])), [event]))
+    return stories + [
+        Story(row["site"], [f"Forgotten on {_day(row['forgotten_at'])}: it is kept out of every result."])
         for row in traces.forgotten
     ]
 

@@ -1,4 +1,4 @@
-"""The name under which this process holds the chat lease."""
+"""Each daemon's lock file: it shows that the daemon runs, and names it as a holder of the chat lease."""
 
 import fcntl
 import os
@@ -7,6 +7,8 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from nursery_tasks.database.postgres_cluster import opened
 
 _MAX_DAEMONS_PER_FOLDER = 64
 
@@ -34,3 +36,13 @@ def holder_name(state_directory: Path) -> Iterator[str]:
                     name = f"{boot}:{file.st_dev}:{file.st_ino}"
                     break
         yield f"{socket.gethostname()}:{name}"
+
+
+def daemon_runs_in(state_directory: Path) -> bool:
+    for path in state_directory.glob("daemon-*.lock"):
+        with opened(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK) as descriptor:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+    return False

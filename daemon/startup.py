@@ -10,29 +10,11 @@ from config.settings import Settings
 from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.migrate import migrate
 from nursery_tasks.database.pool import Connection, Database, Refused, open_database
+from nursery_tasks.database.statements import load_statements
 
 log = structlog.get_logger()
+SQL = load_statements(__file__)
 
-# Row-level security with no policy for us shows no rows and no error, which looks like an empty queue.
-# We must read (r) every row, and claiming a query also needs the right to update (w) it.
-_HIDDEN_TABLES = """
-SELECT DISTINCT relname FROM pg_class, unnest('{r, w}'::"char"[]) AS command
-WHERE relnamespace = 'public'::regnamespace AND relname = ANY ($1::name[]) AND row_security_active(oid)
-  AND (command = 'r' OR relname = 'client_queries')
-  AND NOT EXISTS (
-      SELECT FROM pg_policy, unnest(polroles) AS role
-      WHERE polrelid = pg_class.oid AND polpermissive AND (role = 0 OR pg_has_role(role, 'USAGE'))
-        AND polcmd IN ('*', command) AND pg_get_expr(polqual, polrelid) = 'true'
-  )
-ORDER BY relname
-"""
-_EXPOSED_TABLES = """
-SELECT DISTINCT relname FROM pg_class, pg_roles
-WHERE relnamespace = 'public'::regnamespace AND relname = ANY ($1::name[]) AND NOT relrowsecurity
-  AND rolname IN ('anon', 'authenticated')
-  AND has_table_privilege(pg_roles.oid, pg_class.oid, 'SELECT, INSERT, UPDATE, DELETE')
-ORDER BY relname
-"""
 _AGENCY_TABLES = [
     "client_details",
     "client_queries",
@@ -73,11 +55,11 @@ async def prepare(database: Database) -> list[str]:
 
 
 async def hidden_tables(connection: Connection) -> list[str]:
-    return [row[0] for row in await connection.fetch(_HIDDEN_TABLES, _AGENCY_TABLES)]
+    return [row[0] for row in await connection.fetch(SQL["hidden_tables"], _AGENCY_TABLES)]
 
 
 async def exposed_tables(connection: Connection) -> list[str]:
-    return [row[0] for row in await connection.fetch(_EXPOSED_TABLES, _AGENCY_TABLES)]
+    return [row[0] for row in await connection.fetch(SQL["exposed_tables"], _AGENCY_TABLES)]
 
 
 async def warn_of_exposed_tables(connection: Connection) -> None:
@@ -97,3 +79,10 @@ async def command_database(settings: Settings) -> AsyncIterator[Database]:
             or (await stack.enter_async_context(embedded_server(settings.state_directory))).url
         )
         yield await stack.enter_async_context(open_database(url))
+
+
+@asynccontextmanager
+async def prepared_database(settings: Settings) -> AsyncIterator[Database]:
+    async with command_database(settings) as database:
+        await prepare(database)
+        yield database

@@ -1,57 +1,85 @@
-"""The ``leadline`` command. Commands import what they need when they run, so ``--help`` stays quick."""
+"""The ``leadline`` command.
 
-from typing import Annotated
+A command's module is imported when it is named, and imports what it needs when it runs, so help stays quick.
+"""
+
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from daemon.cli import (
-    admin,
-    backup,
-    clients,
-    doctor,
-    emails,
-    export,
-    forget,
-    init,
-    order,
-    pair,
-    places,
-    queries,
-    running,
-    send,
-    service,
-    status,
-    suppress,
-    usage,
-    why,
-)
+from daemon.cli import running
 from daemon.cli.running import EnvFile
 
+# Under each heading: a command, its module in this package, and its line in --help.
+MENU = {
+    "Get started": [
+        ("demo", "service", "Try it here, with sample businesses and nothing to set up."),
+        ("init", "init", "Write a settings file."),
+        ("pair", "pair", "Link a WhatsApp account."),
+        ("doctor", "doctor", "Check the installation, and say how to fix what fails."),
+        ("run", "service", "Run the daemon."),
+    ],
+    "Find businesses": [
+        ("order", "order", "Search now, and write a file."),
+        ("chat", "service", "Chat with the bot in this terminal."),
+        ("emails", "emails", "Show the e-mail addresses that one website publishes."),
+        ("places", "places", "Import free Overture places, to search with no key."),
+    ],
+    "Work for clients": [
+        ("clients", "clients", "Add and show clients and their postcodes."),
+        ("queries", "queries", "Fill, watch and steer the bulk queue."),
+        ("export", "export", "Write a client's bulk results to a file."),
+        ("usage", "usage", "Count leads and provider calls per client."),
+    ],
+    "Leave businesses out": [
+        ("suppress", "suppress", "Import lists of businesses that somebody already has."),
+        ("forget", "forget", "Remove a business for everybody, for good."),
+        ("why", "why", "Say why a business is missing from somebody's lists."),
+    ],
+    "Operate": [
+        ("status", "status", "Show the queues, the provider, WhatsApp and each daemon."),
+        ("admin", "admin", "Run an admin command, as from WhatsApp."),
+        ("send", "send", "Send a WhatsApp message through the daemon."),
+        ("backup", "backup", "Copy the embedded database to a file."),
+        ("restore", "backup", "Replace the embedded database with a backup."),
+        ("migrate", "service", "Create or update the database schema."),
+    ],
+}
+_MODULES = {name: module for rows in MENU.values() for name, module, _ in rows}
+
+
+class _Menu(TyperGroup):
+    """Typer keeps its context and formatter types private, hence ``Any``."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        found = typer.Typer(rich_markup_mode=None)
+        # A mistyped name loads them all, so that Typer can suggest the nearest.
+        for module in [_MODULES[cmd_name]] if cmd_name in _MODULES else set(_MODULES.values()):
+            found.add_typer(import_module(f"{__name__}.{module}").app)
+        self.commands.update(typer.main.get_group(found).commands)
+        return self.commands.get(cmd_name)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, _MODULES))
+        for heading, rows in MENU.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(width), summary) for name, _, summary in rows])
+
+
 app = typer.Typer(
+    cls=_Menu,
     help="Leadline turns WhatsApp messages and SQL rows into lists of businesses. Start with: leadline demo",
+    epilog="For a command's options: leadline COMMAND --help",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,  # They would print local variables, secrets among them.
     rich_markup_mode=None,
 )
-app.add_typer(service.app)
-app.add_typer(init.app)
-app.add_typer(doctor.app)
-app.add_typer(backup.app)
-app.add_typer(pair.app)
-app.add_typer(status.app)
-app.add_typer(admin.app)
-app.add_typer(send.app)
-app.add_typer(order.app)
-app.add_typer(emails.app)
-app.add_typer(export.app)
-app.add_typer(usage.app)
-app.add_typer(why.app)
-app.add_typer(forget.app)
-app.add_typer(clients.app, name="clients")
-app.add_typer(places.app, name="places")
-app.add_typer(queries.app, name="queries")
-app.add_typer(suppress.app, name="suppress")
 
 
 def _print_version(asked: bool) -> None:

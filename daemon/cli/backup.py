@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
+from daemon.cli.out_file import Force
 from daemon.cli.running import EXIT_BAD_SETTINGS, EnvFile, fail, read_settings, run_async
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ app = typer.Typer()
 @app.command()
 def backup(
     file: Annotated[Path, typer.Argument(help="The file to write.")],
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    force: Force = False,
     env_file: EnvFile = None,
 ) -> None:
     """Copy the embedded database to a file. The daemon may keep running."""
@@ -97,13 +98,14 @@ def restore(
 
 
 async def _restore(state: Path, archive: IO[bytes], force: bool, resume: bool) -> "Restored":
+    from daemon.identity import daemon_runs_in
     from daemon.private_file import private_file
     from nursery_tasks.database import backup
     from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
     from nursery_tasks.database.postgres_cluster import DATA_FOLDER
 
     async def must_save() -> bool:
-        if any(map(_is_locked, state.glob("daemon-*.lock"))):  # noqa: ASYNC240 (nothing else is running)
+        if daemon_runs_in(state):
             raise backup.BackupError(f"A daemon is running on {state}. Stop it first.")
         if (has_data := await backup.holds_data(server)) and not force:
             raise backup.BackupError(
@@ -133,18 +135,6 @@ async def _restore(state: Path, archive: IO[bytes], force: bool, resume: bool) -
                 raise backup.BackupError("Another restore is running.") from None
             await must_save()
             return await backup.restore(server, archive, resume=resume, before_swap=save_aside)
-
-
-def _is_locked(path: Path) -> bool:
-    """Every daemon holds one such file: see ``daemon.identity``."""
-    from nursery_tasks.database.postgres_cluster import opened
-
-    with opened(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK) as descriptor:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
 
 
 def _embedded_settings(env_file: Path | None, instead: str) -> "Settings":

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, refusals
+from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, describe_counts, refusals
 from daemon.cli.running import AsJson, EnvFile, read_settings, with_database
 
 if TYPE_CHECKING:
     from nursery_tasks.database.pool import Database
     from nursery_tasks.maps_fetch.entries import Entry
 
-app = typer.Typer(help="Clients and their postcodes.", no_args_is_help=True)
+app = typer.Typer(name="clients", help="Clients and their postcodes.", no_args_is_help=True)
 
 Tag = Annotated[str, typer.Argument(metavar="TAG", help="The client's tag.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Replace a client's postcodes instead of adding.")]
@@ -125,7 +125,6 @@ def show(tag: Tag, as_json: AsJson = False, env_file: EnvFile = None) -> None:
     """Show a client's postcodes, and count its queries and leads."""
     from attrs import asdict
 
-    from daemon.cli.queries import describe_counts
     from nursery_tasks.maps_fetch import backlog, clients
     from nursery_tasks.places.postcodes import Territory
 

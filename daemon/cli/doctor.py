@@ -2,13 +2,11 @@
 
 import logging
 import os
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from daemon.cli import running
-from daemon.cli.running import AsJson, EnvFile, print_json, run_async
+from daemon.cli.running import AsJson, EnvFile, print_json, run_async, settings_file
 
 app = typer.Typer()
 
@@ -44,8 +42,7 @@ def doctor(
             if finding.fix:
                 typer.echo(f"{'':<26}Fix: {finding.fix}")
 
-    default = Path(".env") if Path(".env").is_file() else None
-    settings, broken = check_settings(os.environ, env_file or running.given_before_command or default, report)
+    settings, broken = check_settings(os.environ, settings_file(env_file), report)
     if settings:
         configure_logging(settings.secrets(), logging.ERROR)
         run_async(lambda: Doctor(settings, broken, report).examine(spend_a_call), settings)

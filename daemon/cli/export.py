@@ -1,6 +1,5 @@
 """``leadline export``: a client's bulk results as a file."""
 
-import sys
 import tempfile
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +9,7 @@ import typer
 
 from daemon.cli.dates import FirstDay, LastDay, Month, read_period
 from daemon.cli.out_file import Columns, Force, Out, check_out, out_file, read_columns
-from daemon.cli.reporting import answer, counted, refusals
+from daemon.cli.reporting import answer, counted, progress_bar, refusals
 from daemon.cli.running import AsJson, EnvFile, read_settings, with_database
 
 if TYPE_CHECKING:
@@ -52,20 +51,10 @@ def export(
         )
         source = Overture if settings.local_places else Provider
         about = found.about(source.credit, datetime.now(ZoneInfo(settings.time_zone)))
-        with typer.progressbar(
-            leads_in(scratch, settings.country),
-            length=found.leads,
-            file=sys.stderr,
-            hidden=not sys.stderr.isatty(),
-            update_min_steps=500,
-        ) as leads:
-            write_leads(
-                draft,
-                leads,
-                about,
-                format=format,
-                columns=chosen or usual_columns(emails=settings.find_emails),
-            )
+        shown = chosen or usual_columns(emails=settings.find_emails)
+        with progress_bar() as bar:
+            leads = bar.track(leads_in(scratch, settings.country), found.leads, description="Writing")
+            write_leads(draft, leads, about, format=format, columns=shown)
     counts = {
         name: getattr(found, name) for name in ("client", "leads", "seen", "dropped", "calls", "unfinished")
     }

@@ -26,6 +26,8 @@ def forget(
     env_file: EnvFile = None,
 ) -> None:
     """Remove a business for everybody, and keep it out of later results."""
+    from attrs import asdict
+
     from nursery_tasks.orders import forgetting
 
     async def lift(database: "Database") -> str:
@@ -56,7 +58,7 @@ def forget(
                 _confirm(with_database(settings, preview))
             erasure = with_database(settings, erase)
             done = f"Forgot {erasure.site}. It is kept out of every order and bulk query from now on."
-            answer(as_json, _as_json(erasure), [done, *_describe(erasure, "Removed")])
+            answer(as_json, asdict(erasure, recurse=False), [done, *_describe(erasure, "Removed")])
 
 
 def _confirm(erasure: "Erasure") -> None:
@@ -72,12 +74,6 @@ def _confirm(erasure: "Erasure") -> None:
         agreed = False
     if not agreed:
         fail("Nothing was changed. To go on without being asked, give --yes.", 1)
-
-
-def _as_json(erasure: "Erasure") -> dict[str, object]:
-    from attrs import asdict
-
-    return asdict(erasure, recurse=False)
 
 
 def _describe(erasure: "Erasure", heading: str) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from daemon.cli import running
+from daemon.cli.out_file import Force
 from daemon.cli.running import EXIT_BAD_SETTINGS, fail
 
 app = typer.Typer()
@@ -54,7 +55,7 @@ def init(
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any setting. Repeatable.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    force: Force = False,
 ) -> None:
     """Write a settings file, by questions or flags.
 
@@ -102,9 +103,7 @@ def next_steps(path: Path, has_gateway: bool, local_places: bool) -> list[str]:
 
 
 def _has_gateway(given: dict[str, str]) -> bool:
-    from config.settings import Settings
-
-    return (given.get("WHATSAPP_GATEWAY") or Settings().gateway).lower() != "none"
+    return given.get("WHATSAPP_GATEWAY", "").lower() not in ("", "none")
 
 
 def _has_cloud(given: dict[str, str]) -> bool:
@@ -118,13 +117,13 @@ def _has_local_places(given: dict[str, str]) -> bool:
 def _split(assignment: str) -> tuple[str, str]:
     import difflib
 
-    from config.load import setting_names
+    from config.settings import DEFINITIONS
 
     name, equals, value = assignment.partition("=")
     if not equals:
         fail("--set takes NAME=VALUE.")
-    if (name := name.strip().upper()) not in setting_names():
-        close = difflib.get_close_matches(name, setting_names(), n=1)
+    if (name := name.strip().upper()) not in DEFINITIONS:
+        close = difflib.get_close_matches(name, DEFINITIONS, n=1)
         fail(f"{name[:40]} is not a setting." + (f" Did you mean {close[0]}?" if close else ""))
     return name, value
 
@@ -183,9 +182,10 @@ def _interview(given: dict[str, str], *, everything: bool) -> None:
 
 
 def _ask(name: str, question: str, required_because: str | None) -> str:
-    from config.write import checked, definitions
+    from config.settings import DEFINITIONS
+    from config.write import checked
 
-    secret = definitions()[name]["secret"] and name not in _SHOWN_WHILE_TYPED
+    secret = DEFINITIONS[name]["secret"] and name not in _SHOWN_WHILE_TYPED
     notes = [name, *_choices(name), *["hidden"] * secret, *["Enter skips"] * (not required_because)]
     while True:
         text = typer.prompt(f"{question} ({'; '.join(notes)})", "", hide_input=secret, show_default=False)
@@ -199,10 +199,10 @@ def _ask(name: str, question: str, required_because: str | None) -> str:
 
 def _choices(name: str) -> list[str]:
     """Only the reader knows them, and it names them when it refuses."""
-    from config.write import definitions
+    from config.settings import DEFINITIONS
 
     try:
-        definitions()[name]["read"]("?")
+        DEFINITIONS[name]["read"]("?")
     except ValueError as accepted:
         return [str(accepted)] if str(accepted).startswith("one of") else []
     return []

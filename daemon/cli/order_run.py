@@ -1,5 +1,6 @@
 """Runs ``leadline order``: confirm, search, write the file, then enter it as delivered."""
 
+import shlex
 import sys
 from itertools import count
 from pathlib import Path
@@ -7,16 +8,14 @@ from pathlib import Path
 import trio
 import typer
 from attrs import evolve, frozen
-from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as Bar
 
 from config.settings import Settings
 from daemon.cli.out_file import check_out, out_file
-from daemon.cli.reporting import answer, counted
+from daemon.cli.reporting import answer, counted, progress_bar
 from daemon.cli.running import EXIT_UNAVAILABLE, fail
 from daemon.signals import Stop, stop_on_signals
-from daemon.startup import command_database, prepare
+from daemon.startup import prepared_database
 from nursery_tasks.chat.conversation import territory_refusal
 from nursery_tasks.chat.notices import OrderNotices, sum_of
 from nursery_tasks.chat.texts import Texts
@@ -54,8 +53,7 @@ class Wishes:
 
 async def run_order(wishes: Wishes, settings: Settings) -> int:
     """Return the exit code."""
-    async with command_database(settings) as database:
-        await prepare(database)
+    async with prepared_database(settings) as database:
         request, after = await _settle_request(database, wishes)
         path = wishes.out or _free_name(request)
         request = evolve(request, format=check_out(path, force=wishes.force))
@@ -86,10 +84,10 @@ async def run_order(wishes: Wishes, settings: Settings) -> int:
             typer.confirm(f"{proposal}\nRun it?", default=True, abort=True, err=True)
 
         await gate.refresh()
-        order = await database.transaction(shell.begin, request, wishes.client, after)
         reader = CachedReader(database, settings) if settings.find_emails else None
-        search = OrderSearch(order, Progress(), database, gate, reader, settings, outwaits_refusals=False)
         try:
+            order = await database.transaction(shell.begin, request, wishes.client, after)
+            search = OrderSearch(order, Progress(), database, gate, reader, settings, outwaits_refusals=False)
             async with stop_on_signals() as stop, open_helpers() as helpers:
                 helpers.start_soon(listener.run)
                 helpers.start_soon(gate.run)
@@ -98,10 +96,10 @@ async def run_order(wishes: Wishes, settings: Settings) -> int:
                 if receipt.leads:
                     with out_file(path, force=wishes.force) as file:
                         await write_order(file, database, order, OrderNotices().about(order, receipt))
-                lines = _report(receipt, request, path, gate.closed_because)
+                lines = _report(receipt, wishes.client, path, gate.closed_because)
                 await patiently(database.transaction, shell.finish, order, receipt, lines[0])
         except records.Superseded:
-            fail("Another `leadline order --more` has taken this order over.", 1)
+            fail("Another `leadline order` has taken this order over.", 1)
         await gate.source.aclose()
         if reader:
             await reader.aclose()
@@ -145,11 +143,8 @@ def _free_name(request: Request) -> Path:
 
 async def _watch(search: OrderSearch, stop: Stop) -> None:
     """Draws the bar, and passes on Ctrl+C."""
-    console = Console(stderr=True)
     columns = (BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
-    with Bar(
-        *columns, console=console, transient=True, auto_refresh=False, disable=not console.is_terminal
-    ) as bar:
+    with progress_bar(*columns, auto_refresh=False) as bar:
         task = bar.add_task("")
         while not stop.requested.is_set():
             now = search.progress
@@ -160,8 +155,8 @@ async def _watch(search: OrderSearch, stop: Stop) -> None:
     search.stop()
 
 
-def _report(receipt: Receipt, request: Request, path: Path, pause: str | None) -> list[str]:
-    whole = receipt.ending in (Ending.COMPLETE, Ending.ENOUGH)
+def _report(receipt: Receipt, client: str | None, path: Path, pause: str | None) -> list[str]:
+    more = ["leadline", "order", "--more", *(["--client", client] if client else [])]
     reason = "it reached its budget of calls" if receipt.ending is Ending.BUDGET else pause
     lines = [
         f"Wrote {counted(receipt.leads, 'lead')} to {path}."
@@ -170,12 +165,10 @@ def _report(receipt: Receipt, request: Request, path: Path, pause: str | None) -
         receipt.verdicts.total() and sum_of(receipt, _SAY),
         receipt.calls and f"Provider calls: {receipt.calls}.",
         receipt.gap and receipt.gap.text,
-        any(area.postcode for area in request.areas)
-        and receipt.nearby_postcode
-        and _SAY("nearby", postcode=receipt.nearby_postcode),
+        receipt.nearby_postcode and _SAY("nearby", postcode=receipt.nearby_postcode),
         not receipt.leads and receipt.verdicts[Verdict.SENT_BEFORE] and "--all includes those sent before.",
         receipt.crowded and _SAY("crowded", count=receipt.crowded),
-        not whole and f"The list is partial: {reason or _SAY(f'reason_{receipt.ending}')}.",
-        receipt.has_more and "To carry on: leadline order --more",
+        receipt.partial and f"The list is partial: {reason or _SAY(f'reason_{receipt.ending}')}.",
+        receipt.has_more and f"To carry on: {shlex.join(more)}",
     ]
     return [line for line in lines if isinstance(line, str)]

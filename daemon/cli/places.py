@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from daemon.cli.reporting import answer, counted
+from daemon.cli.reporting import answer, counted, progress_bar
 from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_database
 
 if TYPE_CHECKING:
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from nursery_tasks.database.pool import Database
     from nursery_tasks.places.overture.store import Tally
 
-app = typer.Typer(help="Real businesses with no key: places from Overture Maps.", no_args_is_help=True)
+app = typer.Typer(
+    name="places", help="Real businesses with no key: places from Overture Maps.", no_args_is_help=True
+)
 
 MIN_CONFIDENCE = 0.2
 
@@ -124,12 +126,8 @@ def clear(
 
 @contextmanager
 def _progress(file: BufferedReader, tally: "Tally") -> Iterator[Callable[[], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
     size = os.fstat(file.fileno()).st_size if file.seekable() else None
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with progress_bar() as bar:
         task = bar.add_task("Importing", total=size)
         yield lambda: bar.update(
             task, description=counted(tally.places, "place"), completed=file.tell() if size else 0

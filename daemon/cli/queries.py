@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, refusals
+from daemon.cli.reporting import (
+    Encoding,
+    File,
+    SheetName,
+    answer,
+    counted,
+    describe_counts,
+    progress_bar,
+    refusals,
+)
 from daemon.cli.running import AsJson, EnvFile, read_settings, run_until_stopped, with_database
 
 if TYPE_CHECKING:
@@ -17,7 +26,7 @@ if TYPE_CHECKING:
     from nursery_tasks.maps_fetch.backlog import Counts
     from nursery_tasks.maps_fetch.entries import Entry
 
-app = typer.Typer(help="The bulk queue. Each query is a paid search.", no_args_is_help=True)
+app = typer.Typer(name="queries", help="The bulk queue. Each query is a paid search.", no_args_is_help=True)
 
 Client = Annotated[str | None, typer.Option(help="Only this client's queries.")]
 Ids = Annotated[
@@ -26,7 +35,6 @@ Ids = Annotated[
 Again = Annotated[bool, typer.Option("--again", help="Also queue searches that the client already has.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check and count, but queue nothing.")]
 
-_STATES = ("queued", "running", "retrying", "completed", "failed", "cancelled", "other")
 _WATCH_SECONDS = 1
 
 
@@ -117,10 +125,6 @@ def _queue(
     answer(as_json, value | {"ids": [] if dry_run else ids}, lines)
 
 
-def describe_counts(counts: "Counts") -> str:
-    return ", ".join(f"{n:,} {state}" for state in _STATES if (n := getattr(counts, state))) or "none"
-
-
 @app.command()
 def status(
     client: Client = None,
@@ -132,14 +136,13 @@ def status(
     from attrs import asdict
 
     from daemon.signals import until
-    from daemon.startup import command_database, prepare
+    from daemon.startup import prepared_database
     from nursery_tasks.maps_fetch import backlog
 
     settings = read_settings(env_file)
 
     async def work(stop: "Stop") -> None:
-        async with command_database(settings) as database:
-            await prepare(database)
+        async with prepared_database(settings) as database:
             tag = await backlog.tag_to_filter_by(database, client)
             if watch:
                 await until(stop.requested, partial(_watch, database, settings, tag))
@@ -172,17 +175,15 @@ async def _pauses(database: "Database", settings: "Settings") -> tuple[str | Non
 async def _watch(database: "Database", settings: "Settings", tag: str | None) -> None:
     """The bar leaves out what had finished before, which may be years of work."""
     import trio
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+    from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 
     from nursery_tasks.database.pool import patiently
     from nursery_tasks.maps_fetch import backlog
     from nursery_tasks.text import one_line
 
-    console = Console(stderr=True)
     columns = BarColumn(20), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
     earlier, shown = None, None
-    with Progress(*columns, console=console, auto_refresh=False, disable=not console.is_terminal) as progress:
+    with progress_bar(*columns, transient=False, auto_refresh=False) as progress:
         bar = progress.add_task("", total=None)
         while True:
             began = trio.current_time()
@@ -195,7 +196,7 @@ async def _watch(database: "Database", settings: "Settings", tag: str | None) ->
                 text += f"; paused: {one_line(provider_paused or 'by an admin', 100)}"
             progress.update(bar, completed=done, total=done + counts.open, description=text, refresh=True)
             line = f"{done:,}/{done + counts.open:,} {text}"
-            if not console.is_terminal and line != shown:
+            if progress.disable and line != shown:
                 typer.echo(shown := line, err=True)
             if not counts.open:
                 return

@@ -44,13 +44,16 @@ def refuse_settings(problems: tuple[str, ...]) -> NoReturn:
     )
 
 
+def settings_file(env_file: Path | None) -> Path | None:
+    return env_file or given_before_command or (Path(".env") if Path(".env").is_file() else None)
+
+
 def read_settings(env_file: Path | None, *, searching: bool = False, daemon: bool = False) -> "Settings":
     """Also sets up logging. Only the daemon logs its progress; other commands log what goes wrong."""
     from config.load import SettingsError, load_settings
 
-    default = Path(".env") if Path(".env").is_file() else None
     try:
-        loaded = load_settings(os.environ, env_file or given_before_command or default, searching=searching)
+        loaded = load_settings(os.environ, settings_file(env_file), searching=searching)
     except SettingsError as error:
         refuse_settings(error.problems)
 
@@ -113,11 +116,10 @@ def run_until_stopped(
 
 def with_database(settings: "Settings", work: "Callable[[Database], Awaitable[T]]") -> T:
     """Run *work* on the migrated database."""
-    from daemon.startup import command_database, prepare
+    from daemon.startup import prepared_database
 
     async def prepared() -> T:
-        async with command_database(settings) as database:
-            await prepare(database)
+        async with prepared_database(settings) as database:
             return await work(database)
 
     return run_async(prepared, settings)

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from nursery_tasks.database.pool import Database
     from nursery_tasks.orders.lists import Owner, SuppressionList
 
-app = typer.Typer(help="Lists of businesses that a client or a person already has.", no_args_is_help=True)
+app = typer.Typer(
+    name="suppress", help="Lists of businesses that a client or a person already has.", no_args_is_help=True
+)
 
 Number = Annotated[
     int, typer.Argument(metavar="LIST", min=1, max=2**63 - 1, help="The list's number, from: suppress list")

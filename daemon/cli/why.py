@@ -8,7 +8,7 @@ from daemon.cli.reporting import answer
 from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_database
 
 if TYPE_CHECKING:
-    from daemon.explanation import Finding
+    from daemon.explanation import Story
     from nursery_tasks.database.pool import Database
 
 app = typer.Typer()
@@ -35,15 +35,15 @@ def why(
 
     sought = " ".join(name)
 
-    async def work(database: "Database") -> "list[Finding]":
+    async def work(database: "Database") -> "list[Story]":
         asker = await find_asker(database, account)
         return explain(asker, sought, await find_traces(database, asker, sought))
 
     try:
-        findings = with_database(read_settings(env_file), work)
+        stories = with_database(read_settings(env_file), work)
     except BadInput as refusal:
         fail("\n".join(refusal.args))
     lines = []
-    for finding in findings:
-        lines += [one_line(finding.subject, 300), *(f"  {one_line(event, 1000)}" for event in finding.events)]
-    answer(as_json, list(map(asdict, findings)), lines)
+    for story in stories:
+        lines += [one_line(story.subject, 300), *(f"  {one_line(event, 1000)}" for event in story.events)]
+    answer(as_json, list(map(asdict, stories)), lines)

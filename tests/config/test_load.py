@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import config
-from config.load import SettingsError, load_settings, setting_names
-from config.settings import Settings
+from config.load import SettingsError, load_settings
+from config.settings import DEFINITIONS, Settings
 from tests.fakes.harness import settings_of
 
 EXAMPLE = Path(config.__file__).with_name("example.env")
@@ -95,7 +95,7 @@ def test_the_example_file_and_the_manual_list_every_setting():
     in_example = re.findall(r"^#? ?([A-Z_]+)=", EXAMPLE.read_text(), re.MULTILINE)
     manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
     in_manual = re.findall(r"^\| `([A-Z_]+)`", manual, re.MULTILINE)
-    assert sorted(in_example) == sorted(in_manual) == sorted(setting_names())
+    assert sorted(in_example) == sorted(in_manual) == sorted(DEFINITIONS)
 
 
 def test_the_manual_gives_the_real_defaults():

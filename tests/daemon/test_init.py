@@ -11,7 +11,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from config.load import load_settings, setting_names
+from config.load import load_settings
+from config.settings import DEFINITIONS
 from config.write import checked, settings_text
 from daemon.cli import app, init, running
 from tests.fakes.process import LEADLINE, PATIENCE, clean_environment
@@ -49,7 +50,7 @@ def test_flags_make_a_private_file_that_lists_every_setting(command):
     settings = read()
     assert (settings.provider_key, settings.gateway, settings.daily_limit) == (KEY, "waha", 9)
     assert stat.S_IMODE(DOT_ENV.stat().st_mode) == 0o600
-    assert [name for name in setting_names() if f"{name}=" not in DOT_ENV.read_text()] == []
+    assert [name for name in DEFINITIONS if f"{name}=" not in DOT_ENV.read_text()] == []
     assert list(Path().iterdir()) == [DOT_ENV]
 
 
