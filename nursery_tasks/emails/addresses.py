@@ -29,23 +29,28 @@ _LABELS = frozenset(
     "e m t e-mail email mail mailto mail_outline alternate_email envelope send correo courriel at us".split()
 )
 
-_AT_WORDS = "arobase|arrobase|arroba|chiocciola|apenstaartje|małpa"
+_AT_WORDS = "arobase|arrobase|arroba|chiocciola|apenstaartje|małpa|snabel-a|kukac|zavináč"
+_SYMBOLS = "★☆●○◎◆◇■□▲△※#*"
 _DOT_WORDS = "dot|punkt|point|punto|ponto|punt|kropka"
 _SPELLED_AT = re.compile(
-    rf"[\[({{<] ?(?:at|ät|a|@|{_AT_WORDS}) ?[\])}}>]|([ _-])(?:{_AT_WORDS})\1|(?P<plain> (?:at|@) |_at_|-at-)"
+    rf"[\[({{<] ?(?:at|ät|a|@|{_AT_WORDS}) ?[\])}}>]|([ _-])(?:{_AT_WORDS})\1"
+    rf"|(?P<plain> at | @ ?|@ |_at_|-at-|(?P<symbol>[{_SYMBOLS}])(?=[a-z0-9-]{{1,63}}+\.[a-z]))"
 )
 _SPELLED_DOT = re.compile(rf" ?[\[({{<] ?(?:{_DOT_WORDS}|\.) ?[\])}}>] ?| (?:{_DOT_WORDS}) |_dot_|-dot-")
 _ANY_SPELLED_DOT = re.compile(rf"[\[({{< _-](?:{_DOT_WORDS}|\.(?=[\])}}>]))")
 # Most text has none of these, and is spared the slower search.
+_HINTS = ("@", "_at_", "-at-", "arob", "arrob", *_AT_WORDS.split("|")[3:], *_SYMBOLS)
 _BRACKETED_AT = re.compile(r"[\[({<] ?(?:at|ät|a) ?[\])}>]")
-_HINTS = ("@", "_at_", "-at-", "[.]", "(.)", *_AT_WORDS.split("|"), *_DOT_WORDS.split("|"))
+_AT_A_DOMAIN = re.compile(rf" at [\w-]{{1,63}}+(?:\.\w| ?[\[({{<]| (?:{_DOT_WORDS}) )")
+_MAIL_LABEL = re.compile(r"mail(?: address)?(?: us| me)?(?: ?:| at)\s*\Z")
+_BACKWARDS = re.compile(r"[a-z0-9.@_-]++", re.IGNORECASE)
 _INVITATION = re.compile(r"(?:mail|correo|courriel|write to)\b[^.]{0,15}\Z|(?:\A|[\n:]| at) *\Z")
 _NOT_BOXES = frozenset(
     """us me him her them it we are is online out here now today more website site web page store shop visit
     available found located directly anytime team staff or and email e-mail mail
     book order buy apply register subscribe donate follow only live""".split()
 )
-_ROLES = frozenset("info hello contact kontakt contacto enquiries sales bonjour hola".split())
+_ROLES = frozenset("info hello contact kontakt contacto contato enquiries sales bonjour hola".split())
 
 
 def plain(text: str) -> str:
@@ -153,25 +158,43 @@ def _domain(run: str) -> str:
     return first if rest and "." in first and has_real_ending(first) else domain
 
 
+def backwards(text: str, tries: Iterable[object]) -> Iterator[tuple[str, int]]:
+    """What would be an address if CSS turned it round. The caller judges whether it is one."""
+    for sign in signs(text, tries):
+        box = _BACKWARDS.match(text, sign + 1, sign + _REACH)
+        domain = _BACKWARDS.match(text[max(0, sign - _REACH) : sign][::-1])
+        if box and domain and (address := valid(f"{box[0].rstrip('.')[::-1]}@{domain[0]}")):
+            yield address, sign - len(domain[0])
+
+
+def _has_bracketed_at(text: str) -> bool:
+    return any(bracket in text for bracket in "[({<") and _BRACKETED_AT.search(text) is not None
+
+
 def spelled_out(text: str, tries: Iterable[object]) -> Iterator[tuple[str, int]]:
     """Addresses such as "info [at] acme [dot] com", in lower-case *text* without seams."""
-    if not (any(hint in text for hint in _HINTS) or _BRACKETED_AT.search(text)):
+    if not (any(hint in text for hint in _HINTS) or _AT_A_DOMAIN.search(text) or _has_bracketed_at(text)):
         return
     for sign, _ in zip(_SPELLED_AT.finditer(text), tries, strict=False):
         after = text[sign.end() : sign.end() + 100]
-        dots_are_spelled = _ANY_SPELLED_DOT.search(after, 0, 50) is not None
-        if sign[0] == " at " and not dots_are_spelled:  # "find us at acme.com"
+        if sign[0] == " at " and not _AT_A_DOMAIN.match(text, sign.start()):
             continue
         before = _SPELLED_DOT.sub(".", text[max(0, sign.start() - 100) : sign.start()]).rstrip(" ")
         found = around(f"{before}@{_SPELLED_DOT.sub('.', after).lstrip(' ')}", len(before))
         if not found:
             continue
         box, _, domain = found[0].partition("@")
-        if sign[0] == " at " and domain in after:
-            continue
-        if sign["plain"] and not (
-            box in _ROLES or (box not in _NOT_BOXES and _INVITATION.search(before[: found[1]]))
-        ):
+        lead_in = before[: found[1]]
+        # "More info at acme.com" and "Instagram @acme.shop" are no addresses, so these need a label.
+        if sign[0] in (" at ", " @") and domain in after:
+            is_meant = box not in _NOT_BOXES and bool(_MAIL_LABEL.search(lead_in))
+        elif sign["symbol"]:
+            is_explained = "@" in after.partition("\n")[0]  # "(change the star to @)"
+            is_meant = box in _ROLES or is_explained or bool(_MAIL_LABEL.search(lead_in))
+        else:
+            is_invited = box not in _NOT_BOXES and bool(_INVITATION.search(lead_in))
+            is_meant = not sign["plain"] or box in _ROLES or is_invited
+        if not is_meant:
             continue
         if not domain.startswith("www."):
             yield found[0], max(0, sign.start() - len(box))

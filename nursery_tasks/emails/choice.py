@@ -24,6 +24,16 @@ _LAST_BOX = re.compile(
     r"|accounts|accounting"
     r"|security|newsletter|accessibility)(?:[._-].*)?"
 )
+_DEPARTMENT = re.compile(
+    r"sales|support|service|help|admin|orders?|bookings?|events?|head-?office|hq|customer.*"
+)
+# Italy's certified mail, which every firm must have. It is for legal notices.
+_CERTIFIED = re.compile(
+    r"[@.](?:\w*pec|pec\w+|legalmail|postecert|cert|sicurezzapostale)\.(?:[\w.-]+\.)?(?:it|eu)\Z"
+)
+_EXAMPLE = re.compile(
+    r"(?:\be\.g\.|for example|example:|\bz\. ?b\.|\bej\.|ejemplo:|exemple ?:|\bex ?[.:]+)[ ,:]*\Z"
+)
 _THIRD_PARTY = re.compile(
     r"(?:design(?:ed)?|develop(?:ed|ment)|built|made|created|powered|hosted|maintained|managed"
     r"|site|theme|template"
@@ -71,6 +81,12 @@ def choose(
             owner = _owner(sighting, kind, domains, names, title)
             if owner is not None:
                 judged.append((Owner.THIRD_PARTY if page.is_parked else owner, kind, page, sighting))
+    branch = _branch_boxes(pages, [seen.address for owner, _, _, seen in judged if owner <= Owner.NAMESAKE])
+    judged = [
+        (owner, kind, page, seen)
+        for owner, kind, page, seen in judged
+        if not (branch and kind is not Kind.LISTED and _is_other_branch(seen.address, branch))
+    ]
     has_own = any(
         owner <= Owner.NAMESAKE and not is_last_resort(seen.address) for owner, _, _, seen in judged
     )
@@ -81,6 +97,7 @@ def choose(
             off_domain,
             is_last_resort(sighting.address),
             sighting.method == "script",
+            sighting.address not in branch,
             is_branch and kind is not Kind.LISTED,
             owner,
             kind is Kind.LEGAL,
@@ -95,7 +112,30 @@ def choose(
 
 
 def is_last_resort(address: str) -> bool:
-    return _LAST_BOX.fullmatch(address.partition("@")[0]) is not None
+    return bool(_LAST_BOX.fullmatch(address.partition("@")[0]) or _CERTIFIED.search(address))
+
+
+def _branch_boxes(pages: Sequence[tuple[Kind, Page]], own: list[str]) -> set[str]:
+    """The addresses that are named after the listed page, as leeds@ is after /shops/leeds."""
+    if not pages or pages[0][0] is not Kind.LISTED:
+        return set()
+    words = [_squeeze(word) for word in pages[0][1].url.path.split("/")]
+    words += _NOT_LETTERS.split(pages[0][1].url.path.lower())
+    return {
+        address
+        for address in own
+        if len(box := _squeeze(address.partition("@")[0])) >= 4 and box in words and not _is_for_all(address)
+    }
+
+
+def _is_other_branch(address: str, branch: set[str]) -> bool:
+    is_sibling = address.partition("@")[2] in {own.partition("@")[2] for own in branch}
+    return is_sibling and address not in branch and not _is_for_all(address)
+
+
+def _is_for_all(address: str) -> bool:
+    box = address.partition("@")[0]
+    return any(pattern.fullmatch(box) for pattern in (_GENERAL_BOX, _DEPARTMENT, _LAST_BOX))
 
 
 def _owner(sighting: Sighting, kind: Kind, domains: set[str], names: set[str], title: str) -> Owner | None:
@@ -106,7 +146,9 @@ def _owner(sighting: Sighting, kind: Kind, domains: set[str], names: set[str], t
         return None
     if domain in domains:
         return Owner.OWN_DOMAIN
-    is_free = is_shared_mail(host)
+    if _EXAMPLE.search(sighting.before[-20:]):
+        return None
+    is_free = is_shared_mail(host) or bool(_CERTIFIED.search(sighting.address))
     name = _squeeze(box if is_free else domain.partition(".")[0])
     is_namesake = any(_alike(name, own) for own in names)
     is_in_title = len(name) >= 6 and name in title
@@ -121,14 +163,14 @@ def _owner(sighting: Sighting, kind: Kind, domains: set[str], names: set[str], t
     if is_namesake:
         return Owner.NAMESAKE
     lead_in = _lead_in(sighting.before, whole=kind in (Kind.IMPRINT, Kind.LEGAL))
-    if _THIRD_PARTY.search(lead_in):
+    if sighting.by_visitor or _THIRD_PARTY.search(lead_in):
         return Owner.THIRD_PARTY
-    if is_in_title:
+    if is_in_title or (len(box) >= 6 and _squeeze(box) in names):  # acmedental@ at a small provider
         return Owner.NAMESAKE
     if is_free:
         return Owner.FREE_MAIL
     is_offered = kind in (Kind.CONTACT, Kind.IMPRINT) or _LABEL.search(lead_in) or _GENERAL_BOX.fullmatch(box)
-    return Owner.OFFERED if is_offered and kind is not Kind.LEGAL else Owner.THIRD_PARTY
+    return Owner.OFFERED if is_offered and kind < Kind.LEGAL else Owner.THIRD_PARTY
 
 
 def _lead_in(before: str, *, whole: bool) -> str:

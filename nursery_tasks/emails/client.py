@@ -1,14 +1,14 @@
 """The requests of one visit: GETs on a kept-alive connection, made only while it is our turn at the host.
 
-It speaks h11 on the dialler's stream, since httpx would dial for itself. A turn lasts until the visit ends or
-moves to another host, so of many visits to one chain the first ones finish rather than all running late.
+A turn lasts until the visit ends or moves to another host, so of many visits to one chain the first ones
+finish rather than all running late.
 """
 
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from weakref import WeakValueDictionary
 
-import h11
 import trio
 from attrs import frozen
 
@@ -16,14 +16,13 @@ from nursery_tasks.emails.dialler import Dialler
 from nursery_tasks.emails.failure import Failure
 from nursery_tasks.emails.findings import Blank
 from nursery_tasks.emails.urls import Url
+from nursery_tasks.http_connection import BrokenReply, HttpConnection, request_head
 
 USER_AGENT = "Leadline/0.1 (reads a business's contact pages; obeys robots.txt)"
 MAX_BYTES = 2 * 2**20
-_MAX_FRAMING_BYTES = 2**18
 # Few pages are larger than this while still compressed. Only so many of those are in memory at once.
 _LARGE_BYTES = 2**17
 _LARGE_AT_ONCE = 16
-_EVENTS_PER_STEP = 32
 _HEADERS = [
     ("User-Agent", USER_AGENT),
     ("Accept", "text/html,application/xhtml+xml,text/plain;q=0.8,*/*;q=0.1"),
@@ -67,7 +66,8 @@ class Reply:
 
 
 def _is_text(headers: Mapping[str, str]) -> bool:
-    return headers.get("content-type", "text/").lower().startswith(("text/", "application/xhtml"))
+    kind = headers.get("content-type", "text/").lower()
+    return kind.startswith(("text/", "application/xhtml")) or "javascript" in kind
 
 
 class Commons:
@@ -90,8 +90,7 @@ class Client:
         self._turn: trio.Lock | None = None
         self._holds_large_body = False
         self._origin = ""
-        self._stream: trio.abc.Stream | None = None
-        self._http = h11.Connection(h11.CLIENT)
+        self._http: HttpConnection | None = None
         self._head: tuple[int, dict[str, str]] | None = None
         self._body = bytearray()
 
@@ -120,11 +119,9 @@ class Client:
             try:
                 await self._exchange(url, any_type)
                 problem = ""
-            except (trio.BrokenResourceError, h11.ProtocolError, OSError):
+            except (BrokenReply, OSError):
                 problem = "The reply is broken"
-        if self._http.our_state is h11.DONE and self._http.their_state is h11.DONE:
-            self._http.start_next_cycle()
-        else:
+        if problem or not (self._http and self._http.reusable):
             await self._hang_up()
         raw, self._body = bytes(self._body), bytearray()
         if self._head is None:
@@ -141,43 +138,21 @@ class Client:
                 self._turn = None
 
     async def _exchange(self, url: Url, any_type: bool) -> None:
-        if self._stream and self._origin == url.origin:
-            try:
-                return await self._ask(self._stream, url, any_type)
-            except (trio.BrokenResourceError, h11.ProtocolError):
-                if self._head:  # Otherwise the server had closed the idle connection.
-                    raise
-        await self._hang_up()
-        self._stream, self._origin = await self._commons.dialler.dial(url), url.origin
-        return await self._ask(self._stream, url, any_type)
-
-    async def _ask(self, stream: trio.abc.Stream, url: Url, any_type: bool) -> None:
-        request = h11.Request(method="GET", target=url.target, headers=[("Host", url.authority), *_HEADERS])
-        await stream.send_all(self._http.send(request) + self._http.send(h11.EndOfMessage()))
-        received = events = 0
-        while len(self._body) < MAX_BYTES and received < MAX_BYTES + _MAX_FRAMING_BYTES:
-            event = self._http.next_event()
-            if event is h11.NEED_DATA:
-                if len(self._body) > _LARGE_BYTES and not self._holds_large_body:
-                    await self._commons.large_bodies.acquire()
-                    self._holds_large_body = True
-                data = await stream.receive_some()
-                received += len(data)
-                self._http.receive_data(bytes(data))
-            elif isinstance(event, h11.Response):
-                headers = {name.decode(): value.decode(errors="replace") for name, value in event.headers}
-                self._head = event.status_code, headers
-                if not (any_type or _is_text(headers)):
-                    return
-            elif isinstance(event, h11.Data):
-                self._body += event.data
-            elif not isinstance(event, h11.InformationalResponse):
-                break
-            events += 1
-            if events % _EVENTS_PER_STEP == 0:  # One read can hold ten thousand one-byte chunks.
-                await trio.lowlevel.checkpoint()
-        if self._head is None:
-            raise h11.RemoteProtocolError("no reply")
+        request = request_head("GET", url.target, [("Host", url.authority), *_HEADERS])
+        if self._http and self._origin == url.origin:
+            with suppress(BrokenReply):  # The server may have closed the idle connection.
+                self._head = await self._http.ask(request)
+        if not (self._http and self._head):
+            await self._hang_up()
+            self._http, self._origin = HttpConnection(await self._commons.dialler.dial(url)), url.origin
+            self._head = await self._http.ask(request)
+        if not (any_type or _is_text(self._head[1])):
+            return
+        while len(self._body) < MAX_BYTES and (piece := await self._http.receive_some()):
+            self._body += piece
+            if len(self._body) > _LARGE_BYTES and not self._holds_large_body:
+                await self._commons.large_bodies.acquire()
+                self._holds_large_body = True
 
     def _drop_large_body(self) -> None:
         if self._holds_large_body:
@@ -185,7 +160,6 @@ class Client:
             self._commons.large_bodies.release()
 
     async def _hang_up(self) -> None:
-        stream, self._stream = self._stream, None
-        if stream:
-            self._http = h11.Connection(h11.CLIENT)
-            await trio.aclose_forcefully(stream)
+        http, self._http = self._http, None
+        if http:
+            await http.aclose()

@@ -56,7 +56,7 @@ class Fetcher:
             if reply.status == 503 and _CHALLENGE in reply.body(_SMALL_BYTES):
                 raise Failure(Blank.BLOCKED, "A challenge page")
             _check(reply)
-            page = await self.parser.run(partial(self._read, reply, url), small=_is_small(reply))
+            page = await self.parser.run(partial(self._read, reply, url), small=False)
             if page.is_challenge:
                 raise Failure(Blank.BLOCKED, "A challenge page")
             if page.forward in (None, url) or page.sightings:
@@ -66,9 +66,14 @@ class Fetcher:
 
     def _read(self, reply: Reply, url: Url, pause: Callable[[], None]) -> Page:
         body = reply.body()
-        source = decode(body, reply.headers.get("content-type", ""))
-        if reply.cut_short or len(body) >= MAX_BYTES:
-            source = source[: source.rfind("<") + 1]  # The cut may have made acme.co of acme.com.
+        pause()
+        content_type = reply.headers.get("content-type", "")
+        source = decode(body, content_type)
+        is_script = "javascript" in content_type.lower()
+        if reply.cut_short or len(body) >= MAX_BYTES:  # The cut may have made acme.co of acme.com.
+            source = source[: source.rfind('"' if is_script else "<") + 1]
+        if is_script:
+            source = "<script>" + source.replace("</", "<\\/")
         return read_page(source, url, decoding=self._decoding, pause=pause)
 
     async def _is_allowed(self, client: Client, url: Url) -> bool:

@@ -15,7 +15,10 @@ _FILLER_BOX = re.compile(
     r"|nombre|nome|correo|adresse)|user(?:name)?|name|filler|example|exemple|ejemplo|exemplo|beispiel|sample"
     r"|someone|somebody|x{3,}|(?:john|jane)[._-]?doe|first(?:name)?[._]last(?:name)?|firstname"
     r"|vorname[._]nachname|pr[eé]nom[._]nom|nom[._]pr[eé]nom|nombre[._]apellido|nome[._]cognome"
-    r"|(?:max|erika)[._]mustermann"
+    r"|(?:max|erika)[._]mustermann|name[._](?:sur|last|nach|vor)name|etunimi(?:[._]sukunimi)?"
+    r"|f[oö]rnamn[._]efternamn|fornavn[._]e[ft]ternavn|voornaam(?:[._]achternaam)?|imi[eę][._]nazwisko"
+    r"|jm[eé]no[._]p[rř][ií]jmen[ií]|nome[._](?:sobrenome|apelido)|ad[._]soyad|vorname|pr[eé]nom"
+    r"|(?:initial|[a-z])[._](?:surname|lastname|nachname)|firstname[._-]?(?:sur|last)name"
 )
 _FILLER_DOMAIN = re.compile(
     r"(?:^|\.)(?:example|exemple|ejemplo|exemplo|esempio|beispiel|domain|dominio|domaine|company|website"
@@ -26,6 +29,7 @@ _FILLER_DOMAIN = re.compile(
 )
 _TEMPLATE_ADDRESS = re.compile(
     r"(?:info|contact|hello|mail|e-?mail|test|me|support)@(?:email|mail)\.com|email@gmail\.com"
+    r"|(?:rating|top)@mail\.ru"  # the label of a visitor counter
 )
 _PLATFORM_DOMAIN = re.compile(
     r"(?:^|\.)(?:(?:wix|wixpress|shopify|squarespace|godaddy|secureserver|weebly|wordpress|automattic|webflow"
@@ -38,6 +42,10 @@ _PLATFORM_DOMAIN = re.compile(
 _ASSET = re.compile(r"@\d+(?:\.\d+)?x[\w.-]*\.(?:zip|mov|ai|ps)\Z|@v?\d+\.\d+|\.(?:zip|mov)\Z")
 
 
+# For the reader to take out. We repair nothing.
+_DECOY = re.compile(r"no[._-]?spam|remove[._-]?(?:this|me)")
+
+
 def is_junk(address: str, *, at_own_domain: bool) -> bool:
     box, _, domain = address.partition("@")
     if _UNUSABLE_BOX.fullmatch(box) or _FILLER_BOX.fullmatch(box):
@@ -47,4 +55,5 @@ def is_junk(address: str, *, at_own_domain: bool) -> bool:
         or _PLATFORM_DOMAIN.search(domain)
         or _TEMPLATE_ADDRESS.fullmatch(address)
         or _ASSET.search(address)
+        or _DECOY.search(address)
     )

@@ -15,43 +15,80 @@ class Kind(IntEnum):
 
     LISTED = 0
     CONTACT = 1
-    IMPRINT = 2
-    TEAM = 3
-    ABOUT = 4
-    LEGAL = 5
+    PART = 2  # of the page that leads to it: a frame, the site behind a splash page, an empty page's script
+    IMPRINT = 3
+    TEAM = 4
+    ABOUT = 5
+    LEGAL = 6
+    OTHER = 7
 
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_SEPARATORS = re.compile(r"[\s_+/.=?&\x00-]+")
+_SEPARATORS = re.compile(r"""[\s_+/.=?&\x00'"’(),:!¿¡»›>-]+""")
 
 
 def _words(text: str) -> str:
     if not text.isascii():
         text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return _SEPARATORS.sub(" ", text.lower())
+    return _SEPARATORS.sub(" ", f" {text.lower()} ")
 
 
+# What may stand anywhere, and what must begin a word. The second is much quicker to search for.
 _KINDS = {
-    Kind.CONTACT: r"contact(?!less|ologie| ?lens|linsen)|kontakt(?!lins)|contatt|contato"
-    r"|contacte|get in touch"
-    r"|reach us|reach out|find us|e?mail us|write to us|enquir|inquir|say hello|talk to us|fale conosco"
-    r"|nous joindre|nous ecrire|ecrivez|escribenos|scrivici|iletisim|bize ulas|yhteys"
-    r"|kapcsolat|hubungi|lien he"
-    r"|контакт|επικοινων|اتصل|تواصل|تماس|צור קשר|संपर्क|ติดต่อ|联系|聯絡|聯繫|問い合わせ|問合せ|문의|연락",
-    Kind.IMPRINT: r"impressum|imprint|mentions legales|aviso legal|legal notice|note legali"
-    r"|colofon|特定商取引",
-    Kind.TEAM: r"\b(?:team|staff|our people|equipe|equipo|equipa|mitarbeiter|ansprechpartner"
-    r"|attorneys|doctors)\b",
-    Kind.ABOUT: r"\babout|\bu?e?ber uns|qui sommes|a propos|quienes somos|nosotros|sobre nos"
-    r"|quem somos|chi siamo"
-    r"|over ons|om oss?\b|\bo nas\b|hakkimizda|our story|who we are|\blocations?\b|\bvisit\b"
-    r"|anfahrt|dove siamo"
-    r"|donde estamos|\bsupport\b|\bhelp\b|customer service|\binfo\b|о нас|من نحن|关于|会社概要",
-    Kind.LEGAL: r"privacy|datenschutz|privacidad|confidentialite|\bterms\b|\blegal\b|\bagb\b"
-    r"|\bcgv\b|\bfaqs?\b|الخصوصية",
+    Kind.CONTACT: (
+        r"contact(?!less|ologie| ?lens|linsen)|kontakt(?!lins)"
+        r"|контакт|связ|επικοινων|اتصل|تواصل|تماس|צור קשר"
+        r"|צרו קשר|संपर्क|ติดต่อ|联系|聯絡|聯繫|問い?合わ?せ|문의|연락",
+        r"contatt|contato|(?:get|keep|stay) ?in ?touch|reach (?:us|out|me)"
+        r"|find ?us|e?mail (?:us|me)|write (?:to )?us"
+        r"|enquir|inquir|say (?:hello|hi) |(?:talk|speak) (?:to|with) |let ?s (?:talk|chat|connect)|connect "
+        r"|drop (?:us|me) |message us|work with (?:us|me)|hire (?:us|me)|fale (?:con|com)|atendimento"
+        r"|nous (?:joindre|ecrire|trouver)|ecrivez|coordonnees"
+        r"|escrib[ei]nos|escribeme|hablemos|scrivici|recapiti"
+        r"|schreiben sie|schreib uns|erreichen|anfrage|bereikbaar|iletisim|bize ulas|yhtey[sd]|kapcsolat"
+        r"|elerhetoseg|hubungi|kontak |lien he|napisz|o?toiawase|hafa samband|susisiek",
+    ),
+    Kind.IMPRINT: (
+        "impressum|特定商取引",
+        r"imprint|impresum|mentions? legales?|avis(?:o)? legal|legal notice|note legali|colofon|offenlegung",
+    ),
+    Kind.TEAM: (
+        "mitarbeiter|ansprechpartner",
+        r"(?:team|staff|our people|equipe|equipo|equipa|attorneys|doctors|medewerkers|zespol) ",
+    ),
+    Kind.ABOUT: (
+        "о нас|من نحن|关于|關於|会社概要|会社案内|店舗情報|アクセス|오시는",
+        r"about|u?e?ber (?:uns|mich)|qui sommes|a propos"
+        r"|quienes somos|nosotros|sobre |quem somos|chi siamo|chi sono"
+        r"|over (?:ons|mij)|om oss? |o nas |o firmie|hakkimizda"
+        r"|our story|who we are|locations? |visit |anfahrt"
+        r"|dove siamo|donde estamos|ubicacion|como llegar"
+        r"|onde estamos|support |help |customer (?:service|care)"
+        r"|infos? |directions|hours |acces |standort|(?:a|free) (?:quote|estimate)|devis |presupuesto",
+    ),
+    Kind.LEGAL: (
+        "privacy|datenschutz|الخصوصية|конфиденциальн|プライバシー|隐私",
+        r"privacidad|confidentialite|terms |legal |agb "
+        r"|cg[uv] |faqs? |refund|returns? |polic(?:y|ies) |politi[ck]"
+        r"|polityka|conditions |condiciones|termini |termos |voorwaarden|widerruf|regulamin|tietosuoja"
+        r"|integritet|personvern|kvkk|frequently asked|preguntas frecuentes|accessibility",
+    ),
 }
 # Decomposed like the text that they are tried on.
-_PATTERNS = {kind: re.compile(unicodedata.normalize("NFKD", words)) for kind, words in _KINDS.items()}
+_PATTERNS = {
+    kind: re.compile(unicodedata.normalize("NFKD", f"{anywhere}| (?:{beginnings})"))
+    for kind, (anywhere, beginnings) in _KINDS.items()
+}
+_WAY_IN = re.compile(
+    r" (?:en|fr|de|es|it|nl|pt|english|francais|deutsch|espanol|italiano|nederlands|portugues"
+    r"|enter|entrer|entrar|entra|weiter|continue|skip intro) "
+)
+# Pages that say little of the business itself, and much of other people.
+_ASIDE = re.compile(
+    r"blog|news|galler|galeri|photo|categor|collections|search|account|log-?in|cart|feed|review|testimonial"
+    r"|links|partner|sponsor|resources|guestbook|forum|members|directory|/20\d\d/|@",
+    re.IGNORECASE,
+)
 _FILE = re.compile(
     r"\.(?:pdf|jpe?g|png|gif|webp|svg|zip|docx?|xlsx?|mp[34]|css|js|xml|ics|vcf)\Z", re.IGNORECASE
 )
@@ -84,6 +121,16 @@ def kind_of(href: str, label: str) -> Kind | None:
     label = " ".join(label.split())
     words = _words(f"{unquote(href)} | {label if len(label) <= _LONGEST_LABEL else ''}")
     return next((kind for kind, pattern in _PATTERNS.items() if pattern.search(words)), None)
+
+
+def is_way_in(href: str, label: str) -> bool:
+    """Whether a splash page's link chooses a language or enters the site."""
+    return _WAY_IN.search(_words(f"{href} | {label[:_LONGEST_LABEL]}")) is not None
+
+
+def is_navigation(href: str) -> bool:
+    """Whether a link with no telling word may still be one of the site's main pages."""
+    return href.strip("/").count("/") <= 1 and ":" not in href and len(href) <= 40 and not _ASIDE.search(href)
 
 
 def is_page(url: Url) -> bool:

@@ -8,17 +8,19 @@ from bisect import bisect
 from collections.abc import Callable, Iterator
 from itertools import accumulate, islice
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from nursery_tasks.emails import addresses
-from nursery_tasks.emails.links import Kind, is_page, kind_of, social_profile
-from nursery_tasks.emails.markup import SEAM, Markup, parse_markup, unescape
+from nursery_tasks.emails import addresses, cloaks
+from nursery_tasks.emails.links import Kind, is_navigation, is_page, is_way_in, kind_of, social_profile
+from nursery_tasks.emails.markup import SEAM, Markup, parse_markup
 from nursery_tasks.emails.urls import Url, parse_url
+from nursery_tasks.places.domains import is_shared_mail, owned_domain
 
 Pause = Callable[[], None]
 
 _MAX_SIGHTINGS = 100  # each from tags, text and scripts
 _MAX_LINKS = 30
+_MAX_OTHERS = 5  # links with no telling word, and parts of a page
 _MAX_SOCIALS = 12
 _MAX_SIGNS = 2000  # looked at by each method
 _CONTEXT = 250
@@ -31,8 +33,13 @@ _SOCIAL_HINT = re.compile(
     r"|\.me|whatsapp|bsky"
 )
 _CLOUDFLARE_LINK = "/cdn-cgi/l/email-protection#"
+# A link that lacks its mailto:, or has a misspelt one. An editor may have put http:// in its place.
+_BARE_LINK = re.compile(
+    r"(?:https?://|e?-?mail(?: ?to)?[:;] ?|/)?([^\s/:@?]{1,64}@[\w.-]{4,100})/?", re.IGNORECASE
+)
 _SCRIPT_SIGNS = ("@", "\\u0040", "\\x40", "&#64;", "&#x40;")
-_SCRIPT_ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
+_GOES_ON = re.compile(r"""["'] ?\+ ?["'][\w.]""")
+_LIBRARY = re.compile(r"vendor|polyfill|runtime|jquery|framework|webpack|bootstrap")
 _JOINED = re.compile(r"""\+ ?["']\Z""")
 _SAME_AS = re.compile(r'"sameAs"\s*+:\s*+(\[[^\]]{0,3000}+|"[^"]{0,300}+")')
 _BUILDS_ADDRESS = re.compile(r"""mailto:["'] ?\+|mailto:\$\{|["'](?:@|&#64;)["'] ?\+|fromCharCode\(64\)""")
@@ -51,6 +58,9 @@ _PARKED = re.compile(
     r"|buy this domain|\.\w{2,6} is for sale"
     r"|domain has expired|parked (?:free|domain)|domain (?:steht zum verkauf|kaufen)|domaine est (?:à|en) ven"
     r"|dominio (?:está )?(?:en|a la|à|in) ven"
+    r"|(?:account|website|site|domain|hosting) (?:has been |is )?(?:temporarily )?suspended"
+    r"|(?:cuenta|conta|sitio) (?:ha sido |foi )?suspen[ds]|(?:compte|site) (?:a été )?suspendu"
+    r"|(?:apache2?|nginx|plesk)\b.{0,30}(?:default|test) page|default web ?site page"
 )
 
 
@@ -60,6 +70,7 @@ class Sighting:
     method: str
     before: str  # what leads up to it, in lower case
     place: int = 0  # for keeping the page's order
+    by_visitor: bool = False  # in a comment or a review
 
 
 @frozen
@@ -69,7 +80,7 @@ class Page:
     sightings: tuple[Sighting, ...]
     links: tuple[tuple[Kind, Url], ...]
     socials: tuple[str, ...]
-    forward: Url | None  # where a refresh or a frame set sends the visitor
+    forward: Url | None  # where a refresh, or a frame around another site, sends the visitor
     has_form: bool
     needs_browser: bool
     is_challenge: bool
@@ -81,30 +92,32 @@ def read_page(source: str, url: Url, *, decoding: bool, pause: Pause = lambda: N
     base = next(
         (parse_url(tag.get("href", ""), url) for name, tag, _ in markup.notes if name == "base"), None
     )
-    links, socials = _links(markup, base or url, pause)
     sightings = []
     for found in (
         _in_tags(markup, decoding, pause),
-        _in_text(markup, decoding, pause),
-        _in_scripts(markup, pause),
+        _in_text(markup, url, decoding, pause),
+        _in_scripts(markup, decoding, pause),
     ):
         for sighting in islice(_distinct(found, pause), _MAX_SIGHTINGS):
-            sightings.append(sighting)
-    words = " ".join("".join(markup.pieces[:20_000]).replace(SEAM, "")[:50_000].split(None, _SHORT_PAGE // 2))
+            sightings.append(evolve(sighting, by_visitor=sighting.place in markup.by_visitors))
+    words = " ".join("".join(markup.pieces)[:50_000].replace(SEAM, "").split(None, _SHORT_PAGE // 2))
     notice = f"{markup.title} {words}".lower() if len(words) < _SHORT_PAGE else ""
     is_thin = len(words) < _THIN_PAGE
     code = [script for kind, script in markup.scripts if "json" not in kind]
+    links, socials = _links(markup, base or url, is_thin, pause)
+    is_bare = all(kind is Kind.OTHER for kind, _ in links)
+    is_shell = is_thin and bool(code) and (len(words) < 30 or "javascript" in notice) and is_bare
     return Page(
         url,
         markup.title,
         tuple(sorted(sightings, key=lambda sighting: sighting.place)),
-        links,
+        _parts(markup, base or url, is_shell) + links,
         socials,
         _forward(markup, url) if is_thin else None,
         has_form=any(_is_form(name, tag) for name, tag, _ in markup.notes),
-        needs_browser=(is_thin and bool(code) and (len(words) < 30 or "javascript" in notice) and not links)
+        needs_browser=is_shell
         or any(len(script) < _SHORT_PAGE and _BUILDS_ADDRESS.search(script) for script in code),
-        is_challenge=not sightings and not links and _CHALLENGE.search(notice) is not None,
+        is_challenge=not sightings and is_bare and _CHALLENGE.search(notice) is not None,
         is_parked=url.site in _DOMAIN_SELLERS or _PARKED.search(notice or markup.title.lower()) is not None,
     )
 
@@ -125,40 +138,65 @@ def _tries(pause: Pause) -> Iterator[None]:
 
 
 def _in_tags(markup: Markup, decoding: bool, pause: Pause) -> Iterator[Sighting]:
-    def seen(found: list[str], method: str, piece: int) -> Iterator[Sighting]:
-        pause()
-        before = (
-            "".join(text[-_CONTEXT:] for text in markup.pieces[max(0, piece - 40) : piece]) if found else ""
-        )
-        return (Sighting(address, method, _context(before, len(before)), piece) for address in found)
-
-    for link in markup.links:
-        if link.href[:7].lower() == "mailto:":
-            yield from seen(addresses.in_mailto(link.href), "mailto", link.piece)
-        elif decoding and _CLOUDFLARE_LINK in link.href:
-            yield from seen(addresses.from_cloudflare(link.href.partition("#")[2]), "cloudflare", link.piece)
     for name, tag, piece in markup.notes:
-        if decoding and "data-cfemail" in tag:
-            yield from seen(addresses.from_cloudflare(tag["data-cfemail"]), "cloudflare", piece)
-        label = tag.get("itemprop") or tag.get("property") or tag.get("name", "")
-        value = tag.get("content", "") if label.lower().endswith(("email", "description")) else ""
-        if name not in ("input", "textarea") and (value := value or tag.get("data-email", "")):
-            yield from seen([found for found, _ in addresses.in_text(value[:500])], "markup", piece)
+        pause()
+        if name in ("input", "textarea"):
+            continue
+        for method, found in _in_tag(tag, decoding):
+            if found:
+                before = "".join(text[-_CONTEXT:] for text in markup.pieces[max(0, piece - 40) : piece])
+                yield from (Sighting(one, method, _context(before, len(before)), piece) for one in found)
 
 
-def _in_text(markup: Markup, decoding: bool, pause: Pause) -> Iterator[Sighting]:
-    plain_tries, spelled_tries = _tries(pause), _tries(pause)
+def _in_tag(tag: dict[str, str], decoding: bool) -> Iterator[tuple[str, list[str]]]:
+    href = tag.get("href") or tag.get("action", "")
+    for value in (href, *(value for key, value in tag.items() if key.startswith(("data-", "on")))):
+        if (start := value.lower().find("mailto:")) >= 0 and "+" not in value.partition("?")[0].partition(
+            "'"
+        )[2]:
+            yield "mailto", addresses.in_mailto(value[start:].rstrip("';) "))
+    if bare := _BARE_LINK.fullmatch(href):
+        yield "mailto", addresses.in_mailto(f"mailto:{bare[1]}")
+    label = tag.get("itemprop") or tag.get("property") or tag.get("name", "")
+    keys = ["data-email", "data-mail", "alt", "title", "aria-label"]
+    if label.lower().endswith(("email", "description")):
+        keys.append("content")
+    for key in keys:
+        if "@" in tag.get(key, ""):
+            yield "markup", [found for found, _ in addresses.in_text(tag[key][:500])]
+    if decoding:
+        code = href.partition(_CLOUDFLARE_LINK)[2] or tag.get("data-cfemail", "")
+        yield "cloudflare", addresses.from_cloudflare(code)
+        yield "cloaked", cloaks.in_tag(tag)
+
+
+def _in_text(markup: Markup, url: Url, decoding: bool, pause: Pause) -> Iterator[Sighting]:
+    plain_tries, spelled_tries, backward_tries = _tries(pause), _tries(pause), _tries(pause)
     for text, first_piece, ends in _slices(markup.pieces):
         pause()
         text = addresses.plain(text)
+        turned = {
+            start: address
+            for address, start in addresses.backwards(text, backward_tries)
+            if _is_likely_domain(address.partition("@")[2], url)
+        }
         for address, start in addresses.in_text(text, plain_tries):
-            yield Sighting(address, "text", _context(text, start), first_piece + bisect(ends, start))
+            if start not in turned or _is_likely_domain(address.partition("@")[2], url):
+                turned.pop(start, None)
+                yield Sighting(address, "text", _context(text, start), first_piece + bisect(ends, start))
         if decoding:
+            for start, address in turned.items():
+                yield Sighting(address, "cloaked", _context(text, start), first_piece + bisect(ends, start))
             lower = text.replace(SEAM, "").lower()
             for address, start in addresses.spelled_out(lower, spelled_tries):
                 yield Sighting(
                     address, "spelled_out", _context(lower, start), first_piece + bisect(ends, start)
                 )
+
+
+def _is_likely_domain(domain: str, url: Url) -> bool:
+    """Too telling to be spelled backwards by chance. The style that turns it may be in another file."""
+    return domain == owned_domain(url.host) or (len(domain) >= 6 and is_shared_mail(domain))
 
 
 def _slices(pieces: list[str]) -> Iterator[tuple[str, int, list[int]]]:
@@ -180,8 +218,14 @@ def _context(text: str, end: int) -> str:
     return text[max(0, end - _CONTEXT) : end].replace(SEAM, "").lower()
 
 
-def _in_scripts(markup: Markup, pause: Pause) -> Iterator[Sighting]:
+def _in_scripts(markup: Markup, decoding: bool, pause: Pause) -> Iterator[Sighting]:
     """Broken JSON-LD is common, so all scripts are searched as text."""
+    for kind, script in markup.scripts if decoding else ():
+        pause()
+        if "json" not in kind:
+            yield from (
+                Sighting(found, "cloaked", "", len(markup.pieces)) for found in cloaks.in_script(script)
+            )
     tries = _tries(pause)
     signs = (
         (kind, script, sign)
@@ -192,27 +236,28 @@ def _in_scripts(markup: Markup, pause: Pause) -> Iterator[Sighting]:
     for kind, script, sign in signs:
         if script.startswith(("@type", "@id", "@context", "@media"), sign) and script[sign - 1] in '"} ':
             continue
-        before = _unescape_script(script[max(0, sign - _CONTEXT) : sign].rstrip("\\"))
-        after = _unescape_script(script[sign : sign + _CONTEXT])
+        before = cloaks.unescape_script(script[max(0, sign - _CONTEXT) : sign].rstrip("\\"))
+        after = cloaks.unescape_script(script[sign : sign + _CONTEXT])
         # In code an apostrophe is a quote, unless it has a letter on both sides.
         found = addresses.around(re.sub(r"(?<!\w)'", '"', before) + after, len(before))
-        if found and not _JOINED.search(before[: found[1]]):  # 'sa' + 'les@acme.com'
+        if (
+            found
+            and not (  # 'sa' + 'les@acme.co' + '.uk'
+                _JOINED.search(before[: found[1]])
+                or _GOES_ON.match(after, len(found[0].partition("@")[2]) + 1)
+            )
+        ):
             method = "json_ld" if "ld+json" in kind else "script"
             yield Sighting(found[0], method, before[: found[1]].lower(), len(markup.pieces))
 
 
-def _unescape_script(text: str) -> str:
-    def letter(escape: re.Match[str]) -> str:
-        code = escape[1] or escape[2]
-        return chr(int(code, 16)) if code else escape[3] if escape[3] in "/\"'" else " "
-
-    return addresses.plain(unescape(_SCRIPT_ESCAPE.sub(letter, text)))
-
-
-def _links(markup: Markup, base: Url, pause: Pause) -> tuple[tuple[tuple[Kind, Url], ...], tuple[str, ...]]:
+def _links(
+    markup: Markup, base: Url, is_thin: bool, pause: Pause
+) -> tuple[tuple[tuple[Kind, Url], ...], tuple[str, ...]]:
     pages: dict[Url, Kind] = {}
     socials: dict[str, None] = {}
-    links = dict.fromkeys((link.href.partition("#")[0], link.label) for link in markup.links)
+    others = 0
+    links = dict.fromkeys((href.partition("#")[0], label) for href, label in markup.links)
     for kind_of_script, script in markup.scripts:
         if "ld+json" in kind_of_script and (listed := _SAME_AS.search(script)):
             links |= {(href, ""): None for href in listed[1].replace("\\/", "/").split('"')[1:40:2]}
@@ -224,11 +269,30 @@ def _links(markup: Markup, base: Url, pause: Pause) -> tuple[tuple[tuple[Kind, U
             if url and (profile := social_profile(url)):
                 socials[profile] = None
                 continue
-        kind = kind_of(href[host.end() if host else 0 :][-150:], label) if href else None
+        if not href or (not host and "@" in href):
+            continue
+        path = href[host.end() if host else 0 :][-150:]
+        kind = kind_of(path, label) or (Kind.PART if is_thin and is_way_in(path, label) else None)
+        if not kind and others < _MAX_OTHERS and is_navigation(path) and (not host or base.site in host[0]):
+            kind, others = Kind.OTHER, others + 1
         if kind and (url := parse_url(href, base)) and is_page(url):
             pages[url] = min(kind, pages.get(url, kind))
-    ranked = sorted(pages, key=lambda url: (url.site != base.site, pages[url], len(url.target)))
+    # Links with no telling word stay in the menu's order.
+    ranked = sorted(
+        pages,
+        key=lambda url: (url.site != base.site, pages[url], pages[url] != Kind.OTHER and len(url.target)),
+    )
     return tuple((pages[url], url) for url in ranked[:_MAX_LINKS]), tuple(socials)[:_MAX_SOCIALS]
+
+
+def _parts(markup: Markup, base: Url, is_shell: bool) -> tuple[tuple[Kind, Url], ...]:
+    """Frames, and the script that holds an empty page's words."""
+    sources = [tag["src"] for name, tag, _ in markup.notes if name in ("frame", "iframe") and tag.get("src")]
+    if is_shell:
+        sources += [source for source in markup.script_files if not _LIBRARY.search(source)]
+    urls = (parse_url(source, base) for source in sources[:_MAX_LINKS])
+    parts = (url for url in urls if url and url.site == base.site and (is_shell or is_page(url)))
+    return tuple((Kind.PART, url) for url in islice(parts, _MAX_OTHERS))
 
 
 def _forward(markup: Markup, url: Url) -> Url | None:
@@ -240,7 +304,8 @@ def _forward(markup: Markup, url: Url) -> Url | None:
             return parse_url(found[1], url)
         if name == "frame" and tag.get("src"):
             frames.append(tag["src"])
-    return parse_url(frames[-1], url) if frames else None
+    framed = parse_url(frames[-1], url) if frames else None
+    return framed if framed and framed.site != url.site else None
 
 
 def _is_form(name: str, tag: dict[str, str]) -> bool:

@@ -2,26 +2,49 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 import trio
 
+from nursery_tasks.turnstile import wait_own_turn
+
 T = TypeVar("T")
 
 _HOLD_SECONDS = 0.0005
+_LOOP_SECONDS = 0.008  # of CPU, which a busy machine does not inflate
+
+
+class _TooLong(Exception):
+    pass
 
 
 class Parser:
-    """Small jobs run at once. Large ones run in threads, so few that little is ever unpacked."""
+    """Small jobs run at once, and ordinary ones each in its own turn of the loop.
+
+    One that proves long starts again in a thread. Those are so few that little is ever unpacked.
+    """
 
     def __init__(self) -> None:
         # One works while the loop hands the other its next job. More would only fight for the interpreter.
         self._threads = trio.CapacityLimiter(2)
 
     async def run(self, job: Callable[[Callable[[], None]], T], *, small: bool) -> T:
-        """*job* is handed a function to call often. That is where it is cancelled."""
+        """*job* must be pure. It is handed a function to call often, which is where it is stopped."""
         if small:
             return job(lambda: None)
+        await wait_own_turn()
+        deadline = time.thread_time() + _LOOP_SECONDS
+
+        def check() -> None:
+            if time.thread_time() > deadline:
+                raise _TooLong
+
+        with suppress(_TooLong):
+            return job(check)
+        return await self._run_in_thread(job)
+
+    async def _run_in_thread(self, job: Callable[[Callable[[], None]], T]) -> T:
         held_since = time.monotonic()
 
         def pause() -> None:

@@ -15,7 +15,9 @@ from nursery_tasks.emails.urls import USUAL_PORTS, Url
 from nursery_tasks.places.domains import owned_domain
 
 _MAX_PAGES = 5
-_MAX_OF_A_KIND = 2
+# A second page of a kind comes this many kinds later than the first.
+_SETBACK = 3.5
+_WORTH_READING = (Kind.CONTACT, Kind.IMPRINT, Kind.TEAM)  # even when there is a good address
 _MAX_SOCIALS = 12
 _FEW_SIGHTINGS = 20
 
@@ -50,7 +52,7 @@ class Visit:
             except Missing:
                 continue
             except Failure as failure:
-                if not is_guess or failure.blank is Blank.NOT_READ:
+                if not (is_guess or kind is Kind.OTHER) or failure.blank is Blank.NOT_READ:
                     self.failures.append(failure)
                 if failure.blank in (Blank.BLOCKED, Blank.NOT_READ):
                     return
@@ -80,7 +82,9 @@ class Visit:
             failure = max(self.failures, key=lambda failure: failure.temporary)
             return evolve(found, blank=failure.blank, detail=failure.detail, temporary=failure.temporary)
         if any(page.is_parked for page in pages):
-            return evolve(found, blank=Blank.NONE_PUBLISHED, detail="The domain is parked or for sale")
+            return evolve(
+                found, blank=Blank.NONE_PUBLISHED, detail="The domain is parked, suspended or for sale"
+            )
         if any(page.needs_browser for page in pages):
             return evolve(found, blank=Blank.NEEDS_BROWSER)
         has_form = any(page.has_form for page in pages)
@@ -127,30 +131,51 @@ class Visit:
         """The page to read next, and whether its address is a guess."""
         if any(page.is_parked for _, page in self._pages):
             return None
-        is_served = any(not (found.off_domain or is_last_resort(found.address)) for found in self._addresses)
-        links = [link for _, page in self._pages for link in page.links if self._is_inside(link[1])]
+        good = {
+            found.address
+            for found in self._addresses
+            if not (found.off_domain or is_last_resort(found.address))
+        }
+        if self._is_settled(good):
+            return None
         kinds_tried = list(self._tried.values())
         fresh = [
             (kind, url)
-            for kind, url in links
+            for _, page in self._pages
+            for kind, url in page.links
             if _key(url) not in self._tried
-            and kinds_tried.count(kind) < (1 if is_served else _MAX_OF_A_KIND)
-            and (kind <= Kind.TEAM or not is_served)
+            and not (good and (kind not in _WORTH_READING or kind in kinds_tried))
+            and self._is_inside(url)
         ]
-        if fresh:
-            branch = self._home.path.rstrip("/") + "/"
-            kind, url = min(fresh, key=lambda link: (link[0], not link[1].path.startswith(branch)))
-            return kind, url, False
-        guess = evolve(self._home, target=root_of(self._home) + "contact")
-        if is_served or Kind.CONTACT in kinds_tried or _key(guess) in self._tried:
-            return None
-        return Kind.CONTACT, guess, True
+        branch = self._home.path.rstrip("/") + "/"
+        fresh.sort(
+            key=lambda link: (
+                link[0] is Kind.OTHER,
+                link[0] + _SETBACK * kinds_tried.count(link[0]),
+                not link[1].path.startswith(branch),
+            )
+        )
+        if not (good or Kind.CONTACT in kinds_tried or (fresh and fresh[0][0] is not Kind.OTHER)):
+            guess = evolve(self._home, target=root_of(self._home) + "contact")
+            if _key(guess) not in self._tried:
+                return Kind.CONTACT, guess, True
+        return (*fresh[0], False) if fresh else None
+
+    def _is_settled(self, good: set[str]) -> bool:
+        """Whether a contact page has given a good address at the site's own domain."""
+        return any(
+            seen.address in good
+            and owned_domain(seen.address.partition("@")[2]) == owned_domain(page.url.host)
+            for kind, page in self._pages
+            if kind is Kind.CONTACT
+            for seen in page.sightings
+        )
 
     def _is_inside(self, url: Url) -> bool:
         home = self._home
         if root_of(home) != "/":
             return url.site == home.site and url.target.startswith(root_of(home))
-        is_usual = url.port in USUAL_PORTS.values() and home.port in USUAL_PORTS.values()
+        is_usual = url.port == home.port or {url.port, home.port} <= set(USUAL_PORTS.values())
         return url.site == home.site or (is_usual and owned_domain(url.host) == owned_domain(home.host))
 
 

@@ -66,7 +66,7 @@ async def test_image_names_tracker_keys_and_junk_are_not_addresses(sites):
         ({"/": Answer("%PDF", headers={"Content-Type": "application/pdf"})}, Blank.NONE_PUBLISHED, False),
         ({"/": MENU, "/contact": "<form><textarea></textarea></form>"}, Blank.FORM_ONLY, False),
         ({"/": '<div id="root"></div><script src="app.js"></script>'}, Blank.NEEDS_BROWSER, False),
-        ({"/": MENU + "<script>write('a' + '@' + 'acme.test')</script>"}, Blank.NEEDS_BROWSER, False),
+        ({"/": MENU + "<script>write(box() + '@' + 'acme.test')</script>"}, Blank.NEEDS_BROWSER, False),
         ({"/": status(403)}, Blank.BLOCKED, False),
         ({"/": status(429)}, Blank.BLOCKED, True),
         ({"/": status(503, cf_mitigated="challenge")}, Blank.BLOCKED, False),
@@ -116,6 +116,17 @@ async def test_some_listings_need_no_request(sites, url, blank):
         {"/": '<frameset><frame src="main.htm">', "/main.htm": INFO},
         {"/": '<base href="/de/"><a href="k">Kontakt</a>', "/de/k": INFO},
         {"/": '<a href="/about">About</a>', "/about": '<a href="/c">Contact</a>', "/c": INFO},
+        {"/": '<frameset><frame src="m"><frame src="b">', "/m": MENU, "/b": "Hi", "/contact": INFO},
+        {"/": '<p>Welcome<iframe src="/card.html"></iframe>', "/card.html": INFO},
+        {"/": '<a href="/1">Français</a>', "/1": '<a href="/2">Nous joindre</a>', "/2": INFO},
+        {"/": '<a href="/5"><img src="b.gif" alt="Contact Us"></a>', "/5": INFO},
+        {"/": '<a href="/blog">Blog</a><a href="/rates">Rates</a>', "/blog": "a@gmail.com", "/rates": INFO},
+        {"/": MENU + '<a href="/x/y/z">Refund policy</a>', "/contact": "Call us", "/x/y/z": INFO},
+        {
+            "/": '<div id="root"></div><script src="/app.js"></script>',
+            "/app.js": Answer(f'h("</script>","{INFO}")', headers={"Content-Type": "application/javascript"}),
+        },
+        {"/": "<b>a</b> " * 100_000 + INFO},
         {"/": Answer(MENU, close=True), "/contact": INFO},
         {"/": raw(b"HTTP/1.0 200 OK\n\n" + INFO.encode())},
         {"/": INFO, "/robots.txt": status(403)},
@@ -136,6 +147,24 @@ async def test_a_listed_page_that_is_gone_leads_to_the_front_page(sites):
 async def test_a_branch_s_address_comes_before_the_chain_s(sites):
     found = await read(sites, {"/shops/leeds": MENU + "leeds@acme.test", "/contact": INFO}, "shops/leeds")
     assert [entry.address for entry in found.addresses] == ["leeds@acme.test", INFO]
+
+
+async def test_other_branches_addresses_are_left_out(sites):
+    everyone = f"york@acme.test leeds@acme.test {INFO}"
+    found = await read(sites, {"/shops/leeds": MENU, "/contact": everyone}, "shops/leeds")
+    assert [entry.address for entry in found.addresses] == ["leeds@acme.test", INFO]
+
+
+async def test_a_subdomain_leads_to_its_main_site(sites):
+    main = sites.add("www.acme.test", {"/contact": INFO})
+    url = sites.add("shops.acme.test", f'<a href="{main}contact">Contact</a>')
+    assert (await reader_of(sites).read(url)).best.address == INFO
+
+
+@pytest.mark.parametrize(("address", "more"), [(INFO, []), ("jobs@acme.test", ["/impressum"])])
+async def test_a_good_address_on_the_contact_page_ends_the_visit(sites, address, more):
+    await read(sites, {"/": '<a href="/contact">x</a><a href="/impressum">x</a>', "/contact": address})
+    assert sites.targets(ACME) == ["/robots.txt", "/", "/contact", *more]
 
 
 async def test_five_pages_at_most_and_none_on_another_site(sites):

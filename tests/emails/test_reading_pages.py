@@ -12,6 +12,7 @@ from nursery_tasks.emails.urls import parse_url
 
 INFO = "info@acme-dental.com"
 CLOUDFLARE = "5a33343c351a3b39373f773e3f342e3b3674393537"
+BASE64 = "aW5mb0BhY21lLWRlbnRhbC5jb20="
 
 
 def page_of(html, url="https://www.acme-dental.com/", decoding=True):
@@ -65,6 +66,33 @@ def json_ld(text):
         ("script", r'<script>push("Hi\\ninfo\\u0040acme-dental.com\\n")</script>'),
         ("script", "<script>var to='info@acme-dental.com';</script>"),
         ("markup", '<meta itemprop="email" content="info@acme-dental.com">'),
+        ("markup", '<img src="mail.gif" alt="info@acme-dental.com">'),
+        ("mailto", '<a href="info@acme-dental.com">Write</a>'),
+        ("mailto", '<a href="http://info@acme-dental.com/">Write</a>'),
+        ("mailto", """<button onclick="location.href='mailto:info@acme-dental.com'">Write</button>"""),
+        ("mailto", '<form action="mailto:info@acme-dental.com">'),
+        ("spelled_out", "info★acme-dental.com"),
+        ("spelled_out", "E-mail: info at acme-dental.com"),
+        ("spelled_out", "E-mail: info @acme-dental.com"),
+        ("spelled_out", "info@ acme-dental.com"),
+        ("spelled_out", 'info<img src="at.gif" alt="@">acme-dental.com'),
+        ("cloaked", '<a href="mailto:info[at]acme-dental.com">Write</a>'),
+        ("cloaked", '<span class="turned">moc.latned-emca@ofni</span>'),
+        ("cloaked", "<script>var a = 'info', b = 'acme-dental.com'; document.write(a + '@' + b)</script>"),
+        ("cloaked", "<script>a = '&#105;nfo' + '&#64;'; a = a + 'acme-dental' + '.co'; a += 'm';</script>"),
+        ("cloaked", "<script>document.write('info@')\ndocument.write('acme-dental.com')</script>"),
+        ("cloaked", "<script>a = 'info' // box\nb = `${a}@acme-dental.com`</script>"),
+        ("cloaked", "<script>a = 'info' + String.fromCharCode(64) + unescape('acme-dental%2Ecom')</script>"),
+        ("cloaked", "<script>a = 'moc.latned-emca@ofni'.split('').reverse().join('')</script>"),
+        ("cloaked", f"""<a onclick="location.href='mailto:'+atob('{BASE64}')">Write</a>"""),
+        ("cloaked", f'<a data-email="{BASE64}">Write</a>'),
+        ("cloaked", '<a data-user="info" data-domain="acme-dental.com">Write</a>'),
+        ("cloaked", '<a data-enc-email="vasb[at]npzr-qragny.pbz">Write</a>'),
+        (
+            "cloaked",
+            """<a href="javascript:linkTo_UnCryptMailto('nbjmup+jogpAbdnf.efoubm/dpn');">Write</a>""",
+        ),
+        ("cloaked", '<a data-mailto-token="kygjrm8gldmYyakc+bclryj,amk">Write</a>'),
     ],
 )
 def test_each_form_of_an_address(method, html):
@@ -89,7 +117,15 @@ def test_each_form_of_an_address(method, html):
         "We meet (at) noon. Open at 5 dot 30",
         '<span data-cfemail="5a2f291a2f29">x</span><span data-cfemail="zz">x</span><i data-cfemail="">',
         json_ld('{"review": {"author": {"email": "a.patient@gmail.com"}}}'),
-        "<script>var to = 'sa' + 'les@acme-dental.com'</script>",
+        "<script>var to = start + 'les@acme-dental.com'</script>",
+        "<script>var to = f(1) + 'les' + '@acme-dental.com', cc = a[0] + 'les' + '@acme-dental.com'</script>",
+        "<script>var to = 'info' + '@acme-dental.co' + ending</script>",
+        "<script>var to = 'inxfo'.replace('x', '') + '@acme-dental.com'</script>",
+        "<script>var to = 'xinfo@' + 'acme-dental.com'.slice(1)</script>",
+        "etunimi.sukunimi@acme-dental.com voornaam.achternaam@acme-dental.com j.surname@acme-dental.com",
+        "Your address, e.g. ann77@gmail.com. Mail info@NOSPAMacme-dental.com",
+        '<img alt="Rating@Mail.ru"> <a href="https://medium.com/@acme.shop">x</a> <a href="a@2x.png">x</a>',
+        "Instagram @acme.shop<p>Best★acme.com<p>page#top.in<p>moc.rehto@nna",
     ],
 )
 def test_false_positives(html):
@@ -132,6 +168,8 @@ def test_lists_and_text_are_read_beside_a_link_and_ranked():
         (Kind.IMPRINT, "<h2>Aufsichtsbehörde</h2><p>Amt<br>Weg 1<br>80331 München<br>E-Mail: post@amt.de"),
         (Kind.LEGAL, "<p>You may complain to casework@ico.org.uk"),
         (Kind.LISTED, "<h1>This domain is for sale</h1> sales@acme-dental.com"),
+        (Kind.LISTED, "<h1>This Account has been suspended.</h1> webmaster@acme-dental.com"),
+        (Kind.ABOUT, '<li><div class="comment-content"><p>Try me on shona82@hotmail.com</p></div></li>'),
     ],
 )
 def test_third_parties_are_labelled(kind, html):
@@ -143,8 +181,22 @@ def test_another_domain_counts_when_it_is_the_one_offered():
     assert own(f"<p>drlee@smilegroup.net<p>{INFO}", kind=Kind.CONTACT) == [INFO]
 
 
+def test_an_address_below_the_comments_is_the_business_s():
+    html = '<li><p class="comment-text">bo82@gmail.com</p></li><footer>Mail: sunny77@gmail.com'
+    assert own(html) == ["sunny77@gmail.com"]
+
+
+def test_certified_mail_is_the_business_s_and_comes_last():
+    assert own(f"<p>PEC: rossi.srl@legalmail.it<p>{INFO}") == [INFO, "rossi.srl@legalmail.it"]
+
+
+def test_a_mailbox_with_the_business_s_name_counts_at_any_provider():
+    assert own(f"<p>acmedental@valley-telco.net<p>{INFO}") == [INFO, "acmedental@valley-telco.net"]
+
+
 def test_disguised_addresses_can_be_left_alone():
     html = f'<i data-cfemail="{CLOUDFLARE}"></i> ann [at] acme-dental.com, bo@acme-dental.com'
+    html += f' moc.latned-emca@yc <a data-email="{BASE64}"></a><script>a = "di@" + "acme-dental.com"</script>'
     assert own(html, decoding=False) == ["bo@acme-dental.com"]
 
 
@@ -164,6 +216,12 @@ def test_an_address_is_whole_wherever_a_long_text_is_cut(padding, filler):
         ("/x", "お問い合わせ", Kind.CONTACT),
         ("contatti.html", "", Kind.CONTACT),
         ("/x", "Mentions légales", Kind.IMPRINT),
+        ("/connect", "", Kind.CONTACT),
+        ("/x", "Let’s talk!", Kind.CONTACT),
+        ("/x", "Coordonnées", Kind.CONTACT),
+        ("/escribinos", "", Kind.CONTACT),
+        ("/policies/refund-policy", "", Kind.LEGAL),
+        ("/connecticut", "", None),
         ("/ueber-uns", "", Kind.ABOUT),
         ("/our-team/", "", Kind.TEAM),
         ("/contact-lenses", "Contact lenses", None),
@@ -200,6 +258,7 @@ def test_only_the_web_s_encodings_are_used(charset):
 
 
 HOSTILE = [
+    *("<a mail ", "<i title=@>", "display:none", "<img ", "comment-text", "a#", "'@'+", "<form "),
     *("a", "@", "a@", "a@a.", "a@a.com ", "<", "<div>", "<a ", '<a "', "<a b='", "<a href=/contact>", "<!--"),
     *(
         "<b a=1><p>",
