@@ -52,7 +52,8 @@ _DECOYS = [
     re.compile(rf"({hidden}[^<>]{{0,200}}+>)[^<@]{{1,100}}+(?=</(?:span|b|i|em|strong|font|small|s)>)")
     for hidden in (r"display: ?none", r"""hidden(?<=[ "]hidden)(?=[=>"])""")
 ]
-_PICTURED_AT = re.compile(r"""<img [^<>]{0,200}?alt=["'](?:@|at)["'][^<>]{0,200}+>""")
+_AT_AS_ALT = re.compile(r"""alt=["'](?:@|at)["']""")
+_PICTURED_AT = re.compile(rf"<img [^<>]{{0,200}}?{_AT_AS_ALT.pattern}[^<>]{{0,200}}+>")
 _SPACES = re.compile("  +")
 _UNSPLIT_ENTITIES = re.compile(r".{1,8000}+[^&]{0,32}+", re.DOTALL)
 _ALT = re.compile(r"""(?:alt|title|aria-label)=(?:"([^"]{1,50})"|'([^']{1,50})')""", re.IGNORECASE)
@@ -183,10 +184,11 @@ def _tags_with(marks: list[re.Pattern[str]], body: str, pause: Callable[[], None
 
 def _text(source: str) -> str:
     source = source.replace("\n", " ").replace("\r", " ").replace("\t", " ")
+    end = _STRETCH + len("</strong>")  # No tag begins later than a stretch from the start.
     for decoy in _DECOYS:
-        source = decoy.sub(r"\1", source)
-    if "@" in source or '"at"' in source:
-        source = _PICTURED_AT.sub(" [at] ", source) if "alt=" in source else source
+        source = decoy.sub(r"\1", source[:end]) + source[end:]
+    if "alt=" in source and _AT_AS_ALT.search(source):
+        source = _PICTURED_AT.sub(" [at] ", source)
     parts = _TAG.split(source)
     parts[1::2] = map(_GAPS.get, parts[1::2], repeat("\n"))
     return _SPACES.sub(" ", "".join(parts))

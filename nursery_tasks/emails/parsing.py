@@ -12,7 +12,7 @@ from nursery_tasks.turnstile import wait_own_turn
 T = TypeVar("T")
 
 _HOLD_SECONDS = 0.0005
-_LOOP_SECONDS = 0.008  # of CPU, which a busy machine does not inflate
+_LOOP_SECONDS = 0.004  # by the clock, and then as much again of CPU
 
 
 class _TooLong(Exception):
@@ -34,11 +34,16 @@ class Parser:
         if small:
             return job(lambda: None)
         await wait_own_turn()
-        deadline = time.thread_time() + _LOOP_SECONDS
+        began = time.monotonic()
+        cpu_limit = 0.0
 
         def check() -> None:
-            if time.thread_time() > deadline:
-                raise _TooLong
+            # A busy machine inflates the clock, but asking for CPU time takes a system call.
+            nonlocal cpu_limit
+            if time.monotonic() - began > _LOOP_SECONDS:
+                cpu_limit = cpu_limit or time.thread_time() + _LOOP_SECONDS
+                if time.thread_time() > cpu_limit:
+                    raise _TooLong
 
         with suppress(_TooLong):
             return job(check)
