@@ -187,8 +187,9 @@ def _start(situation: Situation, say: Texts) -> Answer:
             return Answer(session, say("status_sending"))
         return Answer(session, say("acknowledged" if last else "nothing_to_start"))
     request = _scoped(session.draft, situation)
-    ready = request.trades and (request.areas or request.whole_territory) and not session.draft.choices
-    if not ready or territory_refusal(request, situation.territory, say):
+    if not evolve(session.draft, request=request).ready or territory_refusal(
+        request, situation.territory, say
+    ):
         return _drafted(situation, session.draft, say)
     if situation.now - session.draft.shown_at > _DRAFT_FRESH_SECONDS:
         shown = _drafted(situation, session.draft, say)

@@ -13,7 +13,7 @@ from nursery_tasks.chat.wording import MAX_TEXT, tidy
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import MAX_CHOICES, is_region, locate, look_up, town_name
-from nursery_tasks.places.names import name_key
+from nursery_tasks.places.names import singulars
 from nursery_tasks.text import fold
 
 MAX_TRADES = 5
@@ -42,7 +42,8 @@ class Draft:
 
     @property
     def ready(self) -> bool:
-        return bool(self.request.trades and self.request.areas and not self.questions)
+        request = self.request
+        return bool(request.trades and (request.areas or request.whole_territory) and not self.questions)
 
 
 def revise(draft: Draft, text: str, *, last: Request | None, default_country: str | None) -> Draft:
@@ -112,14 +113,10 @@ def _with_categories_told_from_trades(said: Said, searched: tuple[str, ...]) -> 
         return said
     # Of "gyms and vets", "only vets" chooses one; and no search for gyms would find "only dentists".
     chooses = set(map(fold, named)) < set(map(fold, searched))
-    related = not subjects.trades or _stems(named) & _stems(searched)
+    related = not subjects.trades or set(singulars(" ".join(named))) & set(singulars(" ".join(searched)))
     if chooses or not related or not all(map(can_be_term, named)):
         return said
     return evolve(said, subjects=evolve(subjects, trades=(), unsure=""), categories=named)
-
-
-def _stems(phrases: tuple[str, ...]) -> set[str]:
-    return {word.removeprefix("ال").removesuffix("s") for word in name_key(" ".join(phrases)).split()}
 
 
 def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:

@@ -3,27 +3,26 @@
 from attrs import frozen
 
 from nursery_tasks.chat.commands import language_of, read_choice, read_command
-from nursery_tasks.chat.draft import MAX_AREAS, MAX_TRADES, Draft, revise, with_pin
+from nursery_tasks.chat.draft import Draft, revise, with_pin
 from nursery_tasks.chat.file_wishes import asks_for_all_again
 from nursery_tasks.chat.order_parser import Note, parse
 from nursery_tasks.chat.vocabulary import SMALL_WORDS, Word
 from nursery_tasks.chat.wording import tidy
 from nursery_tasks.places.gazetteer import is_region
 
-__all__ = ["MAX_AREAS", "MAX_TRADES", "Draft", "Note", "Reading", "Word", "read", "revise", "with_pin"]
+__all__ = ["Draft", "Note", "Reading", "Word", "read", "revise", "with_pin"]
 
 
 @frozen
 class Reading:
     word: Word | None = None  # None: not understood
     language: str | None = None  # only when the message shows it clearly
-    choice: int | None = None
 
 
 def read(text: str, *, default_country: str | None) -> Reading:
     text = tidy(text)
-    if (choice := read_choice(text)) is not None:
-        return Reading(Word.CHOICE, choice=choice)
+    if read_choice(text) is not None:
+        return Reading(Word.CHOICE)
     command, language = read_command(text)
     if command and not asks_for_all_again(text):
         return Reading(command, language or language_of(text))

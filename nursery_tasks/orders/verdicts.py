@@ -1,13 +1,12 @@
 """What becomes of each business that an order sees. Pure."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from nursery_tasks.orders.request import Filters
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.geometry import distance_km
+from nursery_tasks.places.names import singulars
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.places.websites import is_social
@@ -62,7 +61,7 @@ class Bounds:
                 for country, postcodes in self._postcodes.items()
             )
         return not place.address and any(
-            (distance := _distance_km(area, place)) is not None
+            (distance := area.km_to(place.latitude, place.longitude)) is not None
             and distance <= min(area.radius_km or 0, _NO_ADDRESS_KM)
             for area in self._coded
         )
@@ -75,16 +74,10 @@ def _abroad(country: str | None, place: Place) -> bool:
 def _inside(area: Area, place: Place) -> bool:
     if area.radius_km is None:
         return not _abroad(area.country, place)
-    if (distance := _distance_km(area, place)) is not None:
+    if (distance := area.km_to(place.latitude, place.longitude)) is not None:
         return distance <= area.radius_km
     town = fold(place.city or "").partition(",")[0]
     return not _abroad(area.country, place) and bool(town) and fold(area.label).startswith(town)
-
-
-def _distance_km(area: Area, place: Place) -> float | None:
-    if area.latitude is None or area.longitude is None or place.latitude is None or place.longitude is None:
-        return None
-    return distance_km(area.latitude, area.longitude, place.latitude, place.longitude)
 
 
 def judge(place: Place, bounds: Bounds, filters: Filters) -> Verdict:
@@ -130,10 +123,7 @@ def _first_mentioned(phrases: Sequence[str], texts: Iterable[str]) -> str | None
 
 
 def _words(text: str) -> str:
-    words = re.findall(r"[^\W_]+", re.sub("['’`]", "", fold(text)))
-    # "bakery" and "bakeries" both become "bakeri"; "cafe" and "cafes" both "caf".
-    stems = (re.sub(r"(?<=\w\w\w)(es|(?<!s)s|e)$", "", re.sub(r"y(s?)$", r"ie\1", word)) for word in words)
-    return f" {' '.join(stems)} "
+    return f" {' '.join(singulars(text))} "
 
 
 def place_key(place: Place) -> str:

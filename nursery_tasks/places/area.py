@@ -2,6 +2,8 @@
 
 from attrs import frozen
 
+from nursery_tasks.places.geometry import distance_km
+
 
 @frozen
 class Area:
@@ -17,3 +19,9 @@ class Area:
     longitude: float | None = None
     radius_km: float | None = None
     radius_asked: bool = False  # the person gave the distance; otherwise it is our guess at the place's size
+
+    def km_to(self, latitude: float | None, longitude: float | None) -> float | None:
+        """From its centre. None when either position is unknown."""
+        if self.latitude is None or self.longitude is None or latitude is None or longitude is None:
+            return None
+        return distance_km(self.latitude, self.longitude, latitude, longitude)

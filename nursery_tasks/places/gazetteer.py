@@ -5,7 +5,6 @@ take most of the daemon's memory. What they do not know is left to the provider,
 """
 
 import gzip
-import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -205,10 +204,8 @@ def _likeliest(towns: list[_Town], home: str | None) -> Match:
 
 
 def _within(inner: Area, outer: Area) -> bool:
-    if inner.latitude is None or inner.longitude is None or outer.latitude is None or outer.longitude is None:
-        return False
-    east = (inner.longitude - outer.longitude) * math.cos(math.radians(outer.latitude))
-    return 111.2 * math.hypot(inner.latitude - outer.latitude, east) <= (outer.radius_km or 0)
+    distance = outer.km_to(inner.latitude, inner.longitude)
+    return distance is not None and distance <= (outer.radius_km or 0)
 
 
 @lru_cache(maxsize=256)

@@ -1,12 +1,15 @@
-"""Distances on the globe."""
+"""Distances on the globe, and the size of a view."""
 
 import math
 
-_EQUATOR_KM = 40_075
+EQUATOR_KM = 40_075
+KM_PER_DEGREE = EQUATOR_KM / 360
+# What a search is taken to look at: a square this many map tiles wide.
+VIEW_TILES = 4
 
 
 def distance_km(latitude: float, longitude: float, other_latitude: float, other_longitude: float) -> float:
     north, east = math.radians(other_latitude - latitude), math.radians(other_longitude - longitude)
     squeeze = math.cos(math.radians(latitude)) * math.cos(math.radians(other_latitude))
     chord = math.sin(north / 2) ** 2 + squeeze * math.sin(east / 2) ** 2
-    return _EQUATOR_KM / math.pi * math.asin(min(math.sqrt(chord), 1))
+    return EQUATOR_KM / math.pi * math.asin(min(math.sqrt(chord), 1))

@@ -2,7 +2,9 @@
 
 import pytest
 
+from nursery_tasks.chat.commands import read_choice
 from nursery_tasks.chat.reading import Reading, Word, read
+from nursery_tasks.chat.wording import tidy
 
 MESSAGES = {
     Word.GREETING: "hi|hiii|salam|bonjour 👋|👋|oi, tudo bem?|hola buenas tardes|السلام عليكم ورحمة الله",
@@ -32,7 +34,8 @@ def test_the_kind_of_message(text, word):
 
 @pytest.mark.parametrize("text", ["2", " 2. ", "٢", "२", "#2", "2️⃣", "option 2", "the second one", "el 2"])
 def test_a_choice(text):
-    assert read(text, default_country=None) == Reading(Word.CHOICE, choice=2)
+    assert read(text, default_country=None) == Reading(Word.CHOICE)
+    assert read_choice(tidy(text)) == 2
 
 
 @pytest.mark.parametrize(

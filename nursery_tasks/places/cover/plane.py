@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
+from nursery_tasks.places.geometry import EQUATOR_KM, KM_PER_DEGREE, VIEW_TILES
+
 _WORLD = 2**26  # a unit is 0.6 m at the equator
-_EQUATOR_KM = 40_075
-# What the provider is taken to look at: a square this many map tiles wide.
-_VIEW_TILES = 4
 ZOOMS = range(3, 22)
 
 
@@ -21,7 +20,7 @@ def _latitude(y: float) -> float:
 
 
 def view_width(zoom: int) -> int:
-    return _VIEW_TILES * _WORLD >> zoom
+    return VIEW_TILES * _WORLD >> zoom
 
 
 class Box(NamedTuple):
@@ -34,7 +33,7 @@ class Box(NamedTuple):
 
     @property
     def zoom(self) -> int:
-        return (_VIEW_TILES * _WORLD // (self.east - self.west)).bit_length() - 1
+        return (VIEW_TILES * _WORLD // (self.east - self.west)).bit_length() - 1
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -70,8 +69,8 @@ class Disc(NamedTuple):
     @classmethod
     def around(cls, latitude: float, longitude: float, radius_km: float) -> Self:
         # The map stretches towards the poles, so the scale is taken at the circle's far edge.
-        edge = min(abs(latitude) + radius_km / _EQUATOR_KM * 360, 85)
-        radius = radius_km / (_EQUATOR_KM * math.cos(math.radians(edge))) * _WORLD
+        edge = min(abs(latitude) + radius_km / KM_PER_DEGREE, 85)
+        radius = radius_km / (EQUATOR_KM * math.cos(math.radians(edge))) * _WORLD
         return cls(*project(latitude, longitude), math.ceil(radius))
 
     @property

@@ -11,11 +11,11 @@ from importlib.resources import files
 
 from attrs import frozen
 
-from nursery_tasks.places.names import name_key
+from nursery_tasks.places.names import name_key, singular
 
 Words = frozenset[str]
 
-_SAME_WORD = {
+_SYNONYMS = {
     "shop": "store",
     "centre": "center",
     "car": "auto",
@@ -30,22 +30,16 @@ _SAME_WORD = {
     "tyre": "tire",
     "dealership": "dealer",
 }
+_SAME_WORD = {singular(word): singular(usual) for word, usual in _SYNONYMS.items()}
 _JOINTS = frozenset("and or the of for de del da do des du d".split())
 # The ending of these makes another trade: parking is no park.
 _WHOLE_WORDS = frozenset("parking marketing shopping nursery engineer organic building sewing".split())
 _ENDING = re.compile(r"(?<=\w{4})(?:istry|ist|ician|ic|ing|er|or|y)$")
 
 
-@lru_cache(maxsize=8192)
-def _singular(word: str) -> str:
-    """Not always a real word, but the same for both numbers, in most of the languages."""
-    word = re.sub(r"(?<=\w\w[^s])s$|^ال(?=\w{3})", "", word)
-    word = _SAME_WORD.get(word, word)
-    return re.sub(r"(?<=\w{4})e$|(?<=x)e$", "", re.sub(r"(?<=\w\w)ie$", "y", word))
-
-
 def _words(text: str) -> Words:
-    return frozenset(_singular(word) for word in name_key(text).split() if word not in _JOINTS)
+    words = (singular(word) for word in name_key(text).split() if word not in _JOINTS)
+    return frozenset(_SAME_WORD.get(word, word) for word in words)
 
 
 def _stems(words: Words) -> Words:

@@ -8,14 +8,13 @@ from attrs import frozen
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import look_up, region_names
+from nursery_tasks.places.geometry import KM_PER_DEGREE, VIEW_TILES
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.overture.categories import Catalogue, Trade
 from nursery_tasks.places.place import Search
 from nursery_tasks.places.postcodes import country_code, read_postcode
 from nursery_tasks.text import one_line
 
-_VIEW_TILES = 4
-_KM_PER_DEGREE = 111.2
 _MAX_TEXT = 300
 _MAX_WORDS_TO_CUT = 10
 _BEFORE_A_PLACE = re.compile(r"(?i),? (?:in|near|around|at|en|em|à|a|dans|cerca de|perto de|près de|في) ")
@@ -78,7 +77,7 @@ def read_question(search: Search, catalogue: Catalogue) -> Question:
 def view_of(search: Search) -> View | None:
     if search.latitude is None or search.longitude is None:
         return None
-    reach = math.pi * _VIEW_TILES / 2**search.zoom
+    reach = math.pi * VIEW_TILES / 2**search.zoom
     middle = math.asinh(math.tan(math.radians(search.latitude)))
     south, north = (math.degrees(math.atan(math.sinh(y))) for y in (middle - reach, middle + reach))
     return View(south, north, search.longitude, math.degrees(reach))
@@ -136,6 +135,6 @@ def _last_postcode(place: str, country: str | None) -> str | None:
 def _around(area: Area) -> View | None:
     if area.latitude is None or area.longitude is None or not area.radius_km:
         return None
-    degrees = area.radius_km / _KM_PER_DEGREE
+    degrees = area.radius_km / KM_PER_DEGREE
     reach = degrees / max(math.cos(math.radians(area.latitude)), 0.01)
     return View(area.latitude - degrees, area.latitude + degrees, area.longitude, reach)
