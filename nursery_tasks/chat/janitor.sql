@@ -14,10 +14,9 @@ WHERE refused.file_id = orders.file_id AND refused.error IS NOT NULL AND refused
 -- name: refund_undelivered
 -- Orders whose file has failed, expired or been lost sight of on every try.
 UPDATE leadline.orders SET charged = false
-WHERE file_id IS NOT NULL AND delivered_at IS NULL AND charged AND state = 'done' AND NOT EXISTS (
-    SELECT FROM leadline.outbox
-    WHERE outbox.file_id = orders.file_id AND outbox.state IN ('waiting', 'sending', 'unsure', 'sent')
-)
+FROM leadline.deliveries
+WHERE order_id = id AND file_id IS NOT NULL AND delivered_at IS NULL AND charged AND state = 'done'
+  AND NOT (sent OR on_its_way)
 RETURNING instance, chat, language, request, EXISTS (
     SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND error ~ 'error (463|475|368|131031|131042|131048)'
 ) AS restricted;

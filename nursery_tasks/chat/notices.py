@@ -8,8 +8,6 @@ from nursery_tasks.chat.texts import Texts
 from nursery_tasks.orders.order import Ending, Order, Progress, Receipt
 from nursery_tasks.orders.verdicts import Verdict
 
-_WHOLE = (Ending.COMPLETE, Ending.ENOUGH)
-
 
 @frozen
 class OrderNotices:
@@ -35,16 +33,15 @@ class OrderNotices:
     def summary(self, order: Order, receipt: Receipt) -> str:
         say = Texts(order.language)
         request = say.request(order.request)
-        reason = "" if receipt.ending in _WHOLE else say(f"reason_{receipt.ending}")
-        if not receipt.leads and receipt.ending not in (*_WHOLE, Ending.BUDGET):
+        reason = say(f"reason_{receipt.ending}") if receipt.partial else ""
+        if not receipt.leads and receipt.partial and receipt.ending is not Ending.BUDGET:
             return f"{say('failed', request=request, reason=reason)} {say('refunded')}"
-        by_postcode = any(area.postcode for area in order.request.areas)
         sentences = [
             say("summary" if receipt.leads else "nothing_found", count=receipt.leads, request=request),
             receipt.verdicts.total() > 0 and sum_of(receipt, say),
             receipt.gap and say(f"gap_{receipt.gap.kind}"),
             receipt.crowded and say("crowded", count=receipt.crowded),
-            by_postcode and receipt.nearby_postcode and say("nearby", postcode=receipt.nearby_postcode),
+            receipt.nearby_postcode and say("nearby", postcode=receipt.nearby_postcode),
             say("partial", reason=reason) if reason else receipt.has_more and say("has_more"),
             not receipt.leads and say("refunded"),
             self.samples and say("sample"),
@@ -53,12 +50,11 @@ class OrderNotices:
 
     def about(self, order: Order, receipt: Receipt) -> list[tuple[str, str | int]]:
         say = Texts("en")
-        whole = receipt.ending in _WHOLE
         return [
             ("Order", say.request(order.request)),
             ("Made", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"),
             ("Source", say("sample") if self.samples else receipt.source),
-            ("List", "Finished" if whole else f"Partial: {say(f'reason_{receipt.ending}')}"),
+            ("List", f"Partial: {say(f'reason_{receipt.ending}')}" if receipt.partial else "Finished"),
             *([("Note", say("crowded", count=receipt.crowded))] if receipt.crowded else []),
             ("Provider calls", receipt.calls),
             ("Businesses seen", receipt.verdicts.total()),

@@ -6,13 +6,12 @@ SELECT id, state, request, searches, planned,
        ) ELSE 0 END AS place_in_line,
        (SELECT count(*) FROM leadline.order_places WHERE order_id = orders.id AND verdict = 'new') AS leads,
        searches < planned OR EXISTS (
-           SELECT FROM leadline.order_places WHERE order_id = orders.id AND verdict IN ('spare', 'unread')
+           SELECT FROM leadline.order_places
+           WHERE order_id = orders.id
+             AND (verdict IN ('spare', 'unread') OR (verdict = 'new' AND NOT (sent OR on_its_way)))
        ) AS has_more,
-       EXISTS (
-           SELECT FROM leadline.outbox
-           WHERE outbox.file_id = orders.file_id AND outbox.state IN ('waiting', 'sending', 'unsure')
-       ) AS file_on_its_way
-FROM leadline.orders WHERE account_id = $1
+       on_its_way AS file_on_its_way
+FROM leadline.orders JOIN leadline.deliveries ON order_id = id WHERE account_id = $1
 ORDER BY finished_at IS NULL DESC, id DESC LIMIT 1;
 
 -- name: last_file

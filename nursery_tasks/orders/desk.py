@@ -66,10 +66,13 @@ class Desk:
             self.admission.finish_scraping(self._admitted.pop(order_id))
         controls = self._controls.current
         self.admission.set_limit(0 if controls.paused else controls.limit)
+        # An account that was merged has its orders under a new id, and its place in line under the old one.
+        busy = {*self._admitted.values(), *(row["account_id"] for row in rows if row["id"] in self._admitted)}
         for row in rows:
             if row["stop_requested"] and (run := self._runs.get(row["id"])):
                 run.stop()
-            if row["id"] not in self._admitted and row["account_id"] not in self._admitted.values():
+            if row["account_id"] not in busy:
+                busy.add(row["account_id"])
                 await self._admit(row["id"], row["account_id"], resumed=row["state"] == "running")
 
     async def _admit(self, order_id: int, account_id: int, *, resumed: bool) -> None:

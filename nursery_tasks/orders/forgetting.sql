@@ -17,14 +17,8 @@ SELECT key, $3 FROM (
 ON CONFLICT DO NOTHING;
 
 -- name: orders_with_it
-SELECT orders.id, file_id,
-       delivered_at IS NOT NULL
-           OR EXISTS (SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND state = 'sent') AS sent,
-       EXISTS (
-           SELECT FROM leadline.outbox
-           WHERE outbox.file_id = orders.file_id AND state IN ('waiting', 'sending', 'unsure')
-       ) AS on_its_way
-FROM leadline.orders
+SELECT id, file_id, sent, on_its_way
+FROM leadline.orders JOIN leadline.deliveries ON order_id = id
 WHERE id IN (
     SELECT order_id FROM leadline.order_places
     WHERE verdict = 'new' AND (

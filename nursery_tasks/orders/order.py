@@ -50,7 +50,7 @@ class Receipt:
     verdicts: Counter[Verdict]
     ending: Ending
     calls: int
-    nearby_postcode: str | None = None  # the commonest among those outside the area
+    nearby_postcode: str | None = None  # the commonest among those outside the postcodes asked for
     crowded: int = 0
     source: str = ""
     gap: Gap | None = None  # why the source had nothing
@@ -58,6 +58,10 @@ class Receipt:
     @property
     def leads(self) -> int:
         return self.verdicts[Verdict.NEW]
+
+    @property
+    def partial(self) -> bool:
+        return self.ending not in (Ending.COMPLETE, Ending.ENOUGH)
 
     @property
     def has_more(self) -> bool:

@@ -6,7 +6,7 @@ Each area is first asked for by name. Only one that comes back full is covered v
 import math
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from attrs import evolve, frozen
 
@@ -16,7 +16,7 @@ from nursery_tasks.places.gazetteer import locate
 from nursery_tasks.places.place import Search
 from nursery_tasks.places.postcodes import read_postcode, split_entry
 
-MAX_TERRITORY_AREAS = 2000
+MAX_TERRITORY_AREAS = 50_000  # more than there are ZIPs
 # Answers vary from call to call, so an area with this many is asked for again while that brings more.
 _WORTH_ANOTHER_LOOK = 10
 _MAX_LOOKS = 3
@@ -106,7 +106,7 @@ class Plan:
         found.update((dot.key, dot) for dot in new)
         if not found and not step.doubting and not self._exhaustive:
             self._next_pages[question] = evolve(step, doubting=True)
-        elif new and (not step.offset or self._exhaustive or _near(question, new)):
+        elif new and (not step.offset or self._exhaustive or _near(question, new, found.values())):
             self._next_pages[question] = Step(question, step.limit, step.offset + step.limit)
         else:
             self._conclude(question, list(self._begun.pop(question).values()))
@@ -134,7 +134,7 @@ class Plan:
         cover = self._covers.setdefault(question.trade, Cover())
         if question.view:
             cover.record(question.view, dots, outline_known=self._outline_known)
-        elif len(_near(question, dots)) < cover.full_at:
+        elif len(_near(question, dots, dots)) < cover.full_at:
             self._look_again(question, {dot.key for dot in dots if dot.inside})
         elif question.area and (disc := _extent(question.area, dots)):
             cover.add(disc, dots)
@@ -180,12 +180,15 @@ def _view(question: Question) -> Box | None:
     return disc.view if disc else question.view
 
 
-def _near(question: Question, dots: list[Dot]) -> list[Dot]:
+def _near(question: Question, dots: list[Dot], found: Iterable[Dot]) -> list[Dot]:
+    """Those that are no padding. A postcode whose position is unknown lies where it was *found* to."""
     view = _view(question)
+    if not view and question.area and (disc := _extent(question.area, found)):
+        view = disc.view
     return [dot for dot in dots if (dot.inside and question.area) or (view and view.holds(dot.x, dot.y))]
 
 
-def _extent(area: Area, dots: list[Dot]) -> Disc | None:
+def _extent(area: Area, dots: Iterable[Dot]) -> Disc | None:
     """A postcode has no outline, so it reaches as far as its businesses do, strays aside."""
     disc = _disc(area)
     points = [(dot.x, dot.y) for dot in dots if dot.inside and dot.placed]

@@ -1,6 +1,7 @@
 """An order's record in Postgres. The functions that take a connection are transactions."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import cattrs
@@ -67,13 +68,14 @@ async def count_verdicts(connection: Connection, order_id: int) -> Counter[Verdi
     return Counter({Verdict(row["verdict"]): row["count"] for row in rows})
 
 
-async def read_pages(connection: Connection, order_id: int) -> list[Page]:
+async def read_pages(connection: Connection, order_id: int) -> Iterator[Page]:
+    """They are built as they are consumed, so that a thread can do it."""
     rows = await connection.fetch(SQL["pages"], order_id)
-    return [Page(cattrs.structure(step, Step), tuple(Dot(*dot) for dot in dots)) for step, dots in rows]
+    return (Page(cattrs.structure(step, Step), tuple(Dot(*dot) for dot in dots)) for step, dots in rows)
 
 
 async def save(
-    connection: Connection, order: Order, progress: Progress, harvest: Harvest | None
+    connection: Connection, order: Order, progress: Progress, harvests: list[Harvest]
 ) -> tuple[int, bool]:
     """Return the leads so far, and whether to stop."""
     stop: bool | None = await connection.fetchval(
@@ -88,7 +90,7 @@ async def save(
     if stop is None:
         raise Superseded
     leads: int = await connection.fetchval(SQL["count_leads"], order.id)
-    if harvest:
+    for harvest in harvests:
         step, dots = cattrs.unstructure(harvest.page.step), [list(dot) for dot in harvest.page.dots]
         await connection.execute(SQL["add_page"], order.id, harvest.number, step, dots)
         leads = await _add_places(connection, order, harvest.judged, leads)
@@ -123,7 +125,10 @@ async def _add_places(connection: Connection, order: Order, judged: Judged, lead
 
 
 async def recheck_leads(connection: Connection, order: Order) -> None:
-    """A list may have been imported, or another order's file sent, since a lead was found."""
+    """A list may have been imported, or another order's file sent, since a lead was found.
+
+    Spare leads move up in place of those withheld, and are checked in their turn.
+    """
     after = 0
     while rows := await connection.fetch(SQL["leads"], order.id, after, LEADS_PER_READ):
         after = rows[-1]["position"]
@@ -135,6 +140,7 @@ async def recheck_leads(connection: Connection, order: Order) -> None:
         }
         if changed:
             await connection.execute(SQL["withhold"], order.id, list(changed), list(changed.values()))
+            await connection.execute(SQL["promote_spares"], order.id, len(changed))
 
 
 async def _recognise(

@@ -43,15 +43,14 @@ SELECT website_key,
            WHERE order_id = $1 AND website_key = seen.website_key AND verdict IN ('new', 'spare')
        ) AS is_repeat,
        EXISTS (
-           SELECT FROM leadline.ledger JOIN leadline.orders AS earlier ON earlier.id = order_id
+           SELECT FROM leadline.ledger
+           JOIN leadline.deliveries USING (order_id)
+           JOIN leadline.orders AS earlier ON earlier.id = order_id
            WHERE key IN (seen.place_key, 'site:' || seen.website_key)
              AND (ledger.account_id = this.account_id
                   OR (earlier.client_tag = this.client_tag AND 'shell' IN (earlier.instance, this.instance)))
              AND (NOT $4 OR coalesce(earlier.continues, earlier.id) = this.continues)
-             AND (earlier.delivered_at IS NOT NULL OR EXISTS (
-                 SELECT FROM leadline.outbox
-                 WHERE outbox.file_id = earlier.file_id AND outbox.state IN ('waiting', 'sending', 'unsure', 'sent')
-             ))
+             AND (sent OR on_its_way)
        ) AS was_sent
 FROM leadline.orders AS this, (
     SELECT place_key, position, leadline.website_key(website) AS website_key
@@ -65,9 +64,15 @@ UPDATE leadline.order_places SET verdict = given.verdict
 FROM unnest($2::text[], $3::text[]) AS given(place_key, verdict)
 WHERE order_id = $1 AND order_places.place_key = given.place_key;
 
+-- name: promote_spares
+UPDATE leadline.order_places SET verdict = 'new'
+WHERE order_id = $1 AND place_key IN (
+    SELECT place_key FROM leadline.order_places WHERE order_id = $1 AND verdict = 'spare' ORDER BY position LIMIT $2
+);
+
 -- name: has_emails
 SELECT EXISTS (
-    SELECT FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new' 
+    SELECT FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new'
       AND (place->'emails' <> '[]' OR place->>'email_note' IS NOT NULL)
 );
 
@@ -116,11 +121,6 @@ WITH planned AS (
 INSERT INTO leadline.order_places (order_id, place_key, website_key, verdict, place)
 SELECT $1, place_key, website_key,
        CASE WHEN row_number() OVER (ORDER BY position) > $3 THEN 'spare' ELSE 'new' END, place
-FROM leadline.order_places
-WHERE order_id = $2 AND (verdict IN ('spare', 'unread') OR (verdict = 'new' AND NOT EXISTS (
-    SELECT FROM leadline.orders WHERE id = $2 AND (delivered_at IS NOT NULL OR EXISTS (
-        SELECT FROM leadline.outbox
-        WHERE outbox.file_id = orders.file_id AND outbox.state IN ('waiting', 'sending', 'unsure', 'sent')
-    ))
-)))
+FROM leadline.order_places JOIN leadline.deliveries USING (order_id)
+WHERE order_id = $2 AND (verdict IN ('spare', 'unread') OR (verdict = 'new' AND NOT (sent OR on_its_way)))
 ORDER BY position;

@@ -17,8 +17,13 @@ async def last_order(connection: Connection, client_tag: str | None) -> tuple[in
 
 
 async def begin(connection: Connection, request: Request, client_tag: str | None, after: int | None) -> Order:
-    """A transaction. With *after*, it goes on from that order, and takes over from it if it still runs."""
+    """A transaction. With *after*, it goes on from that order, and takes over from it if it still runs.
+
+    Raises ``Superseded`` if that is no longer the last order.
+    """
     await connection.execute("SELECT pg_advisory_xact_lock(hashtext($1))", _alias(client_tag))
+    if after is not None and after != await connection.fetchval(SQL["last"], _alias(client_tag)):
+        raise records.Superseded
     (row,) = await connection.fetch(SQL["begin"], _alias(client_tag), client_tag, cattrs.unstructure(request))
     if after is not None:
         await connection.execute(SQL["supersede"], after)

@@ -20,9 +20,9 @@ class Search:
 
 @frozen
 class Gap:
-    """What a source lacks for a search: it knows no such trade, or holds nothing of that area."""
+    """What a source lacks for a search: the trade, anything in that area, or ratings to filter by."""
 
-    kind: Literal["trade", "area"]
+    kind: Literal["trade", "area", "ratings"]
     text: str  # a sentence in English, for the operator
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nursery_tasks.chat import codes, janitor
 from nursery_tasks.chat.accounts import start_of_day
 from nursery_tasks.chat.door import MAX_WRONG_CODES
-from tests.fakes.harness import ADMIN, rows_of
+from tests.fakes.harness import ADMIN, eventually, rows_of
 from tests.fakes.provider import business
 
 A, B = "15555550101", "15555550102"
@@ -106,6 +106,7 @@ async def test_a_code_tied_to_a_client_orders_within_its_postcodes(chat):
         assert "your territory" in await chat.ask(A, "dentists")
         await chat.tell(A, "START")
         assert {row["Name"] for row in rows_of((await chat.hear(A)).file_bytes)} == {"Boulder", "Cambridge"}
+        await eventually(lambda: chat.database.fetchval("SELECT max(delivered_at) FROM leadline.orders"))
         assert "Acme: 1 orders, 0 queries, 2 leads" in await chat.ask(ADMIN, "ADMIN USAGE")
 
 

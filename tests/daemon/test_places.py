@@ -135,3 +135,10 @@ async def test_the_doctor_asks_for_places_instead_of_a_provider(stage, load):
     assert await checks() == {"places": "fail", "provider": "skip", "gateway": "skip"}
     await load(PLACES)
     assert await checks() == {"provider": "skip", "gateway": "skip"}
+
+
+async def test_a_place_that_has_moved_to_a_forgotten_site_loses_its_old_row(database, leadline, load):
+    await load(sequence([feature("Pearl")]))
+    await leadline("forget", "gone-dental.com", "--yes")
+    await load(sequence([feature("Pearl", websites=["https://gone-dental.com/"])]))
+    assert await names(database, "dentists in 80302") == []

@@ -1,13 +1,15 @@
 """Admin commands that watch and steer the service."""
 
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS
 from nursery_tasks.chat.admin.command import MAX_LINES, Call, listing
 from nursery_tasks.chat.overview import describe, read_overview
 from nursery_tasks.database.controls import set_control
-from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch import backlog
-
-SQL = load_statements(__file__)
+from nursery_tasks.orders.period import Period
+from nursery_tasks.orders.usage import read_usage
 
 
 async def status(call: Call) -> str:
@@ -49,9 +51,12 @@ async def retry(call: Call) -> str:
 
 async def usage(call: Call) -> str:
     days = call.number(1, 3660) if call.words else 30
-    rows = await call.connection.fetch(SQL["usage"], days)
+    zone = call.settings.time_zone
+    first = datetime.now(ZoneInfo(zone)).date() - timedelta(days=days - 1)
+    rows = await read_usage(call.connection, Period(first, None, zone), None)
     lines = [
-        f"{tag or '(no client)'}: {orders} orders, {queries} queries, {leads} leads, {calls} provider calls"
-        for tag, orders, queries, leads, calls in rows[:MAX_LINES]
+        f"{row.client or (f'#{row.account}' if row.account else '(no client)')}: {row.orders} orders, "
+        f"{row.queries} queries, {row.leads} leads, {row.calls} provider calls"
+        for row in sorted(rows, key=lambda row: -row.calls)[:MAX_LINES]
     ]
     return f"Last {days} days:\n{listing(lines, len(rows), 'nothing')}"

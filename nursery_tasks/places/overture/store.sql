@@ -31,6 +31,9 @@ WITH allowed AS MATERIALIZED (
         SELECT FROM unnest(leadline.place_keys(id, leadline.website_key(website), to_jsonb(emails))) AS its(key)
         JOIN leadline.forgotten USING (key)
     ) ELSE true END
+), barred AS (
+    -- An earlier release may have listed it under another website.
+    DELETE FROM leadline.places WHERE id = ANY (ARRAY(SELECT id FROM arriving_places EXCEPT SELECT id FROM allowed))
 ), changed AS (
     INSERT INTO leadline.places AS old (
         id, name, latitude, longitude, confidence, street, town, region, postcode, country, phone, website, emails,
