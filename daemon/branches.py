@@ -37,8 +37,6 @@ from nursery_tasks.send_pump.side_door import serve_side_door
 from nursery_tasks.send_pump.statistics import log_statistics
 from nursery_tasks.whatsapp.gateway import Gateway
 from nursery_tasks.whatsapp.gateways import open_gateways
-from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
-from nursery_tasks.whatsapp.gateways.cloud.store import StatusRelay
 from nursery_tasks.whatsapp.link import Link
 from nursery_tasks.whatsapp.socket import Socket
 
@@ -166,12 +164,18 @@ class Branches:
             return service if self.role.terminal else self.ownership.only(service)
 
         link, instance = pump.link, pump.link.instance
-        if isinstance(link.gateway, Builtin):
+        if self.settings.gateway == "builtin" and not self.role.terminal:
+            # Each gateway's libraries are loaded only when it is in use.
+            from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
+
+            assert isinstance(link.gateway, Builtin)
             layers.bridges[f"bridge {instance}"] = owned(link.gateway.bridge.keep_running)
         socket = Socket(link, self.database, self.listener, pump.acknowledge, self.settings.catch_up_seconds)
         layers.sockets[f"socket {instance}"] = owned(socket.run)
         layers.send_pumps[f"pump {instance}"] = owned(pump.run)
         if self.settings.gateway == "cloud" and not self.role.terminal:
+            from nursery_tasks.whatsapp.gateways.cloud.store import StatusRelay
+
             relay = StatusRelay(instance, self.database, self.listener, pump.wait_running, pump.acknowledge)
             layers.send_pumps[f"statuses {instance}"] = owned(relay.run)
 

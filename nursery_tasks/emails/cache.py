@@ -8,7 +8,8 @@ from attrs import evolve, frozen
 
 from config.settings import Settings
 from nursery_tasks import metrics
-from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.database.batched import Batched
+from nursery_tasks.database.pool import Database
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.emails.findings import Blank, Findings
 from nursery_tasks.places.place import Place
@@ -59,12 +60,13 @@ class CachedReader:
         # Its parsers take time and memory that a daemon without FIND_EMAILS need not spend.
         from nursery_tasks.emails.reader import Reader
 
-        self._database = database
+        self._look_up = Batched(database, SQL["look_up"])
+        self._store = Batched(database, SQL["store"])
         self._reader = Reader(settings)
         self.aclose = self._reader.aclose
 
     async def read(self, website: str) -> Reading:
-        for row in await patiently(self._database.fetch_by_index, SQL["look_up"], website, FRESH_DAYS):
+        if row := await self._look_up.run(website=website, days=FRESH_DAYS):
             metrics.SITES.labels("cached").inc()
             return Reading(cattrs.structure(row["findings"], Findings), row["read_at"])
         try:
@@ -73,5 +75,5 @@ class CachedReader:
             log.exception("Reading a site crashed.")
             findings = Findings(blank=Blank.UNREACHABLE, detail="the reader crashed", temporary=True)
         metrics.SITES.labels(findings.blank or "found").inc()
-        await patiently(self._database.execute, SQL["store"], website, cattrs.unstructure(findings))
+        await self._store.run(website=website, findings=cattrs.unstructure(findings))
         return Reading.now(findings)

@@ -1,11 +1,15 @@
 -- name: look_up
-SELECT findings, read_at FROM leadline.site_findings
-WHERE key = leadline.website_key($1) AND read_at > now() - make_interval(days => $2)
-  AND findings->'temporary' = 'false';
+SELECT number, findings, read_at
+FROM jsonb_to_recordset($1) AS given(number integer, website text, days integer), LATERAL (
+    SELECT * FROM leadline.site_findings WHERE key = leadline.website_key(website) LIMIT 1
+) AS kept
+WHERE read_at > now() - make_interval(days => days) AND findings->'temporary' = 'false';
 
 -- name: store
 -- A failure that may pass does not replace a real reading, however old.
 INSERT INTO leadline.site_findings AS kept (key, findings)
-SELECT key, $2 FROM leadline.website_key($1) AS key WHERE key IS NOT NULL
+SELECT DISTINCT ON (key) key, findings
+FROM jsonb_to_recordset($1) AS given(website text, findings jsonb), leadline.website_key(website) AS key
+WHERE key IS NOT NULL ORDER BY key, findings->'temporary'
 ON CONFLICT (key) DO UPDATE SET findings = excluded.findings, read_at = now()
 WHERE excluded.findings->'temporary' = 'false' OR kept.findings->'temporary' = 'true';

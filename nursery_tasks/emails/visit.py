@@ -136,8 +136,6 @@ class Visit:
             for found in self._addresses
             if not (found.off_domain or is_last_resort(found.address))
         }
-        if self._is_settled(good):
-            return None
         kinds_tried = list(self._tried.values())
         fresh = [
             (kind, url)
@@ -160,16 +158,6 @@ class Visit:
             if _key(guess) not in self._tried:
                 return Kind.CONTACT, guess, True
         return (*fresh[0], False) if fresh else None
-
-    def _is_settled(self, good: set[str]) -> bool:
-        """Whether a contact page has given a good address at the site's own domain."""
-        return any(
-            seen.address in good
-            and owned_domain(seen.address.partition("@")[2]) == owned_domain(page.url.host)
-            for kind, page in self._pages
-            if kind is Kind.CONTACT
-            for seen in page.sightings
-        )
 
     def _is_inside(self, url: Url) -> bool:
         home = self._home

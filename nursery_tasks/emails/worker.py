@@ -1,6 +1,7 @@
 """Works through ``email_scraper_node``, under the same leases, retries and drain as the bulk queries."""
 
 import math
+from functools import partial
 from uuid import UUID, uuid4
 
 import cattrs
@@ -9,10 +10,11 @@ import trio
 from attrs import frozen
 
 from config.settings import Settings
+from nursery_tasks.database.batched import Batched
 from nursery_tasks.database.controls import Controls
 from nursery_tasks.database.leases import RECHECK_SECONDS, LeasedJobs, Leases, retry_wait
 from nursery_tasks.database.listener import Listener
-from nursery_tasks.database.pool import INDEXING_SECONDS, Database, patiently
+from nursery_tasks.database.pool import INDEXING_SECONDS, Database
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.emails.cache import CachedReader, Reading
 from nursery_tasks.emails.findings import Blank, Findings
@@ -21,8 +23,9 @@ from nursery_tasks.places.websites import clean_website
 log = structlog.get_logger()
 SQL = load_statements(__file__)
 
-SITES_AT_ONCE = 150
+SITES_AT_ONCE = 100
 _BUSY_HOST_SECONDS = 300
+_GATHER_SECONDS = 0.05  # lets a few more slots come free, to claim for them together
 
 
 @frozen
@@ -55,6 +58,7 @@ class SiteWorker:
     ) -> None:
         self.jobs = LeasedJobs("site", SiteLeases(database, settings), self._work, settings)
         self._database = database
+        self._settle = Batched(database, SQL["settle"])
         self._arrived = listener.subscribe("sites")
         self._controls = controls
         self._reader = reader
@@ -77,6 +81,8 @@ class SiteWorker:
     async def _wait_for_slots(self) -> int:
         while self._controls.current.paused or self.jobs.active >= SITES_AT_ONCE:
             await self.jobs.slot_freed.wait(RECHECK_SECONDS)
+        if self.jobs.active > SITES_AT_ONCE // 2:
+            await trio.sleep(_GATHER_SECONDS)
         return SITES_AT_ONCE - self.jobs.active
 
     async def _work(self, site: Site, slow_part: trio.CancelScope) -> None:
@@ -87,10 +93,9 @@ class SiteWorker:
             reading = (
                 await self._reader.read(website) if website else Reading.now(Findings(blank=Blank.NO_WEBSITE))
             )
+        settle = partial(self._settle.run, id=site.id, claim=str(site.claim))
         if reading is None:
-            await patiently(
-                self._database.fetch_by_index, SQL["hand_back"], site.id, site.claim, site.was_queued
-            )
+            await settle(status="queued" if site.was_queued else "error", retry_in=0, refund=True)
             return
         findings = reading.findings
         failed = findings.temporary and not findings.best
@@ -98,18 +103,14 @@ class SiteWorker:
         was_tried = findings.blank is not Blank.NOT_READ
         wait = retry_wait(site.attempt, self._settings) if was_tried else _BUSY_HOST_SECONDS
         reason = findings.blank and ": ".join(filter(None, [findings.blank, findings.detail]))
-        stored = await patiently(
-            self._database.fetch_by_index,
-            SQL["settle"],
-            site.id,
-            site.claim,
-            "auto_error" if failed else "auto_completed",
-            None if wait == math.inf else wait,
-            reason,
-            findings.best and findings.best.address,
-            cattrs.unstructure(findings),
-            reading.at,
-            was_tried,
+        stored = await settle(
+            status="error" if failed else "completed",
+            retry_in=None if wait == math.inf else wait,
+            refund=not was_tried,
+            reason=reason,
+            email=findings.best and findings.best.address,
+            findings=cattrs.unstructure(findings),
+            read_at=reading.at,
         )
         if failed:
             self._arrived.ring()  # The loop may be asleep past this one's next attempt.

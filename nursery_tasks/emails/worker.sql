@@ -15,18 +15,21 @@ WHERE id = ANY (ARRAY(SELECT id FROM retries UNION ALL SELECT id FROM queued))
 RETURNING id, leadline_claim, website::text, leadline_attempts, id IN (SELECT id FROM queued);
 
 -- name: settle
--- $3 is the new status. After an error, $4 is the seconds to the next attempt, or NULL for none.
--- The attempt counts only if $9.
+-- With no `retry_in`, an error is parked. With no findings, the row is handed back and keeps what it had.
 UPDATE leadline.sites
-SET status = CASE WHEN $3::text = 'auto_error' THEN 'auto_error' ELSE 'auto_completed' END,
-    leadline_due_at = CASE WHEN $3 = 'auto_error' THEN coalesce(now() + make_interval(secs => $4), 'infinity') END,
-    leadline_claim = NULL, api_status = $5, leadline_email = $6, leadline_findings = $7, leadline_read_at = $8,
-    leadline_attempts = leadline_attempts - (NOT $9)::integer
-WHERE id = $1::bigint AND leadline_claim = $2 AND status IN ('auto_processing', 'auto_error')
-RETURNING id;
-
--- name: hand_back
-UPDATE leadline.sites
-SET status = CASE WHEN $3 THEN 'auto_queued' ELSE 'auto_error' END,
-    leadline_claim = NULL, leadline_attempts = leadline_attempts - 1, leadline_due_at = now()
-WHERE id = $1::bigint AND leadline_claim = $2 AND status IN ('auto_processing', 'auto_error');
+SET status = CASE given.status WHEN 'queued' THEN 'auto_queued' WHEN 'error' THEN 'auto_error' ELSE 'auto_completed' END,
+    leadline_due_at = CASE WHEN given.status = 'error'
+                           THEN coalesce(now() + make_interval(secs => given.retry_in), 'infinity') END,
+    leadline_claim = NULL,
+    leadline_attempts = leadline_attempts - given.refund::integer,
+    api_status = CASE WHEN given.findings IS NULL THEN api_status ELSE given.reason END,
+    leadline_email = CASE WHEN given.findings IS NULL THEN leadline_email ELSE given.email END,
+    leadline_findings = coalesce(given.findings, leadline_findings),
+    leadline_read_at = coalesce(given.read_at, leadline_read_at)
+FROM jsonb_to_recordset($1) AS given(
+    number integer, id bigint, claim uuid, status text, retry_in float8, refund boolean, reason text, email text,
+    findings jsonb, read_at timestamptz
+)
+WHERE sites.id = given.id AND sites.id = ANY (ARRAY(SELECT (jsonb_array_elements($1)->>'id')::bigint))
+  AND leadline_claim = given.claim AND sites.status IN ('auto_processing', 'auto_error')
+RETURNING given.number;

@@ -3,6 +3,7 @@
 import cattrs
 import trio
 
+from nursery_tasks.database.batched import Batched
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.emails.cache import CachedReader, Reading
@@ -20,7 +21,7 @@ _SITES_AT_ONCE = 60
 
 async def read_sites(database: Database, reader: CachedReader, order: Order) -> None:
     """With a filter on e-mails, the spare leads are read too, since some will be needed."""
-    slots = trio.Semaphore(_SITES_AT_ONCE)
+    slots, store = trio.Semaphore(_SITES_AT_ONCE), Batched(database, SQL["store"])
 
     async def read(key: str, place: Place) -> None:
         reading = Reading.now(Findings(blank=Blank.NOT_READ if place.website else Blank.NO_WEBSITE))
@@ -28,7 +29,7 @@ async def read_sites(database: Database, reader: CachedReader, order: Order) -> 
             with trio.move_on_after(SITE_SECONDS):
                 reading = await reader.read(place.website)
         stored = cattrs.unstructure(reading.added_to(place))
-        await patiently(database.execute, SQL["store"], order.id, key, stored)
+        await store.run(order_id=order.id, place_key=key, place=stored)
         slots.release()
 
     after, spares = 0, order.request.filters.emails

@@ -5,7 +5,9 @@ WHERE order_id = $1 AND (verdict = 'new' OR (verdict = 'spare' AND $2)) AND posi
 ORDER BY position LIMIT $4;
 
 -- name: store
-UPDATE leadline.order_places SET place = $3 WHERE order_id = $1 AND place_key = $2;
+UPDATE leadline.order_places AS places SET place = given.place
+FROM jsonb_to_recordset($1) AS given(order_id bigint, place_key text, place jsonb)
+WHERE places.order_id = given.order_id AND places.place_key = given.place_key;
 
 -- name: drop_those_without
 -- $2 is the wanted count.

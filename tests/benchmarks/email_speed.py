@@ -81,7 +81,7 @@ async def run(bench):
             await bot.stage.wait_for(f"SELECT ({_DONE}) > 300")
             before = await database.fetchval(_DONE), trio.current_time(), cpu_seconds(bot.process)
             times = []
-            while trio.current_time() < before[1] + (3 if bench.quick else 25):
+            while len(times) < 2 or trio.current_time() < before[1] + (3 if bench.quick else 25):
                 await trio.sleep(0.05)
                 text = ("hi", "dentists in 80302", "STATUS")[len(times) % 3]
                 times.append(await time_reply(waha, phone(len(times) + 1), text))

@@ -7,7 +7,11 @@ _STILL_OPEN = "AND status IN ('auto_processing', 'auto_error')"
 _FENCES = (
     ("maps_fetch/writer.sql", f"AND leadline_claim = done.claim {_STILL_OPEN}", ""),
     ("maps_fetch/writer.sql", f"AND leadline_claim = back.claim {_STILL_OPEN}", ""),
-    ("orders/records.sql", "AND run = $2 AND (finished_at IS NULL OR state = 'shell')", "AND $2::integer IS NOT NULL"),
+    (
+        "orders/records.sql",
+        "AND run = $2 AND (finished_at IS NULL OR state = 'shell')",
+        "AND $2::integer IS NOT NULL",
+    ),
 )
 
 

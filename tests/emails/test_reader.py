@@ -161,9 +161,9 @@ async def test_a_subdomain_leads_to_its_main_site(sites):
     assert (await reader_of(sites).read(url)).best.address == INFO
 
 
-@pytest.mark.parametrize(("address", "more"), [(INFO, []), ("jobs@acme.test", ["/impressum"])])
-async def test_a_good_address_on_the_contact_page_ends_the_visit(sites, address, more):
-    await read(sites, {"/": '<a href="/contact">x</a><a href="/impressum">x</a>', "/contact": address})
+@pytest.mark.parametrize(("address", "more"), [(INFO, []), ("jobs@acme.test", ["/about"])])
+async def test_an_about_page_is_read_only_while_there_is_no_good_address(sites, address, more):
+    await read(sites, {"/": '<a href="/contact">x</a><a href="/about">x</a>', "/contact": address})
     assert sites.targets(ACME) == ["/robots.txt", "/", "/contact", *more]
 
 

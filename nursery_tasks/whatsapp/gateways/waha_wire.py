@@ -9,6 +9,7 @@ from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
     MAX_NAME,
+    MAX_TEXT,
     Ack,
     Event,
     Fault,
@@ -19,7 +20,6 @@ from nursery_tasks.whatsapp.gateway import (
     LinkState,
     Skipped,
 )
-from nursery_tasks.whatsapp.gateway import MAX_TEXT as MAX_TEXT
 from nursery_tasks.whatsapp.gateways.content import read_content, read_pin
 from nursery_tasks.whatsapp.gateways.faults import quotable, refusal, status_fault
 from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at

@@ -29,7 +29,7 @@ class UpgradeRefused(GatewayError):
         self.status = status
 
 
-class Socket:
+class WebSocket:
     def __init__(self, connection: WebSocketConnection) -> None:
         self._connection = connection
         self._waiting_since = math.inf
@@ -69,7 +69,7 @@ class Socket:
 @asynccontextmanager
 async def open_socket(
     url: httpx.URL, *, ping_seconds: float, answer_seconds: float, over: trio.SocketStream | None = None
-) -> AsyncIterator[Socket]:
+) -> AsyncIterator[WebSocket]:
     """Connect to an ``http`` or ``https`` *url*. *answer_seconds* bounds the handshake and each pong.
 
     *over* is a connection that is already made, such as one to a Unix socket.
@@ -89,7 +89,7 @@ async def open_socket(
                 )
             if handshake.cancelled_caught:
                 raise GatewayError(Fault.OFFLINE, "the gateway did not complete the WebSocket handshake")
-            socket = Socket(connection)
+            socket = WebSocket(connection)
             nursery.start_soon(socket.watch, ping_seconds, answer_seconds)
             yield socket
     except ConnectionRejected as rejected:

@@ -6,8 +6,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nursery_tasks.whatsapp import ids
-from nursery_tasks.whatsapp.gateway import Ack, Event, Fault, Inbound, KeyRejected, LinkState, Skipped
-from nursery_tasks.whatsapp.gateways.waha_wire import MAX_TEXT, raw_id, read_error, read_frame
+from nursery_tasks.whatsapp.gateway import (
+    MAX_TEXT,
+    Ack,
+    Event,
+    Fault,
+    Inbound,
+    KeyRejected,
+    LinkState,
+    Skipped,
+)
+from nursery_tasks.whatsapp.gateways.waha_wire import raw_id, read_error, read_frame
 from tests.fakes.waha import ENGINES
 from tests.fakes.waha_shapes import Said, ack_payload, message_payload
 

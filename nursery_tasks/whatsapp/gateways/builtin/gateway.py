@@ -18,7 +18,7 @@ from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError
 from nursery_tasks.whatsapp.gateways.builtin.process import Bridge
 from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
 from nursery_tasks.whatsapp.gateways.pairing import Step
-from nursery_tasks.whatsapp.gateways.websocket import MAX_FRAME, Socket, open_socket
+from nursery_tasks.whatsapp.gateways.websocket import MAX_FRAME, WebSocket, open_socket
 
 _POLL_SECONDS = 0.1
 _NOT_A_MEMBER = (403, 404)
@@ -144,7 +144,7 @@ class Builtin:
                     raise
             await trio.sleep(_POLL_SECONDS)
 
-    def _open(self, path: str, stream: trio.SocketStream) -> AbstractAsyncContextManager[Socket]:
+    def _open(self, path: str, stream: trio.SocketStream) -> AbstractAsyncContextManager[WebSocket]:
         # A call has a time limit of its own, and a ping's failure would hide that it may have been made.
         ping_seconds = self._ping_seconds if path == "/events" else float("inf")
         url = httpx.URL(f"http://bridge{path}")

@@ -5,6 +5,9 @@ from typing import Any
 from nursery_tasks.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
+    MAX_ID,
+    MAX_NAME,
+    MAX_TEXT,
     Ack,
     Event,
     Fault,
@@ -18,11 +21,8 @@ from nursery_tasks.whatsapp.gateways.content import read_content
 from nursery_tasks.whatsapp.gateways.faults import quotable, refusal
 from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
 from nursery_tasks.whatsapp.gateways.pairing import Step
-from nursery_tasks.whatsapp.gateways.waha_wire import MAX_TEXT
 
 NOT_PAIRED = LinkChange(LinkState.UNPAIRED, "no phone is linked; run `leadline pair`")
-MAX_NAME = 100
-_MAX_ID = 256
 
 _LINKS = {
     "open": LinkChange(LinkState.WORKING),
@@ -84,7 +84,7 @@ def read_message(message: Any) -> Inbound | Skipped:
     author = "participant" if ids.is_group(chat) else "remoteJid"
     found = (ids.canonical(text_at(key, field)) for field in (author, f"{author}Alt"))
     aliases = tuple(dict.fromkeys(id for id in found if id and not ids.is_group(id)))
-    id, sent_at = one_line(text_at(key, "id"), _MAX_ID), number_at(message, "messageTimestamp")
+    id, sent_at = one_line(text_at(key, "id"), MAX_ID), number_at(message, "messageTimestamp")
     if not (chat and aliases and id and sent_at):
         return Skipped("malformed")
     content = read_content(dig(message, "message"))
@@ -118,7 +118,7 @@ def jid(chat: str) -> str:
 
 
 def _read_ack(frame: Any) -> Ack | Skipped:
-    if not (id := one_line(text_at(frame, "id"), _MAX_ID)):
+    if not (id := one_line(text_at(frame, "id"), MAX_ID)):
         return Skipped("malformed")
     if problem := dig(frame, "problem"):
         error = read_problem(problem)

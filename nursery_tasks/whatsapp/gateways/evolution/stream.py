@@ -13,7 +13,7 @@ import trio
 
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError, KeyRejected
 from nursery_tasks.whatsapp.gateways.evolution.packets import PONG, ROOT, Kind, Packet, Parser, join
-from nursery_tasks.whatsapp.gateways.websocket import Socket, UpgradeRefused, open_socket
+from nursery_tasks.whatsapp.gateways.websocket import UpgradeRefused, WebSocket, open_socket
 
 _KEY_REFUSED = 400
 _NO_SUCH_ROUTE = 404
@@ -25,7 +25,7 @@ class SocketOff(GatewayError):
 
 
 class Stream:
-    def __init__(self, socket: Socket, instance: str, rejoin_seconds: float) -> None:
+    def __init__(self, socket: WebSocket, instance: str, rejoin_seconds: float) -> None:
         self._socket = socket
         self._namespace = f"/{instance}"
         self._rejoin_seconds = rejoin_seconds
