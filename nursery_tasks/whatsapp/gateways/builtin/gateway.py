@@ -12,7 +12,7 @@ import trio
 from nursery_tasks.http_client import parse_json
 from nursery_tasks.text import clean, one_line
 from nursery_tasks.whatsapp import ids
-from nursery_tasks.whatsapp.gateway import Emit, Fault, GatewayError, Inbound, Outbound, Skipped
+from nursery_tasks.whatsapp.gateway import MAX_NAME, Emit, Fault, GatewayError, Inbound, Outbound, Skipped
 from nursery_tasks.whatsapp.gateways.builtin import wire
 from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError
 from nursery_tasks.whatsapp.gateways.builtin.process import Bridge
@@ -96,7 +96,7 @@ class Builtin:
 
     async def group_name(self, chat: str) -> str | None:
         name = await self._call("group_name", _NOT_A_MEMBER, chat=wire.jid(chat))
-        return one_line(name or "", wire.MAX_NAME) or None
+        return one_line(name or "", MAX_NAME) or None
 
     async def aclose(self) -> None:
         """No connection outlives its call."""
