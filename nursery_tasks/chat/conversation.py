@@ -140,6 +140,8 @@ def _drafted(situation: Situation, draft: Draft, say: Texts) -> Answer:
     notes = [say(f"note_{note}") for note in draft.notes]
     if not situation.has_emails and (draft.request.filters.emails or Column.EMAIL in draft.request.columns):
         notes.append(say("note_no_emails"))
+        filters = evolve(draft.request.filters, emails=False)
+        draft = evolve(draft, request=evolve(draft.request, filters=filters))
     reply = " ".join([*notes, _next_question(situation, draft, say)])
     return Answer(evolve(situation.session, draft=evolve(draft, notes=(), shown_at=situation.now)), reply)
 

@@ -144,6 +144,7 @@ async def test_with_emails_searches_on_until_the_count_is_reached_and_sites_are_
     async with chat.tree(MAPS_PAGE_SIZE=4, **ON):
         text, names = await result(chat, "3 dentists in 80302 with emails")
         assert (names, "8 seen = 3 new + 5 without an e-mail" in text) == (["0", "3", "6"], True)
+        assert "dentists in 80302, with an e-mail, at most 3" in text
         asked = len(sites.requests)
         assert (await result(chat, "3 dentists in 80302 with emails", BO))[1] == names
         assert len(sites.requests) == asked

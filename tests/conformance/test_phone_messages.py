@@ -52,10 +52,8 @@ async def test_orders_are_read_back_and_nothing_is_spent_without_a_yes(chat):
             ("dentsts in austn tx", "dentists in Austin TX", "START"),
             (
                 "can u get me 50 plumbers near 77002 with emails pls",
-                "plumbers",
-                "77002",
-                "at most 50",
-                "e-mail",
+                "plumbers in 77002, at most 50",
+                say("note_no_emails"),
             ),
             ("dentiste casa", "dentiste in Casablanca"),
             ("مطاعم في الرباط", "مطاعم in Rabat"),

@@ -45,6 +45,7 @@ class Texts:
         details = [
             self("request", trades=self.listing(request.trades), places=self.places(request)),
             filters.website is not None and self("with_website" if filters.website else "without_website"),
+            filters.emails and self("with_emails"),
             filters.min_rating and self("min_rating", rating=f"{filters.min_rating:g}"),
             filters.min_reviews and self("min_reviews", count=filters.min_reviews),
             *self._terms(filters),
