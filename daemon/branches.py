@@ -17,7 +17,7 @@ from daemon.startup import prepare, warn_of_exposed_tables
 from nursery_tasks.chat.admin.audit import Audit
 from nursery_tasks.chat.alerts import Alerts
 from nursery_tasks.chat.inbox import Inbox
-from nursery_tasks.chat.janitor import keep_house
+from nursery_tasks.chat.janitor import keep_house, keep_pruning
 from nursery_tasks.chat.notices import OrderNotices
 from nursery_tasks.chat.sessions_file import SessionsFile
 from nursery_tasks.database.controls import Controls
@@ -121,6 +121,8 @@ class Branches:
             self._add_sites(layers, self.sites)
         if self.pumps:
             self._add_chat_side(layers)
+        else:
+            layers.intake["janitor"] = partial(keep_pruning, self.database)
         for pump in self.pumps.values():
             self._add_instance(layers, pump)
         return layers

@@ -63,7 +63,7 @@ def _named_below(task: trio.lowlevel.Task) -> Iterator[tuple[str, tuple[TaskNode
             if re.fullmatch(r"<.*|.*<locals>.*|\w+(\.\w+){2,}", child.name):
                 yield from _named_below(child)
             else:
-                yield re.sub(r"^(query|order|site) .*", r"\1", child.name), task_tree(child)
+                yield re.sub(r"^(query|order|site) .*\d$", r"\1", child.name), task_tree(child)
 
 
 class RollCall:

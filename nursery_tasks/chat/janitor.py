@@ -27,6 +27,14 @@ async def keep_house(database: Database) -> None:
         await trio.sleep(_SETTLE_SECONDS)
 
 
+async def keep_pruning(database: Database) -> None:
+    """For a daemon with no chat side: orders from the shell leave history too."""
+    await trio.sleep(_SETTLE_SECONDS)
+    while True:
+        await prune(database)
+        await trio.sleep(_PRUNE_SECONDS)
+
+
 async def settle_deliveries(connection: Connection) -> None:
     await connection.execute(SQL["note_deliveries"])
     await connection.execute(SQL["retract_deliveries"])

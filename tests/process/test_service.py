@@ -9,6 +9,7 @@ import pytest
 import trio
 from prometheus_client.parser import text_string_to_metric_families
 
+from daemon.roll_call import task_tree
 from tests.fakes.harness import BUSY, eventually, rows_of
 from tests.fakes.process import PATIENCE, Daemon
 
@@ -166,3 +167,21 @@ async def test_a_standby_takes_over_and_the_frozen_owner_wakes_to_silence(chat):
             assert (await chat.hear(ANA)).file_bytes
             assert (await owns(first), await owns(second)) == (False, True)
     assert len(chat.waha.sent) == 2
+
+
+async def test_a_daemon_with_no_gateway_prunes_what_shell_orders_saw(stage, monkeypatch):
+    monkeypatch.setattr("nursery_tasks.chat.janitor._SETTLE_SECONDS", 0)
+    await stage.command("order", "dentists in 80302", "--yes")
+    assert await stage.database.fetchval("SELECT count(*) FROM leadline.order_places")
+    await stage.database.execute("UPDATE leadline.orders SET finished_at = now() - interval '31 days'")
+    async with stage.tree():
+        await stage.wait_for("SELECT count(*) = 0 FROM leadline.order_places")
+
+
+async def test_the_task_tree_counts_jobs_together_and_keeps_the_names_of_services():
+    async with trio.open_nursery() as nursery:
+        for name in ("order of account 7", "order of account 8", "order desk"):
+            nursery.start_soon(trio.sleep_forever, name=name)
+        tasks = task_tree(trio.lowlevel.current_task())
+        nursery.cancel_scope.cancel()
+    assert [(task.name, task.count) for task in tasks] == [("order desk", 1), ("order", 2)]
