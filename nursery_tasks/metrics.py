@@ -1,5 +1,7 @@
 """What this process has done since it started. No label may hold a person, a client or a search."""
 
+from functools import cache
+
 from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics
 
 REGISTRY = CollectorRegistry()
@@ -9,7 +11,10 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 def _counter(name: str, meaning: str, *labels: str) -> Counter:
-    return Counter(f"leadline_{name}", meaning, labels, registry=REGISTRY)
+    counter = Counter(f"leadline_{name}", meaning, labels, registry=REGISTRY)
+    # Finding a label's child costs several times as much as counting.
+    counter.labels = cache(counter.labels)  # type: ignore[method-assign]
+    return counter
 
 
 def _durations(name: str, meaning: str) -> Histogram:

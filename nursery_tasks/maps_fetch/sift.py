@@ -1,6 +1,6 @@
 """Which of the provider's records become a client's leads."""
 
-from collections import Counter
+from collections import defaultdict
 
 from nursery_tasks.maps_fetch.query import Completed, Query
 from nursery_tasks.places import records
@@ -12,15 +12,15 @@ def sift(query: Query, found: list[object], territory: Territory, calls: int) ->
     """Every record is either a lead or counted under the first reason to drop it."""
     country = country_code(query.region)
     leads: list[dict[str, object]] = []
-    dropped: Counter[str] = Counter()
+    dropped: defaultdict[str, int] = defaultdict(int)
     for record in found:
         if not isinstance(record, dict):
             dropped["bad_record"] += 1
-        elif not (postcode := records.postcode_of(record, address := records.address_parts(record), country)):
+            continue
+        postcode, its_country = records.whereabouts(record, records.address_parts(record), country)
+        if not postcode:
             dropped["no_postcode"] += 1
-        elif not territory.admits(postcode, country) or (
-            country and records.country_of(record, address, country) != country
-        ):
+        elif not territory.admits(postcode, country) or (country and its_country != country):
             dropped["outside_territory"] += 1
         elif not (website := records.website_of(record)):
             dropped["bad_website" if record.get("website") else "no_website"] += 1

@@ -1,12 +1,11 @@
 """Reads the Maps provider's records. Any field may be missing, null or of the wrong type."""
 
-import math
 from typing import Any, Literal, TypedDict
 
 import msgspec
 
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.postcodes import address_country, find_postcode
+from nursery_tasks.places.postcodes import postcode_and_country
 from nursery_tasks.places.websites import clean_website
 from nursery_tasks.text import clean
 
@@ -41,7 +40,7 @@ def read_usual_reply(body: bytes) -> list[object] | None:
 
 def text_of(value: object) -> str | None:
     if isinstance(value, str):
-        return clean(value, _MAX_TEXT) or None
+        return (value if len(value) <= _MAX_TEXT and value.isprintable() else clean(value, _MAX_TEXT)) or None
     return str(value) if type(value) is int else None
 
 
@@ -59,13 +58,13 @@ def texts_of(value: object) -> list[str] | None:
 
 
 def number_of(value: object, low: float, high: float) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    if isinstance(value, bool) or not isinstance(value, (int, float, str)):
         return None
     try:
         number = float(value)
     except (ValueError, OverflowError):
         return None
-    return number if math.isfinite(number) and low <= number <= high else None
+    return number if low <= number <= high else None
 
 
 def rating_of(record: Record) -> float | None:
@@ -92,13 +91,12 @@ def address_parts(record: Record) -> list[str]:
     return [address] if address else []
 
 
-def postcode_of(record: Record, parts: list[str], country: str | None) -> str | None:
-    """The one that the record states, or else the one in its address's *parts*."""
-    return text_of(record.get("postcode")) or find_postcode(parts, country)
-
-
-def country_of(record: Record, parts: list[str], country: str | None) -> str | None:
-    return text_of(record.get("country_code")) or address_country(parts, country)
+def whereabouts(record: Record, parts: list[str], country: str | None) -> tuple[str | None, str | None]:
+    """The postcode and the country that the record states, or else those in its address's *parts*."""
+    found = postcode_and_country(parts, country)
+    if "postcode" not in record and "country_code" not in record:
+        return found
+    return text_of(record.get("postcode")) or found[0], text_of(record.get("country_code")) or found[1]
 
 
 def place_of(record: object, country: str | None) -> Place | None:
@@ -106,14 +104,15 @@ def place_of(record: object, country: str | None) -> Place | None:
     if not isinstance(record, dict) or not (name := text_of(record.get("name"))):
         return None
     parts = address_parts(record)
+    postcode, country = whereabouts(record, parts, country)
     return Place(
         name=name,
         place_id=text_of(record.get("place_id")) or text_of(record.get("business_id")),
         types=tuple(texts_of(record.get("types")) or ()),
         address=", ".join(parts) or None,
         city=text_of(record.get("city")),
-        postcode=postcode_of(record, parts, country),
-        country=country_of(record, parts, country),
+        postcode=postcode,
+        country=country,
         phone=text_of(record.get("phone_number")),
         website=website_of(record),
         rating=rating_of(record),

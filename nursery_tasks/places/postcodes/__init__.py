@@ -1,7 +1,14 @@
 """Postcodes: finding one in an address, and matching it against a list that someone typed."""
 
-from nursery_tasks.places.postcodes.addresses import address_country, find_postcode
+from nursery_tasks.places.postcodes.addresses import find_postcode, postcode_and_country
 from nursery_tasks.places.postcodes.countries import country_code
 from nursery_tasks.places.postcodes.territory import Territory, read_postcode, split_entry
 
-__all__ = ["Territory", "address_country", "country_code", "find_postcode", "read_postcode", "split_entry"]
+__all__ = [
+    "Territory",
+    "country_code",
+    "find_postcode",
+    "postcode_and_country",
+    "read_postcode",
+    "split_entry",
+]

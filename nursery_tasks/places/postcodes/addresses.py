@@ -60,15 +60,11 @@ _folded = lru_cache(maxsize=4096)(fold)
 
 def find_postcode(address_parts: Sequence[str], country: str | None) -> str | None:
     """The address's postcode as its country writes it. *country* counts only if the address names none."""
-    return _locate(address_parts, country)[0]
+    return postcode_and_country(address_parts, country)[0]
 
 
-def address_country(address_parts: Sequence[str], country: str | None) -> str | None:
-    """The country that the address names or gives away, else *country*: 10117 is Berlin and New York."""
-    return _locate(address_parts, country)[1]
-
-
-def _locate(address_parts: Sequence[str], country: str | None) -> tuple[str | None, str | None]:
+def postcode_and_country(address_parts: Sequence[str], country: str | None) -> tuple[str | None, str | None]:
+    """The country is the one that the address names or gives away: 10117 is Berlin and New York."""
     address = ", ".join(address_parts)
     if ending := _US_ENDING.search(address, len(address) - _US_ENDING_LENGTH):
         return ending[1], "US"

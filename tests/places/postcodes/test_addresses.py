@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from i18naddress import load_validation_data
 
-from nursery_tasks.places.postcodes import Territory, address_country, find_postcode, read_postcode
+from nursery_tasks.places.postcodes import Territory, find_postcode, postcode_and_country, read_postcode
 
 LINES = Path(__file__).with_name("addresses.txt").read_text(encoding="utf-8").splitlines()
 ADDRESSES = [line.split(" | ") for line in LINES if not line.startswith("#")]
@@ -62,13 +62,13 @@ def test_every_country_s_own_examples_in_its_own_layouts(country):
 )
 def test_an_address_that_gives_its_country_away_needs_no_hint(address, postcode, country, hint):
     assert find_postcode([address], hint) == postcode
-    assert address_country([address], hint) == country
+    assert postcode_and_country([address], hint)[1] == country
 
 
 def test_a_code_of_no_known_country_is_taken_only_when_there_is_no_hint():
     parts = ["Ritterstraße 2", "10117 Berlin"]
-    assert (find_postcode(parts, None), address_country(parts, None)) == ("10117", None)
-    assert (find_postcode(parts, "us"), address_country(parts, "us")) == (None, "US")
+    assert postcode_and_country(parts, None) == ("10117", None)
+    assert postcode_and_country(parts, "us") == (None, "US")
 
 
 @pytest.mark.parametrize("parts", [[], [""], [" , ,"], ["Germany"], ["9" * 100_000], ["a, " * 100_000]])
