@@ -13,6 +13,7 @@ from nursery_tasks.http_client import parse_json
 from nursery_tasks.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import MAX_NAME, Emit, Fault, GatewayError, Inbound, Outbound, Skipped
+from nursery_tasks.whatsapp.gateways.baileys import jid
 from nursery_tasks.whatsapp.gateways.builtin import wire
 from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError
 from nursery_tasks.whatsapp.gateways.builtin.process import Bridge
@@ -72,7 +73,7 @@ class Builtin:
 
     async def send(self, message: Outbound) -> str:
         text = clean(message.text, len(message.text))
-        request: dict[str, object] = {"id": message.id, "chat": wire.jid(message.chat), "text": text}
+        request: dict[str, object] = {"id": message.id, "chat": jid(message.chat), "text": text}
         if document := message.document:
             request["document"] = {
                 "name": clean(document.name, len(document.name)),
@@ -88,14 +89,14 @@ class Builtin:
         return found if isinstance(found, bool) else None
 
     async def show_typing(self, chat: str) -> None:
-        await self._call("typing", chat=wire.jid(chat))
+        await self._call("typing", chat=jid(chat))
 
     async def phone_id(self, lid: str) -> str | None:
-        found = ids.canonical(await self._call("phone_id", lid=wire.jid(lid)) or "")
+        found = ids.canonical(await self._call("phone_id", lid=jid(lid)) or "")
         return found if found and ids.phone_of(found) else None
 
     async def group_name(self, chat: str) -> str | None:
-        name = await self._call("group_name", _NOT_A_MEMBER, chat=wire.jid(chat))
+        name = await self._call("group_name", _NOT_A_MEMBER, chat=jid(chat))
         return one_line(name or "", MAX_NAME) or None
 
     async def aclose(self) -> None:

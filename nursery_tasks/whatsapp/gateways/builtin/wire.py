@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from nursery_tasks.text import clean, one_line
-from nursery_tasks.whatsapp import ids
+from nursery_tasks.text import one_line
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
-    MAX_NAME,
-    MAX_TEXT,
     Ack,
     Event,
     Fault,
@@ -17,7 +14,7 @@ from nursery_tasks.whatsapp.gateway import (
     LinkState,
     Skipped,
 )
-from nursery_tasks.whatsapp.gateways.content import read_content
+from nursery_tasks.whatsapp.gateways.baileys import read_inbound
 from nursery_tasks.whatsapp.gateways.faults import quotable, refusal
 from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
 from nursery_tasks.whatsapp.gateways.pairing import Step
@@ -77,22 +74,7 @@ def why_closed(status: Any) -> str:
 
 
 def read_message(message: Any) -> Inbound | Skipped:
-    key = dig(message, "key")
-    if text_at(key, "remoteJid").endswith(("@broadcast", "@newsletter")):
-        return Skipped("broadcast")
-    chat = ids.canonical(text_at(key, "remoteJid")) or ""
-    author = "participant" if ids.is_group(chat) else "remoteJid"
-    found = (ids.canonical(text_at(key, field)) for field in (author, f"{author}Alt"))
-    aliases = tuple(dict.fromkeys(id for id in found if id and not ids.is_group(id)))
-    id, sent_at = one_line(text_at(key, "id"), MAX_ID), number_at(message, "messageTimestamp")
-    if not (chat and aliases and id and sent_at):
-        return Skipped("malformed")
-    content = read_content(dig(message, "message"))
-    text = clean(content.text, MAX_TEXT)
-    if not (text.strip() or content.pin or content.media):
-        return Skipped("empty")
-    name = one_line(text_at(message, "pushName"), MAX_NAME)
-    return Inbound(id, chat, aliases, sent_at, name, text, content.pin, content.live_pin, content.media)
+    return read_inbound(message, number_at(message, "messageTimestamp"))
 
 
 def read_problem(problem: Any, *private: str) -> GatewayError:
@@ -107,14 +89,6 @@ def read_problem(problem: Any, *private: str) -> GatewayError:
     passing = code is not None and (code == 408 or code >= 500)
     fault = Fault.OFFLINE if code == 503 else Fault.RETRY if passing else Fault.PERMANENT
     return GatewayError(fault, f"WhatsApp answered error {code or 0:g} {words}".strip())
-
-
-def jid(chat: str) -> str:
-    """*chat* as Baileys spells it."""
-    # A message to status@broadcast would be published as a story.
-    if ids.canonical(chat) != chat:
-        raise GatewayError(Fault.PERMANENT, "the recipient is neither a person nor a group")
-    return chat.replace("@c.us", "@s.whatsapp.net")
 
 
 def _read_ack(frame: Any) -> Ack | Skipped:

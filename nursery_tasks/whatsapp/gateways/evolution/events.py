@@ -3,12 +3,13 @@
 import re
 from typing import Any
 
-from nursery_tasks.text import clean, one_line
+from attrs import evolve
+
+from nursery_tasks.text import one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
     MAX_NAME,
-    MAX_TEXT,
     Ack,
     Event,
     Fault,
@@ -17,7 +18,7 @@ from nursery_tasks.whatsapp.gateway import (
     LinkState,
     Skipped,
 )
-from nursery_tasks.whatsapp.gateways.content import read_content
+from nursery_tasks.whatsapp.gateways.baileys import authors_ids, read_inbound
 from nursery_tasks.whatsapp.gateways.evolution.errors import NoInstance
 from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
 
@@ -57,34 +58,18 @@ def read_link(connection: Any) -> LinkChange:
 
 
 def read_message(record: Any) -> Inbound | Skipped:
-    key = dig(record, "key")
-    if dig(key, "fromMe"):
+    if dig(record, "key", "fromMe"):
         return Skipped("own")
-    if text_at(key, "remoteJid").endswith(("@broadcast", "@newsletter")):
-        return Skipped("broadcast")
-    id, sent_at, aliases = id_of(record), time_of(record), aliases_of(record)
-    chat = ids.canonical(text_at(key, "remoteJid"))
-    if not (chat and aliases and id and sent_at):
-        return Skipped("malformed")
-    content = read_content(dig(record, "message"))
-    text = clean(content.text, MAX_TEXT)
-    if not (text.strip() or content.pin or content.media):
-        return Skipped("empty")
-    return Inbound(
-        id=id,
-        chat=chat if ids.is_group(chat) else aliases[0],
+    message = read_inbound(record, time_of(record))
+    if isinstance(message, Skipped):
+        return message
+    aliases = aliases_of(record)
+    return evolve(
+        message,
+        chat=message.chat if ids.is_group(message.chat) else aliases[0],
         aliases=aliases,
-        sent_at=sent_at,
-        name=one_line(text_at(record, "pushName"), MAX_NAME),
-        text=text,
-        pin=content.pin,
-        live_pin=content.pin is not None and content.live_pin,
-        media=content.media,
+        live_pin=message.pin is not None and message.live_pin,
     )
-
-
-def id_of(record: Any) -> str:
-    return one_line(text_at(record, "key", "id"), MAX_ID)
 
 
 def time_of(record: Any) -> float | None:
@@ -96,11 +81,7 @@ def aliases_of(record: Any) -> tuple[str, ...]:
 
     Live events lead with the phone and stored rows with the LID, and 2.3 can refuse to write to a LID.
     """
-    field = "participant" if ids.is_group(text_at(record, "key", "remoteJid")) else "remoteJid"
-    found = {ids.canonical(text_at(record, "key", name)) for name in (field, f"{field}Alt")}
-    return tuple(
-        sorted((id for id in found if id and not ids.is_group(id)), key=lambda id: (ids.is_lid(id), id))
-    )
+    return tuple(sorted(authors_ids(record), key=lambda id: (ids.is_lid(id), id)))
 
 
 def was_refused(record: Any) -> bool:

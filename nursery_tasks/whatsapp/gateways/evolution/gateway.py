@@ -25,13 +25,13 @@ from nursery_tasks.whatsapp.gateway import (
     Outbound,
     Skipped,
 )
+from nursery_tasks.whatsapp.gateways.baileys import id_of, jid
 from nursery_tasks.whatsapp.gateways.evolution import events
 from nursery_tasks.whatsapp.gateways.evolution.api import Api
 from nursery_tasks.whatsapp.gateways.evolution.errors import NoGroup, NoInstance
 from nursery_tasks.whatsapp.gateways.evolution.packets import Kind, Packet
 from nursery_tasks.whatsapp.gateways.evolution.pairing import Pairing
 from nursery_tasks.whatsapp.gateways.evolution.stream import open_stream
-from nursery_tasks.whatsapp.gateways.faults import checked_recipient
 from nursery_tasks.whatsapp.gateways.loose_json import dig, text_at
 from nursery_tasks.whatsapp.gateways.websocket import FrameTooLarge
 
@@ -108,7 +108,7 @@ class Evolution(Pairing):
     async def send(self, message: Outbound) -> str:
         text = clean(message.text)
         # 2.4 sends under our id. 2.3 ignores it and chooses its own.
-        body: dict[str, object] = {"number": _jid(message.chat), "messageId": message.id}
+        body: dict[str, object] = {"number": jid(message.chat), "messageId": message.id}
         if document := message.document:
             route = "/message/sendMedia/{instance}"
             body |= {
@@ -121,16 +121,16 @@ class Evolution(Pairing):
         else:
             route = "/message/sendText/{instance}"
             body |= {"text": text, "linkPreview": False}
-        return events.id_of(await self._sender.call(route, body=body, private=text)) or message.id
+        return id_of(await self._sender.call(route, body=body, private=text)) or message.id
 
     async def was_sent(self, message: Outbound) -> bool | None:
         """Never False. The row is written after the send, if at all, and by 2.3 under an id that we lack."""
         records = await self._find({"key": {"id": message.id}})
-        found = [record for record in records if events.id_of(record) == message.id]
+        found = [record for record in records if id_of(record) == message.id]
         return True if found and not any(map(events.was_refused, found)) else None
 
     async def show_typing(self, chat: str) -> None:
-        body = {"number": _jid(chat), "presence": "composing", "delay": _TYPING_MS}
+        body = {"number": jid(chat), "presence": "composing", "delay": _TYPING_MS}
         await self._api.call("/chat/sendPresence/{instance}", body=body)
 
     async def phone_id(self, lid: str) -> str | None:
@@ -192,7 +192,7 @@ class Evolution(Pairing):
         until, page = _END_OF_TIME, 1
         for _ in range(self._history_pages):
             records = await self._find({"messageTimestamp": {"gte": _date(since), "lte": _date(until)}}, page)
-            found |= {events.id_of(record): record for record in records}
+            found |= {id_of(record): record for record in records}
             if len(records) < PAGE_SIZE:
                 break
             # Rows of one second come in any order, so a page's last second is read again from its start.
@@ -209,11 +209,6 @@ class Evolution(Pairing):
         if not isinstance(records, list):
             raise GatewayError(Fault.RETRY, "Evolution's history is not a list")
         return records
-
-
-def _jid(chat: str) -> str:
-    """Evolution rewrites bare digits by rules of its own."""
-    return checked_recipient(chat).replace("@c.us", "@s.whatsapp.net")
 
 
 def _date(seconds: int) -> str:
