@@ -176,13 +176,6 @@ def _columns(titles: list[str], body: list[Line], country: str) -> dict[int, Col
     return columns
 
 
-def _may_hold(kind: Kind, cell: str) -> bool:
-    """Any long number will do for a phone, so that one of another country is reported and not overlooked."""
-    if kind is Kind.PHONE:
-        return sum(map(str.isdigit, cell)) >= 7 and not _DATE.match(cell)
-    return any(addresses_in(cell))
-
-
 def _rows(
     grid: Sheet, titles: list[str], body: list[Line], columns: dict[int, Column], country: str, notes: Notes
 ) -> Iterator[Contacts]:

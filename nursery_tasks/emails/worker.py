@@ -95,7 +95,7 @@ class SiteWorker:
             )
         settle = partial(self._settle.run, id=site.id, claim=str(site.claim))
         if reading is None:
-            await settle(status="queued" if site.was_queued else "error", retry_in=0, refund=True)
+            await settle(status="auto_queued" if site.was_queued else "auto_error", retry_in=0, refund=True)
             return
         findings = reading.findings
         failed = findings.temporary and not findings.best
@@ -104,7 +104,7 @@ class SiteWorker:
         wait = retry_wait(site.attempt, self._settings) if was_tried else _BUSY_HOST_SECONDS
         reason = findings.blank and ": ".join(filter(None, [findings.blank, findings.detail]))
         stored = await settle(
-            status="error" if failed else "completed",
+            status="auto_error" if failed else "auto_completed",
             retry_in=None if wait == math.inf else wait,
             refund=not was_tried,
             reason=reason,

@@ -17,8 +17,8 @@ RETURNING id, leadline_claim, website::text, leadline_attempts, id IN (SELECT id
 -- name: settle
 -- With no `retry_in`, an error is parked. With no findings, the row is handed back and keeps what it had.
 UPDATE leadline.sites
-SET status = CASE given.status WHEN 'queued' THEN 'auto_queued' WHEN 'error' THEN 'auto_error' ELSE 'auto_completed' END,
-    leadline_due_at = CASE WHEN given.status = 'error'
+SET status = given.status,
+    leadline_due_at = CASE WHEN given.status = 'auto_error'
                            THEN coalesce(now() + make_interval(secs => given.retry_in), 'infinity') END,
     leadline_claim = NULL,
     leadline_attempts = leadline_attempts - given.refund::integer,

@@ -29,9 +29,9 @@ class Meter:
 @frozen
 class Completed:
     length: int  # how many businesses the provider returned
-    calls: int
     leads: list[dict[str, object]]  # rows of client_query_results
     dropped: dict[str, int]
+    calls: int = 0
     name = "completed"
 
 

@@ -50,7 +50,7 @@ class Searcher:
             return Failed(str(pause), 0, spends_attempt=False) if pause.suspect else HandedBack()
         except SearchFailed as failure:
             return evolve(self.failure(query, str(failure)), by_provider=True)
-        return sift(query, found, territory, meter.calls)
+        return sift(query, found, territory)
 
     def failure(self, query: Query, reason: str) -> Failed:
         return Failed(reason, retry_wait(query.attempt, self._settings))

@@ -8,7 +8,7 @@ from nursery_tasks.places.postcodes import Territory, country_code
 from nursery_tasks.places.records import text_of
 
 
-def sift(query: Query, found: list[object], territory: Territory, calls: int) -> Completed:
+def sift(query: Query, found: list[object], territory: Territory) -> Completed:
     """Every record is either a lead or counted under the first reason to drop it."""
     country = country_code(query.region)
     leads: list[dict[str, object]] = []
@@ -42,4 +42,4 @@ def sift(query: Query, found: list[object], territory: Territory, calls: int) ->
                     "rating": records.rating_of(record),
                 }
             )
-    return Completed(len(found), calls, leads, dict(dropped))
+    return Completed(len(found), leads, dict(dropped))

@@ -107,13 +107,12 @@ async def _add_places(connection: Connection, order: Order, judged: Judged, lead
             continue
         key, website = place_key(place), known["website_key"]
         if (verdict := distinct[key][1]) is Verdict.NEW:
-            verdict = _withheld(known, standing) or (
-                Verdict.REPEAT
-                if known["is_repeat"] or website in websites_kept
-                else Verdict.SPARE
-                if count and leads >= count
-                else Verdict.NEW
-            )
+            if withheld := _withheld(known, standing):
+                verdict = withheld
+            elif known["is_repeat"] or website in websites_kept:
+                verdict = Verdict.REPEAT
+            elif count and leads >= count:
+                verdict = Verdict.SPARE
         if verdict in (Verdict.NEW, Verdict.SPARE) and website:
             websites_kept.add(website)
         leads += verdict is Verdict.NEW

@@ -61,9 +61,11 @@ async def test_a_late_finisher_cannot_overwrite_a_rescued_query(bulk, nursery):
     assert await claims.rescue([]) == 1
     (current,) = await claims.claim(1)
     assert await claims.renew([late, current]) == [late]
-    assert await writer.store(late, Completed(1, 1, [lead(late, "late.example")], {})) is None
+    assert await writer.store(late, Completed(1, [lead(late, "late.example")], {}, calls=1)) is None
     assert await writer.store(late, Failed("late", 0)) is None
-    assert (await writer.store(current, Completed(1, 1, [lead(current, "current.example")], {}))).kept == 1
+    assert (
+        await writer.store(current, Completed(1, [lead(current, "current.example")], {}, calls=1))
+    ).kept == 1
     assert await bulk.database.fetchval("SELECT array_agg(url) FROM email_scraper_node") == [
         "current.example"
     ]
@@ -76,7 +78,7 @@ async def test_an_answer_that_comes_late_is_kept_if_nobody_has_claimed_the_query
     (query,) = await claims.claim(1)
     await bulk.database.execute(EXPIRE)
     await claims.rescue([])
-    assert (await writer.store(query, Completed(1, 1, [lead(query, "a.example")], {}))).kept == 1
+    assert (await writer.store(query, Completed(1, [lead(query, "a.example")], {}, calls=1))).kept == 1
 
 
 async def test_a_query_that_kills_its_worker_every_time_is_parked(bulk):
