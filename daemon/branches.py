@@ -7,12 +7,12 @@ from contextlib import suppress
 from functools import partial
 
 import structlog
-import trio
-from attrs import define, evolve, field, frozen
+from attrs import frozen
 
 from config.load import SettingsError
 from config.settings import Settings
-from config.values import TERMINAL
+from daemon.instances import Instances
+from daemon.layers import Layers
 from daemon.startup import prepare, warn_of_exposed_tables
 from nursery_tasks.chat.admin.audit import Audit
 from nursery_tasks.chat.alerts import Alerts
@@ -22,27 +22,18 @@ from nursery_tasks.chat.notices import OrderNotices
 from nursery_tasks.chat.sessions_file import SessionsFile
 from nursery_tasks.database.controls import Controls
 from nursery_tasks.database.listener import Listener
-from nursery_tasks.database.ownership import Ownership, Service
+from nursery_tasks.database.named_lease import NamedLease
 from nursery_tasks.database.pool import Database, DatabaseAway, Refused, patiently
 from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.emails.worker import SiteWorker
 from nursery_tasks.maps_fetch.fetch_loop import FetchLoop
 from nursery_tasks.maps_fetch.workers import Workers
-from nursery_tasks.orders.desk import Desk
-from nursery_tasks.places.gate import Gate
-from nursery_tasks.places.source import open_source
-from nursery_tasks.send_pump.outbox import StoredOutbox
-from nursery_tasks.send_pump.pump import Pump
-from nursery_tasks.send_pump.side_door import serve_side_door
-from nursery_tasks.send_pump.statistics import log_statistics
+from nursery_tasks.orders.queue import OrderQueue
+from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.source import open_source
 from nursery_tasks.whatsapp.gateway import Gateway
-from nursery_tasks.whatsapp.gateways import open_gateways
-from nursery_tasks.whatsapp.link import Link
-from nursery_tasks.whatsapp.socket import Socket
 
 log = structlog.get_logger()
-
-Services = dict[str, Service]
 
 
 @frozen
@@ -52,19 +43,6 @@ class Role:
     terminal: Gateway | None = None
     bulk: bool = True
     samples: bool = False
-
-
-@define
-class Layers:
-    """The services of each layer, by name."""
-
-    coordination: Services = field(factory=dict)
-    bridges: Services = field(factory=dict)
-    sockets: Services = field(factory=dict)
-    send_pumps: Services = field(factory=dict)
-    inbox: Services = field(factory=dict)
-    work: Services = field(factory=dict)
-    intake: Services = field(factory=dict)
 
 
 class Branches:
@@ -84,12 +62,19 @@ class Branches:
             else None
         )
 
-        self.ownership = Ownership(database, listener, holder, settings.lease_seconds)
-        gateways = {TERMINAL: role.terminal} if role.terminal else open_gateways(settings)
-        self.pumps = {instance: self._pump(Link(instance, gateway)) for instance, gateway in gateways.items()}
+        self.chat_lease = NamedLease(database, listener, holder, settings.lease_seconds)
+        self.instances = Instances(settings, database, listener, role.terminal)
+        self.pumps = self.instances.pumps
         notices = OrderNotices(settings.notify_on_start, role.samples)
-        self.desk = Desk(
-            database, listener, self.gate, self.reader, self.controls, notices, self._show_typing, settings
+        self.orders = OrderQueue(
+            database,
+            listener,
+            self.gate,
+            self.reader,
+            self.controls,
+            notices,
+            self.instances.show_typing,
+            settings,
         )
         self.sessions_file = SessionsFile(database, listener, settings.state_directory)
 
@@ -123,106 +108,58 @@ class Branches:
             self._add_chat_side(layers)
         else:
             layers.intake["janitor"] = partial(keep_pruning, self.database)
-        for pump in self.pumps.values():
-            self._add_instance(layers, pump)
         return layers
 
     def _add_bulk(self, layers: Layers) -> None:
         workers = self.workers
         fetch_loop = FetchLoop(workers, self.gate, self.controls, self.listener.subscribe("queries"))
         layers.coordination |= {"lease keeper": workers.jobs.keep_leases, "result writer": workers.writer.run}
-        layers.work["queries"] = workers.jobs.crew.run
+        layers.work["queries"] = workers.jobs.nursery.run
         layers.intake |= {"fetch loop": fetch_loop.run, "rescuer": workers.sweep}
 
     def _add_sites(self, layers: Layers, sites: SiteWorker) -> None:
         layers.coordination["site lease keeper"] = sites.jobs.keep_leases
-        layers.work["sites"] = sites.jobs.crew.run
+        layers.work["sites"] = sites.jobs.nursery.run
         layers.intake |= {"site loop": sites.fetch, "site rescuer": sites.sweep}
 
     def _add_chat_side(self, layers: Layers) -> None:
         """Of several daemons, only the one that holds the chat lease runs these."""
-        database, settings, owned = self.database, self.settings, self.ownership.only
-        layers.coordination["chat lease"] = self.ownership.run
-        if settings.rate_limits.fallback_enabled and not self.role.terminal:
-            side_door = partial(serve_side_door, settings.state_directory, self.pumps)
-            layers.send_pumps["side door"] = owned(side_door)
-        if settings.debug:
-            layers.send_pumps["queue statistics"] = owned(partial(log_statistics, database, list(self.pumps)))
+        database, settings, owned = self.database, self.settings, self.chat_lease.only
+        layers.coordination["chat lease"] = self.chat_lease.run
+        self.instances.add_services(layers, self.chat_lease)
         layers.inbox |= {
             "inbox": owned(Inbox(database, self.listener, self.pumps, settings).run),
             "sessions.json": owned(self.sessions_file.run),
             "alerts": owned(Alerts(database, self.gate, self.pumps, settings).run),
         }
-        layers.work["orders"] = owned(self.desk.hold_orders)
+        layers.work["orders"] = owned(self.orders.hold_orders)
         layers.intake |= {
-            "order desk": owned(self.desk.follow),
-            "dispatcher": owned(self.desk.admission.dispatch),
+            "order queue": owned(self.orders.follow),
+            "dispatcher": owned(self.orders.admission.dispatch),
             "janitor": owned(partial(keep_house, database)),
         }
 
-    def _add_instance(self, layers: Layers, pump: Pump) -> None:
-        def owned(service: Service) -> Service:
-            # A terminal can only be served from here, whichever daemon owns the rest of the chat side.
-            return service if self.role.terminal else self.ownership.only(service)
-
-        link, instance = pump.link, pump.link.instance
-        if self.settings.gateway == "builtin" and not self.role.terminal:
-            # Each gateway's libraries are loaded only when it is in use.
-            from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
-
-            assert isinstance(link.gateway, Builtin)
-            layers.bridges[f"bridge {instance}"] = owned(link.gateway.bridge.keep_running)
-        socket = Socket(link, self.database, self.listener, pump.acknowledge, self.settings.catch_up_seconds)
-        layers.sockets[f"socket {instance}"] = owned(socket.run)
-        layers.send_pumps[f"pump {instance}"] = owned(pump.run)
-        if self.settings.gateway == "cloud" and not self.role.terminal:
-            from nursery_tasks.whatsapp.gateways.cloud.store import StatusRelay
-
-            relay = StatusRelay(instance, self.database, self.listener, pump.wait_running, pump.acknowledge)
-            layers.send_pumps[f"statuses {instance}"] = owned(relay.run)
-
     async def finish_work(self) -> None:
         await self.workers.finish()
-        await self.desk.admission.crew.wait_idle()
+        await self.orders.admission.nursery.wait_idle()
         if self.sites:
-            await self.sites.jobs.crew.wait_idle()
+            await self.sites.jobs.nursery.wait_idle()
 
     async def hand_back(self) -> None:
         """Orders need no handing back: their rows say where the next daemon goes on."""
-        queries, orders = self.workers.statistics().active, self.desk.admission.crew.busy
+        queries, orders = self.workers.statistics().active, self.orders.admission.nursery.busy
         if queries or orders:
             log.warning(f"Leaving {queries} queries and {orders} orders for the next daemon.")
         await self.workers.jobs.hand_back()
         if self.sites:
             await self.sites.jobs.hand_back()
 
-    async def flush_pumps(self) -> None:
-        async with trio.open_nursery() as nursery:
-            for pump in self.pumps.values():
-                nursery.start_soon(pump.flush)
-
     async def close(self) -> None:
-        if self.ownership.held:
+        if self.chat_lease.held:
             with suppress(DatabaseAway):
                 await self.sessions_file.export()
-            await self.ownership.release()
+            await self.chat_lease.release()
         await self.gate.source.aclose()
         if self.reader:
             await self.reader.aclose()
-        for pump in self.pumps.values():
-            await pump.link.gateway.aclose()
-
-    def _pump(self, link: Link) -> Pump:
-        limits = self.settings.rate_limits
-        return Pump(
-            link,
-            StoredOutbox(self.database, link.instance),
-            self.listener.subscribe(f"outbox:{link.instance}"),
-            evolve(limits, enabled=False) if self.role.terminal else limits,
-            in_doubt_for=0 if self.role.terminal else self.settings.gateway_timeout,
-            poll_seconds=lambda: self.listener.poll_seconds,
-        )
-
-    def _show_typing(self, instance: str, chat: str) -> None:
-        if pump := self.pumps.get(instance):
-            pump.show_typing(chat)
+        await self.instances.aclose()

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import structlog
 import trio
 
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 
 log = structlog.get_logger()
 

@@ -14,10 +14,10 @@ import trio
 from attrs import frozen
 
 from daemon.signals import Stop, until
-from nursery_tasks import metrics
-from nursery_tasks.backoff import RECONNECT
-from nursery_tasks.database.ownership import Service
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.database.named_lease import Service
+from nursery_tasks.runtime import metrics
+from nursery_tasks.runtime.backoff import RECONNECT
+from nursery_tasks.runtime.nurseries import open_helpers
 
 log = structlog.get_logger()
 

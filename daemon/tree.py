@@ -8,13 +8,14 @@ from functools import partial
 import structlog
 
 from config.settings import Settings
-from daemon.branches import Branches, Role, Services
-from daemon.health import Health, Phase
+from daemon.branches import Branches, Role
 from daemon.identity import holder_name
-from daemon.roll_call import RollCall
+from daemon.layers import Services
+from daemon.observe.health import Health, Phase
+from daemon.observe.heartbeat import Heartbeat
+from daemon.observe.systemd import report_to_systemd
 from daemon.signals import Stop, Stopped, unless_stopped
 from daemon.supervisor import Finish, Supervisor
-from daemon.systemd import report_to_systemd
 from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.pool import open_database
 
@@ -32,8 +33,8 @@ async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator
         health = Health()
         watchers: Services = {"systemd": partial(report_to_systemd, os.environ, health)}
         if settings.http_listen and not role.terminal:
-            from daemon.http import http_service
-            from daemon.webhook import webhook_routes
+            from daemon.web.endpoints import http_service
+            from daemon.web.webhook import webhook_routes
 
             routes = webhook_routes(settings, health)
             watchers["HTTP"] = tree.enter_context(http_service(settings.http_listen, health, routes))
@@ -48,11 +49,11 @@ async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator
         tree.callback(setattr, health, "branches", None)  # HTTP outlives the database.
         await unless_stopped(stop, branches.load)
 
-        layers, roll_call = branches.layers(), RollCall(health, database)
-        flush = Finish(branches.flush_pumps, FLUSH_SECONDS, patient=True)
+        layers, heartbeat = branches.layers(), Heartbeat(health, database)
+        flush = Finish(branches.instances.flush, FLUSH_SECONDS, patient=True)
         drain = Finish(branches.finish_work, settings.drain_seconds, patient=True)
-        await tree.layer("clients", {}, Finish(branches.close, CLOSE_SECONDS), Finish(roll_call.leave, 0.5))
-        await tree.layer("coordination", layers.coordination | {"roll call": roll_call.run})
+        await tree.layer("clients", {}, Finish(branches.close, CLOSE_SECONDS), Finish(heartbeat.leave, 0.5))
+        await tree.layer("coordination", layers.coordination | {"heartbeat": heartbeat.run})
         await tree.layer("WhatsApp bridges", layers.bridges)
         await tree.layer("WhatsApp sockets", layers.sockets)
         await tree.layer("send pumps", layers.send_pumps, flush)

@@ -29,10 +29,10 @@ def backup(
     settings = _embedded_settings(env_file, "pg_dump")
     state = settings.state_directory
 
-    from daemon.private_file import check_target, private_file
     from nursery_tasks.database.backup import BackupError, dump, is_migrated
     from nursery_tasks.database.embedded import embedded_server
     from nursery_tasks.database.postgres_cluster import DATA_FOLDER
+    from nursery_tasks.files.private_file import check_target, private_file
 
     # Backing up a new, empty database would hide a wrong STATE_DIRECTORY until the day of the restore.
     nothing = BackupError(f"There is no Leadline database in {state}. Check --env-file and STATE_DIRECTORY.")
@@ -99,10 +99,10 @@ def restore(
 
 async def _restore(state: Path, archive: IO[bytes], force: bool, resume: bool) -> "Restored":
     from daemon.identity import daemon_runs_in
-    from daemon.private_file import private_file
     from nursery_tasks.database import backup
     from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
     from nursery_tasks.database.postgres_cluster import DATA_FOLDER
+    from nursery_tasks.files.private_file import private_file
 
     async def must_save() -> bool:
         if daemon_runs_in(state):

@@ -63,7 +63,7 @@ def import_(
     env_file: EnvFile = None,
 ) -> None:
     """Add clients from a file. Columns: client, postcodes, and optionally country."""
-    from daemon.tables import read_table
+    from nursery_tasks.files.tables import read_table
     from nursery_tasks.maps_fetch.entries import CLIENT_COLUMNS
 
     with refusals(as_json):
@@ -83,13 +83,14 @@ def _save(
 ) -> None:
     from attrs import asdict
 
-    from nursery_tasks.maps_fetch import clients
-    from nursery_tasks.maps_fetch.entries import Notes, read_clients
+    from nursery_tasks.clients import registry
+    from nursery_tasks.maps_fetch.entries import read_clients
+    from nursery_tasks.runtime.bad_input import Notes
 
     settings, notes = read_settings(env_file), Notes()
     given = read_clients(entries, country, notes)
     saved = with_database(
-        settings, lambda database: database.transaction(clients.save, given, replace, notes)
+        settings, lambda database: database.transaction(registry.save, given, replace, notes)
     )
     remarks = file_notes + notes.lines()
     lines = [
@@ -104,7 +105,7 @@ def _save(
 @app.command("list")
 def list_(as_json: AsJson = False, env_file: EnvFile = None) -> None:
     """List the clients."""
-    from nursery_tasks.maps_fetch.clients import postcodes_of
+    from nursery_tasks.clients.registry import postcodes_of
 
     found = with_database(read_settings(env_file), postcodes_of)
     width = max(map(len, found), default=0)
@@ -125,12 +126,13 @@ def show(tag: Tag, as_json: AsJson = False, env_file: EnvFile = None) -> None:
     """Show a client's postcodes, and count its queries and leads."""
     from attrs import asdict
 
-    from nursery_tasks.maps_fetch import backlog, clients
+    from nursery_tasks.clients import registry
+    from nursery_tasks.maps_fetch import backlog
     from nursery_tasks.places.postcodes import Territory
 
     async def work(database: "Database") -> None:
-        client = await clients.known_tag(database, tag)
-        codes = (await clients.postcodes_of(database, [client])).get(client, [])
+        client = await registry.known_tag(database, tag)
+        codes = (await registry.postcodes_of(database, [client])).get(client, [])
         unusable = [code for code in codes if not Territory([code])]
         counts = await backlog.counts(database, client)
         lines = [

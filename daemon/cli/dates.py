@@ -9,7 +9,7 @@ import typer
 from daemon.cli.running import fail
 
 if TYPE_CHECKING:
-    from nursery_tasks.orders.period import Period
+    from nursery_tasks.reports.period import Period
 
 Month = Annotated[str | None, typer.Option("--month", metavar="YYYY-MM", help="One month, or: this, last.")]
 FirstDay = Annotated[
@@ -19,7 +19,7 @@ LastDay = Annotated[str | None, typer.Option("--to", metavar="YYYY-MM-DD", help=
 
 
 def read_period(month: str | None, first: str | None, last: str | None, zone: str) -> "Period":
-    from nursery_tasks.orders.period import Period
+    from nursery_tasks.reports.period import Period
 
     if month is not None:
         if (first, last) != (None, None):

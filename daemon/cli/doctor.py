@@ -28,8 +28,8 @@ def doctor(
     from daemon.doctor.examination import Doctor
     from daemon.doctor.finding import Finding
     from daemon.doctor.settings import check_settings
-    from daemon.logs import configure_logging
-    from nursery_tasks.text import one_line
+    from daemon.observe.logs import configure_logging
+    from nursery_tasks.runtime.text import one_line
 
     checks: list[dict[str, str]] = []
 

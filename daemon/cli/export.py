@@ -13,7 +13,7 @@ from daemon.cli.reporting import answer, counted, progress_bar, refusals
 from daemon.cli.running import AsJson, EnvFile, read_settings, with_database
 
 if TYPE_CHECKING:
-    from nursery_tasks.orders.export import Export
+    from nursery_tasks.reports.export import Export
 
 app = typer.Typer()
 
@@ -35,10 +35,11 @@ def export(
     chosen, format = read_columns(columns), check_out(out, force=force)
     period = read_period(month, first, last, settings.time_zone)
 
-    from nursery_tasks.orders.export import copy_results, leads_in
-    from nursery_tasks.orders.spreadsheet import usual_columns, write_leads
-    from nursery_tasks.places.overture.search import Overture
-    from nursery_tasks.places.provider import Provider
+    from nursery_tasks.files.columns import usual_columns
+    from nursery_tasks.files.spreadsheet import write_leads
+    from nursery_tasks.places.sources.overture.search import Overture
+    from nursery_tasks.places.sources.provider import Provider
+    from nursery_tasks.reports.export import copy_results, leads_in
 
     # Beside the draft, because the temporary folder may be in memory.
     with (

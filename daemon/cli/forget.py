@@ -9,7 +9,7 @@ from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_databa
 
 if TYPE_CHECKING:
     from nursery_tasks.database.pool import Database
-    from nursery_tasks.orders.forgetting import Erasure
+    from nursery_tasks.ledger.forgetting import Erasure
 
 app = typer.Typer()
 
@@ -28,7 +28,7 @@ def forget(
     """Remove a business for everybody, and keep it out of later results."""
     from attrs import asdict
 
-    from nursery_tasks.orders import forgetting
+    from nursery_tasks.ledger import forgetting
 
     async def lift(database: "Database") -> str:
         await forgetting.lift(database, site := await forgetting.site_of(database, domain or ""))

@@ -61,7 +61,7 @@ def init(
 
     One value may be given as - to read it from stdin, which keeps a key out of the shell's history.
     """
-    from daemon.private_file import check_target
+    from nursery_tasks.files.private_file import check_target
 
     path = env_file or running.given_before_command or Path(".env")
     flags = {
@@ -211,7 +211,7 @@ def _choices(name: str) -> list[str]:
 def _write(path: Path, given: dict[str, str], force: bool) -> None:
     from config.load import SettingsError, load_settings
     from config.write import settings_text
-    from daemon.private_file import private_file
+    from nursery_tasks.files.private_file import private_file
 
     try:
         meant = load_settings(given, None, searching=True)

@@ -55,8 +55,8 @@ def order(
 
     from attrs import evolve
 
-    from daemon.cli.order_run import Wishes, run_order
-    from nursery_tasks.text import one_line
+    from daemon.cli.order_run import OrderOptions, run_order
+    from nursery_tasks.runtime.text import one_line
 
     given = {
         "website": website,
@@ -86,8 +86,8 @@ def order(
         settings = evolve(settings, order_max_calls=max_calls, order_seconds=seconds)
     if out:
         check_out(out, force=force)
-    wishes = Wishes(request, client, count, read_columns(columns), out, force, dry_run, yes, as_json)
-    raise typer.Exit(run_async(partial(run_order, wishes, settings), settings))
+    options = OrderOptions(request, client, count, read_columns(columns), out, force, dry_run, yes, as_json)
+    raise typer.Exit(run_async(partial(run_order, options, settings), settings))
 
 
 def _read(
@@ -95,8 +95,8 @@ def _read(
 ) -> "Request":
     from attrs import evolve
 
-    from nursery_tasks.chat.draft import MAX_RADIUS_KM, MIN_RADIUS_KM
-    from nursery_tasks.chat.reading import Draft, revise, with_pin
+    from nursery_tasks.chat.parsing.draft import MAX_RADIUS_KM, MIN_RADIUS_KM
+    from nursery_tasks.chat.parsing.intent import Draft, revise, with_pin
     from nursery_tasks.chat.texts import Texts
 
     if radius_km is not None and not MIN_RADIUS_KM <= radius_km <= MAX_RADIUS_KM:

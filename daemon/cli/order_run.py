@@ -22,24 +22,23 @@ from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.emails.cache import CachedReader
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.files.formats import Column
 from nursery_tasks.orders import records, shell
 from nursery_tasks.orders.lead_file import write_order
-from nursery_tasks.orders.order import Ending, Progress, Receipt
-from nursery_tasks.orders.request import Column, Request
-from nursery_tasks.orders.search import OrderSearch, make_plan
-from nursery_tasks.orders.spreadsheet import file_name
-from nursery_tasks.orders.verdicts import Verdict
-from nursery_tasks.places.gate import Gate
+from nursery_tasks.orders.order import Ending, Progress, Receipt, Verdict
+from nursery_tasks.orders.request import Request, file_name
+from nursery_tasks.orders.search.order_search import OrderSearch, make_plan
 from nursery_tasks.places.postcodes import Territory
-from nursery_tasks.places.source import open_source
+from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.source import open_source
+from nursery_tasks.runtime.nurseries import open_helpers
 
 _SAY = Texts("en")
 _EXIT_CODES = {Ending.PROVIDER: EXIT_UNAVAILABLE, Ending.DEADLINE: EXIT_UNAVAILABLE, Ending.CRASHED: 1}
 
 
 @frozen
-class Wishes:
+class OrderOptions:
     request: Request | None  # None: go on with the last one
     client: str | None
     count: int | None
@@ -51,17 +50,17 @@ class Wishes:
     as_json: bool
 
 
-async def run_order(wishes: Wishes, settings: Settings) -> int:
+async def run_order(options: OrderOptions, settings: Settings) -> int:
     """Return the exit code."""
     async with prepared_database(settings) as database:
-        request, after = await _settle_request(database, wishes)
-        path = wishes.out or _free_name(request)
-        request = evolve(request, format=check_out(path, force=wishes.force))
+        request, after = await _settle_request(database, options)
+        path = options.out or _free_name(request)
+        request = evolve(request, format=check_out(path, force=options.force))
         listener = Listener(database)
         gate = Gate(open_source(settings, database), database, listener, settings)
-        plan, _ = await make_plan(database, request, wishes.client, gate.source, settings.country)
+        plan, _ = await make_plan(database, request, options.client, gate.source, settings.country)
         if not (searches := plan.searches_left()):
-            fail(f"None of the postcodes of {wishes.client!r} can be searched for.")
+            fail(f"None of the postcodes of {options.client!r} can be searched for.")
         most = 0 if gate.source.local else settings.order_max_calls
         cost = f"at most {counted(most, 'provider call')}" if most else "free, from the imported places"
         proposal = (
@@ -69,16 +68,16 @@ async def run_order(wishes: Wishes, settings: Settings) -> int:
             + ("" if after else f"It begins with {counted(searches, 'search', 'searches')}. ")
             + f"Cost: {cost}. File: {path}"
         )
-        if wishes.dry_run:
+        if options.dry_run:
             value = {
                 "order": _SAY.request(request),
                 "first_searches": searches,
                 "max_calls": most,
                 "file": path,
             }
-            answer(wishes.as_json, value, [proposal])
+            answer(options.as_json, value, [proposal])
             return 0
-        if most and not wishes.yes:
+        if most and not options.yes:
             if not sys.stdin.isatty():
                 fail(f"{proposal}\nAdd --yes to run it.")
             typer.confirm(f"{proposal}\nRun it?", default=True, abort=True, err=True)
@@ -86,7 +85,7 @@ async def run_order(wishes: Wishes, settings: Settings) -> int:
         await gate.refresh()
         reader = CachedReader(database, settings) if settings.find_emails else None
         try:
-            order = await database.transaction(shell.begin, request, wishes.client, after)
+            order = await database.transaction(shell.begin, request, options.client, after)
             search = OrderSearch(order, Progress(), database, gate, reader, settings, outwaits_refusals=False)
             async with stop_on_signals() as stop, open_helpers() as helpers:
                 helpers.start_soon(listener.run)
@@ -94,9 +93,9 @@ async def run_order(wishes: Wishes, settings: Settings) -> int:
                 helpers.start_soon(_watch, search, stop)
                 receipt = await search.run()
                 if receipt.leads:
-                    with out_file(path, force=wishes.force) as file:
+                    with out_file(path, force=options.force) as file:
                         await write_order(file, database, order, OrderNotices().about(order, receipt))
-                lines = _report(receipt, wishes.client, path, gate.closed_because)
+                lines = _report(receipt, options.client, path, gate.closed_because)
                 await patiently(database.transaction, shell.finish, order, receipt, lines[0])
         except records.Superseded:
             fail("Another `leadline order` has taken this order over.", 1)
@@ -113,25 +112,25 @@ async def run_order(wishes: Wishes, settings: Settings) -> int:
         "ending": receipt.ending,
         "crowded_spots": receipt.crowded,
     }
-    answer(wishes.as_json, value, lines)
+    answer(options.as_json, value, lines)
     return _EXIT_CODES.get(receipt.ending, 0)
 
 
-async def _settle_request(database: Database, wishes: Wishes) -> tuple[Request, int | None]:
-    request, after = wishes.request, None
+async def _settle_request(database: Database, options: OrderOptions) -> tuple[Request, int | None]:
+    request, after = options.request, None
     if request is None:
-        if (last := await shell.last_order(database, wishes.client)) is None:
+        if (last := await shell.last_order(database, options.client)) is None:
             fail("There is no earlier order to go on from. Give the same --client as then.")
         after, request = last
-    if wishes.client is not None:
-        if (row := await database.fetchrow(records.SQL["territory"], wishes.client)) is None:
-            fail(f"There is no client {wishes.client!r}. `leadline clients list` shows them.")
+    if options.client is not None:
+        if (row := await database.fetchrow(records.SQL["territory"], options.client)) is None:
+            fail(f"There is no client {options.client!r}. `leadline clients list` shows them.")
         if not (territory := Territory(row[0] or [])):
-            fail(f"The client {wishes.client!r} has no postcodes.")
+            fail(f"The client {options.client!r} has no postcodes.")
         if refusal := territory_refusal(request, territory, _SAY):
             fail(refusal)
     return evolve(
-        request, count=wishes.count or request.count, columns=wishes.columns or request.columns
+        request, count=options.count or request.count, columns=options.columns or request.columns
     ), after
 
 

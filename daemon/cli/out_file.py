@@ -12,7 +12,7 @@ import typer
 from daemon.cli.running import fail
 
 if TYPE_CHECKING:
-    from nursery_tasks.orders.request import Column, Format
+    from nursery_tasks.files.formats import Column, Format
 
 _OUT = typer.Option("--out", metavar="FILE", help="The file to write: .xlsx, .csv or .jsonl.")
 Out = Annotated[Path, _OUT]
@@ -27,8 +27,8 @@ def read_columns(typed: str | None) -> "tuple[Column, ...]":
     """Empty when none were chosen. Ends the command at a name that is not a column's."""
     if typed is None:
         return ()
-    from nursery_tasks.chat.file_wishes import columns_in
-    from nursery_tasks.orders.request import Column
+    from nursery_tasks.chat.parsing.file_options import columns_in
+    from nursery_tasks.files.formats import Column
 
     columns, unknown = columns_in(typed)
     if unknown or not columns:
@@ -38,8 +38,8 @@ def read_columns(typed: str | None) -> "tuple[Column, ...]":
 
 def check_out(path: Path, *, force: bool) -> "Format":
     """The format that *path* asks for. Call it before any work: it ends the command if *path* will not do."""
-    from daemon.private_file import check_target
-    from nursery_tasks.orders.request import Format
+    from nursery_tasks.files.formats import Format
+    from nursery_tasks.files.private_file import check_target
 
     try:
         check_target(path, overwrite=force)
@@ -59,7 +59,7 @@ def check_out(path: Path, *, force: bool) -> "Format":
 @contextmanager
 def out_file(path: Path, *, force: bool) -> Iterator[IO[bytes]]:
     """A draft that becomes *path* if the block succeeds. An ``OSError`` in the block ends the command."""
-    from daemon.private_file import private_file
+    from nursery_tasks.files.private_file import private_file
 
     try:
         with private_file(path, overwrite=force) as draft:

@@ -47,7 +47,7 @@ def pair(
     """Link a WhatsApp account, by QR code or pairing code."""
     settings = read_settings(env_file)
 
-    from nursery_tasks.text import redact
+    from nursery_tasks.runtime.text import redact
     from nursery_tasks.whatsapp.gateway import GatewayError, KeyRejected
     from nursery_tasks.whatsapp.gateways import open_gateways
     from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin

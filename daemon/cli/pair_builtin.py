@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 import trio
 import typer
 
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.whatsapp.gateway import GatewayError
 from nursery_tasks.whatsapp.gateways.builtin import wire
 from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin

@@ -15,7 +15,7 @@ from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_databa
 if TYPE_CHECKING:
     from config.settings import Settings
     from nursery_tasks.database.pool import Database
-    from nursery_tasks.places.overture.store import Tally
+    from nursery_tasks.places.sources.overture.store import Tally
 
 app = typer.Typer(
     name="places", help="Real businesses with no key: places from Overture Maps.", no_args_is_help=True
@@ -41,8 +41,8 @@ def import_(
     """
     from attrs import asdict
 
-    from nursery_tasks.places.overture.features import BadFile, read_features
-    from nursery_tasks.places.overture.store import Tally, load
+    from nursery_tasks.places.sources.overture.features import BadFile, read_features
+    from nursery_tasks.places.sources.overture.store import Tally, load
 
     settings, tally = read_settings(env_file), Tally()
     try:
@@ -65,8 +65,8 @@ def status(as_json: AsJson = False, env_file: EnvFile = None) -> None:
     """Show how many places are loaded, and where they are."""
     from attrs import asdict
 
-    from nursery_tasks.places.overture.search import NOTHING_IMPORTED, Overture
-    from nursery_tasks.places.overture.store import holdings
+    from nursery_tasks.places.sources.overture.search import NOTHING_IMPORTED, Overture
+    from nursery_tasks.places.sources.overture.store import holdings
 
     settings = read_settings(env_file)
     held = with_database(settings, holdings)
@@ -89,8 +89,8 @@ def categories(
     env_file: EnvFile = None,
 ) -> None:
     """List the imported places' main categories, the commonest first."""
-    from nursery_tasks.places.overture.search import NOTHING_IMPORTED, Overture, no_such_trade
-    from nursery_tasks.places.overture.store import count_by_category
+    from nursery_tasks.places.sources.overture.search import NOTHING_IMPORTED, Overture, no_such_trade
+    from nursery_tasks.places.sources.overture.store import count_by_category
 
     async def count(database: "Database") -> dict[str, int] | str:
         catalogue, text = await Overture(database).catalogue(), " ".join(trade or ())
@@ -115,7 +115,7 @@ def clear(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False, env_file: EnvFile = None
 ) -> None:
     """Remove every imported place. Leads that were made from them stay."""
-    from nursery_tasks.places.overture import store
+    from nursery_tasks.places.sources.overture import store
 
     settings = read_settings(env_file)
     if not yes:

@@ -52,7 +52,7 @@ def add(
     env_file: EnvFile = None,
 ) -> None:
     """Queue searches for a client."""
-    from nursery_tasks.maps_fetch.entries import BadInput
+    from nursery_tasks.runtime.bad_input import BadInput
 
     with refusals(as_json):
         # Forgotten quotes would pay for "dentists", "in" and "Boulder".
@@ -77,8 +77,9 @@ def import_(
     env_file: EnvFile = None,
 ) -> None:
     """Queue searches from a file. Columns: query, client, region, latitude, longitude."""
-    from daemon.tables import read_table
-    from nursery_tasks.maps_fetch.entries import QUERY_COLUMNS, BadInput
+    from nursery_tasks.files.tables import read_table
+    from nursery_tasks.maps_fetch.entries import QUERY_COLUMNS
+    from nursery_tasks.runtime.bad_input import BadInput
 
     with refusals(as_json):
         table = read_table(file, QUERY_COLUMNS, ["query"], sheet=sheet, encoding=encoding)
@@ -98,7 +99,8 @@ def _queue(
     env_file: Path | None,
 ) -> None:
     from nursery_tasks.maps_fetch import backlog
-    from nursery_tasks.maps_fetch.entries import Notes, read_queries
+    from nursery_tasks.maps_fetch.entries import read_queries
+    from nursery_tasks.runtime.bad_input import Notes
 
     settings, notes = read_settings(env_file), Notes()
     queries = read_queries(entries, client, region, notes)
@@ -166,7 +168,7 @@ def status(
 
 async def _pauses(database: "Database", settings: "Settings") -> tuple[str | None, bool]:
     from nursery_tasks.database.controls import read_controls
-    from nursery_tasks.places.gate import read_gate
+    from nursery_tasks.places.sources.gate import read_gate
 
     gate, controls = await read_gate(database, settings), await read_controls(database, settings)
     return gate.closed_because, controls.paused
@@ -179,7 +181,7 @@ async def _watch(database: "Database", settings: "Settings", tag: str | None) ->
 
     from nursery_tasks.database.pool import patiently
     from nursery_tasks.maps_fetch import backlog
-    from nursery_tasks.text import one_line
+    from nursery_tasks.runtime.text import one_line
 
     columns = BarColumn(20), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
     earlier, shown = None, None
@@ -265,7 +267,7 @@ def cancel(
 ) -> None:
     """Cancel waiting queries. Running ones finish: they are paid for."""
     from nursery_tasks.maps_fetch import backlog
-    from nursery_tasks.maps_fetch.entries import BadInput
+    from nursery_tasks.runtime.bad_input import BadInput
 
     async def work(database: "Database") -> None:
         tag = await backlog.tag_to_filter_by(database, client)
@@ -288,7 +290,7 @@ def cancel(
 async def _chosen(database: "Database", tag: str | None, ids: list[int] | None) -> "Counts":
     """Count the queries that a command is aimed at. A mistyped id stops it."""
     from nursery_tasks.maps_fetch import backlog
-    from nursery_tasks.maps_fetch.entries import BadInput
+    from nursery_tasks.runtime.bad_input import BadInput
 
     if ids and (missing := await backlog.missing_ids(database, tag, ids)):
         whose = f" of client {tag!r}" if tag else ""

@@ -50,7 +50,7 @@ def answer(as_json: bool, value: object, lines: Sequence[str]) -> None:
     if as_json:
         print_json(value)
     else:
-        from nursery_tasks.text import clean
+        from nursery_tasks.runtime.text import clean
 
         typer.echo("\n".join(map(clean, lines)))
 
@@ -58,8 +58,8 @@ def answer(as_json: bool, value: object, lines: Sequence[str]) -> None:
 @contextmanager
 def refusals(as_json: bool) -> Iterator[None]:
     """End with the causes when the block refuses its input."""
-    from daemon.tables import TableError
-    from nursery_tasks.maps_fetch.entries import BadInput
+    from nursery_tasks.files.tables import TableError
+    from nursery_tasks.runtime.bad_input import BadInput
 
     try:
         yield

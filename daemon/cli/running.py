@@ -29,7 +29,7 @@ given_before_command: Path | None = None
 
 
 def fail(message: str, code: int = EXIT_BAD_INPUT) -> NoReturn:
-    from daemon.journal import stderr_is_journal
+    from daemon.observe.journal import stderr_is_journal
 
     # journald reads this prefix as the priority "error".
     prefix = "<3>" if stderr_is_journal(os.environ) else ""
@@ -59,7 +59,7 @@ def read_settings(env_file: Path | None, *, searching: bool = False, daemon: boo
 
     import structlog
 
-    from daemon.logs import configure_logging
+    from daemon.observe.logs import configure_logging
 
     settings = loaded.settings
     level = logging.DEBUG if settings.debug else logging.INFO if daemon else logging.WARNING
@@ -77,7 +77,7 @@ def run_async(work: Callable[[], Awaitable[T]], settings: "Settings | None" = No
     from nursery_tasks.database.embedded import EmbeddedServerError
     from nursery_tasks.database.migrate import SchemaTooNew
     from nursery_tasks.database.pool import DatabaseAway, Refused
-    from nursery_tasks.text import redact
+    from nursery_tasks.runtime.text import redact
 
     secrets = settings.secrets() if settings else []
     try:

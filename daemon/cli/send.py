@@ -11,8 +11,9 @@ from daemon.cli.running import EXIT_UNAVAILABLE, AsJson, EnvFile, fail, read_set
 
 if TYPE_CHECKING:
     from config.settings import Settings
+    from nursery_tasks.files.document import Document
     from nursery_tasks.send_pump.delivery import Settlement
-    from nursery_tasks.whatsapp.gateway import Document, Outbound
+    from nursery_tasks.whatsapp.gateway import Outbound
 
 app = typer.Typer()
 
@@ -40,7 +41,7 @@ def send(
     """Send a WhatsApp message through the daemon, at its pace."""
     settings = read_settings(env_file)
 
-    from nursery_tasks.text import clean
+    from nursery_tasks.runtime.text import clean
     from nursery_tasks.whatsapp import ids
     from nursery_tasks.whatsapp.gateway import MAX_TEXT, Outbound
     from nursery_tasks.whatsapp.gateways.cloud.graph import MAX_CAPTION
@@ -66,7 +67,7 @@ def send(
 async def _submit(settings: "Settings", instance: str, message: "Outbound") -> "Settlement":
     from daemon.startup import command_database, prepare
     from nursery_tasks.database.pool import DatabaseAway
-    from nursery_tasks.send_pump.side_door import send_by_side_door
+    from nursery_tasks.send_pump.fallback_socket import send_by_fallback_socket
     from nursery_tasks.send_pump.statistics import instance_statuses
     from nursery_tasks.send_pump.submit import submit
 
@@ -88,7 +89,9 @@ async def _submit(settings: "Settings", instance: str, message: "Outbound") -> "
                 )
             return await submit(database, instance, message, limits)
     try:
-        return await send_by_side_door(settings.state_directory, instance, message, limits.queue_timeout)
+        return await send_by_fallback_socket(
+            settings.state_directory, instance, message, limits.queue_timeout
+        )
     except OSError:
         fail(
             f"Not sent: the database is away, and no daemon answers in {settings.state_directory}.",
@@ -97,10 +100,10 @@ async def _submit(settings: "Settings", instance: str, message: "Outbound") -> "
 
 
 def _document(path: Path) -> "Document":
-    from nursery_tasks.orders.request import Format
-    from nursery_tasks.orders.spreadsheet import MEDIA_TYPES
-    from nursery_tasks.text import one_line
-    from nursery_tasks.whatsapp.gateway import Document
+    from nursery_tasks.files.document import Document
+    from nursery_tasks.files.formats import Format
+    from nursery_tasks.files.spreadsheet import MEDIA_TYPES
+    from nursery_tasks.runtime.text import one_line
 
     try:
         with path.open("rb") as file:

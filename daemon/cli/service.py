@@ -19,7 +19,7 @@ app = typer.Typer()
 def demo() -> None:
     """Try it: a chat in this terminal, with sample businesses and nothing to set up."""
     from daemon.demo.play import run_demo
-    from daemon.logs import configure_logging
+    from daemon.observe.logs import configure_logging
 
     configure_logging([], logging.WARNING)
     run_until_stopped(run_demo)
@@ -50,8 +50,8 @@ def chat(env_file: EnvFile = None) -> None:
     settings = read_settings(env_file, searching=True)
 
     from daemon.branches import Role
+    from daemon.cli.terminal_chat import TerminalChat
     from daemon.signals import until
-    from daemon.terminal_chat import TerminalChat
     from daemon.tree import open_tree
 
     async def talk(stop: "Stop") -> None:

@@ -51,10 +51,10 @@ def status(
 async def _look(database: "Database", settings: "Settings") -> tuple[dict[str, object], list[str]]:
     from attrs import asdict
 
-    from daemon.roll_call import call_the_roll, describe_daemon
-    from nursery_tasks.chat.overview import describe, read_overview
+    from daemon.observe.heartbeat import describe_daemon, read_daemons
+    from nursery_tasks.reports.overview import describe, read_overview
 
-    overview, daemons = await read_overview(database, settings), await call_the_roll(database)
+    overview, daemons = await read_overview(database, settings), await read_daemons(database)
     about_daemons = [line for daemon in daemons for line in ("", *describe_daemon(daemon))]
     return (
         asdict(overview) | {"daemons": [asdict(daemon) for daemon in daemons]},

@@ -9,9 +9,9 @@ from daemon.cli.reporting import Encoding, SheetName, answer, counted, refusals
 from daemon.cli.running import AsJson, EnvFile, read_settings, with_database
 
 if TYPE_CHECKING:
-    from daemon.tables.crm import Column
     from nursery_tasks.database.pool import Database
-    from nursery_tasks.orders.lists import Owner, SuppressionList
+    from nursery_tasks.ledger.crm import Column
+    from nursery_tasks.ledger.lists import Owner, SuppressionList
 
 app = typer.Typer(
     name="suppress", help="Lists of businesses that a client or a person already has.", no_args_is_help=True
@@ -45,11 +45,11 @@ def import_(
     """Leave out every business whose website, phone or e-mail is in a file."""
     from attrs import asdict
 
-    from daemon.tables.crm import read_export
-    from nursery_tasks.maps_fetch.entries import BadInput, Notes
-    from nursery_tasks.orders import lists
+    from nursery_tasks.ledger import lists
+    from nursery_tasks.ledger.crm import read_export
     from nursery_tasks.places.postcodes import country_code
-    from nursery_tasks.text import one_line
+    from nursery_tasks.runtime.bad_input import BadInput, Notes
+    from nursery_tasks.runtime.text import one_line
 
     async def work(database: "Database") -> None:
         owner = await _owner(database, client, account)
@@ -101,9 +101,9 @@ def import_(
 
 
 async def _owner(database: "Database", client: str | None, account: str | None) -> "Owner":
-    from nursery_tasks.maps_fetch.clients import known_tag
-    from nursery_tasks.maps_fetch.entries import BadInput
-    from nursery_tasks.orders.lists import Owner, alias_of
+    from nursery_tasks.clients.registry import known_tag
+    from nursery_tasks.ledger.lists import Owner, alias_of
+    from nursery_tasks.runtime.bad_input import BadInput
 
     if client is not None:
         return Owner(client_tag=await known_tag(database, client))
@@ -115,7 +115,7 @@ async def _owner(database: "Database", client: str | None, account: str | None) 
 
 
 def _whose(owner: "Owner | SuppressionList") -> str:
-    from nursery_tasks.orders.lists import owner_name
+    from nursery_tasks.ledger.lists import owner_name
 
     return owner_name(owner.client_tag, owner.alias)
 
@@ -139,7 +139,7 @@ def list_(as_json: AsJson = False, env_file: EnvFile = None) -> None:
     """Show every list and its owner."""
     from attrs import asdict
 
-    from nursery_tasks.orders.lists import all_lists
+    from nursery_tasks.ledger.lists import all_lists
 
     found = with_database(read_settings(env_file), all_lists)
     empty = ["There are no lists yet. Add one: leadline suppress import FILE --client TAG"]
@@ -151,7 +151,7 @@ def show(number: Number, as_json: AsJson = False, env_file: EnvFile = None) -> N
     """Show a list's keys, and the row that gave each."""
     from attrs import asdict
 
-    from nursery_tasks.orders import lists
+    from nursery_tasks.ledger import lists
 
     with refusals(as_json):
         found, keys = with_database(read_settings(env_file), lambda database: lists.read(database, number))
@@ -164,7 +164,7 @@ def remove(number: Number, as_json: AsJson = False, env_file: EnvFile = None) ->
     """Undo an import: its businesses can be delivered again."""
     from attrs import asdict
 
-    from nursery_tasks.orders import lists
+    from nursery_tasks.ledger import lists
 
     with refusals(as_json):
         gone = with_database(read_settings(env_file), lambda database: lists.remove(database, number))

@@ -9,7 +9,7 @@ from daemon.cli.reporting import answer, refusals
 from daemon.cli.running import AsJson, EnvFile, read_settings, with_database
 
 if TYPE_CHECKING:
-    from nursery_tasks.orders.usage import Usage
+    from nursery_tasks.reports.usage import Usage
 
 app = typer.Typer()
 
@@ -31,7 +31,7 @@ def usage(
         month = "this"
     period = read_period(month, first, last, settings.time_zone)
 
-    from nursery_tasks.orders.usage import read_usage
+    from nursery_tasks.reports.usage import read_usage
 
     with refusals(as_json):
         rows = with_database(settings, lambda database: read_usage(database, period, client))
@@ -59,7 +59,7 @@ def _table(rows: "list[Usage]", total: dict[str, int]) -> list[str]:
 
 
 def _who(row: "Usage") -> str:
-    from nursery_tasks.text import one_line
+    from nursery_tasks.runtime.text import one_line
 
     account = "(no client)" if row.account is None else f"account #{row.account} {(row.name or '')[:30]}"
     return one_line(row.client or account, 200)

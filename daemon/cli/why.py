@@ -8,7 +8,7 @@ from daemon.cli.reporting import answer
 from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_database
 
 if TYPE_CHECKING:
-    from daemon.explanation import Story
+    from daemon.cli.explanation import Story
     from nursery_tasks.database.pool import Database
 
 app = typer.Typer()
@@ -28,10 +28,10 @@ def why(
     """Say why a business is missing from somebody's lists."""
     from attrs import asdict
 
-    from daemon.explanation import explain
-    from nursery_tasks.maps_fetch.entries import BadInput
-    from nursery_tasks.orders.traces import find_asker, find_traces
-    from nursery_tasks.text import one_line
+    from daemon.cli.explanation import explain
+    from nursery_tasks.reports.traces import find_asker, find_traces
+    from nursery_tasks.runtime.bad_input import BadInput
+    from nursery_tasks.runtime.text import one_line
 
     sought = " ".join(name)
 

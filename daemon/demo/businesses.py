@@ -9,7 +9,7 @@ import re
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import locate, state_of_zip
-from nursery_tasks.text import fold
+from nursery_tasks.runtime.text import fold
 
 _FIRST = "Alder Aspen Beacon Birch Bluebird Canyon Cedar Compass Copper Harbor Maple Summit".split()
 _SECOND = "Bridge Corner Creek Gate Grove Hill Park Point Ridge Square Valley View".split()

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from daemon.http_server import quiet_config, serve_app
-from nursery_tasks.nurseries import open_helpers
+from daemon.web.server import quiet_config, serve_app
+from nursery_tasks.runtime.nurseries import open_helpers
 
 
 @asynccontextmanager

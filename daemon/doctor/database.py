@@ -10,7 +10,7 @@ from daemon.doctor.finding import Finding
 from daemon.startup import exposed_tables, hidden_tables
 from nursery_tasks.database.migrate import SchemaTooNew, pending_migrations
 from nursery_tasks.database.pool import Database, Refused
-from nursery_tasks.places.gate import read_gate
+from nursery_tasks.places.sources.gate import read_gate
 
 NOTIFY_SECONDS = 5.0
 

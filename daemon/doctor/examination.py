@@ -21,8 +21,8 @@ from daemon.doctor.settings import about_gateway
 from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
 from nursery_tasks.database.pool import Database, DatabaseAway, Refused, open_database
 from nursery_tasks.database.postgres_cluster import DATA_FOLDER
-from nursery_tasks.places.provider import SearchFailed
-from nursery_tasks.text import redact
+from nursery_tasks.places.sources.provider import SearchFailed
+from nursery_tasks.runtime.text import redact
 from nursery_tasks.whatsapp.gateway import GatewayError
 from nursery_tasks.whatsapp.gateways import open_gateways
 

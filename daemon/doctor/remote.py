@@ -8,9 +8,9 @@ from config.settings import Settings
 from daemon.doctor.builtin import check_builtin
 from daemon.doctor.cloud import check_cloud
 from daemon.doctor.finding import Finding
-from nursery_tasks.http_client import port_of, proxy_for
+from nursery_tasks.net.http_client import port_of, proxy_for
 from nursery_tasks.places.place import Search
-from nursery_tasks.places.provider import AccountRefused, Provider
+from nursery_tasks.places.sources.provider import AccountRefused, Provider
 from nursery_tasks.whatsapp.gateway import Gateway, KeyRejected
 from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
 from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud

@@ -10,7 +10,7 @@ from config.settings import Settings
 from config.values import TERMINAL
 from nursery_tasks.chat.handler import admin_ids
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway
-from nursery_tasks.places.gate import Gate
+from nursery_tasks.places.sources.gate import Gate
 from nursery_tasks.send_pump.memory_outbox import OutboxFull
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority

@@ -7,10 +7,11 @@ from enum import Enum, auto
 
 from attrs import evolve, field, frozen
 
-from nursery_tasks.chat.reading import Draft, Reading, Word, revise, with_pin
+from nursery_tasks.chat.parsing.intent import Draft, Intent, Word, revise, with_pin
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.orders.request import Column, Request
+from nursery_tasks.files.formats import Column
+from nursery_tasks.orders.request import Request
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.whatsapp.gateway import Inbound
 
@@ -68,8 +69,8 @@ class Answer:
     request: Request = field(factory=Request)
 
 
-def answer(situation: Situation, message: Inbound, reading: Reading, say: Texts) -> Answer:
-    session, last, word = situation.session, situation.last, reading.word
+def answer(situation: Situation, message: Inbound, intent: Intent, say: Texts) -> Answer:
+    session, last, word = situation.session, situation.last, intent.word
     if message.pin and message.live_pin and _is_only_an_update(situation):
         return Answer(session)
     if message.pin:

@@ -8,14 +8,15 @@ from attrs import evolve
 
 from config.settings import Settings
 from config.values import TERMINAL
-from nursery_tasks.chat import accounts, codes, door, ordering
-from nursery_tasks.chat.accounts import Account
+from nursery_tasks.chat import access, ordering
 from nursery_tasks.chat.admin import admin_command, is_admin_command, names_a_command
 from nursery_tasks.chat.admin.command import Caller
 from nursery_tasks.chat.conversation import answer
-from nursery_tasks.chat.reading import Reading, Word, read
-from nursery_tasks.chat.session import Session, mutate_user_session
+from nursery_tasks.chat.parsing.intent import Intent, Word, read
+from nursery_tasks.chat.session import Session, read_session, write_session
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.clients import accounts, codes
+from nursery_tasks.clients.accounts import Account
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
@@ -40,7 +41,7 @@ class Handler:
         self._settings = settings
         self._admins = {*admin_ids(settings), OPERATOR}
         per_minute = settings.rate_limits.messages_per_minute
-        self._strangers = defaultdict[str, door.StrangerBudget](lambda: door.StrangerBudget(per_minute))
+        self._strangers = defaultdict[str, access.StrangerBudget](lambda: access.StrangerBudget(per_minute))
 
     async def handle(
         self, connection: Connection, row_id: int, instance: str, message: Inbound, where: str
@@ -61,41 +62,41 @@ class Handler:
         if account.blocked and not is_admin:
             return "blocked"
         allowed = is_admin or account.has_code or self._settings.access == "open" or instance == TERMINAL
-        reading = read(
+        intent = read(
             message.text if allowed else message.text[:_GREETING_LENGTH],
             default_country=self._settings.country,
         )
-        language = _language(account.session, reading)
-        account = evolve(account, session=evolve(account.session, language=language))
-        say = Texts(language or self._settings.language)
+        before = await read_session(connection, account.id)
+        before = evolve(before, language=_language(before, intent))
+        say = Texts(before.language or self._settings.language)
         now = time.time()
 
         reply: str | None
-        if now < account.session.locked_until and not allowed:
+        if now < before.locked_until and not allowed:
             return "locked out"
         if await accounts.redeem(connection, account.id, message.text):
             session, reply, outcome = (
-                evolve(account.session, wrong_codes=0, asked_for_code_at=0),
+                evolve(before, wrong_codes=0, asked_for_code_at=0),
                 say("code_accepted"),
                 "code accepted",
             )
         elif not allowed:
-            session, reply = door.turn_away(account.session, message.text, now, say)
+            session, reply = access.turn_away(before, message.text, now, say)
             if reply and not self._strangers[instance].spend(now):
-                session, reply = evolve(session, asked_for_code_at=account.session.asked_for_code_at), None
+                session, reply = evolve(session, asked_for_code_at=before.asked_for_code_at), None
             outcome = "no access"
         elif codes.holds_a_code(message.text):
-            session, reply, outcome = account.session, say("welcome"), "needless code"
+            session, reply, outcome = before, say("welcome"), "needless code"
         elif is_admin_command(message.text) and (
-            reading.word is not Word.ORDER or names_a_command(message.text)
+            intent.word is not Word.ORDER or names_a_command(message.text)
         ):
-            session, reply, outcome = account.session, say("admins_only"), "not an admin"
+            session, reply, outcome = before, say("admins_only"), "not an admin"
         else:
             session, reply = await self._converse(
-                connection, account, is_admin, instance, message, reading, say
+                connection, account, before, is_admin, instance, message, intent, say
             )
-            outcome = reading.word or "not understood"
-        await mutate_user_session(connection, account.id, lambda _: session)
+            outcome = intent.word or "not understood"
+        await write_session(connection, account.id, session)
         if reply:
             await enqueue(connection, instance, message.chat, reply, Priority.REPLY, mergeable=True)
         return outcome
@@ -118,24 +119,25 @@ class Handler:
         self,
         connection: Connection,
         account: Account,
+        session: Session,
         is_admin: bool,
         instance: str,
         message: Inbound,
-        reading: Reading,
+        intent: Intent,
         say: Texts,
     ) -> tuple[Session, str | None]:
-        situation = await ordering.situation_of(connection, account, time.time(), self._settings)
-        if reading.word in (Word.START, Word.MORE, Word.STATUS):
+        situation = await ordering.situation_of(connection, account, session, time.time(), self._settings)
+        if intent.word in (Word.START, Word.MORE, Word.STATUS):
             situation = await ordering.with_limits(connection, situation, account, is_admin, self._settings)
-        decided = answer(situation, message, reading, say)
+        decided = answer(situation, message, intent, say)
         await ordering.carry_out(connection, decided, situation.last, account, instance, message.chat, say)
         return decided.session, decided.reply
 
 
-def _language(session: Session, reading: Reading) -> str | None:
+def _language(session: Session, intent: Intent) -> str | None:
     """A greeting always sets the language. Any other message sets it only at first."""
-    if reading.word is Word.GREETING:
-        return reading.language or session.language
+    if intent.word is Word.GREETING:
+        return intent.language or session.language
     return session.language or (
-        reading.language if reading.word is Word.ORDER and reading.language != "en" else None
+        intent.language if intent.word is Word.ORDER and intent.language != "en" else None
     )

@@ -11,9 +11,9 @@ import trio
 from attrs import define, evolve
 
 from config.settings import Settings
-from nursery_tasks.chat import accounts, codes
 from nursery_tasks.chat.admin import is_admin_command
 from nursery_tasks.chat.handler import Handler
+from nursery_tasks.clients import accounts, codes
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.places.gazetteer import warm_up

@@ -5,8 +5,7 @@ from datetime import UTC, datetime
 from attrs import frozen
 
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.orders.order import Ending, Order, Progress, Receipt
-from nursery_tasks.orders.verdicts import Verdict
+from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Verdict
 
 
 @frozen

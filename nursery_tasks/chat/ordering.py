@@ -4,27 +4,30 @@ import cattrs
 from attrs import evolve
 
 from config.settings import Settings
-from nursery_tasks.chat import accounts
-from nursery_tasks.chat.accounts import Account
 from nursery_tasks.chat.conversation import Answer, Effect, LastOrder, Situation
+from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.clients import accounts
+from nursery_tasks.clients.accounts import Account
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders import records
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.runtime.text import one_line
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
-from nursery_tasks.text import one_line
 
 SQL = load_statements(__file__)
 
 
-async def situation_of(connection: Connection, account: Account, now: float, settings: Settings) -> Situation:
+async def situation_of(
+    connection: Connection, account: Account, session: Session, now: float, settings: Settings
+) -> Situation:
     last = await connection.fetchrow(SQL["last_order"], account.id)
     situation = Situation(
-        account.session,
+        session,
         now,
         last=cattrs.structure(dict(last), LastOrder) if last else None,
         has_file=bool(last and await connection.fetchrow(SQL["last_file"], account.id)),

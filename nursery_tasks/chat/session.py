@@ -6,8 +6,11 @@ from typing import Any
 import cattrs
 from attrs import evolve, field, frozen
 
-from nursery_tasks.chat.reading import Draft
+from nursery_tasks.chat.parsing.intent import Draft
 from nursery_tasks.database.pool import Connection
+
+_READ = "SELECT session FROM leadline.accounts WHERE id = $1 FOR NO KEY UPDATE"
+_WRITE = "UPDATE leadline.accounts SET session = $2 WHERE id = $1"
 
 
 @frozen
@@ -23,16 +26,20 @@ class Session:
     locked_until: float = 0
 
 
+async def read_session(connection: Connection, account_id: int) -> Session:
+    """It locks the account's row until the transaction ends."""
+    return cattrs.structure(await connection.fetchval(_READ, account_id), Session)
+
+
+async def write_session(connection: Connection, account_id: int, session: Session) -> None:
+    await connection.execute(_WRITE, account_id, cattrs.unstructure(session))
+
+
 async def mutate_user_session(
     connection: Connection, account_id: int, update: Mapping[str, Any] | Callable[[Session], Session]
 ) -> Session:
     """Change some fields, or apply a function, under the row's lock. Call it inside a transaction."""
-    stored = await connection.fetchval(
-        "SELECT session FROM leadline.accounts WHERE id = $1 FOR NO KEY UPDATE", account_id
-    )
-    before = cattrs.structure(stored, Session)
+    before = await read_session(connection, account_id)
     session = update(before) if callable(update) else evolve(before, **update)
-    await connection.execute(
-        "UPDATE leadline.accounts SET session = $2 WHERE id = $1", account_id, cattrs.unstructure(session)
-    )
+    await write_session(connection, account_id, session)
     return session

@@ -18,7 +18,7 @@ from nursery_tasks.database.migrate import SchemaTooNew, migrate
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway, Refused, open_database
 from nursery_tasks.database.postgres_socket import DATABASE
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.text import one_line
+from nursery_tasks.runtime.text import one_line
 
 SQL = load_statements(__file__)
 

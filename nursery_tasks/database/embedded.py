@@ -17,7 +17,6 @@ from typing import NoReturn
 import structlog
 import trio
 
-from nursery_tasks.backoff import RECONNECT
 from nursery_tasks.database.postgres_binaries import find_binaries
 from nursery_tasks.database.postgres_cluster import DATA_FOLDER, LOG_FILE, Launcher, open_log, opened
 from nursery_tasks.database.postgres_process import (
@@ -29,6 +28,7 @@ from nursery_tasks.database.postgres_process import (
     wait_until,
 )
 from nursery_tasks.database.postgres_socket import accepts_connections, connection_url, socket_folder
+from nursery_tasks.runtime.backoff import RECONNECT
 
 __all__ = ["EmbeddedServer", "EmbeddedServerError", "embedded_server"]
 

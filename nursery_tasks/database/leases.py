@@ -13,11 +13,11 @@ from uuid import UUID
 import trio
 
 from config.settings import Settings
-from nursery_tasks.backoff import Backoff
-from nursery_tasks.crew import Crew
 from nursery_tasks.database.pool import Database, DatabaseAway, patiently
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.wakeup import Wakeup
+from nursery_tasks.runtime.backoff import Backoff
+from nursery_tasks.runtime.job_nursery import JobNursery
+from nursery_tasks.runtime.wakeup import Wakeup
 
 SQL = load_statements(__file__)
 
@@ -95,7 +95,7 @@ class LeasedJobs(Generic[C]):
         job: Callable[[C, trio.CancelScope], Awaitable[None]],
         settings: Settings,
     ) -> None:
-        self.crew = Crew()
+        self.nursery = JobNursery()
         self.slot_freed = Wakeup()
         self._noun = noun
         self._leases = leases
@@ -111,7 +111,7 @@ class LeasedJobs(Generic[C]):
         """Claims rows for the free slots, and backs off while there are none."""
         idle_waits = IDLE.delays()
         while True:
-            await self.crew.wait_ready()
+            await self.nursery.wait_ready()
             free = await wait_for_slots()
             try:
                 # A claim that was cancelled halfway may have committed, and nobody would hand its rows back.
@@ -143,12 +143,12 @@ class LeasedJobs(Generic[C]):
         """Abandon the slow parts. What has come already is still stored."""
         for slow_part in self._in_hand.values():
             slow_part.cancel()
-        await self.crew.wait_idle()
+        await self.nursery.wait_idle()
 
     def _start(self, rows: Sequence[C]) -> None:
         for row in rows:
             self._in_hand[row] = trio.CancelScope()
-            self.crew.start_soon(f"{self._noun} {row.id}", self._hold, row)
+            self.nursery.start_soon(f"{self._noun} {row.id}", self._hold, row)
 
     async def _hold(self, row: C) -> None:
         try:

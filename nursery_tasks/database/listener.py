@@ -6,9 +6,9 @@ from collections import defaultdict
 import structlog
 import trio
 
-from nursery_tasks.backoff import RECONNECT
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway, Refused
-from nursery_tasks.wakeup import Wakeup
+from nursery_tasks.runtime.backoff import RECONNECT
+from nursery_tasks.runtime.wakeup import Wakeup
 
 log = structlog.get_logger()
 

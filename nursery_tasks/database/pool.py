@@ -18,7 +18,7 @@ import structlog
 import trio
 import trio_asyncio
 
-from nursery_tasks.backoff import RECONNECT
+from nursery_tasks.runtime.backoff import RECONNECT
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")

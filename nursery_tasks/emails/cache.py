@@ -7,12 +7,12 @@ import structlog
 from attrs import evolve, frozen
 
 from config.settings import Settings
-from nursery_tasks import metrics
 from nursery_tasks.database.batched import Batched
 from nursery_tasks.database.pool import Database
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.emails.findings import Blank, Findings
 from nursery_tasks.places.place import Place
+from nursery_tasks.runtime import metrics
 
 log = structlog.get_logger()
 SQL = load_statements(__file__)
@@ -34,12 +34,12 @@ _REASONS = {
 
 
 @frozen
-class Reading:
+class SiteReading:
     findings: Findings
     at: datetime
 
     @classmethod
-    def now(cls, findings: Findings) -> "Reading":
+    def now(cls, findings: Findings) -> "SiteReading":
         return cls(findings, datetime.now(UTC))
 
     def added_to(self, place: Place) -> Place:
@@ -65,10 +65,10 @@ class CachedReader:
         self._reader = Reader(settings)
         self.aclose = self._reader.aclose
 
-    async def read(self, website: str) -> Reading:
+    async def read(self, website: str) -> SiteReading:
         if row := await self._look_up.run(website=website, days=FRESH_DAYS):
             metrics.SITES.labels("cached").inc()
-            return Reading(cattrs.structure(row["findings"], Findings), row["read_at"])
+            return SiteReading(cattrs.structure(row["findings"], Findings), row["read_at"])
         try:
             findings = await self._reader.read(website)
         except Exception:
@@ -76,4 +76,4 @@ class CachedReader:
             findings = Findings(blank=Blank.UNREACHABLE, detail="the reader crashed", temporary=True)
         metrics.SITES.labels(findings.blank or "found").inc()
         await self._store.run(website=website, findings=cattrs.unstructure(findings))
-        return Reading.now(findings)
+        return SiteReading.now(findings)

@@ -10,7 +10,7 @@ from nursery_tasks.emails.junk import is_junk
 from nursery_tasks.emails.links import Kind
 from nursery_tasks.emails.page import Page, Pause, Sighting
 from nursery_tasks.places.domains import is_shared_mail, owned_domain
-from nursery_tasks.text import fold
+from nursery_tasks.runtime.text import fold
 
 _MAX_ADDRESSES = 20
 _GENERAL_BOX = re.compile(

@@ -16,7 +16,7 @@ from nursery_tasks.emails.dialler import Dialler
 from nursery_tasks.emails.failure import Failure
 from nursery_tasks.emails.findings import Blank
 from nursery_tasks.emails.urls import Url
-from nursery_tasks.http_connection import BrokenReply, HttpConnection, request_head
+from nursery_tasks.net.http_connection import BrokenReply, HttpConnection, request_head
 
 USER_AGENT = "Leadline/0.1 (reads a business's contact pages; obeys robots.txt)"
 MAX_BYTES = 2 * 2**20

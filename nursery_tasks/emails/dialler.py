@@ -16,7 +16,7 @@ from nursery_tasks.emails.failure import Failure, NoConnection
 from nursery_tasks.emails.findings import Blank
 from nursery_tasks.emails.guard import Guard
 from nursery_tasks.emails.urls import Url
-from nursery_tasks.http_client import shared_ssl_context
+from nursery_tasks.net.http_client import shared_ssl_context
 
 _LOOK_UPS_AT_ONCE = 24  # of Trio's 40 threads, which calls to the gateway and the provider need too
 _MAX_ADDRESSES = 3

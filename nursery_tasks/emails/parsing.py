@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import trio
 
-from nursery_tasks.turnstile import wait_own_turn
+from nursery_tasks.runtime.cpu_turns import wait_own_turn
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from nursery_tasks.database.leases import RECHECK_SECONDS, LeasedJobs, Leases, r
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import INDEXING_SECONDS, Database
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.emails.cache import CachedReader, Reading
+from nursery_tasks.emails.cache import CachedReader, SiteReading
 from nursery_tasks.emails.findings import Blank, Findings
 from nursery_tasks.places.websites import clean_website
 
@@ -91,7 +91,9 @@ class SiteWorker:
         with slow_part:
             website = clean_website(site.website or "")
             reading = (
-                await self._reader.read(website) if website else Reading.now(Findings(blank=Blank.NO_WEBSITE))
+                await self._reader.read(website)
+                if website
+                else SiteReading.now(Findings(blank=Blank.NO_WEBSITE))
             )
         settle = partial(self._settle.run, id=site.id, claim=str(site.claim))
         if reading is None:

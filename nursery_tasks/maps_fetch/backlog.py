@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
+from nursery_tasks.clients import registry
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.maps_fetch import clients
-from nursery_tasks.maps_fetch.entries import BadInput, NewQuery, Notes, at
+from nursery_tasks.maps_fetch.entries import NewQuery
 from nursery_tasks.places.postcodes import Territory, read_postcode, split_entry
+from nursery_tasks.runtime.bad_input import BadInput, Notes, at
 
 SQL = load_statements(__file__)
 
@@ -86,12 +87,12 @@ async def tag_to_filter_by(connection: Connection, typed: str | None) -> str | N
     """A tag that only queries carry counts too: they are the ones that fail for want of a client."""
     if typed is None or await connection.fetchval(SQL["has_queries"], typed):
         return typed
-    return await clients.known_tag(connection, typed)
+    return await registry.known_tag(connection, typed)
 
 
 async def add(connection: Connection, queries: Sequence[NewQuery], again: bool, notes: Notes) -> list[int]:
     """Queue all that are new, or none if any could give no lead. Needs a transaction."""
-    await clients.lock_imports(connection)
+    await registry.lock_imports(connection)
     queries = await _with_known_clients(connection, queries, notes)
     rows = await connection.fetch(
         SQL["add"],
@@ -109,9 +110,9 @@ async def add(connection: Connection, queries: Sequence[NewQuery], again: bool, 
 async def _with_known_clients(
     connection: Connection, queries: Sequence[NewQuery], notes: Notes
 ) -> list[NewQuery]:
-    tags = await clients.read_tags(connection)
+    tags = await registry.read_tags(connection)
     found = {typed: tags.find(typed, notes) for typed in dict.fromkeys(query.client_tag for query in queries)}
-    postcodes = await clients.postcodes_of(connection, list(filter(None, found.values())))
+    postcodes = await registry.postcodes_of(connection, list(filter(None, found.values())))
     groups: dict[tuple[str, str | None], list[str]] = {}
     for query in queries:
         groups.setdefault((query.client_tag, query.region), []).append(query.where)

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 from attrs import frozen
 
 from nursery_tasks.places.postcodes import country_code, read_postcode, split_entry
-from nursery_tasks.text import one_line
+from nursery_tasks.runtime.bad_input import BadInput, Notes, at
+from nursery_tasks.runtime.text import one_line
 
 # Where it was written ("Row 7"; empty on the command line), and its values by column.
 Entry: TypeAlias = tuple[str, Mapping[str, str]]
@@ -45,11 +45,6 @@ _NOTHING = frozenset(["", "-", "–", "—", "n/a", "null", "none", "nan", "\\n"
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _DEGREES = re.compile(r"([+-]?(?:\d{1,3}(?:[.,]\d*)?|[.,]\d+)(?:E[+-]?\d\d?)?) ?°? ?([NSEW]?)")
 _RANGE = re.compile(r"\d{4}-\d{4}|\d{5}-\d{5}")
-_EXAMPLES = 3
-
-
-class BadInput(Exception):
-    """Nothing was changed. Each argument is one cause, in words for the user."""
 
 
 @frozen
@@ -60,30 +55,6 @@ class NewQuery:
     region: str | None
     latitude: float | None
     longitude: float | None
-
-
-class Notes:
-    """How odd values were read: a count and a few examples of each kind."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-        self._examples: dict[str, list[str]] = {}
-
-    def add(self, kind: str, where: str, example: str) -> None:
-        self._counts[kind] += 1
-        if self._counts[kind] <= _EXAMPLES:
-            self._examples.setdefault(kind, []).append(f"{example} ({where})" if where else example)
-
-    def lines(self) -> list[str]:
-        return [
-            f"{kind}: {', '.join(self._examples[kind])}"
-            + (f" and {count - _EXAMPLES:,} more." if count > _EXAMPLES else ".")
-            for kind, count in self._counts.items()
-        ]
-
-
-def at(where: str, cause: object) -> str:
-    return f"{where}: {cause}" if where else str(cause)
 
 
 def read_clients(entries: Iterable[Entry], country: str | None, notes: Notes) -> dict[str, list[str]]:

@@ -7,8 +7,8 @@ import trio
 from nursery_tasks.database.controls import Controls
 from nursery_tasks.database.leases import IDLE, RECHECK_SECONDS
 from nursery_tasks.maps_fetch.workers import Workers
-from nursery_tasks.places.gate import Gate
-from nursery_tasks.wakeup import Wakeup
+from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.runtime.wakeup import Wakeup
 
 
 class FetchLoop:

@@ -6,14 +6,14 @@ import trio
 from attrs import evolve
 
 from config.settings import Settings
+from nursery_tasks.clients.territories import Territories
 from nursery_tasks.database.leases import retry_wait
 from nursery_tasks.maps_fetch.query import Failed, HandedBack, Meter, Outcome, Query
 from nursery_tasks.maps_fetch.sift import sift
-from nursery_tasks.maps_fetch.territories import Territories
-from nursery_tasks.places.gate import Gate, ProviderPaused
 from nursery_tasks.places.place import Search
-from nursery_tasks.places.provider import SearchFailed
-from nursery_tasks.places.records import identity_of
+from nursery_tasks.places.sources.gate import Gate, ProviderPaused
+from nursery_tasks.places.sources.provider import SearchFailed
+from nursery_tasks.places.sources.records import identity_of
 
 MAX_PAGES = 50
 

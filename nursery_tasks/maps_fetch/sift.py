@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from nursery_tasks.maps_fetch.query import Completed, Query
-from nursery_tasks.places import records
 from nursery_tasks.places.postcodes import Territory, country_code
-from nursery_tasks.places.records import text_of
+from nursery_tasks.places.sources import records
+from nursery_tasks.places.sources.records import text_of
 
 
 def sift(query: Query, found: list[object], territory: Territory) -> Completed:

@@ -8,7 +8,7 @@ import re
 from nursery_tasks.database.controls import set_control
 from nursery_tasks.database.pool import INDEXING_SECONDS, Connection, Row
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.maps_fetch.entries import BadInput
+from nursery_tasks.runtime.bad_input import BadInput
 
 SQL = load_statements(__file__)
 

@@ -5,7 +5,7 @@ import trio
 from attrs import evolve, frozen
 
 from config.settings import Settings
-from nursery_tasks import metrics
+from nursery_tasks.clients.territories import Territories
 from nursery_tasks.database.leases import LeasedJobs
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, Refused, patiently
@@ -13,10 +13,10 @@ from nursery_tasks.maps_fetch.claims import Claims
 from nursery_tasks.maps_fetch.query import Completed, Failed, HandedBack, Meter, Outcome, Query
 from nursery_tasks.maps_fetch.searcher import Searcher
 from nursery_tasks.maps_fetch.spacing import Spacing
-from nursery_tasks.maps_fetch.territories import Territories
 from nursery_tasks.maps_fetch.writer import Stored, Writer
-from nursery_tasks.places.gate import FAILURE_RUN, Gate
-from nursery_tasks.text import one_line
+from nursery_tasks.places.sources.gate import FAILURE_RUN, Gate
+from nursery_tasks.runtime import metrics
+from nursery_tasks.runtime.text import one_line
 
 log = structlog.get_logger()
 
@@ -69,7 +69,7 @@ class Workers:
     async def finish(self) -> None:
         """Let the calls that have begun end; hand back the queries that were still waiting for a turn."""
         self._gate.stop_bulk()
-        await self.jobs.crew.wait_idle()
+        await self.jobs.nursery.wait_idle()
 
     async def _work(self, query: Query, slow_part: trio.CancelScope) -> None:
         began = trio.current_time()

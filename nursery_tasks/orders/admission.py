@@ -13,7 +13,7 @@ import trio
 from attrs import define, field, frozen
 
 from config.settings import MAX_QUEUE_LIMIT, MAX_SCRAPE_LIMIT
-from nursery_tasks.crew import Crew
+from nursery_tasks.runtime.job_nursery import JobNursery
 
 Hook = Callable[[], Awaitable[None]]
 
@@ -47,7 +47,7 @@ class _Ticket:
 
 class Admission:
     def __init__(self, limit: int) -> None:
-        self.crew = Crew()
+        self.nursery = JobNursery()
         self._limiter = trio.CapacityLimiter(limit)
         self._send, self._receive = trio.open_memory_channel[_Ticket](CAPACITY)
         self._tickets: dict[int, _Ticket] = {}
@@ -121,10 +121,10 @@ class Admission:
             ticket.has_slot = True
         if ticket.update_session and self._holds(ticket):
             await ticket.update_session()
-        await self.crew.wait_ready()
+        await self.nursery.wait_ready()
         if self._holds(ticket):
             ticket.launched = True
-            self.crew.start_soon(f"order of account {ticket.user_id}", self._run, ticket)
+            self.nursery.start_soon(f"order of account {ticket.user_id}", self._run, ticket)
 
     async def _run(self, ticket: _Ticket) -> None:
         try:

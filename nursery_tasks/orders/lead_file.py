@@ -8,9 +8,10 @@ import cattrs
 import trio
 
 from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.files.columns import usual_columns
+from nursery_tasks.files.spreadsheet import write_leads
 from nursery_tasks.orders.order import Order
 from nursery_tasks.orders.records import LEADS_PER_READ, SQL
-from nursery_tasks.orders.spreadsheet import usual_columns, write_leads
 from nursery_tasks.places.place import Place
 
 

@@ -7,7 +7,6 @@ from typing import Protocol
 from attrs import define, frozen
 
 from nursery_tasks.orders.request import Request
-from nursery_tasks.orders.verdicts import Verdict
 from nursery_tasks.places.place import Gap
 
 
@@ -31,6 +30,20 @@ class Progress:
     planned: int = 1  # a guess at the searches in all; equal to `searches` only when none is left
     crowded: int = 0  # spots with more businesses than a search shows
     leads: int = 0
+
+
+class Verdict(StrEnum):
+    NEW = "new"
+    OUTSIDE = "outside"
+    SENT_BEFORE = "sent_before"
+    REPEAT = "repeat"  # another listing in this order has the same website
+    SUPPRESSED = "suppressed"  # on the account's or the client's own list
+    CLOSED = "closed"
+    OTHER_TRADE = "other_trade"
+    FILTERED = "filtered"
+    NO_EMAIL = "no_email"
+    UNREAD = "unread"  # the order wanted e-mails, and ended before this site was read; kept for MORE
+    SPARE = "spare"  # a lead beyond the wanted count, kept for MORE
 
 
 class Ending(StrEnum):

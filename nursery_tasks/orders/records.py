@@ -9,15 +9,15 @@ from attrs import frozen
 
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.orders.order import Ending, Notices, Order, Progress, Receipt
-from nursery_tasks.orders.plan import Page, Step
-from nursery_tasks.orders.suppression import Standing, screen
-from nursery_tasks.orders.verdicts import Verdict, place_key
+from nursery_tasks.files.document import Document, store_file
+from nursery_tasks.ledger.suppression import Standing, screen
+from nursery_tasks.orders.order import Ending, Notices, Order, Progress, Receipt, Verdict
+from nursery_tasks.orders.search.plan import Page, Step
+from nursery_tasks.orders.search.verdicts import place_key
 from nursery_tasks.places.cover import Box, Dot
 from nursery_tasks.places.place import Place
-from nursery_tasks.send_pump.outbox import enqueue, store_file
+from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
-from nursery_tasks.whatsapp.gateway import Document
 
 SQL = load_statements(__file__)
 
@@ -33,7 +33,7 @@ class Superseded(Exception):
 
 
 @frozen
-class Harvest:
+class JudgedPage:
     number: int
     page: Page
     judged: Judged
@@ -75,7 +75,7 @@ async def read_pages(connection: Connection, order_id: int) -> Iterator[Page]:
 
 
 async def save(
-    connection: Connection, order: Order, progress: Progress, harvests: list[Harvest]
+    connection: Connection, order: Order, progress: Progress, pages: list[JudgedPage]
 ) -> tuple[int, bool]:
     """Return the leads so far, and whether to stop."""
     stop: bool | None = await connection.fetchval(
@@ -90,10 +90,10 @@ async def save(
     if stop is None:
         raise Superseded
     leads: int = await connection.fetchval(SQL["count_leads"], order.id)
-    for harvest in harvests:
-        step, dots = cattrs.unstructure(harvest.page.step), [list(dot) for dot in harvest.page.dots]
-        await connection.execute(SQL["add_page"], order.id, harvest.number, step, dots)
-        leads = await _add_places(connection, order, harvest.judged, leads)
+    for judged in pages:
+        step, dots = cattrs.unstructure(judged.page.step), [list(dot) for dot in judged.page.dots]
+        await connection.execute(SQL["add_page"], order.id, judged.number, step, dots)
+        leads = await _add_places(connection, order, judged.judged, leads)
     return leads, stop
 
 

@@ -1,37 +1,11 @@
 """What somebody asked for."""
 
-from enum import StrEnum
+import re
 
 from attrs import field, frozen
 
+from nursery_tasks.files.formats import Column, Format
 from nursery_tasks.places.area import Area
-
-
-class Format(StrEnum):
-    """Also the file's extension."""
-
-    XLSX = "xlsx"
-    CSV = "csv"
-    JSONL = "jsonl"
-
-
-class Column(StrEnum):
-    NAME = "name"
-    CATEGORY = "category"
-    PHONE = "phone"
-    EMAIL = "email"
-    WEBSITE = "website"
-    ADDRESS = "address"
-    CITY = "city"
-    POSTCODE = "postcode"
-    RATING = "rating"
-    REVIEWS = "reviews"
-    MAP = "map"
-    NOTE = "note"
-    OTHER_EMAILS = "other_emails"
-    EMAIL_PAGE = "email_page"
-    EMAIL_NOTE = "email_note"
-    SOCIAL = "social"
 
 
 @frozen
@@ -56,3 +30,9 @@ class Request:
     include_sent: bool = False  # also the leads that the account has had before
     format: Format = Format.XLSX
     columns: tuple[Column, ...] = ()  # empty: the usual ones
+
+
+def file_name(request: Request) -> str:
+    words = " ".join([*request.trades[:3], *(area.label for area in request.areas[:3])])
+    stem = "-".join(re.findall(r"[^\W_]+", words.lower()))[:60].strip("-")
+    return f"{stem or 'leads'}.{request.format}"

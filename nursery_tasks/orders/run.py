@@ -10,21 +10,21 @@ import trio
 from attrs import evolve
 
 from config.settings import Settings
-from nursery_tasks import metrics
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.emails.cache import CachedReader
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.files.document import Document
+from nursery_tasks.files.spreadsheet import MEDIA_TYPES
 from nursery_tasks.orders import records
 from nursery_tasks.orders.lead_file import write_order
-from nursery_tasks.orders.order import Ending, Notices, Receipt
+from nursery_tasks.orders.order import Ending, Notices, Receipt, Verdict
 from nursery_tasks.orders.records import Begun, Superseded
-from nursery_tasks.orders.search import OrderSearch
-from nursery_tasks.orders.spreadsheet import MEDIA_TYPES, file_name
-from nursery_tasks.orders.verdicts import Verdict
-from nursery_tasks.places.gate import Gate
+from nursery_tasks.orders.request import file_name
+from nursery_tasks.orders.search.order_search import OrderSearch
+from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.runtime import metrics
+from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
-from nursery_tasks.whatsapp.gateway import Document
 
 log = structlog.get_logger()
 

@@ -17,7 +17,7 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes import country_code, read_postcode
 from nursery_tasks.places.typos import slips
-from nursery_tasks.text import fold, one_line
+from nursery_tasks.runtime.text import fold, one_line
 
 MAX_NAME = 80
 MAX_CHOICES = 8

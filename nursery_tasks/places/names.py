@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from nursery_tasks.text import fold
+from nursery_tasks.runtime.text import fold
 
 _LETTERS = str.maketrans(
     {"ة": "ه", "ى": "ي", "ł": "l", "ø": "o", "ı": "i", "đ": "d", "œ": "oe", "æ": "ae"}

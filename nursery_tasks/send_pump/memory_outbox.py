@@ -3,10 +3,10 @@
 import trio
 from attrs import evolve
 
+from nursery_tasks.runtime.wakeup import Changes
 from nursery_tasks.send_pump.delivery import OPEN_STATES, Entry, Settlement, State, Tried
 from nursery_tasks.send_pump.outbox import TEXT_LIFE_SECONDS
 from nursery_tasks.send_pump.pacing import Pace, Priority
-from nursery_tasks.wakeup import Changes
 from nursery_tasks.whatsapp.gateway import Ack, Outbound
 
 MAX_MESSAGES = 200

@@ -7,10 +7,11 @@ import trio
 
 from nursery_tasks.database.pool import Connection, Database, Row
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.files.document import Document
+from nursery_tasks.runtime.text import clean
 from nursery_tasks.send_pump.delivery import HOLD_SECONDS, Entry, Settlement, State, Tried
 from nursery_tasks.send_pump.pacing import Pace, Priority
-from nursery_tasks.text import clean
-from nursery_tasks.whatsapp.gateway import MAX_TEXT, Ack, Document, Outbound
+from nursery_tasks.whatsapp.gateway import MAX_TEXT, Ack, Outbound
 from nursery_tasks.whatsapp.ids import new_message_id
 
 SQL = load_statements(__file__)
@@ -19,12 +20,6 @@ MAX_WAITING_REPLIES = 20
 TEXT_LIFE_SECONDS = 6 * 3600
 FILE_LIFE_SECONDS = 3 * 86_400
 _MAX_HEADS = 200
-
-
-async def store_file(connection: Connection, document: Document) -> int:
-    return int(
-        await connection.fetchval(SQL["store_file"], document.name, document.media_type, document.content)
-    )
 
 
 async def enqueue(

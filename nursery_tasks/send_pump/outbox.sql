@@ -16,9 +16,6 @@ WITH queued AS (
 )
 SELECT message_id, pg_notify('leadline', 'outbox:' || $1) FROM queued;
 
--- name: store_file
-INSERT INTO leadline.files (name, media_type, content) VALUES ($1, $2, $3) RETURNING id;
-
 -- name: heads
 -- Each chat's oldest open message, lent the best priority of those behind it. Times are seconds from now.
 -- A held file is passed over until its time is up, or its recipient has written since it was last tried.

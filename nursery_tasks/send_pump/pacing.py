@@ -9,7 +9,7 @@ from typing import Protocol, Self, TypeVar
 from attrs import define, evolve, field
 
 from config.settings import RateLimits
-from nursery_tasks.backoff import Backoff, jittered
+from nursery_tasks.runtime.backoff import Backoff, jittered
 
 WINDOW_SECONDS = 60
 CALM_SECONDS = 300

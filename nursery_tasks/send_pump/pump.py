@@ -14,16 +14,16 @@ import trio
 from attrs import evolve
 
 from config.settings import RateLimits
-from nursery_tasks import metrics
 from nursery_tasks.database.pool import DatabaseAway, patiently
+from nursery_tasks.runtime import metrics
+from nursery_tasks.runtime.cpu_turns import cpu_turns
+from nursery_tasks.runtime.wakeup import Changes, Wakeup
 from nursery_tasks.send_pump.delivery import Entry, Settlement, State, after_check, after_fault
-from nursery_tasks.send_pump.errands import Call, Errand, Errands
 from nursery_tasks.send_pump.outbox import Outbox
 from nursery_tasks.send_pump.outboxes import Outboxes
 from nursery_tasks.send_pump.pacing import Kind, Pace, Priority, choose
 from nursery_tasks.send_pump.statistics import queue_name
-from nursery_tasks.turnstile import turnstile
-from nursery_tasks.wakeup import Changes, Wakeup
+from nursery_tasks.send_pump.transient_calls import Call, TransientCall, TransientCalls
 from nursery_tasks.whatsapp.gateway import Ack, Fault, GatewayError, Outbound
 from nursery_tasks.whatsapp.link import Link
 
@@ -31,7 +31,7 @@ log = structlog.get_logger()
 
 _DATABASE_RECHECK_SECONDS = 1
 _START_SECONDS = 2  # how far the socket may be ahead of its pump
-# The messages behind an errand wait for it, so it gets far less time than a send.
+# The messages behind a call wait for it, so it gets far less time than a send.
 _ERRAND_SECONDS = 10
 _RECENT_ACKS = 100
 
@@ -58,7 +58,7 @@ class Pump:
         self._in_doubt_for = in_doubt_for
         self._poll_seconds = poll_seconds
         self._rng = rng or random.Random()
-        self._errands = Errands()
+        self._transient_calls = TransientCalls()
         self._recent_acks: deque[Ack] = deque(maxlen=_RECENT_ACKS)
         self._running = False
         self._started = Changes()
@@ -67,7 +67,7 @@ class Pump:
         self._looks = 0  # how often the outbox was found with nothing that could still go
 
     def show_typing(self, chat: str) -> None:
-        self._errands.add(Kind.PRESENCE, chat, self.link.gateway.show_typing)
+        self._transient_calls.add(Kind.PRESENCE, chat, self.link.gateway.show_typing)
         self._wakeup.ring()
 
     async def phone_id(self, lid: str) -> str | None:
@@ -139,13 +139,13 @@ class Pump:
             if entry.state is State.WAITING and entry.expires_at <= now:
                 await self._settle(outbox, entry, State.WAITING, Settlement(State.EXPIRED))
                 return 0
-        candidates: list[Entry | Errand] = [*heads]
+        candidates: list[Entry | TransientCall] = [*heads]
         if not self._outboxes.database_away:
-            candidates += self._errands.pending()
+            candidates += self._transient_calls.pending()
         job, ready_at = choose(candidates, self._outboxes.pace, now, self._limits)
         if job is None:
             if heads:
-                turnstile().release()  # The reply waits for the pace, not for the processor.
+                cpu_turns().release()  # The reply waits for the pace, not for the processor.
             if not heads or ready_at > self._flush_deadline:
                 self._looks += 1
                 self._flushed.announce()
@@ -156,8 +156,8 @@ class Pump:
         if not self.link.working:
             return 0
         try:
-            if isinstance(job, Errand):
-                await self._run_errand(job)
+            if isinstance(job, TransientCall):
+                await self._make_transient_call(job)
             elif job.kind is Kind.MESSAGE:
                 await self._send(heads[job], job)
             else:
@@ -170,7 +170,7 @@ class Pump:
         self._announce(Kind.MESSAGE, entry.chat)
         if (message := await self._outboxes.begin(outbox, entry)) is None:
             return
-        self._errands.drop(Kind.PRESENCE, entry.chat)
+        self._transient_calls.drop(Kind.PRESENCE, entry.chat)
         try:
             settlement = Settlement(State.SENT, gateway_id=await self.link.gateway.send(message))
             self._outboxes.pace = self._outboxes.pace.after_success(trio.current_time())
@@ -180,7 +180,7 @@ class Pump:
             settlement = after_fault(
                 error.fault, str(error), entry.tries + 1, self._limits, self._rng, holdable=holdable
             )
-        turnstile().release()
+        cpu_turns().release()
         # Counted when it ended: the gateway may have passed it on at any moment until then.
         self._count(Kind.MESSAGE, entry.chat)
         await self._settle(outbox, entry, State.SENDING, settlement)
@@ -207,26 +207,26 @@ class Pump:
         self._count(Kind.METADATA, entry.chat)
         await self._settle(outbox, entry, entry.state, settlement)
 
-    async def _run_errand(self, errand: Errand) -> None:
-        await self._outboxes.stored.save_pace(self._announce(errand.kind, errand.chat))
+    async def _make_transient_call(self, transient: TransientCall) -> None:
+        await self._outboxes.stored.save_pace(self._announce(transient.kind, transient.chat))
         throttled = False
         try:
             with trio.move_on_after(_ERRAND_SECONDS):
-                self._errands.answer(errand, await errand.call(errand.chat))
+                self._transient_calls.answer(transient, await transient.call(transient.chat))
         except GatewayError as error:
             self._note(error.fault, str(error))
             throttled = error.fault is Fault.THROTTLED
-            log.debug(f"A {errand.kind} call failed: {error}")
+            log.debug(f"A {transient.kind} call failed: {error}")
         if not throttled:
-            self._errands.drop(errand.kind, errand.chat)
-        self._count(errand.kind, errand.chat)
+            self._transient_calls.drop(transient.kind, transient.chat)
+        self._count(transient.kind, transient.chat)
         await self._outboxes.save_pace()
 
     async def _look_up(self, key: str, call: Call) -> str | None:
-        errand = self._errands.add(Kind.METADATA, key, call)
+        transient = self._transient_calls.add(Kind.METADATA, key, call)
         self._wakeup.ring()
-        await errand.done.wait()
-        return errand.answer
+        await transient.done.wait()
+        return transient.answer
 
     def _announce(self, kind: Kind, chat: str) -> Pace:
         """Stored before each call, so that a crash in the middle of one cannot lose count of it."""

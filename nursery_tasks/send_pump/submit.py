@@ -6,8 +6,9 @@ import trio
 
 from config.settings import RateLimits
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway, patiently
+from nursery_tasks.files.document import store_file
 from nursery_tasks.send_pump.delivery import OPEN_STATES, Settlement, State
-from nursery_tasks.send_pump.outbox import SQL, enqueue, store_file
+from nursery_tasks.send_pump.outbox import SQL, enqueue
 from nursery_tasks.send_pump.pacing import Priority
 from nursery_tasks.whatsapp.gateway import Outbound
 

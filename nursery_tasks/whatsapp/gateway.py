@@ -7,7 +7,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from enum import StrEnum
 from typing import Protocol, runtime_checkable
 
-from attrs import field, frozen
+from attrs import frozen
+
+from nursery_tasks.files.document import Document
 
 # In characters. The first is WhatsApp's own limit.
 MAX_TEXT = 4096
@@ -87,13 +89,6 @@ class Skipped:
 
 Event = Inbound | Ack | LinkChange | Skipped
 Emit = Callable[[Event], Awaitable[None]]
-
-
-@frozen
-class Document:
-    name: str
-    media_type: str
-    content: bytes = field(repr=False)
 
 
 @frozen

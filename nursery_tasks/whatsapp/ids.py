@@ -7,7 +7,7 @@ their country: ``US.digits@lid``.
 import re
 import secrets
 
-from nursery_tasks.text import fold
+from nursery_tasks.runtime.text import fold
 
 _PERSON = re.compile(r"([0-9]{1,20})(?:[._][0-9]{1,3})?(?::[0-9]{1,5})?@(c\.us|s\.whatsapp\.net|lid)")
 _CLOUD_USER = re.compile(r"([A-Za-z]{2})\.([0-9A-Za-z]{1,128})@lid")

@@ -4,7 +4,7 @@ from collections import Counter
 
 import trio
 
-from nursery_tasks.wakeup import Changes
+from nursery_tasks.runtime.wakeup import Changes
 from nursery_tasks.whatsapp.gateway import Gateway, LinkState
 
 

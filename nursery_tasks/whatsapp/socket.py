@@ -12,11 +12,11 @@ import cattrs
 import structlog
 import trio
 
-from nursery_tasks.backoff import RECONNECT
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.turnstile import turnstile
+from nursery_tasks.runtime.backoff import RECONNECT
+from nursery_tasks.runtime.cpu_turns import cpu_turns
 from nursery_tasks.whatsapp.gateway import (
     Ack,
     Event,
@@ -87,7 +87,7 @@ class Socket:
             else:
                 self._link.last_event_at = time.time()
             if isinstance(event, Inbound) and not is_group(event.chat):
-                turnstile().hold()
+                cpu_turns().hold()
             if isinstance(event, Skipped):
                 self._skip(event.reason)
             else:

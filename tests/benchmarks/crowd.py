@@ -6,8 +6,8 @@ from itertools import accumulate, islice
 
 import trio
 
-from nursery_tasks.nurseries import open_helpers
 from nursery_tasks.places.gazetteer import locate
+from nursery_tasks.runtime.nurseries import open_helpers
 from tests.benchmarks.bench import CannotMeasure, cpu_seconds, print_table
 from tests.benchmarks.bot import phone, running_bot
 from tests.fakes.harness import BUSY, rows_of

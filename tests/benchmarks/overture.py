@@ -16,11 +16,11 @@ import psutil
 import trio
 from attrs import evolve
 
-from daemon.logs import configure_logging
+from daemon.observe.logs import configure_logging
 from nursery_tasks.database.pool import open_database
 from nursery_tasks.places.gazetteer import warm_up
-from nursery_tasks.places.overture.search import Overture
 from nursery_tasks.places.place import Search
+from nursery_tasks.places.sources.overture.search import Overture
 from tests.benchmarks.bench import CannotMeasure, child, open_bench, print_table, verdict
 from tests.fakes.overture import DENTIST, feature
 from tests.fakes.process import LEADLINE, clean_environment

@@ -13,7 +13,7 @@ from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.migrate import migrate
 from nursery_tasks.database.pool import open_database
 from nursery_tasks.database.postgres_cluster import DATA_FOLDER
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 from tests.chaos.checker import Exit
 from tests.chaos.load import SlowProvider
 from tests.fakes.harness import Stage, eventually

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 
 from nursery_tasks.chat.alerts import Alerts
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 from tests.fakes.harness import eventually, settings_of
 
 

@@ -2,7 +2,7 @@ import pytest
 from attrs import evolve
 
 from nursery_tasks.chat.conversation import Effect, LastOrder, Situation, answer
-from nursery_tasks.chat.reading import Draft, Word, read, revise
+from nursery_tasks.chat.parsing.intent import Draft, Word, read, revise
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.places.postcodes import Territory

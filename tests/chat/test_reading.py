@@ -2,9 +2,9 @@
 
 import pytest
 
-from nursery_tasks.chat.commands import read_choice
-from nursery_tasks.chat.reading import Reading, Word, read
-from nursery_tasks.chat.wording import tidy
+from nursery_tasks.chat.parsing.commands import read_choice
+from nursery_tasks.chat.parsing.intent import Intent, Word, read
+from nursery_tasks.chat.parsing.wording import tidy
 
 MESSAGES = {
     Word.GREETING: "hi|hiii|salam|bonjour 👋|👋|oi, tudo bem?|hola buenas tardes|السلام عليكم ورحمة الله",
@@ -34,7 +34,7 @@ def test_the_kind_of_message(text, word):
 
 @pytest.mark.parametrize("text", ["2", " 2. ", "٢", "२", "#2", "2️⃣", "option 2", "the second one", "el 2"])
 def test_a_choice(text):
-    assert read(text, default_country=None) == Reading(Word.CHOICE)
+    assert read(text, default_country=None) == Intent(Word.CHOICE)
     assert read_choice(tidy(text)) == 2
 
 

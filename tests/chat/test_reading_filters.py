@@ -1,4 +1,4 @@
-"""Categories, exclusions and wishes about the file. The examples are model-written."""
+"""Categories, exclusions and options about the file. The examples are model-written."""
 
 import pytest
 from attrs import evolve
@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from config.values import LANGUAGES
-from nursery_tasks.chat.draft import MAX_TERM_LENGTH, MAX_TERMS
-from nursery_tasks.chat.file_wishes import columns_in
-from nursery_tasks.chat.reading import Note, Word, read
+from nursery_tasks.chat.parsing.draft import MAX_TERM_LENGTH, MAX_TERMS
+from nursery_tasks.chat.parsing.file_options import columns_in
+from nursery_tasks.chat.parsing.intent import Note, Word, read
 from nursery_tasks.chat.texts import Texts, catalogue
-from nursery_tasks.orders.request import Column, Filters, Format, Request
+from nursery_tasks.files.formats import Column, Format
+from nursery_tasks.orders.request import Filters, Request
 from tests.chat.test_reading_orders import LAST, after, summary
 
 THREE = (Column.NAME, Column.PHONE, Column.EMAIL)

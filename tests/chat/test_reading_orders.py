@@ -8,8 +8,8 @@ from attrs import evolve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nursery_tasks.chat.draft import MAX_AREAS, MAX_TRADES
-from nursery_tasks.chat.reading import Draft, Note, read, revise, with_pin
+from nursery_tasks.chat.parsing.draft import MAX_AREAS, MAX_TRADES
+from nursery_tasks.chat.parsing.intent import Draft, Note, read, revise, with_pin
 from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.places.area import Area
 

@@ -6,9 +6,9 @@ from string import Formatter
 import pytest
 
 from config.values import LANGUAGES
-from nursery_tasks.chat.reading import Draft, Note, Word, read, revise
+from nursery_tasks.chat.parsing.intent import Draft, Note, Word, read, revise
 from nursery_tasks.chat.texts import Texts, catalogue
-from nursery_tasks.orders.verdicts import Verdict
+from nursery_tasks.orders.order import Verdict
 
 ENGLISH = catalogue("en")
 COMMAND = re.compile(r"\b[A-ZÁ]{3,}\b|«[ء-ي ]+»")

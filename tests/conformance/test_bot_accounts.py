@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nursery_tasks.chat import codes, janitor
-from nursery_tasks.chat.accounts import start_of_day
-from nursery_tasks.chat.door import MAX_WRONG_CODES
+from nursery_tasks.chat import janitor
+from nursery_tasks.chat.access import MAX_WRONG_CODES
+from nursery_tasks.clients import codes
+from nursery_tasks.clients.accounts import start_of_day
 from tests.fakes.harness import ADMIN, eventually, rows_of
 from tests.fakes.provider import business
 

@@ -48,7 +48,7 @@ async def test_only_listed_senders_are_admins_and_each_use_is_logged(chat, logs)
         await chat.tell(A, "ADMIN LIMIT 9", group=GROUP)
         await chat.tell(ADMIN, "dentists in 80302", group=GROUP)
         assert await chat.ask(ADMIN, "Admin Limit 2", group=GROUP) == "The limit is now 2."
-        await eventually(lambda: tree.desk.admission.get_limit() == 2)
+        await eventually(lambda: tree.orders.admission.get_limit() == 2)
         (entry,) = await eventually(
             lambda: [entry for entry in logs if entry["event"].startswith("Admin command")]
         )
@@ -102,7 +102,7 @@ async def test_pause_holds_orders_and_queries_until_resume(chat):
     await chat.add_client()
     async with chat.tree() as tree:
         await chat.ask(ADMIN, "ADMIN PAUSE")
-        await eventually(lambda: tree.desk.admission.get_limit() == 0)
+        await eventually(lambda: tree.orders.admission.get_limit() == 0)
         await chat.add_queries("held")
         await chat.order(A)
         assert (await chat.hear(A)).text == BUSY

@@ -5,8 +5,8 @@ import json
 import trio
 from attrs import evolve
 
-from nursery_tasks.chat.accounts import identify
 from nursery_tasks.chat.session import mutate_user_session
+from nursery_tasks.clients.accounts import identify
 from tests.fakes import provider as faults
 from tests.fakes.harness import ADMIN, BUSY, eventually, rows_of
 from tests.fakes.provider import business
@@ -109,7 +109,7 @@ async def test_the_limit_survives_a_restart_and_lowering_it_cancels_nothing(chat
         await order(chat, A, B)
         await chat.provider.wait_calls(2)
         await chat.ask(ADMIN, "ADMIN LIMIT 1")
-        await eventually(lambda: tree.desk.admission.get_limit() == 1)
+        await eventually(lambda: tree.orders.admission.get_limit() == 1)
         hold.release()
         assert all([(await chat.hear(person)).file_name for person in (A, B)])
     chat.provider.hold()

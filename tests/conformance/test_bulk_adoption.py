@@ -7,7 +7,7 @@ from config.load import SettingsError
 from daemon.startup import prepare
 from nursery_tasks.database.pool import Refused
 from nursery_tasks.maps_fetch.claims import Claims
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 from tests.fakes.harness import eventually, settings_of
 from tests.fakes.old_install import (
     LEGACY,

@@ -7,8 +7,8 @@ import pytest
 import trio
 
 from config.load import SettingsError, load_settings
+from nursery_tasks.clients.territories import Territories
 from nursery_tasks.database.pool import Refused
-from nursery_tasks.maps_fetch.territories import Territories
 from tests.fakes import provider as faults
 from tests.fakes.harness import eventually, settings_of
 from tests.fakes.provider import business

@@ -8,7 +8,7 @@ import trio
 
 from config.settings import Settings
 from nursery_tasks.database.leases import LeasedJobs
-from nursery_tasks.wakeup import Wakeup
+from nursery_tasks.runtime.wakeup import Wakeup
 
 
 async def test_idle_waits_double_from_one_second_to_a_minute_and_reset_on_work(autojump_clock):
@@ -31,7 +31,7 @@ async def test_idle_waits_double_from_one_second_to_a_minute_and_reset_on_work(a
     jobs = LeasedJobs("query", leases, job, Settings())
     with trio.move_on_after(187):
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(jobs.crew.run)
+            nursery.start_soon(jobs.nursery.run)
             await jobs.keep_filled(free_slots, Wakeup())
     waits = [later - earlier for earlier, later in pairwise(polls)]
     assert waits == pytest.approx([1, 2, 4, 8, 16, 32, 60, 60, 0, 1, 2])

@@ -7,12 +7,12 @@ from itertools import pairwise
 import pytest
 import trio
 
-from nursery_tasks.backoff import Backoff
 from nursery_tasks.database.pool import patiently
 from nursery_tasks.maps_fetch.claims import Claims
 from nursery_tasks.maps_fetch.query import Completed, Failed
 from nursery_tasks.maps_fetch.writer import Writer
-from nursery_tasks.places.gate import FAILURE_RUN
+from nursery_tasks.places.sources.gate import FAILURE_RUN
+from nursery_tasks.runtime.backoff import Backoff
 from tests.fakes import provider as faults
 from tests.fakes.harness import eventually, settings_of
 from tests.fakes.provider import business

@@ -8,7 +8,7 @@ from daemon.startup import prepare
 from nursery_tasks.database import listener
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.migrate import pending_migrations
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 from tests.fakes.harness import eventually, rows_of
 from tests.fakes.old_install import TABLES, connected, own_fetch, stage_at
 from tests.fakes.pgbouncer import pgbouncer

@@ -114,7 +114,7 @@ async def test_an_agencys_own_shape_of_the_table_is_adopted(stage, sites):
 
 
 async def test_a_slow_site_does_not_hold_back_the_file_and_every_blank_has_a_reason(chat, sites, monkeypatch):
-    monkeypatch.setattr("nursery_tasks.orders.lead_emails.SITE_SECONDS", 3)
+    monkeypatch.setattr("nursery_tasks.orders.search.lead_emails.SITE_SECONDS", 3)
     websites = {
         "Quick": sites.add("quick.example", site("quick.example")),
         "Slow": sites.add("slow.example", {"/": drip()}),

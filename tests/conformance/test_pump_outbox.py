@@ -8,10 +8,10 @@ from starlette.responses import JSONResponse
 
 from nursery_tasks.chat import janitor
 from nursery_tasks.database.pool import Refused
-from nursery_tasks.send_pump.outbox import MAX_WAITING_REPLIES, enqueue, store_file
+from nursery_tasks.files.document import Document, store_file
+from nursery_tasks.send_pump.outbox import MAX_WAITING_REPLIES, enqueue
 from nursery_tasks.send_pump.pacing import Priority
 from nursery_tasks.send_pump.statistics import get_queue_stats
-from nursery_tasks.whatsapp.gateway import Document
 from tests.fakes.harness import ADMIN
 
 PERSON = "15555550101"

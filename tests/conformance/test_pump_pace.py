@@ -93,7 +93,7 @@ async def test_each_kind_has_its_own_window_and_a_full_one_blocks_no_other(autoj
             pump.show_typing(chat)
             nursery.start_soon(pump.group_name, chat)
         await trio.sleep(1)
-        kinds = [kind for _, kind, _ in rig.gateway.errands]
+        kinds = [kind for _, kind, _ in rig.gateway.transient_calls]
         assert (len(rig.times), kinds.count("presence"), kinds.count("metadata")) == (40, 60, 30)
         nursery.cancel_scope.cancel()
 
@@ -126,7 +126,7 @@ async def test_throttling_pauses_every_chat_and_kind_and_the_message_still_goes_
         await pump.group_name("group")
         await trio.sleep(100)
     assert gaps(rig.times)[:3] == pytest.approx([5, 10, 20])
-    assert rig.gateway.errands[0][0] >= rig.times[-2]
+    assert rig.gateway.transient_calls[0][0] >= rig.times[-2]
     assert rig.texts == ["first", "second"]
 
 
@@ -184,7 +184,7 @@ async def test_the_order_is_priority_then_arrival_across_all_five_levels(autojum
             rig.queue(chat, str(chat), priority)
         rig.link.change(LinkState.WORKING)
     assert rig.texts == ["3", "1", "2", "0"]
-    assert [(at > rig.times[-1], kind) for at, kind, _ in rig.gateway.errands] == [
+    assert [(at > rig.times[-1], kind) for at, kind, _ in rig.gateway.transient_calls] == [
         (True, "presence"),
         (True, "metadata"),
     ]
@@ -236,10 +236,10 @@ async def test_look_ups_for_one_group_are_merged_cached_and_asked_again_when_old
             for _ in range(10):
                 nursery.start_soon(ask)
         await ask()
-        assert (answers, len(rig.gateway.errands)) == (["name of group"] * 11, 1)
+        assert (answers, len(rig.gateway.transient_calls)) == (["name of group"] * 11, 1)
         await trio.sleep(7200)
         await ask()
-    assert len(rig.gateway.errands) == 2
+    assert len(rig.gateway.transient_calls) == 2
 
 
 async def test_typing_is_never_shown_late_or_after_its_message(autojump_clock):
@@ -252,7 +252,7 @@ async def test_typing_is_never_shown_late_or_after_its_message(autojump_clock):
         rig.queue("answered")
         rig.link.change(LinkState.WORKING)
         await trio.sleep(30)
-    assert (len(rig.times), rig.gateway.errands) == (1, [])
+    assert (len(rig.times), rig.gateway.transient_calls) == (1, [])
 
 
 async def test_the_pump_waits_while_the_link_is_down_and_old_messages_expire(autojump_clock):

@@ -8,8 +8,8 @@ import pytest
 import trio
 
 from daemon import branches
-from nursery_tasks.backoff import Backoff
 from nursery_tasks.chat import handler
+from nursery_tasks.runtime.backoff import Backoff
 from nursery_tasks.whatsapp import socket
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError, LinkState
 from nursery_tasks.whatsapp.gateways import waha, websocket

@@ -7,8 +7,8 @@ import pytest
 import trio
 from typer.testing import CliRunner
 
-from daemon import logs as daemon_logs
 from daemon.cli import app
+from daemon.observe import logs as daemon_logs
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 
 from daemon.cli.dates import read_period
-from nursery_tasks.orders import spreadsheet
-from nursery_tasks.orders.period import Period
+from nursery_tasks.files import spreadsheet
+from nursery_tasks.reports.period import Period
 from tests.fakes.harness import rows_of
 from tests.fakes.provider import business, status
 

@@ -8,7 +8,7 @@ import textwrap
 import pytest
 import trio
 
-from daemon.journal import Journal, datagram, stderr_is_journal
+from daemon.observe.journal import Journal, datagram, stderr_is_journal
 from tests.fakes.process import LEADLINE, clean_environment
 
 JOURNALD = "/lib/systemd/systemd-journald"

@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from nursery_tasks.places.overture import store
-from nursery_tasks.places.overture.features import MAX_LINE, feature_of
-from nursery_tasks.places.overture.search import Overture
 from nursery_tasks.places.place import Search
+from nursery_tasks.places.sources.overture import store
+from nursery_tasks.places.sources.overture.features import MAX_LINE, feature_of
+from nursery_tasks.places.sources.overture.search import Overture
 from tests.fakes.overture import feature, sequence
 from tests.fakes.pgbouncer import pgbouncer
 

@@ -9,8 +9,8 @@ from collections import deque
 
 from attrs import frozen
 
-from nursery_tasks.orders.plan import Page, Plan
-from nursery_tasks.orders.search import AT_ONCE
+from nursery_tasks.orders.search.order_search import AT_ONCE
+from nursery_tasks.orders.search.plan import Page, Plan
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Dot
 from tests.fakes.provider import business

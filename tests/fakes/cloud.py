@@ -24,9 +24,9 @@ from starlette.applications import Starlette
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from nursery_tasks.http_client import shared_ssl_context
-from nursery_tasks.nurseries import open_helpers
-from nursery_tasks.wakeup import Changes
+from nursery_tasks.net.http_client import shared_ssl_context
+from nursery_tasks.runtime.nurseries import open_helpers
+from nursery_tasks.runtime.wakeup import Changes
 from tests.fakes.waha import Call, Sent, person
 from tests.fakes.wire import PATIENCE, serve_on_wire, wait_until
 

@@ -19,7 +19,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocketDisconnect
 
-from nursery_tasks.wakeup import Changes
+from nursery_tasks.runtime.wakeup import Changes
 from tests.fakes.waha import Call, Sent, new_id, person
 from tests.fakes.waha_shapes import ME, Said, jid, message_payload
 from tests.fakes.wire import PATIENCE, serve_on_wire, wait_until

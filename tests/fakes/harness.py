@@ -14,7 +14,7 @@ from config.load import load_settings
 from daemon.branches import Role
 from daemon.signals import Stop
 from daemon.tree import open_tree
-from nursery_tasks import metrics
+from nursery_tasks.runtime import metrics
 from tests.fakes.process import Daemon, run_command
 from tests.fakes.wire import PATIENCE
 

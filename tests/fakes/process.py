@@ -10,8 +10,8 @@ from pathlib import Path
 
 import trio
 
-from nursery_tasks.nurseries import open_helpers
-from nursery_tasks.wakeup import Changes
+from nursery_tasks.runtime.nurseries import open_helpers
+from nursery_tasks.runtime.wakeup import Changes
 from tests.fakes.wire import wait_until
 
 LEADLINE = str(Path(sys.executable).with_name("leadline"))

@@ -15,8 +15,8 @@ from attrs import define, frozen
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from nursery_tasks.nurseries import open_helpers
-from nursery_tasks.wakeup import Changes
+from nursery_tasks.runtime.nurseries import open_helpers
+from nursery_tasks.runtime.wakeup import Changes
 from tests.fakes.wire import PATIENCE, serve_on_wire, wait_until
 
 KEY = "provider-key-7d2e4b"

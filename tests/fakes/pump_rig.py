@@ -10,11 +10,11 @@ from attrs import evolve
 
 from config.settings import RateLimits
 from nursery_tasks.database.pool import DatabaseAway
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
+from nursery_tasks.runtime.wakeup import Wakeup
 from nursery_tasks.send_pump.memory_outbox import MemoryOutbox
 from nursery_tasks.send_pump.pacing import Priority
 from nursery_tasks.send_pump.pump import Pump
-from nursery_tasks.wakeup import Wakeup
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError, LinkState, Outbound
 from nursery_tasks.whatsapp.link import Link
 
@@ -26,7 +26,7 @@ class MemoryGateway:
     def __init__(self):
         self.tries = []  # (time, message)
         self.sent = []
-        self.errands = []  # (time, kind, chat)
+        self.transient_calls = []  # (time, kind, chat)
         self.faults = deque()
         self.next_fault = lambda: self.faults.popleft() if self.faults else None
         self.latency = lambda: 0
@@ -49,19 +49,19 @@ class MemoryGateway:
         return message.id
 
     async def was_sent(self, message):
-        await self._errand("metadata", message.chat)
+        await self._transient_call("metadata", message.chat)
         return any(sent.id == message.id for _, sent in self.sent) if self.has_history else None
 
     async def show_typing(self, chat):
-        await self._errand("presence", chat)
+        await self._transient_call("presence", chat)
 
     async def group_name(self, chat):
-        await self._errand("metadata", chat)
+        await self._transient_call("metadata", chat)
         return f"name of {chat}"
 
-    async def _errand(self, kind, chat):
+    async def _transient_call(self, kind, chat):
         assert not self.busy, "two jobs at once"
-        self.errands.append((trio.current_time(), kind, chat))
+        self.transient_calls.append((trio.current_time(), kind, chat))
         await trio.sleep(self.latency())
 
 

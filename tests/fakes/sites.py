@@ -21,7 +21,7 @@ from functools import partial
 import trio
 from attrs import Factory, frozen
 
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 
 
 @frozen

@@ -24,7 +24,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocketDisconnect
 
-from nursery_tasks.wakeup import Changes
+from nursery_tasks.runtime.wakeup import Changes
 from tests.fakes.waha_shapes import ME, Said, ack_payload, message_payload, send_result
 from tests.fakes.wire import PATIENCE, serve_on_wire, wait_until
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 import trio
 
 from daemon.demo.loopback import serve_on_loopback
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 
 # Only a failing test waits this long.
 PATIENCE = 30

@@ -1,9 +1,11 @@
 import pytest
 import trio
 
-from nursery_tasks.maps_fetch import backlog, clients
+from nursery_tasks.clients import registry
+from nursery_tasks.maps_fetch import backlog
 from nursery_tasks.maps_fetch.backlog import Counts
-from nursery_tasks.maps_fetch.entries import BadInput, NewQuery, Notes
+from nursery_tasks.maps_fetch.entries import NewQuery
+from nursery_tasks.runtime.bad_input import BadInput, Notes
 
 
 def new(text, tag="client_a", region="US", latitude=40.0176):
@@ -68,9 +70,9 @@ async def test_an_adopted_client_table_keeps_its_other_columns(database):
         " zip_codes varchar[], owner text DEFAULT 'nobody');"
         "INSERT INTO client_details (client_tag, zip_codes, owner) VALUES ('Acme', NULL, 'sales')"
     )
-    await database.transaction(clients.save, {"acme": ["80302"], "b": ["1", "2", "1"]}, False, Notes())
-    await database.transaction(clients.save, {"Acme": ["80303", "80302"]}, False, Notes())
-    saved = await database.transaction(clients.save, {"b": ["2", "3"]}, True, Notes())
-    assert saved == [clients.Saved("b", new=False, added=1, removed=1, postcodes=2)]
+    await database.transaction(registry.save, {"acme": ["80302"], "b": ["1", "2", "1"]}, False, Notes())
+    await database.transaction(registry.save, {"Acme": ["80303", "80302"]}, False, Notes())
+    saved = await database.transaction(registry.save, {"b": ["2", "3"]}, True, Notes())
+    assert saved == [registry.Saved("b", new=False, added=1, removed=1, postcodes=2)]
     rows = await database.fetch("SELECT client_tag, zip_codes, owner FROM client_details ORDER BY id")
     assert list(map(tuple, rows)) == [("Acme", ["80302", "80303"], "sales"), ("b", ["2", "3"], "nobody")]

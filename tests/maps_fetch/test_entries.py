@@ -1,6 +1,7 @@
 import pytest
 
-from nursery_tasks.maps_fetch.entries import BadInput, Notes, read_clients, read_queries
+from nursery_tasks.maps_fetch.entries import read_clients, read_queries
+from nursery_tasks.runtime.bad_input import BadInput, Notes
 
 
 @pytest.mark.parametrize(

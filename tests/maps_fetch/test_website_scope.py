@@ -1,7 +1,7 @@
 import pytest
 
-from nursery_tasks.maps_fetch.entries import BadInput
 from nursery_tasks.maps_fetch.website_scope import read_scope, switch_scope
+from nursery_tasks.runtime.bad_input import BadInput
 
 DROP = "ALTER TABLE client_query_results DROP CONSTRAINT client_query_results_website_key;"
 INDEXES = "SELECT indexdef FROM pg_indexes WHERE tablename = 'client_query_results' ORDER BY 1"

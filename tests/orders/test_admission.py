@@ -9,16 +9,16 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from trio.testing import MockClock, wait_all_tasks_blocked
 
-from nursery_tasks.nurseries import open_helpers
 from nursery_tasks.orders import admission as admission_module
 from nursery_tasks.orders.admission import Admission, AdmissionStatistics, Outcome
+from nursery_tasks.runtime.nurseries import open_helpers
 
 
 @asynccontextmanager
 async def serving(limit):
     admission = Admission(limit)
     async with open_helpers() as helpers:
-        helpers.start_soon(admission.crew.run)
+        helpers.start_soon(admission.nursery.run)
         helpers.start_soon(admission.dispatch)
         yield admission
 
@@ -177,7 +177,7 @@ class Model:
         self.nursery = nursery
         self.limit = 2
         self.line = {}
-        self.faults = []  # The crew would swallow an assertion inside a job.
+        self.faults = []  # The nursery would swallow an assertion inside a job.
         self.boot()
 
     def boot(self):
@@ -186,7 +186,7 @@ class Model:
         self.ceiling = self.limit
         self.dispatcher, self.hook_fails = None, False
         self.process = trio.CancelScope()
-        self.nursery.start_soon(self.serve, self.process, self.admission.crew.run)
+        self.nursery.start_soon(self.serve, self.process, self.admission.nursery.run)
         self.start_dispatcher()
 
     def start_dispatcher(self):
@@ -291,7 +291,7 @@ class Model:
             await self.finish(0)
             await self.settle()
         assert self.admission.statistics() == AdmissionStatistics(1, 0, 0)
-        assert self.admission.crew.busy == 0
+        assert self.admission.nursery.busy == 0
 
 
 ACTIONS = [

@@ -9,10 +9,10 @@ from nursery_tasks.database.listener import Listener
 from nursery_tasks.orders import shell
 from nursery_tasks.orders.order import Progress
 from nursery_tasks.orders.request import Filters, Request
-from nursery_tasks.orders.search import OrderSearch
+from nursery_tasks.orders.search.order_search import OrderSearch
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.gate import Gate
-from nursery_tasks.places.provider import Provider
+from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.provider import Provider
 from tests.fakes.harness import settings_of
 from tests.fakes.provider import business
 

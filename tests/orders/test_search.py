@@ -7,21 +7,21 @@ import trio
 from attrs import evolve
 
 from daemon.cli.order_run import _report
-from nursery_tasks.chat import accounts, ordering
+from nursery_tasks.chat import ordering
 from nursery_tasks.chat.notices import OrderNotices
+from nursery_tasks.clients import accounts
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.orders import records, shell
-from nursery_tasks.orders.desk import Desk
-from nursery_tasks.orders.order import Ending, Progress
-from nursery_tasks.orders.plan import Page, Plan, areas_of
+from nursery_tasks.orders.order import Ending, Progress, Verdict
+from nursery_tasks.orders.queue import OrderQueue
 from nursery_tasks.orders.request import Filters, Request
-from nursery_tasks.orders.search import OrderSearch
-from nursery_tasks.orders.verdicts import Verdict
+from nursery_tasks.orders.search.order_search import OrderSearch
+from nursery_tasks.orders.search.plan import Page, Plan, areas_of
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Dot
-from nursery_tasks.places.gate import Gate
-from nursery_tasks.places.overture.search import Overture
-from nursery_tasks.places.provider import SearchFailed
+from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.overture.search import Overture
+from nursery_tasks.places.sources.provider import SearchFailed
 from tests.fakes.harness import settings_of
 from tests.fakes.overture import feature, import_places
 from tests.fakes.provider import business
@@ -165,7 +165,7 @@ def test_a_large_territory_is_searched_whole():
 
 async def test_merged_accounts_run_one_order_at_a_time(database):
     controls = SimpleNamespace(current=SimpleNamespace(paused=True))
-    desk = Desk(database, Listener(database), None, None, controls, OrderNotices(), None, settings_of())
+    desk = OrderQueue(database, Listener(database), None, None, controls, OrderNotices(), None, settings_of())
     older, newer = [await database.transaction(accounts.identify, [alias]) for alias in ("1@c.us", "2@lid")]
     await database.execute(ordering.SQL["place"], newer.id, None, "default", "2@lid", "en", {})
     await desk._match_the_record()

@@ -1,8 +1,9 @@
 import pytest
 from attrs import evolve
 
+from nursery_tasks.orders.order import Verdict
 from nursery_tasks.orders.request import Filters
-from nursery_tasks.orders.verdicts import Bounds, Verdict, judge
+from nursery_tasks.orders.search.verdicts import Bounds, judge
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
 

@@ -9,7 +9,7 @@ import pytest
 import trio
 from prometheus_client.parser import text_string_to_metric_families
 
-from daemon.roll_call import task_tree
+from daemon.observe.heartbeat import task_tree
 from tests.fakes.harness import BUSY, eventually, rows_of
 from tests.fakes.process import PATIENCE, Daemon
 
@@ -180,8 +180,8 @@ async def test_a_daemon_with_no_gateway_prunes_what_shell_orders_saw(stage, monk
 
 async def test_the_task_tree_counts_jobs_together_and_keeps_the_names_of_services():
     async with trio.open_nursery() as nursery:
-        for name in ("order of account 7", "order of account 8", "order desk"):
+        for name in ("order of account 7", "order of account 8", "order queue"):
             nursery.start_soon(trio.sleep_forever, name=name)
         tasks = task_tree(trio.lowlevel.current_task())
         nursery.cancel_scope.cancel()
-    assert [(task.name, task.count) for task in tasks] == [("order desk", 1), ("order", 2)]
+    assert [(task.name, task.count) for task in tasks] == [("order queue", 1), ("order", 2)]

@@ -6,10 +6,11 @@ import pytest
 import trio
 from attrs import evolve
 
+from nursery_tasks.files.document import Document
 from nursery_tasks.send_pump.delivery import State
 from nursery_tasks.send_pump.memory_outbox import MemoryOutbox
 from nursery_tasks.send_pump.pacing import Priority
-from nursery_tasks.whatsapp.gateway import Ack, Document, Fault
+from nursery_tasks.whatsapp.gateway import Ack, Fault
 from tests.fakes.pump_rig import Rig
 
 FILE = Document("leads.xlsx", "application/zip", b"PK")

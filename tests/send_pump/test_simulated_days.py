@@ -68,4 +68,4 @@ async def test_two_days_of_bursts_faults_and_restarts(seed, autojump_clock, monk
     assert all(went_out[id] in allowed[ended[id].state] for id in queued)
     assert {"sent", "expired", "failed"} <= {settlement.state for settlement in ended.values()}
     for kind in ("presence", "metadata"):
-        assert busiest_minute(at for at, its_kind, _ in rig.gateway.errands if its_kind == kind) <= 5
+        assert busiest_minute(at for at, its_kind, _ in rig.gateway.transient_calls if its_kind == kind) <= 5

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 import trio
 from wsproto.frame_protocol import FrameProtocol
 
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError
 from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
 from nursery_tasks.whatsapp.gateways.builtin.process import Bridge

@@ -10,7 +10,7 @@ from attrs import evolve
 from starlette.applications import Starlette
 
 from daemon.demo.loopback import serve_on_loopback
-from daemon.webhook import Webhook
+from daemon.web.webhook import Webhook
 from nursery_tasks.whatsapp.gateway import Inbound
 from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud
 from nursery_tasks.whatsapp.gateways.cloud.wire import Status

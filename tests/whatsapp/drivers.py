@@ -6,7 +6,7 @@ from functools import partial
 
 import trio
 
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.whatsapp.gateway import GatewayError, LinkChange
 from nursery_tasks.whatsapp.gateways.waha import Waha
 from tests.fakes.waha import ENGINES, fake_waha

@@ -5,9 +5,9 @@ import traceback
 
 import pytest
 
+from nursery_tasks.files.document import Document
 from nursery_tasks.whatsapp.gateway import (
     Ack,
-    Document,
     Fault,
     GatewayError,
     Inbound,

@@ -1,11 +1,11 @@
 """The admin commands. They only write rows, so they work the same from a phone and from the shell."""
 
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS, Settings
-from nursery_tasks.chat import codes
 from nursery_tasks.chat.admin import audit, people, service
 from nursery_tasks.chat.admin.command import AdminReply, Call, Caller, CannotObey, Command, WrongArguments
+from nursery_tasks.clients import codes
 from nursery_tasks.database.pool import Connection
-from nursery_tasks.text import one_line
+from nursery_tasks.runtime.text import one_line
 
 _MAX_LENGTH = 500
 

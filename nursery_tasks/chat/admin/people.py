@@ -6,7 +6,6 @@ from zoneinfo import available_timezones
 
 import cattrs
 
-from nursery_tasks.chat import accounts, codes
 from nursery_tasks.chat.admin.command import (
     MAX_LINES,
     Call,
@@ -17,9 +16,10 @@ from nursery_tasks.chat.admin.command import (
 )
 from nursery_tasks.chat.ordering import stop_order
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.clients import accounts, codes
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.request import Request
-from nursery_tasks.text import one_line
+from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
 
 SQL = load_statements(__file__)

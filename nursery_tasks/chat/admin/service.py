@@ -5,11 +5,11 @@ from zoneinfo import ZoneInfo
 
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS
 from nursery_tasks.chat.admin.command import MAX_LINES, Call, listing
-from nursery_tasks.chat.overview import describe, read_overview
 from nursery_tasks.database.controls import set_control
 from nursery_tasks.maps_fetch import backlog
-from nursery_tasks.orders.period import Period
-from nursery_tasks.orders.usage import read_usage
+from nursery_tasks.reports.overview import describe, read_overview
+from nursery_tasks.reports.period import Period
+from nursery_tasks.reports.usage import read_usage
 
 
 async def status(call: Call) -> str:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from nursery_tasks.orders.request import Filters, Format, Request
+from nursery_tasks.files.formats import Format
+from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.places.area import Area
 
 

@@ -13,7 +13,7 @@ from functools import lru_cache
 from nursery_tasks.places.postcodes.countries import country_code, country_named, name_key
 from nursery_tasks.places.postcodes.formats import Format, format_of
 from nursery_tasks.places.postcodes.words import CODE_LABEL, NUMBER_LABEL, STREET
-from nursery_tasks.text import fold
+from nursery_tasks.runtime.text import fold
 
 _LONGEST_ADDRESS = 600
 _SHORTEST_LONG_CODE = 5  # in most countries, house numbers stop short of this many digits

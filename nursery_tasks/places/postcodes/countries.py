@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from nursery_tasks.text import fold
+from nursery_tasks.runtime.text import fold
 
 _LONGEST_NAME = 80
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from nursery_tasks.places.postcodes.countries import country_code
 from nursery_tasks.places.postcodes.formats import BRITISH_COUNTRIES, ZIP_COUNTRIES, Format, format_of
-from nursery_tasks.text import fold
+from nursery_tasks.runtime.text import fold
 
 _LONGEST_TYPED_CODE = 40
 

@@ -2,7 +2,7 @@
 
 import re
 
-from nursery_tasks.text import fold
+from nursery_tasks.runtime.text import fold
 
 
 def _any_of(words: str) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nursery_tasks.text import clean, one_line
+from nursery_tasks.runtime.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import MAX_ID, MAX_NAME, MAX_TEXT, Inbound, Skipped
 from nursery_tasks.whatsapp.gateways.content import read_content

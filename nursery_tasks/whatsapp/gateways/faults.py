@@ -7,8 +7,8 @@ fields: a body may echo the request, and a client may well write "rate limit" in
 import re
 from collections.abc import Awaitable, Collection
 
-from nursery_tasks.http_client import HttpFailure, Reply
-from nursery_tasks.text import one_line
+from nursery_tasks.net.http_client import HttpFailure, Reply
+from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError
 from nursery_tasks.whatsapp.ids import canonical, masked
 

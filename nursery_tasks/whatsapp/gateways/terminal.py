@@ -7,16 +7,8 @@ from pathlib import Path
 
 import trio
 
-from nursery_tasks.whatsapp.gateway import (
-    Document,
-    Emit,
-    Fault,
-    GatewayError,
-    Inbound,
-    LinkChange,
-    LinkState,
-    Outbound,
-)
+from nursery_tasks.files.document import Document
+from nursery_tasks.whatsapp.gateway import Emit, Fault, GatewayError, Inbound, LinkChange, LinkState, Outbound
 from nursery_tasks.whatsapp.ids import new_message_id
 
 

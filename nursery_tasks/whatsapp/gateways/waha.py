@@ -9,8 +9,8 @@ import httpx
 import structlog
 import trio
 
-from nursery_tasks.http_client import HttpClient
-from nursery_tasks.text import clean, one_line
+from nursery_tasks.net.http_client import HttpClient
+from nursery_tasks.runtime.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
     MAX_NAME,

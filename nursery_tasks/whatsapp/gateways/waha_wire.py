@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from nursery_tasks.http_client import parse_json
-from nursery_tasks.text import clean, one_line
+from nursery_tasks.runtime.payloads import parse_json
+from nursery_tasks.runtime.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,

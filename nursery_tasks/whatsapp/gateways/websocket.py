@@ -8,8 +8,8 @@ import httpx
 import trio
 from trio_websocket import ConnectionClosed, ConnectionRejected, WebSocketConnection, wrap_client_stream
 
-from nursery_tasks.http_client import shared_ssl_context
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.net.http_client import shared_ssl_context
+from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError, KeyRejected
 
 MAX_FRAME = 2**20  # larger frames are not worth parsing

@@ -4,12 +4,12 @@ import random
 import pytest
 
 from nursery_tasks.database.listener import Listener
-from nursery_tasks.places.gate import Gate
-from nursery_tasks.places.overture import search as overture
-from nursery_tasks.places.overture.search import Overture
 from nursery_tasks.places.place import Search
-from nursery_tasks.places.records import place_of
-from nursery_tasks.places.source import open_source
+from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.overture import search as overture
+from nursery_tasks.places.sources.overture.search import Overture
+from nursery_tasks.places.sources.records import place_of
+from nursery_tasks.places.sources.source import open_source
 from tests.fakes.harness import settings_of
 from tests.fakes.overture import DENTIST, feature, import_places
 

@@ -1,8 +1,8 @@
 import pytest
 
-from nursery_tasks.places.overture.categories import Catalogue, Category
-from nursery_tasks.places.overture.question import Named, Postcode, View, read_question, view_of
 from nursery_tasks.places.place import Search
+from nursery_tasks.places.sources.overture.categories import Catalogue, Category
+from nursery_tasks.places.sources.overture.question import Named, Postcode, View, read_question, view_of
 
 PATHS = """food/drinks/bar/pub food/restaurant/salad_bar food/restaurant/italian_restaurant food/casual/cafe
     food/casual/cafe/hong_kong_style_cafe food/drinks/coffee_shop food/casual/bakery life/beauty/barber

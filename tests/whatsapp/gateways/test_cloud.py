@@ -7,17 +7,18 @@ from contextlib import aclosing
 import pytest
 
 from config.load import SettingsError
-from daemon import webhook
 from daemon.cli import init
-from daemon.health import Health
-from daemon.http import http_service
+from daemon.observe.health import Health
+from daemon.web import webhook
+from daemon.web.endpoints import http_service
 from nursery_tasks.chat import janitor
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.files.document import Document, store_file
+from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.send_pump import delivery
-from nursery_tasks.send_pump.outbox import MAX_WAITING_REPLIES, StoredOutbox, enqueue, store_file
+from nursery_tasks.send_pump.outbox import MAX_WAITING_REPLIES, StoredOutbox, enqueue
 from nursery_tasks.send_pump.pacing import Pace, Priority
 from nursery_tasks.send_pump.statistics import get_queue_stats
-from nursery_tasks.whatsapp.gateway import Document, Fault, GatewayError, LinkState, Outbound
+from nursery_tasks.whatsapp.gateway import Fault, GatewayError, LinkState, Outbound
 from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud
 from tests.daemon.test_doctor import amiss, examine
 from tests.fakes.cloud import NUMBER, XLSX, fake_cloud, free_address, graph_error, message_from
@@ -191,12 +192,12 @@ async def test_nothing_is_answered_200_until_it_is_committed(bot, meta, monkeypa
 
 async def test_a_standby_passes_messages_and_statuses_to_the_owner(bot, meta):
     async with bot.tree(HTTP_LISTEN=free_address()) as owner:
-        await eventually(lambda: owner.ownership.held)
+        await eventually(lambda: owner.chat_lease.held)
         async with bot.tree(STATE_DIRECTORY=bot.folder / "standby") as standby:
             meta.late_failures[ANA] = [131000]
             await bot.ask(ANA, "hello")
             await bot.wait_for("SELECT delivered_at IS NOT NULL FROM leadline.outbox")
-            assert not standby.ownership.held
+            assert not standby.chat_lease.held
     assert (len(meta.tries), len(meta.sent)) == (2, 1)
 
 

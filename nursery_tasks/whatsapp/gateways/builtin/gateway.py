@@ -9,8 +9,8 @@ import httpx
 import orjson
 import trio
 
-from nursery_tasks.http_client import parse_json
-from nursery_tasks.text import clean, one_line
+from nursery_tasks.runtime.payloads import parse_json
+from nursery_tasks.runtime.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import MAX_NAME, Emit, Fault, GatewayError, Inbound, Outbound, Skipped
 from nursery_tasks.whatsapp.gateways.baileys import jid

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import trio
 
-from nursery_tasks.text import clean
+from nursery_tasks.runtime.text import clean
 from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError, Host
 from nursery_tasks.whatsapp.gateways.faults import quotable
 

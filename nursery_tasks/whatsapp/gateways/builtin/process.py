@@ -10,8 +10,8 @@ import structlog
 import trio
 
 from config.settings import Settings
-from nursery_tasks.backoff import Backoff
-from nursery_tasks.unix_socket import short_address
+from nursery_tasks.net.unix_socket import short_address
+from nursery_tasks.runtime.backoff import Backoff
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError
 from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError, Host
 from nursery_tasks.whatsapp.gateways.builtin.packages import Packages

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nursery_tasks.text import one_line
+from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
     Ack,

@@ -5,12 +5,12 @@ from typing import Any
 
 import structlog
 
-from nursery_tasks.http_client import HttpClient, HttpFailure, Reply
-from nursery_tasks.text import clean
-from nursery_tasks.wakeup import Wakeup
+from nursery_tasks.files.document import Document
+from nursery_tasks.net.http_client import HttpClient, HttpFailure, Reply
+from nursery_tasks.runtime.text import clean
+from nursery_tasks.runtime.wakeup import Wakeup
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
-    Document,
     Emit,
     Fault,
     GatewayError,

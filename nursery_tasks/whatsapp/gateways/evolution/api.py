@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from nursery_tasks.http_client import HttpClient
+from nursery_tasks.net.http_client import HttpClient
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError
 from nursery_tasks.whatsapp.gateways.evolution.errors import read_error
 from nursery_tasks.whatsapp.gateways.faults import reply_to

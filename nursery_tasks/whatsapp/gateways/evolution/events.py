@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import evolve
 
-from nursery_tasks.text import one_line
+from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,

@@ -10,7 +10,7 @@ from typing import Any
 import structlog
 import trio
 
-from nursery_tasks.text import clean, one_line
+from nursery_tasks.runtime.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
     MAX_NAME,

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import frozen
 
-from nursery_tasks.http_client import parse_json
+from nursery_tasks.runtime.payloads import parse_json
 from nursery_tasks.whatsapp.gateways.websocket import MAX_FRAME
 
 ROOT = "/"

@@ -5,7 +5,7 @@ from typing import Any
 
 import trio
 
-from nursery_tasks.text import clean, one_line
+from nursery_tasks.runtime.text import clean, one_line
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError
 from nursery_tasks.whatsapp.gateways.evolution.api import Api
 from nursery_tasks.whatsapp.gateways.evolution.errors import NoInstance

@@ -6,17 +6,9 @@ from contextlib import asynccontextmanager
 import psutil
 import pytest
 
-from nursery_tasks.nurseries import open_helpers
-from nursery_tasks.whatsapp.gateway import (
-    Ack,
-    Document,
-    Fault,
-    GatewayError,
-    Inbound,
-    LinkChange,
-    LinkState,
-    Outbound,
-)
+from nursery_tasks.files.document import Document
+from nursery_tasks.runtime.nurseries import open_helpers
+from nursery_tasks.whatsapp.gateway import Ack, Fault, GatewayError, Inbound, LinkChange, LinkState, Outbound
 from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
 from nursery_tasks.whatsapp.gateways.builtin.process import Bridge
 from nursery_tasks.whatsapp.gateways.pairing import Step

@@ -14,7 +14,7 @@ import trio
 
 from daemon.cli import pair, pair_builtin
 from nursery_tasks.database.postgres_process import Account
-from nursery_tasks.nurseries import open_helpers
+from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.whatsapp import socket
 from nursery_tasks.whatsapp.gateway import GatewayError
 from nursery_tasks.whatsapp.gateways import open_gateways

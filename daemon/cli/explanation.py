@@ -1,0 +1,161 @@
+"""Puts a business's traces into plain words, for ``leadline why``. Pure."""
+
+from datetime import datetime
+
+from attrs import frozen
+from cattrs import structure
+
+from nursery_tasks.chat.texts import Texts
+from nursery_tasks.database.pool import Row
+from nursery_tasks.ledger.lists import owner_name
+from nursery_tasks.orders.order import Ending, Verdict
+from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.search.verdicts import failed_filter
+from nursery_tasks.reports.traces import MAX_MATCHES, Asker, Sighting, Traces
+
+_LEFT_OUT = {
+    Verdict.REPEAT: "another listing in this order has the same website",
+    Verdict.SUPPRESSED: "it was on a suppression list",
+    Verdict.CLOSED: "it is listed as closed",
+    Verdict.NO_EMAIL: "the order wanted an e-mail address, and none was found",
+    Verdict.UNREAD: "the order wanted an e-mail address, and ended before its site was read",
+    Verdict.SPARE: "the order already had as many leads as were asked for",
+}
+_PARTIAL = {
+    Ending.ENOUGH: "it stopped at the wanted count",
+    Ending.BUDGET: "its call budget ran out",
+    Ending.DEADLINE: "its time ran out",
+    Ending.PROVIDER: "some searches kept failing",
+    Ending.CRASHED: "it failed part of the way",
+    Ending.STOPPED: "it was stopped",
+}
+
+
+@frozen
+class Story:
+    subject: str
+    events: list[str]
+
+
+def explain(asker: Asker, sought: str, traces: Traces) -> list[Story]:
+    stories = [*_businesses(asker, traces), *_bulk(asker, traces), *_bars(traces)]
+    if any(
+        len(rows) >= MAX_MATCHES for rows in (traces.sightings, traces.ledger, traces.bulk, traces.listed)
+    ):
+        stories.append(Story("There may be more. Give more of the name, or the domain.", []))
+    seen_by = {seen.order_id for seen in traces.sightings} | {seen.sent_in for seen in traces.sightings}
+    seen_by |= {row["order_id"] for row in traces.ledger}
+    others = [
+        f"{_order(asker, order)}: {_coverage(order)}."
+        for id, order in traces.orders.items()
+        if id not in seen_by
+    ]
+    if traces.forgotten and not traces.sightings:
+        return stories  # Orders keep no trace of a forgotten business, so they may well have seen it.
+    if not traces.sightings and others:
+        stories.append(Story(f"No search for an order of the last 30 days returned {sought!r}.", others))
+    elif not traces.sightings:
+        stories.append(Story(f"There is no order of {asker.label} from the last 30 days.", []))
+    elif others:
+        stories.append(Story("The searches of these recent orders did not return it.", others))
+    if not asker.alias and not any(row["client_tag"] == asker.client_tag for row in traces.bulk):
+        hint = "Bulk queries keep only counts of what they drop: leadline queries status"
+        stories.append(Story(f"It is not among the bulk results of {asker.label}.", [hint]))
+    return stories
+
+
+def _businesses(asker: Asker, traces: Traces) -> list[Story]:
+    found: dict[str, Story] = {}
+    for row in reversed(traces.ledger):
+        order = traces.orders[row["order_id"]]
+        story = found.setdefault(row["site"], Story(row["site"], []))
+        story.events.append(f"{_order(asker, order)}: {_delivery(order)}.")
+    for seen in sorted(traces.sightings, key=lambda seen: seen.order_id):
+        subject = ", ".join(filter(None, [seen.place.name, seen.place.address, seen.website_key]))
+        story = found.setdefault(seen.place_key, Story(subject, []))
+        story.events.append(f"{_order(asker, traces.orders[seen.order_id])}: {_fate(seen, traces)}.")
+    return list(found.values())
+
+
+def _fate(seen: Sighting, traces: Traces) -> str:
+    order, place = traces.orders[seen.order_id], seen.place
+    match seen.verdict:
+        case Verdict.NEW:
+            return _delivery(order)
+        case Verdict.OUTSIDE:
+            where = place.postcode or place.city
+            reason = "it is outside the area or the client's territory" + (f", in {where}" if where else "")
+        case Verdict.SENT_BEFORE if seen.sent_in:
+            day = _day(traces.orders[seen.sent_in]["delivered_at"])
+            reason = f"it was sent before, in order {seen.sent_in} on {day}"
+        case Verdict.SENT_BEFORE:
+            reason = "it was in an earlier file"
+        case Verdict.OTHER_TRADE | Verdict.FILTERED:
+            filters = structure(order["request"], Request).filters
+            reason = failed_filter(place, filters) or "it did not match the order"
+        case verdict:
+            reason = _LEFT_OUT[verdict]
+    return f"left out, because {reason}"
+
+
+def _delivery(order: Row) -> str:
+    sends = set(order["sends"] or ())
+    if order["delivered_at"]:
+        verb = "written" if order["instance"] == "shell" else "sent"
+        return f"a lead, in the file {verb} on {_day(order['delivered_at'])}"
+    if "sent" in sends:
+        return "a lead, in the file that has just been sent"
+    if sends & {"waiting", "sending", "unsure"}:
+        return "a lead, in a file that is still on its way"
+    if order["state"] in ("accepted", "waiting", "running"):
+        return "a lead, but the order has not finished"
+    return "a lead, but no file was delivered, so it still counts as new"
+
+
+def _coverage(order: Row) -> str:
+    if order["state"] in ("accepted", "waiting", "running"):
+        return "not finished yet"
+    if order["ending"] in _PARTIAL:
+        return f"partial, because {_PARTIAL[order['ending']]}"
+    return "complete" if order["state"] == "done" else str(order["state"])
+
+
+def _order(asker: Asker, order: Row) -> str:
+    request = Texts("en").request(structure(order["request"], Request))
+    by = "the shell" if order["instance"] == "shell" else owner_name(None, order["chat"])
+    return (
+        f"Order {order['id']} ({request}; {_day(order['created_at'])}{'' if asker.alias else f'; from {by}'})"
+    )
+
+
+def _bulk(asker: Asker, traces: Traces) -> list[Story]:
+    stories = []
+    for row in traces.bulk:
+        query = f"Bulk query {row['client_query_id']}"
+        query += f" ({row['query']}; {_day(row['found_at'])})" if row["found_at"] else ""
+        fate = "stored as a result"
+        if row["client_tag"] != asker.client_tag:
+            fate = f"stored for client {row['client_tag']}; in the global website scope no other gets it"
+        stories.append(Story(", ".join(filter(None, [row["name"], row["website"]])), [f"{query}: {fate}."]))
+    if traces.in_legacy_table:
+        stories.append(Story(traces.site or "", ["It is in the legacy table, so bulk queries drop it."]))
+    return stories
+
+
+def _bars(traces: Traces) -> list[Story]:
+    stories = []
+    for row in traces.listed:
+        on = traces.lists[row["list_id"]]
+        event = (
+            f"On suppression list {on.id} of {owner_name(on.client_tag, on.alias)} "
+            f"since {_day(on.imported_at)}: {on.name}, {row['origin']}."
+        )
+        stories.append(Story(", ".join(filter(None, [row["name"], row["key"].partition(":")[2]])), [event]))
+    return stories + [
+        Story(row["site"], [f"Forgotten on {_day(row['forgotten_at'])}: it is kept out of every result."])
+        for row in traces.forgotten
+    ]
+
+
+def _day(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d}"

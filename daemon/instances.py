@@ -1,0 +1,92 @@
+"""Builds each WhatsApp instance: its gateway, its socket and its pump."""
+
+from functools import partial
+
+import trio
+from attrs import evolve
+
+from config.settings import Settings
+from config.values import TERMINAL
+from daemon.layers import Layers
+from nursery_tasks.database.listener import Listener
+from nursery_tasks.database.named_lease import NamedLease, Service
+from nursery_tasks.database.pool import Database
+from nursery_tasks.send_pump.fallback_socket import serve_fallback_socket
+from nursery_tasks.send_pump.outbox import StoredOutbox
+from nursery_tasks.send_pump.pump import Pump
+from nursery_tasks.send_pump.statistics import log_statistics
+from nursery_tasks.whatsapp.gateway import Gateway
+from nursery_tasks.whatsapp.gateways import open_gateways
+from nursery_tasks.whatsapp.link import Link
+from nursery_tasks.whatsapp.socket import Socket
+
+
+class Instances:
+    def __init__(
+        self, settings: Settings, database: Database, listener: Listener, terminal: Gateway | None
+    ) -> None:
+        self._settings = settings
+        self._database = database
+        self._listener = listener
+        self._terminal = terminal
+        gateways = {TERMINAL: terminal} if terminal else open_gateways(settings)
+        self.pumps = {instance: self._pump(Link(instance, gateway)) for instance, gateway in gateways.items()}
+
+    def add_services(self, layers: Layers, lease: NamedLease) -> None:
+        settings = self._settings
+        if settings.rate_limits.fallback_enabled and not self._terminal:
+            serve = partial(serve_fallback_socket, settings.state_directory, self.pumps)
+            layers.send_pumps["fallback socket"] = lease.only(serve)
+        if settings.debug:
+            layers.send_pumps["queue statistics"] = lease.only(
+                partial(log_statistics, self._database, list(self.pumps))
+            )
+        for pump in self.pumps.values():
+            self._add_instance(layers, pump, lease)
+
+    def show_typing(self, instance: str, chat: str) -> None:
+        if pump := self.pumps.get(instance):
+            pump.show_typing(chat)
+
+    async def flush(self) -> None:
+        async with trio.open_nursery() as nursery:
+            for pump in self.pumps.values():
+                nursery.start_soon(pump.flush)
+
+    async def aclose(self) -> None:
+        for pump in self.pumps.values():
+            await pump.link.gateway.aclose()
+
+    def _add_instance(self, layers: Layers, pump: Pump, lease: NamedLease) -> None:
+        def owned(service: Service) -> Service:
+            # A terminal can only be served from here, whichever daemon owns the rest of the chat side.
+            return service if self._terminal else lease.only(service)
+
+        link, instance = pump.link, pump.link.instance
+        if self._settings.gateway == "builtin" and not self._terminal:
+            # Each gateway's libraries are loaded only when it is in use.
+            from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
+
+            assert isinstance(link.gateway, Builtin)
+            layers.bridges[f"bridge {instance}"] = owned(link.gateway.bridge.keep_running)
+        socket = Socket(
+            link, self._database, self._listener, pump.acknowledge, self._settings.catch_up_seconds
+        )
+        layers.sockets[f"socket {instance}"] = owned(socket.run)
+        layers.send_pumps[f"pump {instance}"] = owned(pump.run)
+        if self._settings.gateway == "cloud" and not self._terminal:
+            from nursery_tasks.whatsapp.gateways.cloud.store import StatusRelay
+
+            relay = StatusRelay(instance, self._database, self._listener, pump.wait_running, pump.acknowledge)
+            layers.send_pumps[f"statuses {instance}"] = owned(relay.run)
+
+    def _pump(self, link: Link) -> Pump:
+        limits = self._settings.rate_limits
+        return Pump(
+            link,
+            StoredOutbox(self._database, link.instance),
+            self._listener.subscribe(f"outbox:{link.instance}"),
+            evolve(limits, enabled=False) if self._terminal else limits,
+            in_doubt_for=0 if self._terminal else self._settings.gateway_timeout,
+            poll_seconds=lambda: self._listener.poll_seconds,
+        )

@@ -1,0 +1,1 @@
+"""How the process shows its state: logs, health, the heartbeat and systemd."""

@@ -1,0 +1,136 @@
+"""The Cloud API's webhook: the one path that faces the internet.
+
+Nothing is parsed before its signature holds, and nothing is answered 200 before it is committed. Meta
+repeats whatever gets another answer.
+"""
+
+import hmac
+import math
+import re
+import time
+from collections.abc import Awaitable, Callable, Sequence
+
+import structlog
+import trio
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from config.settings import Settings
+from daemon.observe.health import Health, Phase
+from nursery_tasks.database.pool import DatabaseAway
+from nursery_tasks.whatsapp.gateway import Inbound, Skipped
+from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud
+from nursery_tasks.whatsapp.gateways.cloud.store import keep
+from nursery_tasks.whatsapp.gateways.cloud.wire import Item, Status, read_webhook
+
+log = structlog.get_logger()
+
+PATH = "/webhooks/whatsapp"
+MAX_BODY = 3 * 2**20  # Meta's own limit
+ANSWER_SECONDS = 10.0
+_MAX_BODIES = 32  # in memory at once
+_MAX_WRITERS = 3  # of the pool's connections
+_WARN_EVERY_SECONDS = 60
+_SIGNATURE = re.compile(r"sha256=([0-9a-fA-F]{64})")
+
+# Returns whether all of it is now stored.
+Take = Callable[[Sequence[tuple[str, Item]]], Awaitable[bool]]
+
+
+class Webhook:
+    def __init__(self, verify_token: str, app_secret: str, take: Take) -> None:
+        self._verify_token = verify_token.encode()
+        self._app_secret = app_secret.encode()
+        self._take = take
+        self._bodies = trio.Semaphore(_MAX_BODIES)
+        self._warned_at: dict[str, float] = {}
+        self.routes = [Route(PATH, self._subscribe), Route(PATH, self._deliver, methods=["POST"])]
+
+    async def _subscribe(self, request: Request) -> Response:
+        query = request.query_params
+        token = query.get("hub.verify_token", "").encode()
+        if query.get("hub.mode") != "subscribe" or not hmac.compare_digest(token, self._verify_token):
+            return self._refuse(403, "it does not give WHATSAPP_VERIFY_TOKEN")
+        log.info("The webhook's address was verified.")
+        return PlainTextResponse(query.get("hub.challenge", ""))
+
+    async def _deliver(self, request: Request) -> Response:
+        if not (signature := _SIGNATURE.fullmatch(request.headers.get("x-hub-signature-256", ""))):
+            return self._refuse(403, "it has no signature")
+        with trio.move_on_after(ANSWER_SECONDS):
+            async with self._bodies:
+                try:
+                    body = await _read_body(request)
+                except ClientDisconnect:
+                    return Response(status_code=400)
+                if body is None:
+                    return self._refuse(413, f"its body is larger than {MAX_BODY >> 20} MB")
+                expected = hmac.digest(self._app_secret, body, "sha256")
+                if not hmac.compare_digest(expected, bytes.fromhex(signature[1])):
+                    return self._refuse(403, "its signature was not made with WHATSAPP_APP_SECRET")
+                if await self._take(read_webhook(body)):
+                    return PlainTextResponse("Stored.\n")
+        return self._refuse(503, "it cannot be stored just now")
+
+    def _refuse(self, status: int, reason: str) -> Response:
+        # Anybody can call, and must not be able to fill the log.
+        if trio.current_time() - self._warned_at.get(reason, -math.inf) >= _WARN_EVERY_SECONDS:
+            self._warned_at[reason] = trio.current_time()
+            log.warning(f"A webhook call was refused: {reason}.")
+        return PlainTextResponse(f"Refused: {reason}.\n", status)
+
+
+class Keeper:
+    """Stores for whichever daemon owns the chat side, so a standby or a draining one takes calls too."""
+
+    def __init__(self, settings: Settings, health: Health) -> None:
+        self._settings = settings
+        self._health = health
+        self._writers = trio.Semaphore(_MAX_WRITERS)
+
+    async def take(self, items: Sequence[tuple[str, Item]]) -> bool:
+        branches = self._health.branches
+        if branches is None or self._health.phase is Phase.STARTING:
+            return False
+        wanted: list[tuple[str, Inbound | Status]] = []
+        for instance, item in items:
+            if isinstance(item, Skipped):
+                log.info(f"Skipped a WhatsApp event: {item.reason}", instance=instance[:64])
+            elif instance not in branches.pumps:
+                log.warning(
+                    "Skipped an event for a number not in WHATSAPP_INSTANCES.", instance=instance[:64]
+                )
+            elif isinstance(item, Inbound) and item.sent_at < time.time() - self._settings.catch_up_seconds:
+                log.info("Skipped a WhatsApp event: too_old", instance=instance)
+            else:
+                wanted.append((instance, item))
+                if isinstance(item, Inbound) and isinstance(
+                    gateway := branches.pumps[instance].link.gateway, Cloud
+                ):
+                    gateway.note_heard(item)
+        if wanted:
+            try:
+                async with self._writers:
+                    await branches.database.transaction(keep, wanted)
+            except DatabaseAway:
+                return False
+            for topic in {"inbox", *(f"statuses:{instance}" for instance, _ in wanted)}:
+                branches.listener.ring(topic)
+        return True
+
+
+def webhook_routes(settings: Settings, health: Health) -> list[Route]:
+    if settings.gateway != "cloud":
+        return []
+    return Webhook(settings.verify_token, settings.app_secret, Keeper(settings, health).take).routes
+
+
+async def _read_body(request: Request) -> bytes | None:
+    """None when it is too large. Counted as it comes, since a chunked body declares no length."""
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY:
+            return None
+    return bytes(body)

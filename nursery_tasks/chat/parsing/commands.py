@@ -1,0 +1,160 @@
+"""Messages that are wholly a command or a choice, and the language a message is in."""
+
+import re
+
+from nursery_tasks.chat.parsing import trades
+from nursery_tasks.chat.parsing.vocabulary import (
+    ANY,
+    COMMANDS,
+    EMOJI,
+    LANGUAGE_NAMES,
+    MARKERS,
+    ORDINALS,
+    PADDING,
+    Word,
+    phrases,
+)
+from nursery_tasks.places.gazetteer import look_up
+from nursery_tasks.places.names import name_key
+from nursery_tasks.places.typos import slips
+from nursery_tasks.runtime.text import fold
+
+_MAX_WORDS = 14
+
+_MEANINGS: dict[str, Word] = {}
+_LANGUAGES: dict[str, set[str]] = {}
+for _word, _by_language in COMMANDS.items():
+    for _language, _text in _by_language.items():
+        for _phrase in phrases(_text):
+            _MEANINGS[_phrase] = _word
+            _LANGUAGES.setdefault(_phrase, set()).add(_language)
+_MENDABLE = [phrase for phrase in _MEANINGS if len(phrase) >= 4]
+
+# Which wins when a message holds several: "ok stop", "no thanks", "hi, any news?".
+_PRECEDENCE = (
+    Word.CANT_OPEN,
+    Word.STOP,
+    Word.RESEND,
+    Word.STATUS,
+    Word.HELP,
+    Word.NO,
+    Word.MORE,
+    Word.START,
+    Word.THANKS,
+    Word.GREETING,
+)
+_AROUND_A_CHOICE = re.compile(
+    r"\b(?:the|option|number|choice|nr|no|n|numero|opcion|opcao|choix|el|la|le|o|a|رقم"
+    r"|please|pls|svp|por favor)\b|(?<=\w) one$"
+)
+_LANGUAGE_REQUEST = re.compile(
+    r"(?:(?P<keyword>language|lang|idioma|langue|اللغ[ةه]) |(?:speak|in|en|em) )?(?P<name>\w+)"
+    r"(?: please| pls| por favor| svp)?"
+)
+
+
+def read_choice(text: str) -> int | None:
+    key = " ".join(_AROUND_A_CHOICE.sub(" ", name_key(text.replace("\u20e3", ""))).split())
+    if re.fullmatch("[0-9]{1,2}", key) and not re.search(r"[+⭐★=]|-\d", text):
+        return int(key)
+    return next((number for number, names in ORDINALS.items() if key in names), None)
+
+
+def read_command(text: str) -> tuple[Word | None, str | None]:
+    """The command that the whole of *text* makes, and its language if that is plain."""
+    key = name_key(text)
+    if not key:
+        return next((word for word, marks in EMOJI.items() if set(marks) & set(text)), None), None
+    if language := _language_asked_for(key):
+        return Word.GREETING, language  # the same as being greeted in it
+    found = _phrases_in(key) or _with_typos(key)
+    meant = {_MEANINGS[phrase] for phrase in found}
+    word = next((word for word in _PRECEDENCE if word in meant), None)
+    if word is Word.NO and Word.MORE in meant:
+        word = Word.STOP  # "no more"
+    elif word is Word.STOP and {"dont", "nao"} & set(found[:1]) and "," not in text:
+        word = Word.STATUS  # "don't stop"
+    elif word is Word.START:
+        said = [phrase for phrase in found if _MEANINGS[phrase] is Word.START]
+        if Word.THANKS in meant and all(re.fullmatch("o?k+|okay|alright", phrase) for phrase in said):
+            word = Word.THANKS  # "ok thanks" is too weak a yes to spend on
+        elif "wait" in key.split():
+            word = None
+    return word, _one_of([_LANGUAGES[phrase] for phrase in found if ANY not in _LANGUAGES[phrase]])
+
+
+def language_of(text: str) -> str | None:
+    """The language of a message that is no command: by its script, its greeting, or two words that agree."""
+    if len(re.findall("[ء-ي]", text)) > len(re.findall("[a-z]", fold(text))):
+        return "ar"
+    words = name_key(text).split()
+    for length in (3, 2, 1):
+        if _MEANINGS.get(opening := " ".join(words[:length])) is Word.GREETING:
+            return _one_of([_LANGUAGES[opening]])
+    if words[:1] == ["bghit"]:
+        return "ar"
+    evidence = [
+        {code for code in MARKERS if word in MARKERS[code]} or trades.languages_of(word) for word in words
+    ]
+    evidence = [languages for languages in evidence if languages]
+    return _one_of(evidence) if len(evidence) > 1 else None
+
+
+def _language_asked_for(key: str) -> str | None:
+    """As in "LANGUAGE fr", "in English please" or just "Español"."""
+    if asked := _LANGUAGE_REQUEST.fullmatch(key):
+        for code, names in LANGUAGE_NAMES.items():
+            if asked["name"] in names or (asked["keyword"] and asked["name"] == code):
+                return code
+    return None
+
+
+def _one_of(evidence: list[set[str]]) -> str | None:
+    agreed = set.intersection(*evidence) if evidence else set()
+    return agreed.pop() if len(agreed) == 1 else None
+
+
+def _phrases_in(key: str) -> list[str]:
+    """The command phrases that make up *key*; none if anything but padding is left over."""
+    words = key.split()
+    if len(words) > _MAX_WORDS:
+        return []
+    # readings[n] covers the first n words in as few pieces as can be, so "not now" is never "now".
+    readings: dict[int, list[str]] = {0: []}
+    for end in range(1, len(words) + 1):
+        options = [
+            [*before, piece]
+            for start, before in readings.items()
+            if (piece := " ".join(words[start:end])) in _MEANINGS or piece in PADDING
+        ]
+        if options:
+            readings[end] = min(options, key=len)
+    return [piece for piece in readings.get(len(words), []) if piece in _MEANINGS]
+
+
+def _with_typos(key: str) -> list[str]:
+    if key.startswith("kkk"):  # laughter in Brazil, not a long "k"
+        return []
+    for kept in (r"\1\1", r"\1"):  # "hellllo", "stoooop", "hii"
+        if found := _phrases_in(re.sub(r"(\w)\1{2,}", kept, re.sub(r"(\w)\1+$", r"\1", key))):
+            return found
+    if (
+        len(key.split()) > 4
+        or trades.is_trade(key)
+        or ((place := look_up(key, None)) and place.prominence > 50_000)
+    ):
+        return []
+    return _phrases_in(_mended(key)) or _phrases_in(" ".join(map(_mended, key.split())))
+
+
+def _mended(typed: str) -> str:
+    if len(typed) < 4 or typed in _MEANINGS or typed in PADDING:
+        return typed
+    meant = [
+        phrase
+        for phrase in slips(typed, _MENDABLE)
+        # One wrong letter makes another word of a short one: "step", "smart", "mode".
+        if phrase[0] == typed[0]
+        and (len(phrase) > 5 or len(phrase) > len(typed) or set(phrase) == set(typed))
+    ]
+    return meant[0] if len({_MEANINGS[phrase] for phrase in meant}) == 1 else typed

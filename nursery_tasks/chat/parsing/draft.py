@@ -1,0 +1,283 @@
+"""The order that a person is putting together, and how each message changes it."""
+
+from typing import Any
+
+from attrs import evolve, field, frozen
+
+from nursery_tasks.chat.parsing.commands import read_choice
+from nursery_tasks.chat.parsing.narrowing import Unwanted, can_be_term
+from nursery_tasks.chat.parsing.order_parser import Note, Said, parse
+from nursery_tasks.chat.parsing.subjects import divide, is_surely_a_place, items_of
+from nursery_tasks.chat.parsing.trades import mend
+from nursery_tasks.chat.parsing.wording import MAX_TEXT, tidy
+from nursery_tasks.orders.request import Request
+from nursery_tasks.places.area import Area
+from nursery_tasks.places.gazetteer import MAX_CHOICES, is_region, locate, look_up, town_name
+from nursery_tasks.places.names import singulars
+from nursery_tasks.runtime.text import fold
+
+MAX_TRADES = 5
+MAX_TRADE_LENGTH = 80
+MAX_AREAS = 20
+MAX_TERMS = 10  # in each list of categories or names
+MAX_TERM_LENGTH = 40
+MAX_COUNT = 100_000
+MIN_RADIUS_KM = 0.1
+MAX_RADIUS_KM = 100.0
+PIN_RADIUS_KM = 3.0
+
+
+@frozen
+class Draft:
+    request: Request = field(factory=Request)
+    questions: tuple[tuple[Area, ...], ...] = ()  # for each ambiguous town, what it may be
+    radius_km: float | None = None  # kept here too, because it may come before the place it applies to
+    notes: tuple[Note, ...] = ()  # about the last message only
+    shown_at: float = field(default=0, eq=False)  # when the person last saw it
+
+    @property
+    def choices(self) -> tuple[Area, ...]:
+        """The towns to pick from now, by a number from 1."""
+        return self.questions[0] if self.questions else ()
+
+    @property
+    def ready(self) -> bool:
+        request = self.request
+        return bool(request.trades and (request.areas or request.whole_territory) and not self.questions)
+
+
+def revise(draft: Draft, text: str, *, last: Request | None, default_country: str | None) -> Draft:
+    """*draft* after the message *text*; *last* is the person's previous order.
+
+    A few words that `read` could not place become the trade or the town, if the draft lacks just that.
+    """
+    draft = evolve(draft, notes=(Note.TEXT_CUT,) if len(text.strip()) > MAX_TEXT else ())
+    text = tidy(text)
+    if (number := read_choice(text)) is not None:
+        return _choose(draft, number)
+    if narrowed := _narrowed_choice(draft, text, default_country):
+        return narrowed
+    said = parse(text, default_country)
+    said = _with_categories_told_from_trades(said, draft.request.trades or (last.trades if last else ()))
+    draft = _noting(_starting_point(draft, said, last), *said.notes)
+    trades, places = said.subjects.trades, said.subjects.places
+    if unsure := said.subjects.unsure:
+        if narrowed := _narrowed(draft, unsure, default_country):
+            return narrowed
+        has_place = bool(draft.request.areas or draft.questions)
+        if draft.request.trades and (not has_place or said.same or said.corrects or is_region(unsure)):
+            places = (unsure,)
+        elif not draft.request.trades and (has_place or said.asks or said.has_details):
+            trades = (unsure,)
+    if said.removes:
+        draft = _without(draft, trades, places, default_country)
+    else:
+        if trades:
+            draft = _with_trades(draft, (draft.request.trades if said.adds else ()) + trades)
+        if places:
+            draft = _with_places(draft, places, default_country, adding=said.adds)
+    draft = _with_details(draft, said)
+    if said.categories:
+        draft = _with_terms(draft, "categories", said.categories)
+    for unwanted in said.unwanted:
+        draft = _dropping(draft, unwanted, default_country)
+    return draft
+
+
+def with_pin(draft: Draft, latitude: float, longitude: float) -> Draft:
+    """*draft* with a circle around the pin as its only area."""
+    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
+        return evolve(draft, notes=(Note.LINK_UNREADABLE,))
+    pin = Area("", None, None, latitude, longitude, draft.radius_km or PIN_RADIUS_KM)
+    return Draft(evolve(draft.request, areas=(pin,)), radius_km=draft.radius_km)
+
+
+def _noting(draft: Draft, *notes: Note) -> Draft:
+    return evolve(draft, notes=tuple(dict.fromkeys(draft.notes + notes)))
+
+
+def _asking(draft: Draft, **changes: Any) -> Draft:
+    return evolve(draft, request=evolve(draft.request, **changes))
+
+
+def _with_categories_told_from_trades(said: Said, searched: tuple[str, ...]) -> Said:
+    """A category narrows a trade, so with none to narrow it is the trade. *searched* are those so far."""
+    subjects = said.subjects
+    if subjects.trades or (subjects.unsure and said.categories):
+        named = subjects.trades
+    elif said.categories and (subjects.places or said.pin or not searched):
+        return evolve(said, subjects=evolve(subjects, trades=said.categories), categories=())
+    else:
+        named = tuple(items_of(subjects.unsure))
+    if not (said.only and named and searched) or subjects.places or said.pin or said.categories:
+        return said
+    # Of "gyms and vets", "only vets" chooses one; and no search for gyms would find "only dentists".
+    chooses = set(map(fold, named)) < set(map(fold, searched))
+    related = not subjects.trades or set(singulars(" ".join(named))) & set(singulars(" ".join(searched)))
+    if chooses or not related or not all(map(can_be_term, named)):
+        return said
+    return evolve(said, subjects=evolve(subjects, trades=(), unsure=""), categories=named)
+
+
+def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:
+    """A whole new order starts afresh; a remark with no draft to change is about the last order."""
+    trades, places = said.subjects.trades or said.subjects.unsure, said.subjects.places or said.pin
+    refers_back = said.same or said.adds or said.removes or said.corrects
+    if trades and places and not refers_back:
+        return Draft(notes=draft.notes)
+    if (
+        draft.request.trades
+        or draft.request.areas
+        or draft.questions
+        or (trades and places and not said.same)
+    ):
+        return draft
+    only_narrows = not trades and not places and said.narrows
+    if last is not None and (refers_back or only_narrows):
+        # The last list in another shape would be empty without the leads that it held.
+        reshapes = only_narrows and bool(said.file.keys() & {"format", "columns"})
+        return Draft(evolve(last, include_sent=reshapes), notes=draft.notes)
+    return _noting(draft, Note.NO_LAST_ORDER) if said.same and not (trades and places) else draft
+
+
+def _choose(draft: Draft, number: int) -> Draft:
+    if 1 <= number <= len(draft.choices):
+        return _adding(evolve(draft, questions=draft.questions[1:]), [(draft.choices[number - 1],)])
+    if not draft.questions and draft.request.trades and number > MAX_CHOICES:
+        return _asking(draft, count=number)
+    return _noting(draft, Note.NO_SUCH_CHOICE)
+
+
+def _narrowed_choice(draft: Draft, text: str, country: str | None) -> Draft | None:
+    # Before parsing, because "OR", "IN" and "ME" are states here and small words anywhere else.
+    return _narrowed(draft, text, country) if draft.questions and len(text) <= 3 else None
+
+
+def _narrowed(draft: Draft, region: str, country: str | None) -> Draft | None:
+    """*draft* with the town in question, or its last town, moved to *region*, if there is one there."""
+    areas = draft.request.areas
+    town = draft.choices[0] if draft.questions else areas[-1] if areas else None
+    if town is None or not town.label or town.postcode or not town.radius_km:
+        return None
+    match = look_up(f"{town_name(town)} {region}", country, typos=True)
+    if match is None or match.areas[0].postcode or (match.areas == (town,) and not draft.questions):
+        return None
+    rest = (
+        evolve(draft, questions=draft.questions[1:]) if draft.questions else _asking(draft, areas=areas[:-1])
+    )
+    return _adding(rest, [match.areas])
+
+
+def _with_trades(draft: Draft, trades: tuple[str, ...]) -> Draft:
+    distinct = tuple({fold(trade): trade[:MAX_TRADE_LENGTH].strip() for trade in trades}.values())
+    if any(len(trade) > MAX_TRADE_LENGTH for trade in trades):
+        draft = _noting(draft, Note.TEXT_CUT)
+    if len(distinct) > MAX_TRADES:
+        draft = _noting(draft, Note.TOO_MANY_TRADES)
+    return _asking(draft, trades=distinct[:MAX_TRADES])
+
+
+def _with_places(draft: Draft, places: tuple[str, ...], country: str | None, *, adding: bool) -> Draft:
+    found = [locate(place, country) for place in places[: MAX_AREAS + 1]]
+    if adding:
+        return _adding(draft, found)
+    if len(places) == 1:
+        could_be_region = is_region(places[0]) or found[0][0].radius_km is None
+        if could_be_region and (narrowed := _narrowed(draft, places[0], country)):
+            return narrowed
+        if draft.questions and is_region(places[0]) and found[0][0].radius_km is None:
+            # A Springfield that we lack is still likelier to be meant than the whole of Texas.
+            region = found[0][0]
+            town = evolve(region, label=f"{town_name(draft.choices[0])}, {region.label}")
+            return _adding(evolve(draft, questions=draft.questions[1:]), [(town,)])
+        if len(found[0]) == 1 and found[0][0] in draft.choices:
+            return _adding(evolve(draft, questions=draft.questions[1:]), found)
+    return _adding(evolve(_asking(draft, areas=()), questions=()), found)
+
+
+def _adding(draft: Draft, found: list[tuple[Area, ...]]) -> Draft:
+    for areas in found:
+        if len(draft.request.areas) + len(draft.questions) >= MAX_AREAS:
+            return _noting(draft, Note.TOO_MANY_AREAS)
+        if len(areas) > 1:
+            draft = evolve(draft, questions=tuple(dict.fromkeys((*draft.questions, areas))))
+        else:
+            area = _circle(areas[0], draft.radius_km)
+            draft = _asking(draft, areas=tuple(dict.fromkeys((*draft.request.areas, area))))
+    return draft
+
+
+def _circle(area: Area, radius_km: float | None) -> Area:
+    """With a distance, a postcode only gives the centre."""
+    if radius_km is None or area.latitude is None:
+        return area
+    return evolve(area, postcode=None, radius_km=radius_km, radius_asked=bool(area.label))
+
+
+def _without(draft: Draft, trades: tuple[str, ...], places: tuple[str, ...], country: str | None) -> Draft:
+    labels = {area.label for place in places for area in locate(place, country)}
+    return _asking(
+        evolve(draft, questions=tuple(asked for asked in draft.questions if asked[0].label not in labels)),
+        trades=tuple(trade for trade in draft.request.trades if fold(trade) not in map(fold, trades)),
+        areas=tuple(area for area in draft.request.areas if area.label not in labels),
+    )
+
+
+def _dropping(draft: Draft, unwanted: Unwanted, country: str | None) -> Draft:
+    """Whatever names a part of the order is taken out of it. The rest is for dropping businesses."""
+    # As a whole first: "Austin, TX" and "tax and accounting firms" are no lists.
+    named = divide(unwanted.text, country)
+    only_places = named.places and not named.trades and all(look_up(place, country) for place in named.places)
+    places = named.places if only_places else (unwanted.text,)
+    if (shorter := _without(draft, (unwanted.text,), places, country)) != draft:
+        return shorter
+    if not unwanted.terms:
+        return _noting(draft, Note.FILTER_UNUSED)
+    for term in unwanted.terms:
+        filters = draft.request.filters
+        kept = tuple(category for category in filters.categories if fold(category) != fold(term))
+        if kept != filters.categories:
+            draft = _asking(draft, filters=evolve(filters, categories=kept))
+        elif (shorter := _without(draft, (mend(term),), (term,), country)) != draft:
+            draft = shorter
+        elif not unwanted.kind and is_surely_a_place(term, country):
+            draft = _noting(draft, Note.FILTER_UNUSED)  # An area cannot have a hole.
+        else:
+            for kind in (unwanted.kind,) if unwanted.kind else ("categories", "names"):
+                field_name = f"without_{kind}"
+                draft = _with_terms(draft, field_name, (*getattr(filters, field_name), term))
+    return draft
+
+
+def _with_terms(draft: Draft, field_name: str, terms: tuple[str, ...]) -> Draft:
+    # Half a word would match nothing, so a long term is left out rather than cut.
+    distinct = tuple({fold(term): term for term in terms if len(term) <= MAX_TERM_LENGTH}.values())
+    if any(len(term) > MAX_TERM_LENGTH for term in terms):
+        draft = _noting(draft, Note.FILTER_UNUSED)
+    if len(distinct) > MAX_TERMS:
+        draft = _noting(draft, Note.TOO_MANY_TERMS)
+    changes: dict[str, Any] = {field_name: distinct[:MAX_TERMS]}
+    return _asking(draft, filters=evolve(draft.request.filters, **changes))
+
+
+def _with_details(draft: Draft, said: Said) -> Draft:
+    if said.pin:
+        draft = evolve(with_pin(draft, *said.pin), notes=draft.notes)
+    if Note.NEEDS_PIN in draft.notes:
+        if said.subjects.places or any(not area.label for area in draft.request.areas):
+            draft = evolve(draft, notes=tuple(note for note in draft.notes if note is not Note.NEEDS_PIN))
+        else:
+            draft = evolve(_asking(draft, areas=()), questions=())
+    if said.radius_km is not None:
+        radius = min(max(said.radius_km, MIN_RADIUS_KM), MAX_RADIUS_KM)
+        areas = tuple(_circle(area, radius) for area in draft.request.areas)
+        draft = evolve(_asking(draft, areas=areas), radius_km=radius)
+        if radius != said.radius_km:
+            draft = _noting(draft, Note.RADIUS_CAPPED)
+        if any(area.latitude is None for area in areas):
+            draft = _noting(draft, Note.RADIUS_UNUSED)
+    if said.count is not None:
+        draft = _asking(draft, count=min(said.count, MAX_COUNT) or None)
+        if said.count > MAX_COUNT:
+            draft = _noting(draft, Note.COUNT_CAPPED)
+    return _asking(draft, filters=evolve(draft.request.filters, **said.filters), **said.file)

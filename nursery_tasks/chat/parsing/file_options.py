@@ -1,0 +1,147 @@
+"""What a message says about the file: its format, its columns, and whether to repeat leads.
+
+The words are model-written.
+"""
+
+import re
+
+from nursery_tasks.chat.parsing.trades import is_trade
+from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
+from nursery_tasks.files.formats import Column, Format
+from nursery_tasks.places.gazetteer import look_up
+
+_COLUMN_WORDS = {
+    # Before EMAIL, which they begin with.
+    Column.OTHER_EMAILS: r"other[ _]e-?mails",
+    Column.EMAIL_PAGE: r"e-?mail[ _](?:page|source)",
+    Column.EMAIL_NOTE: r"e-?mail[ _]note",
+    Column.SOCIAL: r"socials?(?: links| media)?|redes socia(?:les|is)|reseaux sociaux",
+    Column.NAME: r"(?:business |company )?names?|business|company|nombres?|nomes?|noms?|(?:ال)?اسم",
+    Column.CATEGORY: r"categor(?:y|ies?|ias?)|types?|rubro|(?:ال)?(?:فئه|تصنيف)",
+    Column.PHONE: r"""(?:tele)?phones?(?: numbers?)?|telefon[oe]s?|tel|numeros?(?: de tele(?:ph|f)on[eo])?
+        |(?:رقم )?(?:ال)?هاتف""",
+    Column.EMAIL: r"""(?:adresses? )?(?:e-? ?)?mails?(?: address(?:es)?)?|correos?(?: electronicos?)?
+        |courriels?|(?:ال)?(?:بريد(?: (?:ال)?الكتروني)?|ايميل)""",
+    Column.WEBSITE: r"""web ?sites?|(?:sitios?|sites?|paginas?)(?: web| internet)?|web|url
+        |(?:ال)?موقع(?: (?:ال)?الكتروني)?""",
+    Column.ADDRESS: r"add?ress(?:es?)?|direccion(?:es)?|enderecos?|(?:ال)?عنوان",
+    Column.CITY: r"cit(?:y|ies)|towns?|ciudad(?:es)?|cidades?|villes?|(?:ال)?مدينه",
+    Column.POSTCODE: r"""post(?:al)? ?codes?|zips?(?: ?codes?)?|cod(?:igo|e) postal|cep
+        |(?:ال)?رمز (?:ال)?بريدي""",
+    Column.RATING: r"ratings?|stars|calificacion|valoracion|nota|avaliacao|etoiles|(?:ال)?تقييم",
+    Column.REVIEWS: r"reviews?(?: count)?|resenas|opiniones|avaliacoes|avis|(?:ال)?(?:مراجعات|تقييمات)",
+    Column.MAP: r"maps?(?: links?)?|links?|mapa|carte|(?:ال)?خريطه",
+    Column.NOTE: r"notes?|notas|observacao|observacoes|remarques?|(?:ال)?ملاحظ(?:ه|ات)",
+}
+_COLUMNS = {column: pattern(rf"(?:{words})(?![\w-])") for column, words in _COLUMN_WORDS.items()}
+_JOINT = pattern(r"(?:[ ,;/&+]|(?:and|y|e(?! ?-?mail)|et)(?= )|و)*")
+
+_HEADING = r"(?:colum?ns?|fields|columnas?|colunas?|campos|colonnes?|champs|(?:ال)?(?:اعمده|حقول))"
+_BEFORE = r"(?<!\w)(?:(?:and|with|only|just|the|these|y|con|solo|l?as|e|com|so|et|avec|les|مع) ){0,3}"
+_COLUMNS_FOLLOW = pattern(rf"{_BEFORE}{_HEADING}(?: ?(?P<colon>[:=])| (?=\w))")
+_USUAL_COLUMNS = pattern(
+    rf"""{_BEFORE}(?:(?:all(?: the)?|usual|default|tod[ao]s(?: l?[ao]s)?|tou(?:te)?s les|كل|جميع) {_HEADING}
+    |{_HEADING} ?: ?(?:all|usual|default|todas|toutes|الكل))(?!\w)"""
+)
+_ONE_WORD = pattern(r"(?:[ ,]|(?:and|y|e|et) )*(?P<word>[^\W\d]+)(?=,|$| (?:and|y|e|et) )")
+
+_SEND_IT = r"""(?:(?:(?:re ?)?send|export|mandam?e?(?:lo)?|(?:re)?enviam?e?(?:lo)?|r?envoie[sz]?|ارسله?)
+    (?:[ -](?:me|it|that|the file|the list|again|le|moi))* )?"""
+_AS = r"""(?:(?:as|in|to|make it|como|en|em|au|sous|ب?صيغه|ب?تنسيق|ملف|ك)(?: an?| une?| um)?
+    (?: formato?| fichier| ar[cq][hu]ivo)? |formato? ?:? ?)"""
+_FORMAT = pattern(
+    rf"""(?<![\w.]){_SEND_IT}(?:{_AS}|(?P<bare>))\.?
+    (?:(?P<csv>csv)|(?P<jsonl>json ?l(?:ines)?|(?:nd)?json)|(?P<xlsx>xlsx?|excel|اكسل))
+    (?: file| format)?(?: instead)?(?(bare)(?=[,;.!?]|$)|(?!\w))"""
+)
+_PHRASE_END = pattern(r"[,;.!?]|$")
+
+_ALL_AGAIN = r"""(?:all(?: of them)? again|everything again|tod[oa]s? (?:de nuevo|otra vez)
+    |(?:tudo|tod[oa]s) (?:de novo|novamente)|tou(?:t|s|tes) (?:a|de) nouveau|الكل (?:مره اخري|من جديد))"""
+_HAD_BEFORE = r"""(?:(?:(?:the |any )?(?:ones|leads|businesses) |those |what )?(?:that )?
+    (?:(?:i|we)(?:'?ve)? (?:already )?(?:ha(?:ve|d)|got|received)|(?:you|u) (?:already )?sent(?: me| us)?
+    |(?:already|previously) sent|sent before)(?: already| before)?
+    |(?:the )?(?:old|previous|earlier) (?:ones|leads)|repeats|duplicates
+    |l[oa]s (?:que ya (?:tengo|tenemos|me (?:enviaste|mandaste))|ya enviad[oa]s|anteriores|repetid[oa]s)
+    |[oa]s (?:que (?:eu )?ja (?:tenho|temos|recebi)|ja enviad[oa]s|anteriores|repetid[oa]s)
+    |(?:ceux|celles) (?:que j'?ai deja(?: recue?s)?|deja (?:envoyee?s|recue?s))|les (?:anciens|doublons)
+    |(?:ما|التي) (?:لدي|عندي|ارسلت)(?: سابقا| من قبل)?|(?:النتائج )?السابقه)"""
+_INCLUDE_SENT = pattern(
+    rf"""(?<!\w)(?:(?:and |also )?(?:includ(?:e|ing)|incl\.?|with|even|plus|incluyendo|incluye|inclus[oi]
+    |incluindo|inclua|inclusive|y compris|inclure|meme|avec|con|com|بما في(?:ها| ذلك)|مع|حتي) {_HAD_BEFORE}
+    (?: too| as well)?|{_ALL_AGAIN})(?!\w)"""
+)
+_ONLY_NEW = pattern(
+    rf"""(?<!\w)(?:(?:but )?(?:without|except|excluding|skip|not?|sin|sem|sans|sauf|بدون) {_HAD_BEFORE}
+    |(?:only|just) (?:the )?new(?: ones| leads|(?=,|$))|new (?:ones |leads )?only|solo (?:l[oa]s )?nuev[oa]s
+    |(?:so|apenas|somente) (?:[oa]s )?nov[oa]s|(?:seulement|uniquement|que) les nouve(?:aux|lles)
+    |(?:النتائج )?الجديده? فقط)(?!\w)"""
+)
+_WHOLLY_ALL_AGAIN = pattern(rf"\W*{_ALL_AGAIN}(?:,? (?:please|pl[sz]|por favor|svp))?\W*")
+
+
+def asks_for_all_again(text: str) -> bool:
+    """Word by word this is RESEND, but it asks for more than the last file."""
+    return bool(_WHOLLY_ALL_AGAIN.fullmatch(shadow(text)))
+
+
+def take_include_sent(wording: Wording) -> bool | None:
+    return False if wording.take(_ONLY_NEW) else True if wording.take(_INCLUDE_SENT) else None
+
+
+def take_format(wording: Wording) -> Format | None:
+    folded = shadow(wording.text)
+    for found in _FORMAT.finditer(folded):
+        # "a spreadsheet in excel" ends there; "courses in excel in Austin" is a trade.
+        if not found["xlsx"] or _PHRASE_END.match(folded, found.end()):
+            wording.cut(*found.span())
+            return next(format for format in Format if found[format])
+    return None
+
+
+def take_columns(wording: Wording, country: str | None) -> tuple[tuple[Column, ...] | None, bool]:
+    """The columns asked for (None: not mentioned; empty: the usual ones), and whether one was unknown."""
+    if wording.take(_USUAL_COLUMNS):
+        return (), False
+    if not (heading := _COLUMNS_FOLLOW.search(shadow(wording.text))):
+        return None, False
+    columns, rest = _leading_columns(wording.text[heading.end() :])
+    if not columns and not heading["colon"]:
+        return None, False  # "soccer fields in Austin"
+    any_unknown = False
+    while (next_ := _ONE_WORD.match(shadow(rest))) and not (
+        is_trade(next_["word"]) or look_up(next_["word"], country)
+    ):
+        any_unknown = True
+        more, rest = _leading_columns(rest[next_.end() :])
+        columns += more
+    wording.cut(heading.start(), len(wording.text) - len(rest))
+    return tuple(dict.fromkeys(columns)) or None, any_unknown or not columns
+
+
+def columns_in(text: str) -> tuple[tuple[Column, ...], list[str]]:
+    """The columns that *text* lists, and the words in it that name none."""
+    columns: list[Column] = []
+    unknown: list[str] = []
+    while text:
+        found, text = _leading_columns(text)
+        columns += found
+        if stranger := re.search(r"[^ ,;]+", text):
+            unknown.append(stranger[0])
+        text = text[stranger.end() :] if stranger else ""
+    return tuple(dict.fromkeys(columns)), unknown
+
+
+def _leading_columns(text: str) -> tuple[list[Column], str]:
+    """The columns that *text* begins with, and what follows them."""
+    folded, end = shadow(text), 0
+    columns: list[Column] = []
+    while True:
+        start = joint.end() if (joint := _JOINT.match(folded, end)) else end
+        ends = {
+            column: found.end() for column, words in _COLUMNS.items() if (found := words.match(folded, start))
+        }
+        if not ends:
+            return columns, text[end:]
+        columns.append(max(ends, key=ends.__getitem__))  # "adresse mail" is not "adresse"
+        end = ends[columns[-1]]

@@ -1,0 +1,39 @@
+"""What a message means, by rules alone. This is all of the reader that the conversation needs to import."""
+
+from attrs import frozen
+
+from nursery_tasks.chat.parsing.commands import language_of, read_choice, read_command
+from nursery_tasks.chat.parsing.draft import Draft, revise, with_pin
+from nursery_tasks.chat.parsing.file_options import asks_for_all_again
+from nursery_tasks.chat.parsing.order_parser import Note, parse
+from nursery_tasks.chat.parsing.vocabulary import SMALL_WORDS, Word
+from nursery_tasks.chat.parsing.wording import tidy
+from nursery_tasks.places.gazetteer import is_region
+
+__all__ = ["Draft", "Intent", "Note", "Word", "read", "revise", "with_pin"]
+
+
+@frozen
+class Intent:
+    word: Word | None = None  # None: not understood
+    language: str | None = None  # only when the message shows it clearly
+
+
+def read(text: str, *, default_country: str | None) -> Intent:
+    text = tidy(text)
+    if read_choice(text) is not None:
+        return Intent(Word.CHOICE)
+    command, language = read_command(text)
+    if command and not asks_for_all_again(text):
+        return Intent(command, language or language_of(text))
+    said = parse(text, default_country)
+    subjects = said.subjects
+    is_order = (
+        subjects.trades
+        or subjects.places
+        or (said.has_details and not subjects.chatter)
+        or (said.same and not subjects.chatter and (said.says_same or not subjects.unsure))
+        or (subjects.unsure and (said.asks or (said.corrects and is_region(subjects.unsure))))
+        or (is_region(text) and (text.isupper() or text.lower() not in SMALL_WORDS))  # "tx", "OR"
+    )
+    return Intent(Word.ORDER if is_order else None, language_of(text))

@@ -1,0 +1,378 @@
+"""What one message says about an order, before it is applied to the draft.
+
+The parts with a shape of their own (links, filters, distances, counts) and the courtesies are taken out
+first. What is left is trades and places, which `subjects` divides.
+"""
+
+import re
+from enum import StrEnum, auto
+from typing import Any
+from urllib.parse import unquote
+
+from attrs import Factory, asdict, define
+
+from nursery_tasks.chat.parsing.file_options import take_columns, take_format, take_include_sent
+from nursery_tasks.chat.parsing.narrowing import Unwanted, take_categories, take_unwanted
+from nursery_tasks.chat.parsing.subjects import Subjects, divide, items_of
+from nursery_tasks.chat.parsing.trades import is_trade
+from nursery_tasks.chat.parsing.vocabulary import COMMANDS, Word
+from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow, without_pictures
+from nursery_tasks.orders.request import Filters
+from nursery_tasks.places.gazetteer import look_up
+
+
+class Note(StrEnum):
+    """Something in the last message that was cut, capped or left out."""
+
+    TEXT_CUT = auto()
+    TOO_MANY_TRADES = auto()
+    TOO_MANY_AREAS = auto()
+    TOO_MANY_TERMS = auto()  # categories or names
+    COLUMN_UNKNOWN = auto()
+    COUNT_CAPPED = auto()
+    RADIUS_CAPPED = auto()
+    RADIUS_UNUSED = auto()  # a distance from a place whose position we do not know
+    FILTER_UNUSED = auto()  # one we do not have, such as "under 3 stars"
+    LINK_UNREADABLE = auto()  # a map link with no coordinates in it
+    NEEDS_PIN = auto()  # "near me"
+    NO_SUCH_CHOICE = auto()
+    NO_LAST_ORDER = auto()
+
+
+@define
+class Said:
+    subjects: Subjects = Factory(Subjects)
+    pin: tuple[float, float] | None = None
+    radius_km: float | None = None
+    count: int | None = None  # 0: no limit
+    filters: dict[str, Any] = Factory(dict)  # changes, by the field of Filters
+    file: dict[str, Any] = Factory(dict)  # changes to the Request's format, columns and include_sent
+    unwanted: list[Unwanted] = Factory(list)  # "except Starbucks"
+    categories: tuple[str, ...] = ()  # "category: mexican"
+    only: bool = False  # "only Mexican restaurants"
+    same: bool = False  # "same for dallas"
+    adds: bool = False  # "also vets"
+    removes: bool = False  # "remove dallas"
+    corrects: bool = False  # "no i meant illinois"
+    says_same: bool = False  # with the very word, rather than "now" or "try"
+    asks: bool = False  # "find me ..."
+    notes: list[Note] = Factory(list)
+
+    @property
+    def has_details(self) -> bool:
+        return bool(self.pin or self.notes or self.narrows) or self.radius_km is not None
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.filters or self.file or self.unwanted or self.categories) or self.count is not None
+
+
+_MAX_OPENINGS = 12
+
+_LINK = re.compile(
+    r"(?<![^\s:,])(?:https?://|geo:|(?:www\.)?google\.[a-z.]+/maps|maps\.app\.goo\.gl/)\S+", re.IGNORECASE
+)
+_MAP_HOST = re.compile(r"maps?\b|goo\.gl|waze|^geo:", re.IGNORECASE)
+_DEGREES = r"(-?\d{1,3}(?:\.\d+)?)"
+# A place's own position (!3d, !4d) and a dropped pin come before the middle of the view (@).
+_POINTS_IN_LINKS = [
+    re.compile(source.replace("N", _DEGREES))
+    for source in (
+        "!3dN!4dN",
+        r"(?:[?&](?:q|query|ll|daddr|destination|coordinate)=(?:loc:)?|/(?:place|search)/|^geo:)N,[+ ]*N",
+        "@N,N",
+        r"#map=\d+/N/N",
+    )
+]
+_POINT = pattern(r"(?<![\d.])(-?\d{1,2}\.\d{2,}) ?[, ] ?(-?\d{1,3}\.\d{2,})")
+
+_AND = r"(?:and|or|nor|but|y|o|ni|e|ou|nem|et|او|و)"
+_WEBSITE = r"""(?:web ?sites?|webs[a-z]{2,4}|wesbites?|web ?pages?|sitios?(?: web)?|paginas?(?: web)?
+    |sites?(?: web| internet)?|web|(?:ال)?(?:موقع|مواقع)(?: (?:ال)?(?:الكتروني[ه]?|ويب))?)"""
+_EMAIL = r"""(?:(?:adresses? )?(?:e-? ?)?mails?(?: address(?:es)?)?|emials?|correos?(?: electronicos?)?
+    |courriels?|(?:ال)?(?:بريد(?: (?:ال)?الكتروني)?|ايميل(?:ات)?))"""
+_PHONE = r"""(?:(?:tele)?phones?(?: numbers?)?|numbers?|address(?:es)?|contacts?(?: info| details)?
+    |telefon[oe]s?|numeros?(?: de telephone)?|whatsapp|(?:رقم |ارقام )?(?:ال)?(?:هاتف|هواتف))"""
+_WITHOUT = r"""(?:with ?out|witout|w/o|with no|no|sin|sem|sans|bla|بدون|بلا|دون|missing|lacking
+    |(?:that |who |which )?(?:(?:do ?n'?t|do not|does ?n'?t) have|ha(?:ve|s) no)|que no t(?:enga|iene)n?
+    |que nao te(?:m|nham)|qui n'?ont pas de|n'?ayant pas de|pas de
+    |(?:التي )?(?:ليس|ما) (?:لها|لديها|لديهم|عندهم|عندها))"""
+_WITH = r"""(?:with|wit|wth|w/?|having|including|include|plus|(?:that |who |which |must )?ha(?:ve|s)|con
+    |com|avec|que t(?:enga|iene)n?|que te(?:m|nham)|qui ont|ayant|مع
+    |(?:التي )?(?:لها|لديها|لديهم|عندهم|عندها))"""
+_ITEM = rf"(?:(?:an?|any|their|the|un|une|um|leurs?|sus?) )?(?:{_WEBSITE}|{_EMAIL}|{_PHONE})(?!\w)"
+_EITHER_WAY = pattern(rf"\b(?:{_WITH} {_AND} {_WITHOUT}) {_WEBSITE}\b")
+_CONTACTS = pattern(
+    rf"""(?<!\w)(?:{_AND} ?)?(?:(?P<without>{_WITHOUT})|{_WITH})(?: |(?<=/))
+    (?P<items>{_ITEM}(?:(?: ?[,&/+] ?| {_AND} ?){_ITEM}){{0,3}})(?! design)"""
+)
+_JUST_EMAILS = pattern(rf"(?:(?<=\W)|^)(?:(?:and|\+) ?{_EMAIL}|{_EMAIL} (?:only|too|required))(?=$|,)")
+_NO_FILTERS = pattern(
+    r"\b(?:no|without|remove(?: the)?|clear|sin|sem|sans|بدون) (?:filt(?:er|ro|re)s?|فلتر)\b"
+)
+
+_AT_LEAST = r"""(?:at ?least|min(?:imum|imo)?\.?(?: of| de)?|over|above|more than|from|al menos|mas de
+    |mayor (?:a|de|que)|pelo menos|no minimo|mais de|acima de|au moins|plus de|superieure? a|a partir de
+    |اكثر من|اعلى من|فوق|>=?|≥)"""
+_AT_MOST = r"""(?:under|below|less than|fewer than|at most|max|(?<!al )(?<!pelo )menos de|moins de
+    |abaixo de|اقل من|<=?)"""
+_OR_MORE = r"""(?: ?\+| plus| (?:or|and|&) (?:more|up|above|higher|better|over)| o mas| ou mais
+    | (?:ou|et) plus| min(?:imum|imo)?| فاكثر| او اكثر| فما فوق| على الاقل)?"""
+_STARS = r"(?:stars?|estrel?las?|etoiles?|نجوم|نجمه|[⭐★*]+)"
+_RATING = r"(?:rat(?:ed|ings?)|calificacion|valoracion|puntuacion|notas?|avaliacao|notee?s?|ب?تقييم(?:ها)?)"
+_REVIEWS = r"(?:reviews?|ratings|resenas|opiniones|avaliacoes|comentarios|avis|تقييم(?:ات)?|مراجع(?:ه|ات))"
+_OPENING = rf"(?<![\w.])(?:{_AND} )?(?:(?:{_WITH}|de) )?(?:(?:an?|une?|uma) )?"
+_BOUND = rf"(?:(?P<most>{_AT_MOST}) ?|{_AT_LEAST} ?)?"
+_SCORE = r"(?P<number>[1-5](?:[.,]\d)?)(?!\d)"
+_MIN_REVIEWS = pattern(rf"{_OPENING}{_BOUND}(?P<number>\d{{1,6}}){_OR_MORE} ?{_REVIEWS}{_OR_MORE}(?!\w)")
+_MIN_RATINGS = [
+    pattern(
+        rf"""{_OPENING}(?:min(?:imum)? )?{_RATING}(?: of| de| minim[ae]|:)? ?{_BOUND}{_SCORE}{_OR_MORE}
+        (?: ?{_STARS})?{_OR_MORE}"""
+    ),
+    # A five-star hotel is a kind of hotel.
+    pattern(
+        rf"""(?<!hotel )(?<!hotels )(?<!hoteles )(?<!hoteis )
+        (?<!فنادق ){_OPENING}{_BOUND}{_SCORE}{_OR_MORE}[ -]?(?:{_STARS}(?: rating)?|rating){_OR_MORE}(?!\w
+        | hotel)"""
+    ),
+    pattern(rf"{_OPENING}{_BOUND}(?P<number>[1-4]\.\d)(?: ?\+|$)"),
+]
+
+_WELL_RATED = pattern(
+    rf"""{_OPENING}(?:(?:good|great|high) (?:reviews|ratings?)|(?:top|best|highly|well)[ -]rated|bien notee?s?
+    |bem avaliad[oa]s|bien valorad[oa]s|buenas resenas)\b"""
+)
+_WELL_RATED_STARS = 4.0
+
+_RADIUS = pattern(
+    r"""(?<![\w.])(?:(?:(?:with)?in|(?:en|dans|num|em)(?: u[nm])?|a(?: menos de| moins de)?|ate|ضمن|في) )?
+    (?:an? )?(?:(?:radius|radio|raio|rayon|نطاق|حدود|محيط) (?:of |de )?)?
+    (?P<number>\d{1,5}(?:[.,]\d{1,3})?)[ -]?
+    (?:(?P<km>kms?|k|kilomet(?:er|re|ro)s?|كم|كلم|كيلو(?:متر)?)|(?P<miles>mi|miles?|mill?h?as?|ميل|اميال)
+    |m|met(?:er|re|ro)s?|متر)(?!\w)(?: radius| away| a la redonda| a la ronde)?"""
+)
+_FROM = pattern(r"^ ?(?:of|from|de|du|do|da|من)(?: |$)")
+_NEAR_ME = pattern(
+    r"""\b(?:(?:near|around|close to|next to|in) (?:me|here|us|my (?:area|location|city|town))|near ?by
+    |cerca de (?:mi|aqui)|por aqui|perto de mim|perto daqui|(?:pres|autour) de (?:chez )?moi|pres d'ici
+    |a proximite(?! d)|(?:ال)?قريبه? مني|بالقرب مني|حولي|(?:here|aqui|ici|هنا)$)(?!\w)"""
+)
+
+_COURTESY = pattern(
+    r"""\b(?:please|pl[sz]+|thanks|thank (?:you|u)|thx|asap|por ?favor|porfa|pfv?|gracias|obrigad[oa]|svp
+    |stp|merci|s'?il (?:vous|te) plait|3?afak|من فضلك|لو سمحت|شكرا|عافاك)\b"""
+)
+_GREETINGS = sorted(
+    (g.strip() for text in COMMANDS[Word.GREETING].values() for g in text.split(",")), key=len
+)
+_HELLO = pattern(
+    rf"^(?:{'|'.join(shadow(g) for g in reversed(_GREETINGS))}|ok(?:ay)?|yes|great|so)(?: there)?(?![\w'-])"
+)
+_CORRECTS = pattern(
+    r"""^(?:(?:no+(?! more than)|nope|sorry|oops|actually|wait|i meant?|make (?:it|that)
+    |change (?:it |that )?to|rather
+    |the one|perdon|quise decir|queria decir|mejor|me refiero a|nao|desculpa|quis dizer|na verdade|non
+    |pardon|plutot|je voulais dire|لا|اقصد|قصدي|عفوا)(?![\w'-])|\*(?!.*\*))|\b(?:instead|plutot)$"""
+)
+_SAME = pattern(
+    r"""^(?:(?:do )?(?:the )?same(?: (?:thing|again|search|order|one))*(?! day)(?: but)?(?: for)?
+    |(?:what|how) about|now(?: do| for)?|again|repeat|try|more(?= )|mas(?= )|mais(?= )|المزيد من
+    |(?:lo mismo|igual)(?: pero)?(?: para)?|ahora|(?:o mesmo|(?:a )?mesma coisa)(?: para| pra)?|agora
+    |(?:(?:la )?meme chose|pareil|idem)(?: mais)?(?: pour)?|maintenant
+    |نفس (?:الشيء|الشي|الطلب|البحث))(?![\w'-])"""
+)
+_ADDS = pattern(
+    r"""^(?:and|also|add|plus|y|tambien|agrega|anade|e|tambem|adiciona|et|aussi|ajoutez?|و|اضف|ايضا)(?= )
+    |^\+ ?(?=[^\W\d])|\b(?:too|as well|also|tambien|tambem|aussi|ايضا)$"""
+)
+_REMOVES = pattern(
+    r"^(?:remove|drop(?! off)|not|without|except|quita|sin|tira|sem|enlevez?|sans|pas|احذف|بدون) "
+)
+_NOT_THAT = pattern(r"(?<=\w),? not [^,]+$|^not [^,]+(?:,| but\b)")
+_ASKS = pattern(
+    r"""^(?:(?:can|could|would|will) (?:you|u|i)(?: have)?|(?:i |we |i'?d |i would |we'?d )?(?:need|want
+    |like)(?: to)?|(?:i'?m |i am |we'?re |we are )?(?:looking|searching) for|do (?:you|u) have|are there
+    |help me|gimme|(?:get|find|give|send|show|pull|fetch|scrape|look up|look for|list)(?: me| us)?(?! of)
+    |search(?! engine)(?: for)?|(?:me )?(?:puedes|podrias|pode|poderia|consegue)|quiero|quisiera|necesito
+    |ocupo|busc[oa]r?|buscame|dame|dar(?:me)?|mandame|(?:estoy|estou|to) (?:buscando|procurando)|encuentra
+    |conseguir|(?:eu )?(?:quero|queria|preciso(?: de)?|gostaria de)|procur[oa]r?
+    |me (?:manda|envia|passa|de|ve|das)|ach[ae]r?|encontr(?:e|ar)
+    |(?:je |j'|on )?(?:(?:re)?cherche|veux|voudrais|aimerais|ai besoin d[e']s?)|il me faut
+    |(?:peux|pouvez)[ -](?:tu|vous)(?: me)?|(?:trouve|donne|envoie)[rz]?(?:[ -]moi)?|bghit|bghina|3tini
+    |اريد|ابغى|ابي|بغيت|عايز|بدي|احتاج|اعطني|عطيني|ابحث(?: لي)? عن|ممكن)(?:(?<=')|(?![\w'-]))"""
+)
+_FILLER = pattern(
+    r"""^(?:(?:an? |une? |una |uma |la )?(?:list[ae]?|spreadsheet|excel) (?:of|de|des)
+    |(?:leads|contacts) (?:for|of)|all(?: of)? the|all(?! you)|some|any|every|only|just|but
+    |(?:the |those )?ones|those|the|an?|tod[oa]s(?: l?[oa]s)?|tou(?:te)?s|solo|solamente|so|apenas|somente
+    |seulement|uniquement|juste|que|ceux|celles|l[oa]s$|les|des|[oa]s|un[oa]s|فقط|قائمه|كل|جميع|لي)(?: |$)
+    |(?:^| )(?:only|ones|leads|فقط|seulement|uniquement)$"""
+)
+_ARTICLE = pattern(r"^(?:los|las) ")
+_EDGES = pattern(r"^[,;:!?¿¡ ]+|^\.+(?: |$)|[,.;:!? ]+$|(?<=[,;]) ?[,;]|^- | -$")
+_FORM_TRADE = pattern(r"\b(?:trade|niche|business|keyword|what) ?:")
+_ONLY = pattern(
+    r"""^(?:(?:ok|but|and|pero|mas|mais|no),? )*(?:keep )?(?:only|solo|solamente|so|apenas|somente|seulement
+    |uniquement|que|فقط) (?!in |en |em )| (?:only|seulement|uniquement|فقط)\W*$"""
+)
+_FORM_PLACE = re.compile(r"\b(?:city|town|location|area|where) ?:", re.IGNORECASE)
+_BOLD = re.compile(r"(?<!\S)([*_])(\w[^*_]*\w)\1(?!\w)")
+
+_NUMBER = r"(?P<number>\d{1,3}(?:[,.]\d{3})+|\d{1,3}k|\d{1,9})(?![\w./+-])"
+_ROWS = r"(?:leads?|results?|rows|contacts?|resultados|contact?os|resultats|of them|نتيجه|نتائج)"
+_LIMIT = r"""(?:top|first|max(?:imum|imo)?|limit(?: to)?|up to|no more than|only|just|hasta|ate
+    |jusqu'a|اول)"""
+_COUNTS = [
+    pattern(rf"(?<!\w)(?:{_LIMIT} )?{_NUMBER} {_ROWS}\b(?: (?:of|for|de))?"),
+    pattern(rf"(?<!\w)(?:{_LIMIT}:? |x)(?!\d{{5}}){_NUMBER}"),
+    pattern(rf"(?<!\w)(?!\d{{5}}){_NUMBER} (?:max|only)$"),
+    pattern(r"(?<=[^\W\d] )(?P<number>25|[3-9]0|[1-9][05]0)$"),  # round, so "Paris 15" stays a place
+    pattern(rf"(?:, ?|\()(?!\d{{4}}){_NUMBER}\)?$"),
+]
+_LEADING_COUNT = pattern(
+    rf"""^(?:(?:about|around|like|environ|حوالي) )?{_NUMBER}(?! ?(?:h|hours?|hrs?|horas|heures|stars?
+    |eleven|ساعه)\b)(?: (?:best|more|new|mejores|melhores|meilleurs)\b)?"""
+)
+_NUMBER_WORDS = {
+    name: number
+    for number, names in {
+        5: "five cinco cinq",
+        10: "ten diez dez dix",
+        20: "twenty veinte vinte vingt",
+        30: "thirty treinta trinta trente",
+        50: "fifty cincuenta cinquenta cinquante",
+        100: "hundred cien cem cent",
+    }.items()
+    for name in names.split()
+}
+_SPELT_COUNT = pattern(rf"^(?:one |top )?({'|'.join(_NUMBER_WORDS)}) (?!star|guys|pin)")
+_NO_LIMIT = pattern(
+    r"\b(?:all of them|no limit|as many as (?:possible|you can)|sin limite|sem limite|sans limite)\b"
+)
+
+
+def parse(text: str, default_country: str | None) -> Said:
+    """Take apart *text*, which has been through `tidy`."""
+    said = Said()
+    for link in _LINK.findall(text):
+        _read_link(unquote(link), said)
+    text = _BOLD.sub(r"\2", without_pictures(_LINK.sub(" ", text)))
+    wording = Wording(_FORM_PLACE.sub("in ", text))
+    wording.take(_FORM_TRADE)
+    if found := wording.take(_POINT):
+        _set_pin(found, said)
+    wording.take_all(_COURTESY)
+    _take_file_options(wording, said, default_country)
+    _take_filters(wording, said)
+    _take_radius(wording, said)
+    if wording.take(_NEAR_ME):
+        said.notes.append(Note.NEEDS_PIN)
+    said.categories = take_categories(wording, default_country)
+    said.unwanted = take_unwanted(wording, default_country)
+    said.only = bool(_ONLY.search(shadow(wording.text)))
+    _take_openings(wording, said, default_country)
+    # In "mexican or thai only", neither word is the place of the other.
+    items = items_of(wording.text) if said.only else []
+    lists_kinds = len(items) > 1 and all(divide(i, default_country).unsure for i in items)
+    said.subjects = Subjects(unsure=wording.text) if lists_kinds else divide(wording.text, default_country)
+    return said
+
+
+def _read_link(link: str, said: Said) -> None:
+    if found := next(filter(None, (point.search(link) for point in _POINTS_IN_LINKS)), None):
+        _set_pin(found, said)
+    elif _MAP_HOST.search(link):
+        said.notes.append(Note.LINK_UNREADABLE)
+
+
+def _set_pin(found: re.Match[str], said: Said) -> None:
+    latitude, longitude = float(found[1]), float(found[2])
+    if abs(latitude) <= 90 and abs(longitude) <= 180:
+        said.pin = latitude, longitude
+    else:
+        said.notes.append(Note.LINK_UNREADABLE)
+
+
+def _take_file_options(wording: Wording, said: Said, country: str | None) -> None:
+    include_sent, format = take_include_sent(wording), take_format(wording)
+    columns, any_unknown = take_columns(wording, country)
+    options = {"include_sent": include_sent, "format": format, "columns": columns}
+    said.file = {name: value for name, value in options.items() if value is not None}
+    if any_unknown:
+        said.notes.append(Note.COLUMN_UNKNOWN)
+
+
+def _take_filters(wording: Wording, said: Said) -> None:
+    if wording.take(_NO_FILTERS):
+        said.filters = asdict(Filters(), recurse=False)
+    if wording.take(_EITHER_WAY):
+        said.filters["website"] = None
+    for found in wording.take_all(_CONTACTS):
+        if pattern(rf"\b{_WEBSITE}\b").search(found["items"]):
+            said.filters["website"] = not found["without"]
+        if pattern(_EMAIL).search(found["items"]):
+            said.filters["emails"] = not found["without"]
+    if wording.take(_JUST_EMAILS):
+        said.filters["emails"] = True
+    if wording.take(_WELL_RATED):
+        said.filters["min_rating"] = _WELL_RATED_STARS
+    for name, wanted in [("min_reviews", _MIN_REVIEWS), *(("min_rating", rating) for rating in _MIN_RATINGS)]:
+        if bound := wording.take(wanted):
+            number = float(bound["number"].replace(",", "."))
+            if bound["most"] or (name == "min_rating" and number > 5):
+                said.notes.append(Note.FILTER_UNUSED)
+            else:
+                said.filters[name] = number if name == "min_rating" else int(number)
+
+
+def _take_radius(wording: Wording, said: Said) -> None:
+    found = _RADIUS.search(shadow(wording.text))
+    # "3m dealers" and "5k runs" are trades.
+    if not found or (
+        found.start() == 0 and re.fullmatch(r"\d[km]", found[0]) and found.end() < len(wording.text)
+    ):
+        return
+    unit = 1.0 if found["km"] else 1.609 if found["miles"] else 0.001
+    said.radius_km = round(float(found["number"].replace(",", ".")) * unit, 2)
+    after = Wording(wording.text[found.end() :])
+    joint = " near " if after.take(_FROM) else " "
+    wording.text = f"{wording.text[: found.start()].strip()}{joint}{after.text}".strip()
+
+
+def _take_openings(wording: Wording, said: Said, country: str | None) -> None:
+    """Peel off what stands before the trade, in whatever order it comes: "ok and can u get me the top 50"."""
+    said.corrects = bool(wording.take(_NOT_THAT))
+    if wording.take(_NO_LIMIT):
+        said.count = 0
+    for _ in range(_MAX_OPENINGS):
+        before = wording.text
+        wording.take_all(_EDGES)
+        if not re.search(r"\d", wording.text) and " " in wording.text and look_up(wording.text, country):
+            return  # "The Woodlands", "Los Angeles", "Salt Lake City"
+        said.corrects |= bool(wording.take(_CORRECTS))
+        if again := wording.take(_SAME):
+            said.same = True
+            said.says_same |= bool(re.search("same|mismo|mesm|meme|pareil|نفس", again[0]))
+        said.adds |= bool(wording.take(_ADDS))
+        said.removes |= bool(wording.take(_REMOVES))
+        said.asks |= bool(wording.take(_ASKS))
+        if said.count is None:
+            said.count = _take_count(wording, country)
+        if wording.text == before and not (wording.take(_HELLO) or wording.take(_FILLER)):
+            words = wording.text.split()
+            if not (len(words) > 1 and is_trade(words[1]) and wording.take(_ARTICLE)):
+                return
+
+
+def _take_count(wording: Wording, country: str | None) -> int | None:
+    if spelt := wording.take(_SPELT_COUNT):
+        return _NUMBER_WORDS[spelt[1]]
+    found = next(filter(None, map(wording.take, _COUNTS)), None)
+    if not found and (leading := _LEADING_COUNT.search(shadow(wording.text))):
+        # What could be a postcode is the count only when the message names some other place.
+        could_be_postcode = look_up(leading["number"], country) or re.fullmatch(r"\d{5}", leading["number"])
+        rest = divide(wording.text[leading.end() :], country) if could_be_postcode else None
+        if rest is None or (rest.places and rest.trades and leading["number"].endswith("00")):
+            found = wording.take(_LEADING_COUNT)
+    return int(re.sub("[,.]", "", found["number"]).replace("k", "000")) if found else None

@@ -1,0 +1,64 @@
+"""A message that is taken apart by patterns written for folded text, while what is left stays as typed."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from nursery_tasks.runtime.text import fold, one_line
+
+MAX_TEXT = 500
+
+_PUNCTUATION = {"،": ",", "؛": ";", "؟": "?", "٫": ".", "’": "'", "ة": "ه", "ى": "ي"}
+_INVISIBLE = re.compile("[\u064b-\u0652\u0640\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0f\ufeff]")
+_PICTURES = re.compile("[\U0001f000-\U0001faff\u2600-\u2604\u2606-\u27bf]")
+
+
+def tidy(text: str) -> str:
+    """*text* on one line, within MAX_TEXT, without invisible marks; a line break counts as a comma."""
+    lines = filter(None, map(str.strip, text.strip()[:MAX_TEXT].splitlines()))
+    return one_line(unicodedata.normalize("NFC", _INVISIBLE.sub("", ", ".join(lines))), MAX_TEXT)
+
+
+def without_pictures(text: str) -> str:
+    return _PICTURES.sub(" ", text)
+
+
+@lru_cache(maxsize=1024)
+def _fold_letter(letter: str) -> str:
+    folded = _PUNCTUATION.get(letter) or fold(letter)
+    return folded if len(folded) == 1 else letter
+
+
+def shadow(text: str) -> str:
+    """*text* folded letter for letter, so that a position in one is the same position in the other."""
+    return "".join(map(_fold_letter, text))
+
+
+def pattern(source: str) -> re.Pattern[str]:
+    """Compile *source* for use on shadows. Line breaks and the indentation after them are left out."""
+    return re.compile("".join(c if c.isascii() else _fold_letter(c) for c in re.sub(r"\n *", "", source)))
+
+
+class Wording:
+    def __init__(self, text: str) -> None:
+        self.text = " ".join(text.split())
+
+    def take(self, wanted: re.Pattern[str]) -> re.Match[str] | None:
+        """Remove the first match of *wanted*, and return it."""
+        found = wanted.search(shadow(self.text))
+        if found:
+            self.cut(*found.span())
+        return found
+
+    def cut(self, start: int, end: int) -> None:
+        self.text = " ".join(f"{self.text[:start]} {self.text[end:]}".split())
+
+    def take_all(self, wanted: re.Pattern[str]) -> list[re.Match[str]]:
+        """Take until nothing matches; *wanted* must not match empty text."""
+        return list(iter(lambda: self.take(wanted), None))
+
+
+def split(text: str, separator: re.Pattern[str]) -> list[str]:
+    edges = [0, *(edge for found in separator.finditer(shadow(text)) for edge in found.span()), len(text)]
+    parts = (text[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return [part for part in parts if part]

@@ -1,0 +1,66 @@
+-- name: owners
+-- The oldest comes first and is the one that survives a merge.
+SELECT DISTINCT account_id FROM leadline.aliases WHERE alias = ANY ($1::text[]) ORDER BY account_id;
+
+-- name: create
+INSERT INTO leadline.accounts DEFAULT VALUES RETURNING id;
+
+-- name: absorb
+-- Moves everything of account $2 to account $1.
+WITH moved_orders AS (
+    UPDATE leadline.orders SET account_id = $1 WHERE account_id = $2
+), moved_ledger AS (
+    UPDATE leadline.ledger SET account_id = $1 WHERE account_id = $2
+)
+UPDATE leadline.aliases SET account_id = $1 WHERE account_id = $2;
+
+-- name: delete
+DELETE FROM leadline.accounts WHERE id = $1
+RETURNING code_id, blocked, daily_limit, time_zone, session, seen_at;
+
+-- name: inherit
+-- The later conversation goes on, but a lock, a block or a code still in force on either alias holds.
+UPDATE leadline.accounts
+SET code_id = (
+        SELECT codes.id FROM leadline.access_codes AS codes WHERE codes.id IN (code_id, $2)
+        ORDER BY codes.revoked_at IS NULL DESC, codes.id DESC LIMIT 1
+    ),
+    blocked = blocked OR $3,
+    daily_limit = coalesce(daily_limit, $4), time_zone = coalesce(time_zone, $5),
+    session = CASE WHEN seen_at < $7 THEN $6::jsonb ELSE session END || jsonb_build_object(
+        'locked_until', greatest((session->'locked_until')::float8, ($6->'locked_until')::float8, 0)
+    )
+WHERE id = $1;
+
+-- name: touch
+WITH added AS (
+    INSERT INTO leadline.aliases SELECT unnest($2::text[]), $1 ON CONFLICT DO NOTHING
+)
+UPDATE leadline.accounts SET seen_at = now(), name = coalesce(nullif($3, ''), name)
+WHERE id = $1
+RETURNING id, blocked, daily_limit, time_zone,
+          $2 || ARRAY(SELECT alias FROM leadline.aliases WHERE account_id = $1) AS aliases,
+          EXISTS (SELECT FROM leadline.access_codes WHERE id = code_id AND revoked_at IS NULL) AS has_code,
+          (SELECT client_tag FROM leadline.access_codes WHERE id = code_id) AS client_tag;
+
+-- name: known_aliases
+SELECT alias FROM leadline.aliases
+WHERE account_id IN (SELECT account_id FROM leadline.aliases WHERE alias = ANY ($1::text[]));
+
+-- name: redeem
+WITH used AS (
+    UPDATE leadline.access_codes SET used_at = now()
+    WHERE id = (
+        SELECT id FROM leadline.access_codes
+        WHERE hash = ANY ($2::bytea[]) AND used_at IS NULL AND revoked_at IS NULL
+          AND (expires_at IS NULL OR expires_at > now())
+        LIMIT 1 FOR UPDATE
+    )
+    RETURNING id
+)
+UPDATE leadline.accounts SET code_id = used.id FROM used WHERE accounts.id = $1 RETURNING true;
+
+-- name: used_today
+-- Refunded orders are free, but not without end: each of them still cost provider calls.
+SELECT greatest(count(*) FILTER (WHERE charged), count(*) FILTER (WHERE charged OR calls > 0) - $3)
+FROM leadline.orders WHERE account_id = $1 AND created_at >= $2;

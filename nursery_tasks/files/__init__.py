@@ -1,0 +1,1 @@
+"""Tables that people hand in, and the lists that they get back."""

@@ -1,0 +1,65 @@
+"""The columns of a list, and what each holds for a lead."""
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from nursery_tasks.files.formats import Column
+from nursery_tasks.places.place import Place
+from nursery_tasks.places.websites import is_social
+
+Cell = str | float | None
+
+
+@frozen
+class Layout:
+    title: str
+    width: int  # in letters
+    cell: Callable[[Place], Cell]
+
+
+def international(phone: str | None, country: str | None) -> str | None:
+    """*phone* with its country code, or unchanged when it cannot be read."""
+    import phonenumbers
+
+    try:
+        number = phonenumbers.parse(phone or "", country)
+    except phonenumbers.NumberParseException:
+        return phone
+    if not phonenumbers.is_possible_number(number) or number.extension:
+        return phone
+    return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+def _note(place: Place) -> str:
+    notes = {
+        "social page only": place.website and is_social(place.website),
+        "no address; map point is in the area": not place.address and place.latitude is not None,
+    }
+    return "; ".join(note for note, applies in notes.items() if applies)
+
+
+LAYOUTS = {
+    Column.NAME: Layout("Name", 36, lambda place: place.name),
+    Column.CATEGORY: Layout("Category", 30, lambda place: ", ".join(place.types)),
+    Column.PHONE: Layout("Phone", 18, lambda place: international(place.phone, place.country)),
+    Column.EMAIL: Layout("Email", 32, lambda place: next(iter(place.emails), None)),
+    Column.WEBSITE: Layout("Website", 38, lambda place: place.website),
+    Column.ADDRESS: Layout("Address", 44, lambda place: place.address),
+    Column.CITY: Layout("City", 18, lambda place: place.city),
+    Column.POSTCODE: Layout("Postcode", 12, lambda place: place.postcode),
+    Column.RATING: Layout("Rating", 10, lambda place: place.rating),
+    Column.REVIEWS: Layout("Reviews", 11, lambda place: place.review_count),
+    Column.OTHER_EMAILS: Layout("Other emails", 32, lambda place: ", ".join(place.emails[1:])),
+    Column.EMAIL_PAGE: Layout("Email page", 38, lambda place: place.email_page),
+    Column.EMAIL_NOTE: Layout("Email note", 26, lambda place: place.email_note),
+    Column.SOCIAL: Layout("Social", 38, lambda place: " ".join(place.socials)),
+    Column.NOTE: Layout("Note", 34, _note),
+    # Last, where its long addresses run over nothing.
+    Column.MAP: Layout("Map", 24, lambda place: place.link),
+}
+EMAIL_COLUMNS = (Column.EMAIL, Column.OTHER_EMAILS, Column.EMAIL_PAGE, Column.EMAIL_NOTE, Column.SOCIAL)
+
+
+def usual_columns(*, emails: bool) -> tuple[Column, ...]:
+    return tuple(column for column in LAYOUTS if emails or column not in EMAIL_COLUMNS)

@@ -1,0 +1,30 @@
+"""The kinds of file that a list can be, and the columns that it can have."""
+
+from enum import StrEnum
+
+
+class Format(StrEnum):
+    """Also the file's extension."""
+
+    XLSX = "xlsx"
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+class Column(StrEnum):
+    NAME = "name"
+    CATEGORY = "category"
+    PHONE = "phone"
+    EMAIL = "email"
+    WEBSITE = "website"
+    ADDRESS = "address"
+    CITY = "city"
+    POSTCODE = "postcode"
+    RATING = "rating"
+    REVIEWS = "reviews"
+    MAP = "map"
+    NOTE = "note"
+    OTHER_EMAILS = "other_emails"
+    EMAIL_PAGE = "email_page"
+    EMAIL_NOTE = "email_note"
+    SOCIAL = "social"

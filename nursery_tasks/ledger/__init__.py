@@ -1,0 +1,1 @@
+"""Who has had a lead, and who may not get it."""

@@ -1,0 +1,1 @@
+"""Reaching other machines and sockets, within limits of time and size."""

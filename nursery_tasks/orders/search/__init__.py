@@ -1,0 +1,1 @@
+"""An order's searching: the plan, the calls, and the verdict on each business."""

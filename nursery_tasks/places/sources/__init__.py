@@ -1,0 +1,1 @@
+"""Where businesses come from, and the gate that paid calls pass."""

@@ -1,0 +1,125 @@
+"""Answers searches from the imported places, in the Maps provider's shape."""
+
+from contextlib import nullcontext
+from datetime import datetime
+
+import structlog
+import trio
+from attrs import astuple
+
+from nursery_tasks.database.pool import Database, Refused, Row, patiently
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.places.place import Gap, Search
+from nursery_tasks.places.sources.overture.categories import Catalogue, Category
+from nursery_tasks.places.sources.overture.question import Postcode, View, Where, read_question
+from nursery_tasks.places.sources.provider import SearchFailed
+from nursery_tasks.places.sources.records import Record
+
+log = structlog.get_logger()
+SQL = load_statements(__file__)
+
+MAX_RESULTS = 5000
+NOTHING_IMPORTED = "No places have been imported. Run `leadline places import FILE`."
+# A hundred bulk workers must leave connections for orders, and not all hold their longest answers at once.
+_UNPAGED_AT_ONCE = 3
+
+
+class Overture:
+    page_size = 500
+    local = True
+    credit = (
+        "Overture Maps Foundation, overturemaps.org. By record: CDLA-Permissive-2.0, "
+        "Apache-2.0 (© Foursquare Labs, Inc.) or CC0-1.0"
+    )
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._catalogue = Catalogue([])
+        self._version: datetime | None = None
+        self._unpaged = trio.Semaphore(_UNPAGED_AT_ONCE)
+
+    async def call(self, search: Search) -> list[object]:
+        """The surest places first. A limit of 0 stands for ``MAX_RESULTS``. Waits out a database outage."""
+        async with nullcontext() if search.limit else self._unpaged:
+            catalogue = await self.catalogue()
+            question = read_question(search, catalogue)
+            if not (trade := question.trade):
+                return []
+            ids = range(1, len(catalogue.categories) + 1)
+            standing = [2 if id in trade.wanted else int(id in trade.related) for id in ids]
+            page = (sorted(trade.wanted), standing, min(search.limit or MAX_RESULTS, MAX_RESULTS))
+            rows = await self._fetch_in("page", question.where, *page, search.offset)
+        if not search.limit and len(rows) == MAX_RESULTS:
+            log.warning(f"A search was cut off at {MAX_RESULTS:,} places. Split it by postcode.")
+        return [_record(row) for row in rows]
+
+    async def explain(self, search: Search) -> Gap | None:
+        catalogue = await self.catalogue()
+        if not catalogue.categories:
+            return Gap("area", NOTHING_IMPORTED)
+        question = read_question(search, catalogue)
+        every_category = [category.id for category in catalogue.categories.values()]
+        if not (await self._fetch_in("any", question.where, every_category, [], 0, 0))[0][0]:
+            where = f"in {question.place_text}" if question.place_text else "there"
+            return Gap(
+                "area", f"No imported place is {where}. `leadline places status` shows what is loaded."
+            )
+        return None if question.trade else Gap("trade", no_such_trade(question.trade_text, catalogue))
+
+    async def catalogue(self) -> Catalogue:
+        ((version,),) = await self._fetch(SQL["version"])
+        if version != self._version:
+            rows = await self._fetch(SQL["categories"])
+            self._catalogue = Catalogue(Category(id, name, tuple(path)) for id, name, path in rows)
+            self._version = version
+        return self._catalogue
+
+    async def aclose(self) -> None:
+        """The database is not ours to close."""
+
+    async def _fetch_in(self, statement: str, where: Where, *args: object) -> list[Row]:
+        if isinstance(where, View):
+            listings, area = "in_view", astuple(where)
+        elif isinstance(where, Postcode):
+            view = astuple(where.view) if where.view else (None,) * 4
+            listings, area = "in_postcode", (*view, where.code, where.end, where.country)
+        else:
+            regions = where.regions or (None,)
+            listings, area = "in_named", (where.country, regions[0], regions[-1], where.town)
+        return await self._fetch(SQL[statement].format(listings=SQL[listings]), *args, *area)
+
+    async def _fetch(self, sql: str, *args: object) -> list[Row]:
+        try:
+            return await patiently(self._database.fetch_by_index, sql, *args)
+        except Refused as refusal:
+            raise SearchFailed(f"The database refused the search: {refusal}") from None
+
+
+def no_such_trade(text: str, catalogue: Catalogue) -> str:
+    nearest = catalogue.nearest(text)
+    advice = f"Try: {', '.join(nearest)}." if nearest else "`leadline places categories` lists them."
+    return f'No category of the imported places matches "{text}". {advice}'
+
+
+def _record(row: Row) -> Record:
+    id, name, latitude, longitude, street, town, region, postcode, country, phone, website, emails, types = (
+        row
+    )
+    city = f"{town}, {region}" if town and region else town or region
+    last_line = f"{city} {postcode}" if city and postcode else city or postcode
+    address = [line for line in (street, last_line) if line]
+    return {
+        "place_id": id,
+        "name": name,
+        "full_address": ", ".join([name, *address]),
+        "full_address_array": address,
+        "city": city,
+        "postcode": postcode,
+        "country_code": country,
+        "latitude": latitude,
+        "longitude": longitude,
+        "phone_number": phone,
+        "website": website,
+        "emails": emails,
+        "types": types,
+    }

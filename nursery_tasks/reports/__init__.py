@@ -1,0 +1,1 @@
+"""Answers about past and present work. Nothing here writes."""

@@ -1,0 +1,1 @@
+"""What every task needs: backoff, wake-ups, nurseries, counters and safe text."""

@@ -1,0 +1,121 @@
+"""Outside JSON into attrs classes, by cattrs. Any field may be absent, null or of another type.
+
+A field that cannot be read takes its default, and an item that cannot be read is left out of its list, so
+bad data costs only itself. A field with no default is required.
+"""
+
+import json
+import math
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any, TypeVar, get_args, get_origin
+
+import attrs
+import cattrs
+import orjson
+from cattrs.gen import make_dict_structure_fn, override
+
+T = TypeVar("T")
+Hook = Callable[[Any, Any], Any]
+
+_UNREADABLE = (TypeError, ValueError, KeyError, OverflowError, RecursionError)
+
+converter = cattrs.Converter(detailed_validation=False)
+
+
+def key(name: str) -> dict[str, str]:
+    """The metadata of a field whose name in the payload is another: ``field(metadata=key("from"))``."""
+    return {"key": name}
+
+
+def structure(value: object, kind: type[T]) -> T | None:
+    """None when *value* is no *kind* at all."""
+    try:
+        return converter.structure(value, kind)
+    except _UNREADABLE:
+        return None
+
+
+def parse_json(raw: bytes | str) -> Any:
+    """None when it is not JSON."""
+    try:
+        return orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        pass
+    # orjson refuses a whole document for one bad byte or lone surrogate; the rest of it is still good.
+    try:
+        return json.loads(raw.decode("utf-8-sig", errors="replace") if isinstance(raw, bytes) else raw)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _text(value: object, _kind: object) -> str:
+    """cattrs would turn anything into text, None included. Ids do come as numbers."""
+    if type(value) not in (str, int):
+        raise TypeError
+    return str(value)
+
+
+def _number(value: Any, kind: type[float]) -> float:
+    if isinstance(value, bool) or not math.isfinite(number := float(value)):
+        raise TypeError
+    return kind(value if type(value) is int else number)
+
+
+def _switch(value: object, _kind: object) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError
+    return value
+
+
+def _is_list(kind: object) -> bool:
+    return get_origin(kind) is list
+
+
+def _list_hook(kind: Any) -> Hook:
+    (item_kind,) = get_args(kind)
+
+    def hook(value: object, _kind: object) -> list[object]:
+        if not isinstance(value, list):
+            raise TypeError
+        return [item for raw in value if (item := structure(raw, item_kind)) is not None]
+
+    return hook
+
+
+def _field_hook(field: "attrs.Attribute[Any]") -> Hook:
+    read, default = converter.get_structure_hook(field.type), field.default
+
+    def hook(value: object, _kind: object) -> object:
+        try:
+            return read(value, field.type)
+        except _UNREADABLE:
+            if default is attrs.NOTHING:
+                raise
+            return default.factory() if hasattr(default, "factory") else default  # type: ignore[union-attr]
+
+    return hook
+
+
+def _class_hook(kind: Any) -> Hook:
+    overrides: dict[str, Any] = {
+        field.name: override(rename=field.metadata.get("key"), struct_hook=_field_hook(field))
+        for field in attrs.fields(attrs.resolve_types(kind))
+    }
+    read = make_dict_structure_fn(kind, converter, **overrides)
+
+    def hook(value: object, _kind: object) -> object:
+        if not isinstance(value, dict):
+            raise TypeError
+        return read(value, kind)
+
+    return hook
+
+
+converter.register_structure_hook(str, _text)
+converter.register_structure_hook(StrEnum, lambda value, kind: kind(value))
+converter.register_structure_hook(int, _number)
+converter.register_structure_hook(float, _number)
+converter.register_structure_hook(bool, _switch)
+converter.register_structure_hook_factory(_is_list, _list_hook)
+converter.register_structure_hook_factory(attrs.has, _class_hook)
