@@ -16,7 +16,8 @@ from daemon.doctor.database import (
     check_server,
 )
 from daemon.doctor.finding import Finding, Report
-from daemon.doctor.remote import call_provider, check_gateway, reach_provider
+from daemon.doctor.gateway import check_gateway
+from daemon.doctor.remote import call_provider, reach_provider
 from daemon.doctor.settings import about_gateway
 from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
 from nursery_tasks.database.pool import Database, DatabaseAway, Refused, open_database

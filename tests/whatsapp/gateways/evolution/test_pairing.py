@@ -4,7 +4,7 @@ import pytest
 import trio
 
 from daemon.cli import pair
-from daemon.doctor.remote import check_gateway
+from daemon.doctor.gateway import check_gateway
 from nursery_tasks.whatsapp.gateway import GatewayError
 from nursery_tasks.whatsapp.gateways.evolution import pairing
 from nursery_tasks.whatsapp.gateways.evolution.gateway import Evolution
