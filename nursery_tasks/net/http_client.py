@@ -1,27 +1,38 @@
 """HTTP calls with a total deadline and a size cap, for the provider and the gateways.
 
-Redirects are never followed: they would carry our keys to another host.
+They use httpx's transports without its client, which would log URLs and keep cookies. Redirects are never
+followed: they would carry our keys to another host.
 """
 
 import base64
+import logging
 import ssl
 import zlib
+from collections import deque
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import httpx
 import trio
 from attrs import frozen
 
-from nursery_tasks.net.http_connection import BrokenReply, HttpConnection, request_head
+from nursery_tasks.net.bodies import decompress, is_compressed, read_up_to
 from nursery_tasks.runtime.payloads import parse_json
 
 _HEADERS = {"user-agent": "Leadline", "accept": "application/json", "accept-encoding": "gzip"}
 _CONNECT_SECONDS = 10
 # Node closes an idle connection after 5 s. A request that crossed with that would have an unknown outcome.
 _IDLE_SECONDS = 4
+_ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=_IDLE_SECONDS)
 _PLAIN_IN_A_TARGET = "%/?:@!$&'()*+,;=~"
+
+_parsed = cache(httpx.URL)
+
+# httpcore's debug lines quote what servers send, which may echo our keys.
+logging.getLogger("httpcore").setLevel(logging.INFO)
 
 
 class HttpFailure(Exception):
@@ -49,15 +60,21 @@ class Reply:
 
 @cache
 def shared_ssl_context() -> ssl.SSLContext:
-    import httpx
-
     return httpx.create_ssl_context()
 
 
-@frozen
-class _Line:
-    http: HttpConnection
-    socket: trio.socket.SocketType
+class _Deadline:
+    """Connecting has a shorter one: only until it is over do we know that nothing was received."""
+
+    def __init__(self, seconds: float) -> None:
+        self._end = trio.current_time() + seconds
+        self.scope = trio.move_on_after(min(_CONNECT_SECONDS, seconds * 0.9))
+        self.sending = False
+
+    async def trace(self, event: str, details: Mapping[str, Any]) -> None:
+        if event == "http11.send_request_headers.started" and details["request"].method != b"CONNECT":
+            self.sending = True
+            self.scope.deadline = self._end
 
 
 class HttpClient:
@@ -66,21 +83,17 @@ class HttpClient:
     def __init__(
         self, base_url: str, headers: Mapping[str, str], *, seconds: float, max_bytes: int = 16 * 2**20
     ) -> None:
-        self._url = url = urlsplit(base_url)
+        url = urlsplit(base_url)
         self._proxy = proxy_for(url)
-        self._headers = {"host": _authority(url), **_HEADERS} | {
-            name.lower(): headers[name] for name in headers
-        }
+        self._origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
         self._root = quote(url.path, _PLAIN_IN_A_TARGET)
         self._query = quote(url.query, _PLAIN_IN_A_TARGET)
-        self._origin = ""
-        if self._proxy and url.scheme == "http":
-            self._origin = f"http://{_authority(url)}"
-            self._headers |= _proxy_login(self._proxy)
+        self._headers = _HEADERS | _login(url) | {name.lower(): value for name, value in headers.items()}
         self._unsendable = [name for name, value in headers.items() if not _is_sendable(value)]
         self._seconds = seconds
         self._max_bytes = max_bytes
-        self._idle: list[tuple[_Line, float]] = []  # with the time since when
+        # A transport for each concurrent call, as a shared pool scans all its connections for every request.
+        self._idle: deque[tuple[httpx.AsyncHTTPTransport, float]] = deque()  # with the time since when
 
     async def request(
         self,
@@ -97,80 +110,57 @@ class HttpClient:
             reason = f"The {self._unsendable[0]} header has a stray space or a character that is not ASCII"
             raise HttpFailure(reason, maybe_received=False)
         query = "&".join(filter(None, [self._query, urlencode(params or {})]))
-        target = (
-            self._origin + (self._root + quote(path, _PLAIN_IN_A_TARGET) or "/") + (query and f"?{query}")
-        )
-        about_body, body = _encode(json, form, files) if method != "GET" else ({}, b"")
-        request = request_head(method, target, (self._headers | about_body).items()) + body
-        deadline = trio.current_time() + self._seconds
-        line = await self._take_idle() or await self._connect()
+        target = (self._root + quote(path, _PLAIN_IN_A_TARGET) or "/") + (query and f"?{query}")
+        deadline = _Deadline(self._seconds)
         try:
-            with trio.move_on_at(deadline):
-                return await self._exchange(line.http, request)
-            raise HttpFailure("Timeout", maybe_received=True)
-        except (BrokenReply, zlib.error) as error:
-            raise HttpFailure(f"Broken reply: {error}", maybe_received=True) from None
-        finally:
-            if line.http.reusable:
-                self._idle.append((line, trio.current_time()))
-            else:
-                await line.http.aclose()
+            # Parsing a whole URL is an eighth of a call's CPU, but httpx misapplies "target" to a proxy.
+            url = self._origin + target if self._proxy else _parsed(self._origin)
+            request = httpx.Request(method, url, headers=self._headers, json=json, data=form, files=files)
+            request.extensions = {"trace": deadline.trace} | ({} if self._proxy else {"target": target})
+            with deadline.scope:
+                return await self._send(request)
+            reason = "Timeout" if deadline.sending else "Cannot connect: no answer"
+        except (httpx.TransportError, httpx.InvalidURL, zlib.error) as error:
+            reason = f"{'Broken reply' if deadline.sending else 'Cannot connect'}: {_cause(error)}"
+        raise HttpFailure(reason, maybe_received=deadline.sending)
 
     async def aclose(self) -> None:
         while self._idle:
-            await self._idle.pop()[0].http.aclose()
+            await self._idle.pop()[0].aclose()
 
-    async def _take_idle(self) -> _Line | None:
+    async def _send(self, request: httpx.Request) -> Reply:
         while self._idle and self._idle[0][1] < trio.current_time() - _IDLE_SECONDS:
-            await self._idle.pop(0)[0].http.aclose()
-        while self._idle:
-            line, _ = self._idle.pop()
-            if not line.socket.is_readable():  # Otherwise the server has closed it.
-                return line
-            await line.http.aclose()
-        return None
-
-    async def _connect(self) -> _Line:
-        """It has its own, shorter deadline: only until it is over do we know that nothing was received."""
-        url, proxy = self._url, self._proxy
-        first = proxy or url
+            await self._idle.popleft()[0].aclose()
+        transport = self._idle.pop()[0] if self._idle else self._new_transport()
         try:
-            with trio.fail_after(min(_CONNECT_SECONDS, self._seconds * 0.9)):
-                tcp = await trio.open_tcp_stream(first.hostname or "", port_of(first))
-                try:
-                    stream = await _secured(tcp, first)
-                    if proxy and url.scheme == "https":
-                        await _tunnel(stream, url, proxy)
-                        stream = await _secured(stream, url)
-                except BaseException:
-                    tcp.socket.close()
-                    raise
-        except (OSError, UnicodeError, trio.TooSlowError, trio.BrokenResourceError, BrokenReply) as error:
-            raise HttpFailure(f"Cannot connect: {_cause(error)}", maybe_received=False) from None
-        return _Line(HttpConnection(stream), tcp.socket)
+            reply = await self._read(await transport.handle_async_request(request))
+        except BaseException:
+            await transport.aclose()
+            raise
+        self._idle.append((transport, trio.current_time()))
+        return reply
 
-    async def _exchange(self, http: HttpConnection, request: bytes) -> Reply:
-        status, headers = await http.ask(request)
-        unzip = (
-            zlib.decompressobj(wbits=31) if headers.get("content-encoding", "").lower() == "gzip" else None
-        )
-        pieces, size = [], 0
-        while piece := await http.receive_some():
-            pieces.append(unzip.decompress(piece, self._max_bytes + 1 - size) if unzip else piece)
-            size += len(pieces[-1])
-            if size > self._max_bytes or (unzip and len(unzip.unused_data) > self._max_bytes):
-                raise HttpFailure(f"Reply larger than {self._max_bytes} bytes", maybe_received=True)
-        if unzip and pieces and not unzip.eof:
-            raise zlib.error("the compressed body is cut short")
-        return Reply(status, headers, b"".join(pieces))
+    def _new_transport(self) -> httpx.AsyncHTTPTransport:
+        if self._proxy and self._proxy.scheme not in ("http", "https"):
+            raise HttpFailure("Cannot connect: the proxy is not http or https", maybe_received=False)
+        proxy = self._proxy.geturl() if self._proxy else None
+        return httpx.AsyncHTTPTransport(shared_ssl_context(), limits=_ONE_CONNECTION, proxy=proxy)
+
+    async def _read(self, response: httpx.Response) -> Reply:
+        headers, raw, too_many = dict(response.headers.items()), bytearray(), self._max_bytes + 1
+        await read_up_to(too_many, response.aiter_raw(), raw)
+        body, whole = decompress(raw, too_many) if raw and is_compressed(headers) else (bytes(raw), True)
+        if max(len(raw), len(body)) >= too_many:
+            raise HttpFailure(f"Reply larger than {self._max_bytes} bytes", maybe_received=True)
+        if not whole:
+            raise HttpFailure("Broken reply: the compressed body is cut short", maybe_received=True)
+        return Reply(response.status_code, headers, body)
 
 
 def proxy_for(url: SplitResult) -> SplitResult | None:
-    if url.hostname in ("localhost", "127.0.0.1", "::1"):
+    if url.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.hostname or ""):
         return None
-    from urllib.request import getproxies, proxy_bypass
-
-    proxy = None if proxy_bypass(url.hostname or "") else getproxies().get(url.scheme)
+    proxy = getproxies().get(url.scheme)
     return urlsplit(proxy if "://" in proxy else f"http://{proxy}") if proxy else None
 
 
@@ -178,42 +168,9 @@ def port_of(url: SplitResult) -> int:
     return url.port or (443 if url.scheme == "https" else 80)
 
 
-def _authority(url: SplitResult, *, with_port: bool = False) -> str:
-    host = url.hostname or ""
-    host = f"[{host}]" if ":" in host else host if host.isascii() else host.encode("idna").decode()
-    return f"{host}:{port_of(url)}" if url.port or with_port else host
-
-
-def _proxy_login(proxy: SplitResult) -> dict[str, str]:
-    login = base64.b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
-    return {"proxy-authorization": f"Basic {login}"} if proxy.username else {}
-
-
-async def _secured(stream: trio.abc.Stream, url: SplitResult) -> trio.abc.Stream:
-    if url.scheme != "https":
-        return stream
-    secured = trio.SSLStream(
-        stream, shared_ssl_context(), server_hostname=url.hostname, https_compatible=True
-    )
-    await secured.do_handshake()
-    return secured
-
-
-async def _tunnel(stream: trio.abc.Stream, url: SplitResult, proxy: SplitResult) -> None:
-    server = _authority(url, with_port=True)
-    request = request_head("CONNECT", server, {"host": server, **_proxy_login(proxy)}.items())
-    status, _ = await HttpConnection(stream).ask(request)
-    if status != 200:
-        raise BrokenReply(f"the proxy answered {status}")
-
-
-def _encode(json: Any, form: Any, files: Any) -> tuple[dict[str, str], bytes]:
-    import httpx
-
-    encoded = httpx.Request("POST", "/", json=json, data=form, files=files)
-    body = encoded.read()
-    kind = {"content-type": encoded.headers["content-type"]} if body else {}
-    return kind | {"content-length": str(len(body))}, body
+def _login(url: SplitResult) -> dict[str, str]:
+    login = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
+    return {"authorization": f"Basic {login}"} if url.username or url.password else {}
 
 
 def _is_sendable(value: str) -> bool:
@@ -221,9 +178,19 @@ def _is_sendable(value: str) -> bool:
 
 
 def _cause(error: BaseException) -> str:
-    """Trio wraps the refusal of each address, and each TLS failure."""
-    while inner := error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__:
-        error = inner
-    if isinstance(error, trio.TooSlowError | trio.Cancelled):
-        return "no answer"
-    return (error.strerror if isinstance(error, OSError) else None) or str(error) or type(error).__name__
+    """In our words or the system's: httpx's quote the URL and the server's bytes."""
+    match error:
+        case httpx.InvalidURL():
+            return "the address is not valid"
+        case httpx.ProxyError():
+            return f"the proxy answered {str(error)[:3]}"
+        case httpx.ProtocolError():
+            return "it is cut short or not valid HTTP"
+        case zlib.error():
+            return "it cannot be decompressed"
+        case BaseExceptionGroup():  # The refusal of each address.
+            return _cause(error.exceptions[0])
+        case OSError(strerror=str(reason)):
+            return reason
+    inner = error.__cause__ or error.__context__
+    return _cause(inner) if inner else "the connection was cut"

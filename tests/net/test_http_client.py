@@ -1,6 +1,7 @@
 import gzip
 import logging
 import ssl
+import traceback
 from contextlib import aclosing, asynccontextmanager, suppress
 from functools import partial
 
@@ -103,6 +104,7 @@ async def test_a_refused_connection_was_not_received_and_names_no_url():
         failure = await failure_of(client)
         assert not failure.maybe_received
         assert "secret" not in str(failure)
+        assert str(failure).endswith("Connection refused")
         await provider.come_up()
         assert (await client.request("GET")).ok
 
@@ -171,14 +173,17 @@ def test_parse_json_survives_one_bad_character(raw, value):
         pytest.param(b"HTTP/1.1 200 OK\r\nx: " + b"y" * 2**19 + b"\r\n\r\n", None, id="endless head"),
     ],
 )
-async def test_each_framing_is_read_whole_or_fails(raw, body):
+async def test_each_framing_is_read_whole_or_fails(raw, body, caplog):
+    caplog.set_level(logging.DEBUG)
+
     async def answer(stream):
         await stream.send_all(raw)
 
     async with fake_sites() as sites:
         client = HttpClient(await sites.add_on_port({"/": answer}), {}, seconds=20)
         if body is None:
-            assert "secret" not in str(await failure_of(client))
+            failure = await failure_of(client)
+            assert "secret" not in "".join(traceback.format_exception(failure)) + caplog.text
         else:
             assert (await client.request("GET")).body == body
         await client.aclose()
@@ -217,8 +222,61 @@ async def test_https_goes_through_the_proxy_in_a_tunnel_and_checks_the_certifica
         async with aclosing(HttpClient("https://maps.test/search", {"key": "secret"}, seconds=20)) as http:
             if trusted:
                 assert (await http.request("GET")).body == b"ok"
-                assert asked[1].startswith(b"GET /search HTTP/1.1\r\nhost: maps.test\r\n")
+                assert asked[1].startswith(b"GET /search HTTP/1.1\r\nHost: maps.test\r\n")
             else:
                 assert "certificate verify failed" in str(await failure_of(http))
     assert asked[0].startswith(b"CONNECT maps.test:443 ")
     assert (b"Basic bWU6cEBzcw==" in asked[0], b"secret" in asked[0]) == (True, False)
+
+
+@asynccontextmanager
+async def answering(raw):
+    """A server's address, and the requests that it got."""
+    asked = []
+
+    async def answer(stream):
+        async for request in stream:
+            asked.append(request)
+            await stream.send_all(raw)
+
+    async with open_helpers() as nursery:
+        [listener] = await nursery.start(partial(trio.serve_tcp, answer, 0, host="127.0.0.1"))
+        yield f"127.0.0.1:{listener.socket.getsockname()[1]}", asked
+
+
+async def test_a_login_in_the_url_is_sent_and_loopback_skips_the_proxy(monkeypatch):
+    async with answering(b"HTTP/1.1 204 OK\r\n\r\n") as (server, asked):
+        monkeypatch.setenv("http_proxy", f"http://{server}")
+        monkeypatch.setenv("no_proxy", "elsewhere.test")
+        for host in (server, "maps.test"):
+            async with aclosing(HttpClient(f"http://me:p%40ss@{host}/a", {}, seconds=20)) as client:
+                await client.request("GET", "/b")
+    assert [request.split()[1] for request in asked] == [b"/a/b", b"http://maps.test/a/b"]
+    assert all(b"\nauthorization: Basic bWU6cEBzcw==" in request for request in asked)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "raw", "reason"),
+    [
+        ("http", b"HTTP/1.1 407 secret\r\ncontent-length: 0\r\n\r\n", "the proxy answered 407"),
+        ("http", b"", "no answer"),
+        ("socks5", b"", "the proxy is not http or https"),
+    ],
+)
+async def test_a_call_that_the_proxy_does_not_pass_on_was_not_received(monkeypatch, scheme, raw, reason):
+    async with answering(raw) as (proxy, _):
+        monkeypatch.setenv("https_proxy", f"{scheme}://me:secret@{proxy}")
+        monkeypatch.setenv("no_proxy", "elsewhere.test")
+        failure = await failure_of(HttpClient("https://maps.test", {}, seconds=20 if raw else 0.3))
+    assert (str(failure), failure.maybe_received) == (f"Cannot connect: {reason}", False)
+
+
+async def test_a_connection_that_the_server_may_be_closing_is_not_used(mock_clock):
+    async with (
+        fake_sites() as sites,
+        aclosing(HttpClient(await sites.add_on_port("a"), {}, seconds=20)) as client,
+    ):
+        await client.request("GET")
+        mock_clock.jump(4.5)
+        await client.request("GET")
+        assert sites.connections == 2
