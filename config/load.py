@@ -2,6 +2,7 @@
 
 import difflib
 import io
+import json
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,7 +12,8 @@ import cattrs
 from cattrs.gen import make_dict_structure_fn, override
 from dotenv.parser import parse_stream
 
-from config.settings import CLOUD_URL, DEFINITIONS, RateLimits, Settings
+from config.gateways import WEBHOOK_NEEDS, kind_in
+from config.settings import DEFINITIONS, RateLimits, Settings
 
 T = TypeVar("T")
 
@@ -20,19 +22,14 @@ SETTINGS_CREDENTIAL = "leadline.env"
 _MAX_FILE_BYTES = 2**20
 _SUPABASE = ("SUPABASE_URL", "SUPABASE_SERVICE_KEY")
 _REDIS = ("RATE_LIMIT_REDIS_URI", "CACHE_REDIS_URI")
-_CLOUD_NEEDS = {
-    "WHATSAPP_API_KEY": "an access token from Meta",
-    "WHATSAPP_INSTANCES": "the phone-number ids that Meta shows under WhatsApp > API Setup",
-    "WHATSAPP_APP_SECRET": "the secret of your Meta app, which signs each webhook",
-    "WHATSAPP_VERIFY_TOKEN": "a long random text, which you also give Meta for the webhook",
-    "HTTP_LISTEN": "the host:port to which your proxy passes Meta's webhook, such as 127.0.0.1:9464",
-}
+Problems = dict[str, str]  # by its text, the setting that each is about, if any
 
 
 class SettingsError(Exception):
-    def __init__(self, *problems: str) -> None:
+    def __init__(self, *problems: str, setting_of: Problems | None = None) -> None:
         super().__init__("\n".join(problems))
         self.problems = problems
+        self.setting_of = setting_of or {}
 
 
 @attrs.frozen
@@ -48,7 +45,7 @@ def load_settings(
 
     The provider's settings are required only when *searching*, and only if it is the source.
     """
-    problems: list[str] = []
+    problems: Problems = {}
     from_files = _read_env_file(env_file, problems) if env_file else {}
     credentials: dict[str, str] = {}
     if folder := environment.get("CREDENTIALS_DIRECTORY"):
@@ -62,47 +59,51 @@ def load_settings(
         for name, value in source.items()
         if value.strip() and name not in ignoring
     }
-    if given.get("WHATSAPP_GATEWAY", "").lower() == "cloud":
-        given.setdefault("WHATSAPP_URL", CLOUD_URL)
-        problems += _cloud_problems(given, searching)
+    gateway = kind_in(given)
+    if gateway.default_url:
+        given.setdefault("WHATSAPP_URL", gateway.default_url)
+    if gateway.numbered and given.get("WHATSAPP_INSTANCES", "").strip("0123456789, "):
+        name = "WHATSAPP_INSTANCES"
+        problems[f"{name} must be {gateway.required[name]}: digits only."] = name
     rate_limits = _structure(RateLimits, given, problems)
     settings = _structure(Settings, given, problems)
-    problems += _missing(given, searching)
+    problems |= {why: name for name, why in missing(given, searching).items()}
     if rate_limits and rate_limits.initial_backoff > rate_limits.max_backoff:
-        problems.append("RATE_LIMIT_INITIAL_BACKOFF_MS must not be above RATE_LIMIT_MAX_BACKOFF_MS.")
+        name = "RATE_LIMIT_INITIAL_BACKOFF_MS"
+        problems[f"{name} must not be above RATE_LIMIT_MAX_BACKOFF_MS."] = name
     if problems or not settings or not rate_limits:
-        raise SettingsError(*problems)
+        raise SettingsError(*problems, setting_of=problems)
     settings = attrs.evolve(settings, rate_limits=rate_limits)
     return Loaded(settings, tuple(_warnings(settings, given, from_files)))
 
 
-def _read_text(path: Path, problems: list[str]) -> str:
+def _read_text(path: Path, problems: Problems) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(_MAX_FILE_BYTES + 1)
         if len(raw) <= _MAX_FILE_BYTES:
-            return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        problems.append(f"{path} is larger than 1 MB, so it is not a settings file.")
+            return raw.decode(json.detect_encoding(raw))
+        problems[f"{path} is larger than 1 MB, so it is not a settings file."] = ""
     except OSError as error:
-        problems.append(f"{path} cannot be read: {error.strerror}.")
+        problems[f"{path} cannot be read: {error.strerror}."] = ""
     except UnicodeDecodeError:
-        problems.append(f"{path} is not UTF-8 text. Save it as UTF-8.")
+        problems[f"{path} is not UTF-8 text. Save it as UTF-8."] = ""
     return ""
 
 
-def _read_env_file(path: Path, problems: list[str]) -> dict[str, str]:
+def _read_env_file(path: Path, problems: Problems) -> dict[str, str]:
     found = {}
     for line in parse_stream(io.StringIO(_read_text(path, problems), newline=None)):
         if line.error or (line.key and line.value is None):
             text = line.original.string
             number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
-            problems.append(f"{path}, line {number}, is not of the form NAME=value.")
+            problems[f"{path}, line {number}, is not of the form NAME=value."] = ""
         elif line.key and line.value is not None:
             found[line.key.upper()] = line.value
     return found
 
 
-def _structure(kind: type[T], given: Mapping[str, str], problems: list[str]) -> T | None:
+def _structure(kind: type[T], given: Mapping[str, str], problems: Problems) -> T | None:
     overrides: dict[str, Any] = {
         field.name: override(rename=field.metadata["name"], struct_hook=_explaining(**field.metadata))
         if field.metadata
@@ -112,7 +113,7 @@ def _structure(kind: type[T], given: Mapping[str, str], problems: list[str]) -> 
     try:
         return make_dict_structure_fn(kind, cattrs.Converter(), **overrides)(given, kind)
     except cattrs.ClassValidationError as errors:
-        problems += [str(error) for error in errors.exceptions]
+        problems.update(error.args for error in errors.exceptions)
         return None
 
 
@@ -122,58 +123,43 @@ def _explaining(name: str, read: Callable[[str], object], secret: bool) -> Calla
             return read(text)
         except ValueError as accepted:
             shown = "" if secret else f", not {text[:60]!r}"
-            raise ValueError(f"{name} must be {accepted}{shown}.") from None
+            raise ValueError(f"{name} must be {accepted}{shown}.", name) from None
 
     return hook
 
 
-def _missing(given: Mapping[str, str], searching: bool) -> list[str]:
-    problems = []
-    if "DATABASE_URL" not in given and any(name in given for name in _SUPABASE):
+def missing(given: Mapping[str, str], searching: bool = True) -> dict[str, str]:
+    """The settings that are still needed, each with its explanation."""
+    gateway, needs = kind_in(given), {}
+    if searching and (given.get("PLACES_SOURCE") or "provider").lower() == "provider":
+        needs["EXTERNAL_API_URL"] = (
+            "It must be the Maps provider's search address. "
+            "To search open data with no key, set PLACES_SOURCE=overture. To try Leadline, run: leadline demo"
+        )
+        needs["SCRAPER_API_KEY"] = "It must be your key for the Maps provider."
+    if any(given.get(name) for name in _SUPABASE):
         host = given.get("SUPABASE_URL", "").split("//")[-1]
         project = host.partition(".supabase.")[0] if ".supabase." in host and "@" not in host else "PROJECT"
-        problems.append(
-            "DATABASE_URL is missing. SUPABASE_URL and SUPABASE_SERVICE_KEY open only Supabase's HTTP API, "
+        needs["DATABASE_URL"] = (
+            "SUPABASE_URL and SUPABASE_SERVICE_KEY open only Supabase's HTTP API, "
             "and Leadline connects to Postgres itself. Add\n"
             f"    DATABASE_URL=postgresql://postgres:PASSWORD@db.{project}.supabase.co:5432/postgres\n"
             "  with the database password, not the service key. On a host without IPv6, copy the "
             '"Session pooler" string from the dashboard\'s Connect button instead.'
         )
-    searching &= given.get("PLACES_SOURCE", "provider").lower() == "provider"
-    if searching and "EXTERNAL_API_URL" not in given:
-        problems.append(
-            "EXTERNAL_API_URL is missing. It must be the Maps provider's search address. "
-            "To search open data with no key, set PLACES_SOURCE=overture. To try Leadline, run: leadline demo"
-        )
-    if searching and "SCRAPER_API_KEY" not in given:
-        problems.append("SCRAPER_API_KEY is missing. It must be your key for the Maps provider.")
-    gateway = given.get("WHATSAPP_GATEWAY", "").lower()
-    if gateway == "waha" and "WHATSAPP_URL" not in given:
-        problems.append("WHATSAPP_URL is missing. It must be WAHA's address, such as http://localhost:3000.")
-    if gateway == "evolution" and "WHATSAPP_URL" not in given:
-        problems.append("WHATSAPP_URL is missing. It must be Evolution's, such as http://localhost:8080.")
-    return problems
-
-
-def _cloud_problems(given: Mapping[str, str], searching: bool) -> list[str]:
-    problems = [
-        f"{name} is missing. It must be {meaning}."
-        for name, meaning in _CLOUD_NEEDS.items()
-        if name not in given and (searching or name != "HTTP_LISTEN")
-    ]
-    if given.get("WHATSAPP_INSTANCES", "").strip("0123456789, "):
-        problems.append(f"WHATSAPP_INSTANCES must be {_CLOUD_NEEDS['WHATSAPP_INSTANCES']}: digits only.")
-    return problems
+    required = {**gateway.required, **(WEBHOOK_NEEDS if gateway.webhook and searching else {})}
+    needs |= {name: f"It must be {meaning}." for name, meaning in required.items()}
+    return {name: f"{name} is missing. {why}" for name, why in needs.items() if not given.get(name)}
 
 
 def _warnings(settings: Settings, given: Mapping[str, str], from_files: Mapping[str, str]) -> list[str]:
     warnings = [f"{name} is ignored: the send queue is in Postgres." for name in _REDIS if name in given]
     if not settings.rate_limits.enabled:
         warnings.append("RATE_LIMIT_ENABLED is false: nothing is paced, which can get the number banned.")
-    if settings.gateway != "none" and settings.access == "code" and not settings.admins:
+    if settings.chat_instances and settings.access == "code" and not settings.admins:
         warnings.append("ADMINS is empty: access codes can only be issued with `leadline admin invite`.")
-    if settings.gateway == "cloud" and given.get("HTTP_LISTEN", "").lower() == "off":
-        warnings.append("HTTP_LISTEN is off: messages arrive only if another daemon takes Meta's webhook.")
+    if kind_in(given).webhook and given.get("HTTP_LISTEN", "").lower() == "off":
+        warnings.append("HTTP_LISTEN is off: messages arrive only if another daemon takes the webhook.")
     for name in from_files.keys() - {*DEFINITIONS, *_SUPABASE, *_REDIS}:
         if close := difflib.get_close_matches(name, DEFINITIONS, n=1, cutoff=0.85):
             warnings.append(f"{name} is not a setting and is ignored. Did you mean {close[0]}?")

@@ -9,14 +9,14 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from attrs import field, fields, frozen
 
 from config import values
-from config.values import milliseconds, number, one_of, seconds, switch, whole
+from config.gateways import GATEWAYS
+from config.values import OneOf, milliseconds, number, seconds, switch, whole
 
 T = TypeVar("T")
 
 MAX_SCRAPE_LIMIT = 100
 MAX_WORKERS = 5000
 MAX_QUEUE_LIMIT = 10_000
-CLOUD_URL = "https://graph.facebook.com/v25.0"
 _HOUR_MS = 3_600_000
 
 
@@ -81,7 +81,7 @@ class Settings:
     debug: bool = field(default=False, metadata=setting("DEBUG", switch))
 
     places_source: str = field(
-        default="provider", metadata=setting("PLACES_SOURCE", one_of("provider", "overture"))
+        default="provider", metadata=setting("PLACES_SOURCE", OneOf("provider", "overture"))
     )
     provider_url: str = field(
         default="", metadata=setting("EXTERNAL_API_URL", values.web_address, secret=True)
@@ -103,10 +103,7 @@ class Settings:
     )
     emails_decode: bool = field(default=True, metadata=setting("EMAILS_DECODE", switch))
 
-    gateway: str = field(
-        default="none",
-        metadata=setting("WHATSAPP_GATEWAY", one_of("none", "waha", "cloud", "evolution", "builtin")),
-    )
+    gateway: str = field(default="none", metadata=setting("WHATSAPP_GATEWAY", OneOf(*GATEWAYS)))
     gateway_url: str = field(default="", metadata=setting("WHATSAPP_URL", values.web_address, secret=True))
     gateway_key: str = field(default="", metadata=setting("WHATSAPP_API_KEY", values.key, secret=True))
     verify_token: str = field(default="", metadata=setting("WHATSAPP_VERIFY_TOKEN", values.key, secret=True))
@@ -125,7 +122,7 @@ class Settings:
     rate_limits: RateLimits = field(factory=RateLimits)
 
     admins: tuple[str, ...] = field(default=(), metadata=setting("ADMINS", values.admins))
-    access: str = field(default="code", metadata=setting("ACCESS", one_of("code", "open")))
+    access: str = field(default="code", metadata=setting("ACCESS", OneOf("code", "open")))
     scrape_limit: int = field(default=3, metadata=setting("SCRAPE_LIMIT", whole(1, MAX_SCRAPE_LIMIT)))
     daily_limit: int = field(default=4, metadata=setting("DAILY_LIMIT", whole(1, 100_000)))
     queue_limit: int = field(default=1000, metadata=setting("QUEUE_LIMIT", whole(0, MAX_QUEUE_LIMIT)))

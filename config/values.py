@@ -6,6 +6,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
+from config.whatsapp_ids import from_typed, is_group
+
 LANGUAGES = ("en", "es", "pt", "fr", "ar")
 # The terminal chat's instance. Whoever writes on it is an admin, so no gateway may use the name.
 TERMINAL = "terminal"
@@ -47,20 +49,21 @@ def switch(text: str) -> bool:
     raise ValueError("true or false")
 
 
-def one_of(*choices: str) -> Callable[[str], str]:
-    def read(text: str) -> str:
-        if text.lower() not in choices:
-            raise ValueError("one of " + ", ".join(choices))
-        return text.lower()
+class OneOf:
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
 
-    return read
+    def __call__(self, text: str) -> str:
+        if text.lower() not in self.choices:
+            raise ValueError("one of " + ", ".join(self.choices))
+        return text.lower()
 
 
 def language(text: str) -> str:
     # Desktops set LANGUAGE too, to a list of locales such as de_DE:de. That is no mistake of the operator's.
     if re.fullmatch(r"C|POSIX|[\w.@-]*[_:.][\w.@:-]*", text):
         return next((part[:2] for part in text.split(":") if part[:2] in LANGUAGES), "en")
-    return one_of(*LANGUAGES)(text)
+    return OneOf(*LANGUAGES)(text)
 
 
 def country(text: str) -> str:
@@ -153,14 +156,10 @@ def hosts(text: str) -> tuple[str, ...]:
 
 
 def admins(text: str) -> tuple[str, ...]:
-    for item in _items(text):
-        digits = re.sub(r"[\s+().\-\u200e\u202a\u202c\u2011]", "", item.replace("(0)", "")).removeprefix("00")
-        is_id = re.fullmatch(r"[0-9]+(:[0-9]+)?@(c\.us|s\.whatsapp\.net|lid)|[A-Z]{2}\.[0-9]+@lid", item)
-        # Read as international, (555) 555-0101 would make a stranger in Brazil an admin.
-        is_local = re.fullmatch(r"\(?[2-9]\d\d(?:\) ?|[ .-])\d{3}[ .-]\d{4}", item)
-        if not is_id and (is_local or not re.fullmatch("[1-9][0-9]{6,14}", digits)):
-            raise ValueError(
-                "comma-separated phone numbers with their country code (+1 555 555 0101), "
-                "or ids such as 100000000000101@lid"
-            )
-    return _items(text)
+    people = tuple(id for id in map(from_typed, _items(text)) if id and not is_group(id))
+    if len(people) < len(_items(text)):
+        raise ValueError(
+            "comma-separated phone numbers with their country code (+1 555 555 0101), "
+            "or ids such as 100000000000101@lid"
+        )
+    return people

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 
-from config.load import SettingsError, load_settings
 from config.settings import DEFINITIONS
 
 _HEADING = "# Leadline's settings, written by `leadline init`. Keep this file private."
@@ -23,16 +22,6 @@ def checked(name: str, text: str) -> str:
         raise ValueError(f"{name} must be {accepted}.") from None
     # A relative folder would move with the working directory.
     return str(value) if isinstance(value, Path) else text
-
-
-def missing(given: Mapping[str, str]) -> dict[str, str]:
-    """The settings that a daemon would still need, each with the loader's explanation."""
-    try:
-        load_settings(given, None, searching=True)
-    except SettingsError as error:
-        named = {problem.partition(" ")[0]: problem for problem in error.problems}
-        return {name: why for name, why in named.items() if name in DEFINITIONS and " is missing" in why}
-    return {}
 
 
 def settings_text(given: Mapping[str, str]) -> str:

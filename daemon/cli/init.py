@@ -7,6 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from config.gateways import NO_GATEWAY, WEBHOOK_NEEDS, kind_in
 from daemon.cli import running
 from daemon.cli.out_file import Force
 from daemon.cli.running import EXIT_BAD_SETTINGS, fail
@@ -26,19 +27,7 @@ _QUESTIONS = {
     "DATABASE_URL": "Your Postgres, unless Leadline should run its own",
     "WHATSAPP_GATEWAY": "The way to WhatsApp",
 }
-_GATEWAY_QUESTIONS = {
-    "WHATSAPP_URL": "The gateway's address, such as http://localhost:3000 (Evolution uses port 8080)",
-    "WHATSAPP_API_KEY": "The gateway's API key",
-    "ADMINS": "The admins' phone numbers, with country code, separated by commas",
-}
-_CLOUD_QUESTIONS = {
-    "WHATSAPP_API_KEY": "Your access token from Meta",
-    "WHATSAPP_INSTANCES": "The phone-number id, in digits, from Meta's WhatsApp > API Setup",
-    "WHATSAPP_APP_SECRET": "Your Meta app's secret",
-    "WHATSAPP_VERIFY_TOKEN": "A long random text, which you will also give Meta for the webhook",
-    "HTTP_LISTEN": "Where your HTTPS proxy will pass the webhook, such as 127.0.0.1:9464",
-    "ADMINS": _GATEWAY_QUESTIONS["ADMINS"],
-}
+_ADMINS = {"ADMINS": "the admins' phone numbers, with country code, separated by commas"}
 
 
 @app.command()
@@ -85,29 +74,19 @@ def init(
         hint = " Try sudo." if isinstance(error, PermissionError) else ""
         fail(f"Cannot write {path}: {error.strerror}.{hint}")
     typer.echo(f"Wrote {path}. Next:")
-    for step in next_steps(path, _has_gateway(given) and not _has_cloud(given), _has_local_places(given)):
+    for step in next_steps(path, kind_in(given).pairs, _has_local_places(given)):
         typer.echo(f"  {step}")
-    if _has_cloud(given):
-        typer.echo(
-            "Then proxy /webhooks/ alone to HTTP_LISTEN, and give Meta https://YOUR-HOST/webhooks/whatsapp."
-        )
+    if kind_in(given).webhook:
+        typer.echo("Then proxy /webhooks/ alone to HTTP_LISTEN, as https://YOUR-HOST/webhooks/whatsapp.")
 
 
-def next_steps(path: Path, has_gateway: bool, local_places: bool) -> list[str]:
-    commands = ["places import FILE"] * local_places + ["pair"] * has_gateway + ["doctor"]
+def next_steps(path: Path, pairs: bool, local_places: bool) -> list[str]:
+    commands = ["places import FILE"] * local_places + ["pair"] * pairs + ["doctor"]
     checks = [f"leadline {command}" for command in commands]
     if path.resolve() == SERVICE_SETTINGS.resolve():  # The installed wrapper names this file itself.
         return [f"sudo {step}" for step in ("systemctl enable --now leadline", *checks)]
     option = "" if path == Path(".env") else f" --env-file {shlex.quote(str(path))}"
     return [step + option for step in (*checks, "leadline run")]
-
-
-def _has_gateway(given: dict[str, str]) -> bool:
-    return given.get("WHATSAPP_GATEWAY", "").lower() not in ("", "none")
-
-
-def _has_cloud(given: dict[str, str]) -> bool:
-    return given.get("WHATSAPP_GATEWAY", "").lower() == "cloud"
 
 
 def _has_local_places(given: dict[str, str]) -> bool:
@@ -157,7 +136,7 @@ def _from_stdin(name: str) -> str:
 
 
 def _interview(given: dict[str, str], *, everything: bool) -> None:
-    from config.write import missing
+    from config.load import missing
 
     def ask_each(questions: dict[str, str]) -> None:
         for name, question in questions.items():
@@ -168,17 +147,17 @@ def _interview(given: dict[str, str], *, everything: bool) -> None:
         if not _has_local_places(given):
             ask_each(_PROVIDER_QUESTIONS)
         ask_each(_QUESTIONS)
-        if _has_cloud(given):
-            ask_each(_CLOUD_QUESTIONS)
-        elif given["WHATSAPP_GATEWAY"].lower() == "builtin":
-            ask_each({"ADMINS": _GATEWAY_QUESTIONS["ADMINS"]})
-        elif _has_gateway(given):
-            ask_each(_GATEWAY_QUESTIONS)
-    while needed := [name for name in missing(given) if not given.get(name)]:
-        questions = (
-            _PROVIDER_QUESTIONS | _QUESTIONS | (_CLOUD_QUESTIONS if _has_cloud(given) else _GATEWAY_QUESTIONS)
-        )
-        ask_each({needed[0]: questions.get(needed[0], "Also needed")})
+        ask_each(_gateway_questions(given))
+    while needed := next(iter(missing(given)), None):
+        questions = _PROVIDER_QUESTIONS | _QUESTIONS | _gateway_questions(given)
+        ask_each({needed: questions[needed]})
+
+
+def _gateway_questions(given: dict[str, str]) -> dict[str, str]:
+    if (kind := kind_in(given)) is NO_GATEWAY:
+        return {}
+    meanings = {**kind.required, **kind.optional, **(WEBHOOK_NEEDS if kind.webhook else {}), **_ADMINS}
+    return {name: meaning[0].upper() + meaning[1:] for name, meaning in meanings.items()}
 
 
 def _ask(name: str, question: str, required_because: str | None) -> str:
@@ -198,14 +177,10 @@ def _ask(name: str, question: str, required_because: str | None) -> str:
 
 
 def _choices(name: str) -> list[str]:
-    """Only the reader knows them, and it names them when it refuses."""
     from config.settings import DEFINITIONS
 
-    try:
-        DEFINITIONS[name]["read"]("?")
-    except ValueError as accepted:
-        return [str(accepted)] if str(accepted).startswith("one of") else []
-    return []
+    choices = getattr(DEFINITIONS[name]["read"], "choices", ())
+    return ["one of " + ", ".join(choices)] if choices else []
 
 
 def _write(path: Path, given: dict[str, str], force: bool) -> None:

@@ -23,9 +23,8 @@ def check_settings(
     try:
         loaded = load_settings(environment, env_file, searching=True)
     except SettingsError as error:
-        broken = set()
-        for problem in error.problems:
-            broken.add(name := problem.partition(" ")[0])
+        broken = set(error.setting_of.values())
+        for problem, name in error.setting_of.items():
             overridden = environment.get(name, "").strip()
             elsewhere = f"Change {name} in the environment, which wins over the file."
             report("settings", Finding("fail", problem, elsewhere if overridden else fix))

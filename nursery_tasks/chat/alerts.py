@@ -7,7 +7,6 @@ import structlog
 import trio
 
 from config.settings import Settings
-from config.values import TERMINAL
 from nursery_tasks.chat.handler import admin_ids
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway
 from nursery_tasks.places.sources.gate import Gate
@@ -21,7 +20,7 @@ from nursery_tasks.whatsapp.ids import new_message_id
 log = structlog.get_logger()
 
 _CHECK_SECONDS = 0.5
-# Links and databases blink. Only a longer gap is worth a message.
+# Links and databases drop out for moments. Only a longer gap is worth a message.
 GRACE_SECONDS = 15
 # A provider that throttles off and on is one incident: after the first recovery, wait this long for calm.
 CALM_SECONDS = 300
@@ -38,7 +37,7 @@ class Alerts:
     def __init__(self, database: Database, gate: Gate, pumps: Mapping[str, Pump], settings: Settings) -> None:
         self._database = database
         self._gate = gate
-        self._pumps = [pump for name, pump in pumps.items() if name != TERMINAL]
+        self._pumps = [pump for pump in pumps.values() if pump.link.gateway.traits.remote]
         self._admins = admin_ids(settings)
         self._fallback = settings.rate_limits.fallback_enabled
         self._down: dict[str, bool] = {}  # what the alerts table is known to say
@@ -121,7 +120,7 @@ class Alerts:
             return False
         for admin in self._admins:
             await enqueue(connection, self._best_pump(avoid).link.instance, admin, text, Priority.CRITICAL)
-        log.warning(f"Alert: {text}", admins=len(self._admins))
+        log.warning("Alert.", subject=subject, text=text, admins=len(self._admins))
         return True
 
     def _best_pump(self, avoid: Pump | None = None) -> Pump:

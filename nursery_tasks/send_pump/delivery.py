@@ -2,6 +2,7 @@
 
 import random
 from enum import StrEnum
+from functools import partial
 
 from attrs import frozen
 
@@ -55,7 +56,8 @@ class Settlement:
     due_in: float = 0
     refund: bool = False  # the try does not count
     gateway_id: str | None = None
-    held: bool = False  # it steps out of its chat's line until the person writes, or ``HOLD_SECONDS`` are up
+    held: bool = False  # it is passed over until the person writes, or ``HOLD_SECONDS`` are up
+    fault: Fault | None = None
 
 
 @frozen
@@ -71,25 +73,23 @@ def after_fault(
     fault: Fault, reason: str, tries: int, limits: RateLimits, rng: random.Random, *, holdable: bool = False
 ) -> Settlement:
     """What becomes of a message whose try number *tries* failed. Only a stored file is *holdable*."""
+    becomes = partial(Settlement, error=reason, fault=fault)
     if fault is Fault.WINDOW_CLOSED:
-        if holdable:
-            return Settlement(State.WAITING, reason, refund=True, held=True)
-        return Settlement(State.FAILED, reason)
+        return becomes(State.WAITING, refund=True, held=True) if holdable else becomes(State.FAILED)
     if fault is Fault.CHAT_THROTTLED:
         # The chat's later messages wait behind this one. Tries count only until the pause is at its
         # longest: an allowance that was overdrawn takes minutes to refill, which is no message's fault.
         pause = _CHAT_PAUSES[min(max(tries, 1), len(_CHAT_PAUSES)) - 1]
-        return Settlement(State.WAITING, reason, pause, refund=tries >= len(_CHAT_PAUSES))
+        return becomes(State.WAITING, due_in=pause, refund=tries >= len(_CHAT_PAUSES))
     if fault is Fault.UNKNOWN:
-        return Settlement(State.UNSURE, reason, min(_FIRST_CHECK_SECONDS, limits.initial_backoff))
+        return becomes(State.UNSURE, due_in=min(_FIRST_CHECK_SECONDS, limits.initial_backoff))
     if fault is Fault.OFFLINE:
-        return Settlement(State.WAITING, reason, limits.initial_backoff, refund=True)
+        return becomes(State.WAITING, due_in=limits.initial_backoff, refund=True)
     if fault in (Fault.PERMANENT, Fault.RESTRICTED) or tries > limits.max_retries:
-        return Settlement(State.FAILED, reason)
+        return becomes(State.FAILED)
     # Throttling pauses the whole instance, so the message needs no delay of its own.
-    return Settlement(
-        State.WAITING, reason, 0 if fault is Fault.THROTTLED else backoff_of(limits).delay(tries, rng)
-    )
+    delay = 0 if fault is Fault.THROTTLED else backoff_of(limits).delay(tries, rng)
+    return becomes(State.WAITING, due_in=delay)
 
 
 def after_check(

@@ -58,9 +58,7 @@ async def serve_fallback_socket(state_directory: Path, pumps: Mapping[str, Pump]
                 await listening.bind(address)
                 await trio.Path(address).chmod(0o600)
         except OSError as error:
-            log.warning(
-                f"`leadline send` has no fallback: cannot listen in {state_directory}: {error.strerror}"
-            )
+            log.warning("`leadline send` has no fallback.", folder=str(state_directory), error=error.strerror)
             await trio.sleep_forever()
         listening.listen()
         await trio.serve_listeners(answer, [trio.SocketListener(listening)])

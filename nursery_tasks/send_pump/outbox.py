@@ -124,6 +124,7 @@ class StoredOutbox:
             settlement.refund,
             settlement.gateway_id,
             HOLD_SECONDS if settlement.held else None,
+            settlement.fault,
         )
 
     async def confirm(self, ack: Ack) -> None:

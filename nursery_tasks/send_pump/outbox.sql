@@ -62,6 +62,7 @@ UPDATE leadline.outbox
 SET state = $5,
     text = CASE WHEN confidential AND $5 NOT IN ('waiting', 'unsure') THEN '' ELSE text END,
     error = CASE WHEN $5 <> 'sent' THEN coalesce($6, error) END,
+    fault = CASE WHEN $5 <> 'sent' THEN coalesce($11, fault) END,
     due_at = now() + make_interval(secs => $7),
     tries = tries - $8::boolean::integer,
     tried_at = CASE WHEN $4 = 'sending' THEN now() ELSE tried_at END,
@@ -76,7 +77,7 @@ WHERE message_id = $1 AND (
 
 -- name: confirm
 UPDATE leadline.outbox
-SET state = 'sent', error = NULL, held = false, text = CASE WHEN confidential THEN '' ELSE text END,
+SET state = 'sent', error = NULL, fault = NULL, held = false, text = CASE WHEN confidential THEN '' ELSE text END,
     delivered_at = coalesce(delivered_at, CASE WHEN $3 THEN now() END)
 WHERE instance = $1 AND (message_id = $2 OR gateway_id = $2) AND tried_at IS NOT NULL
   AND (state <> 'failed' OR $3);
@@ -93,7 +94,7 @@ UPDATE leadline.instances SET pace = $2, pace_saved_at = clock_timestamp() WHERE
 -- name: recover
 -- What the last owner was sending when it stopped may or may not have gone out.
 WITH doubted AS (
-    UPDATE leadline.outbox SET state = 'unsure', error = 'interrupted while sending', due_at = now()
+    UPDATE leadline.outbox SET state = 'unsure', error = 'interrupted while sending', fault = 'unknown', due_at = now()
     WHERE instance = $1 AND state = 'sending'
 )
 INSERT INTO leadline.instances (name) VALUES ($1)

@@ -23,7 +23,7 @@ from nursery_tasks.send_pump.outbox import Outbox
 from nursery_tasks.send_pump.outboxes import Outboxes
 from nursery_tasks.send_pump.pacing import Kind, Pace, Priority, choose
 from nursery_tasks.send_pump.statistics import queue_name
-from nursery_tasks.send_pump.transient_calls import Call, TransientCall, TransientCalls
+from nursery_tasks.send_pump.transient_calls import Ask, TransientCall, TransientCalls
 from nursery_tasks.whatsapp.gateway import Ack, Fault, GatewayError, Outbound
 from nursery_tasks.whatsapp.link import Link
 
@@ -32,7 +32,7 @@ log = structlog.get_logger()
 _DATABASE_RECHECK_SECONDS = 1
 _START_SECONDS = 2  # how far the socket may be ahead of its pump
 # The messages behind a call wait for it, so it gets far less time than a send.
-_ERRAND_SECONDS = 10
+_CALL_SECONDS = 10
 _RECENT_ACKS = 100
 
 
@@ -90,15 +90,14 @@ class Pump:
             elif tried := await patiently(outbox.find_undelivered, ack):
                 with trio.move_on_after(_START_SECONDS):
                     await self.wait_running()
-                self._note(ack.fault, ack.reason)
+                self._note_fault(ack.fault, ack.reason)
                 settlement = after_fault(
                     ack.fault, ack.reason, tried.tries, self._limits, self._rng, holdable=tried.holdable
                 )
                 # Whatever state it was found in: the send itself may have ended since.
                 await patiently(outbox.settle, tried.id, State.SENT, settlement, self._outboxes.pace)
-                log.warning(
-                    f"WhatsApp refused a message: {ack.reason}", message_id=tried.id, state=_name(settlement)
-                )
+                state = _name(settlement)
+                log.warning("WhatsApp refused a message.", error=ack.reason, message_id=tried.id, state=state)
         self._wakeup.ring()
 
     async def wait_running(self) -> None:
@@ -167,7 +166,7 @@ class Pump:
         return 0
 
     async def _send(self, outbox: Outbox, entry: Entry) -> None:
-        self._announce(Kind.MESSAGE, entry.chat)
+        self._mark_begun(Kind.MESSAGE, entry.chat)
         if (message := await self._outboxes.begin(outbox, entry)) is None:
             return
         self._transient_calls.drop(Kind.PRESENCE, entry.chat)
@@ -175,7 +174,7 @@ class Pump:
             settlement = Settlement(State.SENT, gateway_id=await self.link.gateway.send(message))
             self._outboxes.pace = self._outboxes.pace.after_success(trio.current_time())
         except GatewayError as error:
-            self._note(error.fault, str(error))
+            self._note_fault(error.fault, str(error))
             holdable = message.document is not None and outbox is not self.fallback
             settlement = after_fault(
                 error.fault, str(error), entry.tries + 1, self._limits, self._rng, holdable=holdable
@@ -186,49 +185,49 @@ class Pump:
         await self._settle(outbox, entry, State.SENDING, settlement)
         if settlement.gateway_id != message.id and outbox is not self.fallback:
             # An ack that overtook the reply named an id of the gateway's own, which is stored only now.
-            with trio.move_on_after(_ERRAND_SECONDS):
+            with trio.move_on_after(_CALL_SECONDS):
                 for ack in [ack for ack in self._recent_acks if ack.id == settlement.gateway_id]:
                     await self.acknowledge(ack)
 
     async def _check(self, outbox: Outbox, entry: Entry) -> None:
         if (message := await outbox.content(entry)) is None:
             return
-        await outbox.save_pace(self._announce(Kind.METADATA, entry.chat))
+        await outbox.save_pace(self._mark_begun(Kind.METADATA, entry.chat))
         try:
-            with trio.fail_after(_ERRAND_SECONDS):
+            with trio.fail_after(_CALL_SECONDS):
                 found = await self.link.gateway.was_sent(message)
             settlement = after_check(entry, found, trio.current_time(), self._in_doubt_for, self._limits)
         except (GatewayError, trio.TooSlowError) as error:
             fault = error.fault if isinstance(error, GatewayError) else Fault.UNKNOWN
-            self._note(fault, str(error))
+            self._note_fault(fault, str(error))
             settlement = after_check(entry, None, trio.current_time(), self._in_doubt_for, self._limits)
             if fault in (Fault.OFFLINE, Fault.THROTTLED) and trio.current_time() < entry.expires_at:
                 settlement = Settlement(State.UNSURE, due_in=self._limits.initial_backoff)
         self._count(Kind.METADATA, entry.chat)
         await self._settle(outbox, entry, entry.state, settlement)
 
-    async def _make_transient_call(self, transient: TransientCall) -> None:
-        await self._outboxes.stored.save_pace(self._announce(transient.kind, transient.chat))
+    async def _make_transient_call(self, call: TransientCall) -> None:
+        await self._outboxes.stored.save_pace(self._mark_begun(call.kind, call.chat))
         throttled = False
         try:
-            with trio.move_on_after(_ERRAND_SECONDS):
-                self._transient_calls.answer(transient, await transient.call(transient.chat))
+            with trio.move_on_after(_CALL_SECONDS):
+                self._transient_calls.answer(call, await call.ask(call.chat))
         except GatewayError as error:
-            self._note(error.fault, str(error))
+            self._note_fault(error.fault, str(error))
             throttled = error.fault is Fault.THROTTLED
-            log.debug(f"A {transient.kind} call failed: {error}")
+            log.debug("A transient call failed.", kind=call.kind, error=str(error))
         if not throttled:
-            self._transient_calls.drop(transient.kind, transient.chat)
-        self._count(transient.kind, transient.chat)
+            self._transient_calls.drop(call.kind, call.chat)
+        self._count(call.kind, call.chat)
         await self._outboxes.save_pace()
 
-    async def _look_up(self, key: str, call: Call) -> str | None:
-        transient = self._transient_calls.add(Kind.METADATA, key, call)
+    async def _look_up(self, key: str, ask: Ask) -> str | None:
+        call = self._transient_calls.add(Kind.METADATA, key, ask)
         self._wakeup.ring()
-        await transient.done.wait()
-        return transient.answer
+        await call.done.wait()
+        return call.answer
 
-    def _announce(self, kind: Kind, chat: str) -> Pace:
+    def _mark_begun(self, kind: Kind, chat: str) -> Pace:
         """Stored before each call, so that a crash in the middle of one cannot lose count of it."""
         self._outboxes.pace = evolve(self._outboxes.pace, unfinished=(kind, chat))
         return self._outboxes.pace
@@ -237,29 +236,31 @@ class Pump:
         now = trio.current_time()
         self._outboxes.pace = self._outboxes.pace.after_call(kind, chat, now, self._limits, self._rng)
 
-    def _note(self, fault: Fault, reason: str) -> None:
+    def _note_fault(self, fault: Fault, reason: str) -> None:
         if fault is Fault.RESTRICTED:
             self.restriction = reason
         elif fault is Fault.THROTTLED:
             metrics.THROTTLES.labels(self.link.instance).inc()
             now = trio.current_time()
             self._outboxes.pace = self._outboxes.pace.after_throttling(now, self._limits, self._rng)
+            pace = self._outboxes.pace
             log.warning(
-                f"WhatsApp is throttling; pausing for {self._outboxes.pace.paused_until - now:.0f} s.",
-                hit=self._outboxes.pace.hits,
+                "WhatsApp is throttling.", pause_seconds=round(pace.paused_until - now), hit=pace.hits
             )
 
     async def _settle(self, outbox: Outbox, entry: Entry, expected: State, settlement: Settlement) -> None:
         await self._outboxes.settle(outbox, entry, expected, settlement)
         if settlement.state is not expected:
             metrics.MESSAGES.labels(self.link.instance, settlement.state).inc()
-            (log.info if settlement.state is State.SENT else log.warning)(
-                f"Message {_name(settlement)}" + (f": {settlement.error}" if settlement.error else "."),
-                queue=self.name,
-                chat=entry.chat,
-                message_id=entry.id,
-                send_priority=entry.priority.name,
+            about = log.bind(
+                queue=self.name, chat=entry.chat, message_id=entry.id, send_priority=entry.priority.name
             )
+            if settlement.state is State.SENT:
+                about.info("Message sent.")
+            else:
+                about.warning(
+                    "Message not sent, or in doubt.", state=_name(settlement), error=settlement.error
+                )
 
 
 def _name(settlement: Settlement) -> str:

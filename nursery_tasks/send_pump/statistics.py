@@ -59,5 +59,5 @@ async def log_statistics(database: Database, instances: Sequence[str]) -> None:
         for instance in instances:
             if (queue := await patiently(get_queue_stats, database, instance)) != logged.get(instance):
                 logged[instance] = queue
-                log.debug(f"Queue {queue_name(instance)}", instance=instance, **asdict(queue))
+                log.debug("Queue statistics.", queue=queue_name(instance), instance=instance, **asdict(queue))
         await trio.sleep(_LOG_EVERY_SECONDS)

@@ -1,4 +1,4 @@
-"""The pump's small jobs: typing indicators and look-ups. Worthless after a restart, so not stored."""
+"""Typing indicators and look-ups. Worthless after a restart, so not stored."""
 
 from collections.abc import Awaitable, Callable
 
@@ -12,14 +12,14 @@ _MAX_CACHED = 10_000
 _LIFE_SECONDS = {Kind.PRESENCE: 10, Kind.METADATA: 120}
 _CACHE_SECONDS = 3600
 
-Call = Callable[[str], Awaitable[str | None]]
+Ask = Callable[[str], Awaitable[str | None]]
 
 
 @define(eq=False)
 class TransientCall:
     kind: Kind
     chat: str  # who is typed to, or what is looked up
-    call: Call
+    ask: Ask
     queued_at: float
     done: trio.Event = field(factory=trio.Event)
     answer: str | None = None
@@ -38,37 +38,37 @@ class TransientCalls:
         self._pending: dict[tuple[Kind, str], TransientCall] = {}
         self._answers: dict[str, tuple[float, str | None]] = {}
 
-    def add(self, kind: Kind, chat: str, call: Call) -> TransientCall:
+    def add(self, kind: Kind, chat: str, ask: Ask) -> TransientCall:
         """Callers who ask the same thing share one call. It may be done already: cached, or refused."""
         now = trio.current_time()
         if pending := self._pending.get((kind, chat)):
             return pending
-        transient = TransientCall(kind, chat, call, now)
+        call = TransientCall(kind, chat, ask, now)
         if kind is Kind.METADATA and (cached := self._answers.get(chat)) and now < cached[0]:
-            transient.answer = cached[1]
-            transient.done.set()
+            call.answer = cached[1]
+            call.done.set()
         elif len(self.pending()) >= _MAX_PENDING:
-            transient.done.set()
+            call.done.set()
         else:
-            self._pending[kind, chat] = transient
-        return transient
+            self._pending[kind, chat] = call
+        return call
 
     def pending(self) -> list[TransientCall]:
         now = trio.current_time()
-        for transient in list(self._pending.values()):
-            if now - transient.queued_at > _LIFE_SECONDS[transient.kind]:
-                self.drop(transient.kind, transient.chat)
+        for call in list(self._pending.values()):
+            if now - call.queued_at > _LIFE_SECONDS[call.kind]:
+                self.drop(call.kind, call.chat)
         return list(self._pending.values())
 
-    def answer(self, transient: TransientCall, answer: str | None) -> None:
-        transient.answer = answer
-        if transient.kind is Kind.METADATA:
-            self._answers.pop(transient.chat, None)
-            self._answers[transient.chat] = (trio.current_time() + _CACHE_SECONDS, answer)
+    def answer(self, call: TransientCall, answer: str | None) -> None:
+        call.answer = answer
+        if call.kind is Kind.METADATA:
+            self._answers.pop(call.chat, None)
+            self._answers[call.chat] = (trio.current_time() + _CACHE_SECONDS, answer)
             if len(self._answers) > _MAX_CACHED:
                 del self._answers[next(iter(self._answers))]
-        self.drop(transient.kind, transient.chat)
+        self.drop(call.kind, call.chat)
 
     def drop(self, kind: Kind, chat: str) -> None:
-        if transient := self._pending.pop((kind, chat), None):
-            transient.done.set()
+        if call := self._pending.pop((kind, chat), None):
+            call.done.set()

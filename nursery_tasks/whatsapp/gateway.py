@@ -3,9 +3,9 @@
 Ids here are canonical (see ``ids``). A gateway only translates: it never retries, paces or stores.
 """
 
+from abc import abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable
 from enum import StrEnum
-from typing import Protocol, runtime_checkable
 
 from attrs import frozen
 
@@ -99,34 +99,50 @@ class Outbound:
     document: Document | None = None
 
 
-class Gateway(Protocol):
-    """One instance's link to WhatsApp. Every method fails with ``GatewayError`` alone."""
+@frozen
+class Traits:
+    paced: bool = True
+    leased: bool = True  # only the daemon that holds the chat side's lease may run it
+    remote: bool = True  # it reaches phones, and may still be sending after we stopped waiting
+    open_access: bool = False  # whoever writes on it needs no access code
+    max_caption: int = MAX_TEXT
 
+
+class Gateway:
+    """One instance's link to WhatsApp. Its calls fail with ``GatewayError`` alone."""
+
+    traits = Traits()
+
+    @abstractmethod
     async def listen(self, emit: Emit) -> None:
         """Hold one connection and emit its events, a ``LinkChange`` among the first, until it fails."""
 
-    def history(self, since: float) -> AsyncIterator[Inbound]:
-        """Other people's messages since a Unix time, oldest first. Repeats of live ones are expected."""
-
+    @abstractmethod
     async def send(self, message: Outbound) -> str:
         """Send once, and return the id that acks will carry."""
 
-    async def was_sent(self, message: Outbound) -> bool | None:
-        """Whether the gateway's history holds *message*; None when its history cannot tell."""
-
-    async def show_typing(self, chat: str) -> None: ...
-
-    async def phone_id(self, lid: str) -> str | None:
-        """The phone id behind a LID, when WhatsApp reveals it."""
-
-    async def group_name(self, chat: str) -> str | None: ...
-
-    async def aclose(self) -> None: ...
-
-
-@runtime_checkable
-class Spooling(Protocol):
-    """A gateway that repeats each inbound message on every connection, until it is confirmed."""
+    async def history(self, since: float) -> AsyncIterator[Inbound]:
+        """Other people's messages since a Unix time, oldest first. Repeats of live ones are expected."""
+        for message in list[Inbound]():
+            yield message
 
     async def confirm(self, message: Inbound) -> None:
         """Called once *message* is in the database, or is not wanted there."""
+
+    async def was_sent(self, message: Outbound) -> bool | None:
+        """Whether the gateway's history holds *message*; None when its history cannot tell."""
+        return None
+
+    async def show_typing(self, chat: str) -> None:
+        """Show that a reply is being written."""
+
+    async def phone_id(self, lid: str) -> str | None:
+        """The phone id behind a LID, when WhatsApp reveals it."""
+        return None
+
+    async def group_name(self, chat: str) -> str | None:
+        """None when WhatsApp does not say."""
+        return None
+
+    async def aclose(self) -> None:
+        """Close whatever outlives a call."""

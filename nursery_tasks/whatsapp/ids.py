@@ -7,16 +7,10 @@ their country: ``US.digits@lid``.
 import re
 import secrets
 
-from nursery_tasks.runtime.text import fold
+from config.whatsapp_ids import canonical, from_typed, is_group
 
-_PERSON = re.compile(r"([0-9]{1,20})(?:[._][0-9]{1,3})?(?::[0-9]{1,5})?@(c\.us|s\.whatsapp\.net|lid)")
-_CLOUD_USER = re.compile(r"([A-Za-z]{2})\.([0-9A-Za-z]{1,128})@lid")
-_GROUP = re.compile(r"[0-9]{1,30}(?:-[0-9]{1,20})?@g\.us")
-# Numbers copied from a phone carry typographic dashes and invisible direction marks.
-_DECORATION = re.compile(r"[\s()./\-\u2010-\u2015\u200e\u200f\u202a-\u202e\u2066-\u2069]")
-_INTERNATIONAL = re.compile(r"(?:\+|00|011)?([1-9][0-9]{6,14})")
-# "(555) 555-0101" lacks its country code. Read as +55 it would name a stranger, perhaps as an admin.
-_NORTH_AMERICAN = re.compile(r"\(?[2-9]\d\d(?:\) ?|[ .-])\d{3}[ .-]\d{4}")
+__all__ = ["canonical", "from_typed", "is_group", "is_lid", "masked", "new_message_id", "phone_of"]
+
 _PRIVATE = re.compile(
     r"""
       (?P<date> \d{4}-\d\d-\d\d (?!\d) )
@@ -32,20 +26,6 @@ _SHOWN_DIGITS = 4
 _CLOUD_MESSAGE = re.compile(r"\bwamid\.[\w+/=-]+(?=[\w+/=-]{12})")
 
 
-def canonical(raw: str) -> str | None:
-    """*raw* in our spelling; None for stories, broadcasts, channels and kinds that we do not know."""
-    if user := _CLOUD_USER.fullmatch(raw.strip()):
-        return f"{user[1].upper()}.{user[2]}@lid"
-    raw = raw.strip().lower()
-    if person := _PERSON.fullmatch(raw):
-        return f"{person[1]}@{'lid' if person[2] == 'lid' else 'c.us'}"
-    return raw if _GROUP.fullmatch(raw) else None
-
-
-def is_group(id: str) -> bool:
-    return id.endswith("@g.us")
-
-
 def is_lid(id: str) -> bool:
     return id.endswith("@lid")
 
@@ -53,18 +33,6 @@ def is_lid(id: str) -> bool:
 def phone_of(id: str) -> str | None:
     """The digits of a phone id, country code first and without a plus."""
     return id.removesuffix("@c.us") if id.endswith("@c.us") else None
-
-
-def from_typed(text: str) -> str | None:
-    """The id for a gateway id or a phone number however typed. The number needs its country code."""
-    text = fold(text).strip()
-    if "@" in text:
-        return canonical(text.removeprefix("+"))
-    if _NORTH_AMERICAN.fullmatch(text):
-        return None
-    # "+44 (0)20 ..." shows a trunk prefix that is not dialled from abroad.
-    number = _INTERNATIONAL.fullmatch(_DECORATION.sub("", text.replace("(0)", "")))
-    return f"{number[1]}@c.us" if number else None
 
 
 def new_message_id() -> str:

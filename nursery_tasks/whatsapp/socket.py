@@ -27,7 +27,6 @@ from nursery_tasks.whatsapp.gateway import (
     LinkChange,
     LinkState,
     Skipped,
-    Spooling,
 )
 from nursery_tasks.whatsapp.ids import is_group
 from nursery_tasks.whatsapp.link import Link
@@ -83,7 +82,7 @@ class Socket:
                 if not self._link.change(event.state, event.detail):
                     return
                 report = log.info if self._link.working else log.warning
-                report(f"WhatsApp instance {self._link.instance}: {event.state} {event.detail}".strip())
+                report("The WhatsApp link changed.", state=event.state, detail=event.detail)
             else:
                 self._link.last_event_at = time.time()
             if isinstance(event, Inbound) and not is_group(event.chat):
@@ -114,9 +113,8 @@ class Socket:
                 event = await events.receive()
             if isinstance(event, Inbound):
                 await self._store(event)
-                if isinstance(self._link.gateway, Spooling):
-                    with suppress(GatewayError):  # It comes again, as a repeat.
-                        await self._link.gateway.confirm(event)
+                with suppress(GatewayError):  # It comes again, as a repeat.
+                    await self._link.gateway.confirm(event)
             elif isinstance(event, Ack):
                 await self._on_ack(event)
             else:
@@ -145,7 +143,9 @@ class Socket:
         except (GatewayError, trio.TooSlowError) as error:
             if not self._history_failing:
                 why = str(error) or "Timeout"
-                log.warning(f"Cannot read the gateway's history, so messages sent during a gap wait: {why}")
+                log.warning(
+                    "Cannot read the gateway's history, so messages sent during a gap wait.", error=why
+                )
             self._history_failing = True
             return
         ids = [message.id for message in missed]
@@ -155,7 +155,7 @@ class Socket:
         known = {row["message_id"] for row in rows}
         stored = [await self._store(message) for message in missed if message.id not in known]
         if any(stored):
-            log.info(f"Caught up on {sum(stored)} messages from the gateway's history.")
+            log.info("Caught up from the gateway's history.", messages=sum(stored))
         self._complete_until, self._history_failing = began, False
 
     async def _read_history(self, since: float) -> list[Inbound]:
@@ -184,7 +184,5 @@ class Socket:
 
     def _skip(self, reason: str) -> None:
         self._link.skipped[reason] += 1
-        expected = reason in ("own", "repeat", "broadcast")
-        (log.debug if expected else log.info)(
-            f"Skipped a WhatsApp event: {reason}", reason=reason, so_far=self._link.skipped[reason]
-        )
+        report = log.debug if reason in ("own", "repeat", "broadcast") else log.info
+        report("Skipped a WhatsApp event.", reason=reason, so_far=self._link.skipped[reason])

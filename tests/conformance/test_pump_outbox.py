@@ -143,7 +143,11 @@ async def test_accepted_and_delivered_are_told_apart_and_a_late_refusal_is_recor
         await chat.wait_for("SELECT true FROM leadline.outbox WHERE state = 'failed'")
     counts = await get_queue_stats(chat.database, "default")
     assert (counts.completed, counts.delivered, counts.failed) == (2, 1, 1)
-    verbose = next(entry for entry in logs if entry["event"] == "Queue baileys:default")
+    verbose = next(
+        entry
+        for entry in logs
+        if (entry["event"], entry.get("queue")) == ("Queue statistics.", "baileys:default")
+    )
     assert verbose["level"] == "debug"
     assert {"waiting", "active", "completed", "failed", "delayed"} <= verbose.keys()
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from config import values
 from nursery_tasks.whatsapp.ids import (
     canonical,
     from_typed,
@@ -113,3 +114,24 @@ def test_masked_leaves_other_numbers(text):
 )
 def test_no_id_survives_masking(digits, suffix, before):
     assert digits not in masked(f"{before} {digits}{suffix} x")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "+1 555 555 0101",
+        "011 1 555 555 0101",
+        "\u202a+1 555\u2013555\u20130101\u202c",
+        "+1/555/5550101",
+        "+\u0661 555 555 0101",
+        "15555550101:7@S.WhatsApp.net",
+    ],
+)
+def test_admins_are_read_as_every_other_typed_number_is(typed):
+    assert values.admins(typed) == (from_typed(typed),) == ("15555550101@c.us",)
+
+
+@pytest.mark.parametrize("typed", ["(555) 555-0101", "1+5555550101", "120363000000000001@g.us", "ana"])
+def test_an_admin_who_could_never_be_recognised_is_refused(typed):
+    with pytest.raises(ValueError, match="country code"):
+        values.admins(f"+1 555 555 0199, {typed}")

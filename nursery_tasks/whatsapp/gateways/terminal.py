@@ -1,18 +1,30 @@
 """The terminal as a gateway: typed lines come in, replies are shown, and files land in a folder."""
 
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
 import trio
 
 from nursery_tasks.files.document import Document
-from nursery_tasks.whatsapp.gateway import Emit, Fault, GatewayError, Inbound, LinkChange, LinkState, Outbound
+from nursery_tasks.whatsapp.gateway import (
+    Emit,
+    Fault,
+    Gateway,
+    GatewayError,
+    Inbound,
+    LinkChange,
+    LinkState,
+    Outbound,
+    Traits,
+)
 from nursery_tasks.whatsapp.ids import new_message_id
 
 
-class Terminal:
+class Terminal(Gateway):
+    traits = Traits(paced=False, leased=False, remote=False, open_access=True)
+
     def __init__(self, folder: Path, show: Callable[[Outbound, Path | None], None]) -> None:
         self._folder = folder
         self._show = show
@@ -29,27 +41,10 @@ class Terminal:
         async for message in self._lines:
             await emit(message)
 
-    async def history(self, since: float) -> AsyncIterator[Inbound]:
-        nothing: tuple[Inbound, ...] = ()
-        for message in nothing:
-            yield message
-
     async def send(self, message: Outbound) -> str:
         saved = await trio.to_thread.run_sync(self._save, message.document) if message.document else None
         self._show(message, saved)
         return message.id
-
-    async def was_sent(self, message: Outbound) -> bool | None:
-        return None
-
-    async def show_typing(self, chat: str) -> None:
-        """A terminal has no such indicator."""
-
-    async def phone_id(self, lid: str) -> str | None:
-        return None
-
-    async def group_name(self, chat: str) -> str | None:
-        return None
 
     async def aclose(self) -> None:
         await self._typed.aclose()

@@ -16,6 +16,7 @@ from nursery_tasks.whatsapp.gateway import (
     MAX_NAME,
     Emit,
     Fault,
+    Gateway,
     GatewayError,
     Inbound,
     LinkChange,
@@ -51,7 +52,7 @@ _STEPS = {
 }
 
 
-class Waha:
+class Waha(Gateway):
     """One WAHA session.
 
     *answer_seconds* bounds everything but a send; WAHA takes about 10 s to say that a session is not

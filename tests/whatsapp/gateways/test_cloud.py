@@ -99,7 +99,7 @@ async def test_a_killed_daemon_has_stored_what_it_answered_and_logs_no_secret(bo
         assert (await meta.call("GET", params=query)).text == "7"
         meta.fail_sends(f"echo {meta.key} {meta.app_secret} {meta.verify_token}")
         await meta.say(BEN, "hello")
-        await first.wait_logged("Message failed")
+        await first.wait_logged("Message not sent")
         await meta.go_down()
         await meta.say(ANA, "dentists in 80302")
         await first.kill()

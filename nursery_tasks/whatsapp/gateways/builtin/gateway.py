@@ -12,7 +12,16 @@ import trio
 from nursery_tasks.runtime.payloads import parse_json
 from nursery_tasks.runtime.text import clean, one_line
 from nursery_tasks.whatsapp import ids
-from nursery_tasks.whatsapp.gateway import MAX_NAME, Emit, Fault, GatewayError, Inbound, Outbound, Skipped
+from nursery_tasks.whatsapp.gateway import (
+    MAX_NAME,
+    Emit,
+    Fault,
+    Gateway,
+    GatewayError,
+    Inbound,
+    Outbound,
+    Skipped,
+)
 from nursery_tasks.whatsapp.gateways.baileys import jid
 from nursery_tasks.whatsapp.gateways.builtin import wire
 from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError
@@ -25,7 +34,7 @@ _POLL_SECONDS = 0.1
 _NOT_A_MEMBER = (403, 404)
 
 
-class Builtin:
+class Builtin(Gateway):
     """*start_seconds* is how long a bridge may take to start before that counts as an outage."""
 
     def __init__(
@@ -98,9 +107,6 @@ class Builtin:
     async def group_name(self, chat: str) -> str | None:
         name = await self._call("group_name", _NOT_A_MEMBER, chat=jid(chat))
         return one_line(name or "", MAX_NAME) or None
-
-    async def aclose(self) -> None:
-        """No connection outlives its call."""
 
     async def status(self) -> Any:
         return await self._call("status")

@@ -1,6 +1,6 @@
 """One phone number's calls to the Graph API."""
 
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import Awaitable
 from typing import Any
 
 import structlog
@@ -13,12 +13,14 @@ from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
     Emit,
     Fault,
+    Gateway,
     GatewayError,
     Inbound,
     KeyRejected,
     LinkChange,
     LinkState,
     Outbound,
+    Traits,
 )
 from nursery_tasks.whatsapp.gateways.cloud.errors import NoSuchNumber, read_error
 from nursery_tasks.whatsapp.gateways.cloud.wire import address
@@ -35,8 +37,10 @@ _OUT_OF_USE = ("BANNED", "DELETED", "DISCONNECTED")
 _TEXT_FILES = (".csv", ".tsv", ".json", ".jsonl")
 
 
-class Cloud:
+class Cloud(Gateway):
     """*check_seconds* is long, because Meta counts these calls against an hourly allowance."""
+
+    traits = Traits(max_caption=MAX_CAPTION)
 
     def __init__(
         self,
@@ -79,12 +83,6 @@ class Cloud:
             return LinkChange(LinkState.UNPAIRED, f"Meta says that the number is {status.lower()}")
         return LinkChange(LinkState.WORKING)
 
-    async def history(self, since: float) -> AsyncIterator[Inbound]:
-        """Meta keeps none. It repeats the webhook instead."""
-        nothing: tuple[Inbound, ...] = ()
-        for message in nothing:
-            yield message
-
     async def send(self, message: Outbound) -> str:
         try:
             return await self._send(message)
@@ -92,10 +90,6 @@ class Cloud:
             if isinstance(error, KeyRejected | NoSuchNumber) or isinstance(error.__context__, HttpFailure):
                 self._check_now.ring()  # A link that is down stops the pump and alerts the admins.
             raise
-
-    async def was_sent(self, message: Outbound) -> bool | None:
-        """Only a status can tell."""
-        return None
 
     def note_heard(self, message: Inbound) -> None:
         """Typing can only be shown in answer to a message."""
@@ -108,12 +102,6 @@ class Cloud:
         if heard := self._last_heard.get(chat):
             body = {**_PRODUCT, "status": "read", "message_id": heard, "typing_indicator": {"type": "text"}}
             await self._answer(self._http.request("POST", "/messages", json=body))
-
-    async def phone_id(self, lid: str) -> str | None:
-        return None
-
-    async def group_name(self, chat: str) -> str | None:
-        return None
 
     async def aclose(self) -> None:
         await self._http.aclose()

@@ -17,6 +17,7 @@ from nursery_tasks.whatsapp.gateway import (
     Emit,
     Event,
     Fault,
+    Gateway,
     GatewayError,
     Inbound,
     KeyRejected,
@@ -46,7 +47,7 @@ _TYPING_MS = 1000
 _JOINED_LATE = LinkChange(LinkState.WORKING, "(its events have begun)")
 
 
-class Evolution(Pairing):
+class Evolution(Pairing, Gateway):
     """*answer_seconds* bounds everything but a send."""
 
     def __init__(
