@@ -1,5 +1,6 @@
 """The reader behind its cache, so that a site is not read again for every order that lists it."""
 
+import math
 from datetime import UTC, datetime
 
 import cattrs
@@ -65,12 +66,13 @@ class CachedReader:
         self._reader = Reader(settings)
         self.aclose = self._reader.aclose
 
-    async def read(self, website: str) -> SiteReading:
+    async def read(self, website: str, seconds: float = math.inf) -> SiteReading:
+        """After *seconds* at the site, returns what was found by then, which is not reused."""
         if row := await self._look_up.run(website=website, days=FRESH_DAYS):
             metrics.SITES.labels("cached").inc()
             return SiteReading(cattrs.structure(row["findings"], Findings), row["read_at"])
         try:
-            findings = await self._reader.read(website)
+            findings = await self._reader.read(website, seconds)
         except Exception:
             log.exception("Reading a site crashed.")
             findings = Findings(blank=Blank.UNREACHABLE, detail="the reader crashed", temporary=True)

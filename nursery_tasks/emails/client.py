@@ -6,28 +6,35 @@ finish rather than all running late.
 
 import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from weakref import WeakValueDictionary
 
+import httpx
 import trio
 from attrs import frozen
 
-from nursery_tasks.emails.dialler import Dialler
-from nursery_tasks.emails.failure import Failure
+from nursery_tasks.emails.failure import Failure, NoConnection
 from nursery_tasks.emails.findings import Blank
-from nursery_tasks.emails.urls import Url
-from nursery_tasks.net.http_connection import BrokenReply, HttpConnection, request_head
+from nursery_tasks.net.bodies import decompress, is_compressed, read_up_to
+from nursery_tasks.net.dialler import (
+    BadCertificate,
+    CannotConnect,
+    DialError,
+    Dialler,
+    GuardedConnection,
+    NotPublic,
+)
+from nursery_tasks.net.urls import Url
 
 USER_AGENT = "Leadline/0.1 (reads a business's contact pages; obeys robots.txt)"
 MAX_BYTES = 2 * 2**20
 # Few pages are larger than this while still compressed. Only so many of those are in memory at once.
 _LARGE_BYTES = 2**17
 _LARGE_AT_ONCE = 16
-_HEADERS = [
-    ("User-Agent", USER_AGENT),
-    ("Accept", "text/html,application/xhtml+xml,text/plain;q=0.8,*/*;q=0.1"),
-    ("Accept-Encoding", "gzip"),
-]
+_HEADERS = {
+    "User-Agent": USER_AGENT,
+    "Accept": "text/html,application/xhtml+xml,text/plain;q=0.8,*/*;q=0.1",
+    "Accept-Encoding": "gzip",
+}
 
 
 @frozen
@@ -47,22 +54,14 @@ class Reply:
     cut_short: bool = False  # by the site or the clock, not by our cap
 
     @property
-    def compressed(self) -> bool:
-        return self.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
-
-    @property
     def is_text(self) -> bool:
         return _is_text(self.headers)
 
     def body(self, limit: int = MAX_BYTES) -> bytes:
-        if not self.compressed:
-            return self.raw[:limit]
-        for framing in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):  # gzip or zlib, then bare deflate
-            try:
-                return zlib.decompressobj(framing).decompress(self.raw, limit)
-            except zlib.error:
-                continue
-        raise Failure(Blank.UNREACHABLE, "The reply cannot be decompressed")
+        try:
+            return decompress(self.raw, limit)[0] if is_compressed(self.headers) else self.raw[:limit]
+        except zlib.error:
+            raise Failure(Blank.UNREACHABLE, "The reply cannot be decompressed") from None
 
 
 def _is_text(headers: Mapping[str, str]) -> bool:
@@ -89,10 +88,7 @@ class Client:
         self._patience = commons.limits.waiting
         self._turn: trio.Lock | None = None
         self._holds_large_body = False
-        self._origin = ""
-        self._http: HttpConnection | None = None
-        self._head: tuple[int, dict[str, str]] | None = None
-        self._body = bytearray()
+        self._connection = GuardedConnection(commons.dialler)
 
     async def wait_turn(self, url: Url) -> None:
         self._drop_large_body()
@@ -113,53 +109,59 @@ class Client:
     async def get(self, url: Url, *, any_type: bool = False) -> Reply:
         """Any status is a reply. A body that is no text is left unread, unless *any_type*."""
         await self.wait_turn(url)
-        self._head, self._body = None, bytearray()
-        problem = "Timed out"
+        status, headers, body, problem = 0, {}, bytearray(), "Timed out"
         with trio.move_on_at(min(self._deadline, trio.current_time() + self._commons.limits.request)):
             try:
-                await self._exchange(url, any_type)
+                response = await self._send(url)
+                status, headers = response.status_code, dict(response.headers.multi_items())
+                if any_type or _is_text(headers):
+                    await self._read(response, body)
+                await response.aclose()
                 problem = ""
-            except (BrokenReply, OSError):
+            except httpx.TransportError:
                 problem = "The reply is broken"
-        if problem or not (self._http and self._http.reusable):
-            await self._hang_up()
-        raw, self._body = bytes(self._body), bytearray()
-        if self._head is None:
+            except DialError as error:
+                raise _failure(error) from None
+        if problem:
+            await self._connection.aclose()
+        if not status:
             raise Failure(Blank.UNREACHABLE, problem, temporary=True)
-        return Reply(*self._head, raw, cut_short=bool(problem))
+        return Reply(status, headers, bytes(body), cut_short=bool(problem))
 
     async def aclose(self) -> None:
         self._drop_large_body()
         try:
-            await self._hang_up()
+            await self._connection.aclose()
         finally:
             if self._turn:
                 self._turn.release()
                 self._turn = None
 
-    async def _exchange(self, url: Url, any_type: bool) -> None:
-        request = request_head("GET", url.target, [("Host", url.authority), *_HEADERS])
-        if self._http and self._origin == url.origin:
-            with suppress(BrokenReply):  # The server may have closed the idle connection.
-                self._head = await self._http.ask(request)
-        if not (self._http and self._head):
-            await self._hang_up()
-            self._http, self._origin = HttpConnection(await self._commons.dialler.dial(url)), url.origin
-            self._head = await self._http.ask(request)
-        if not (any_type or _is_text(self._head[1])):
-            return
-        while len(self._body) < MAX_BYTES and (piece := await self._http.receive_some()):
-            self._body += piece
-            if len(self._body) > _LARGE_BYTES and not self._holds_large_body:
-                await self._commons.large_bodies.acquire()
-                self._holds_large_body = True
+    async def _send(self, url: Url) -> httpx.Response:
+        if self._connection.origin == url.origin:
+            try:
+                return await self._connection.send("GET", url, _HEADERS)
+            except httpx.TransportError:  # The server may have closed the idle connection.
+                await self._connection.aclose()
+        return await self._connection.send("GET", url, _HEADERS)
+
+    async def _read(self, response: httpx.Response, body: bytearray) -> None:
+        pieces = response.aiter_raw()
+        await read_up_to(_LARGE_BYTES, pieces, body)
+        if len(body) >= _LARGE_BYTES:
+            await self._commons.large_bodies.acquire()
+            self._holds_large_body = True
+            await read_up_to(MAX_BYTES, pieces, body)
 
     def _drop_large_body(self) -> None:
         if self._holds_large_body:
             self._holds_large_body = False
             self._commons.large_bodies.release()
 
-    async def _hang_up(self) -> None:
-        http, self._http = self._http, None
-        if http:
-            await http.aclose()
+
+def _failure(error: DialError) -> Failure:
+    if isinstance(error, CannotConnect):
+        return NoConnection(str(error), temporary=not isinstance(error, BadCertificate))
+    if isinstance(error, NotPublic):
+        return Failure(Blank.NOT_PUBLIC, str(error))
+    return Failure(Blank.UNREACHABLE, str(error), temporary=True)

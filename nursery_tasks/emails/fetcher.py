@@ -14,7 +14,8 @@ from nursery_tasks.emails.links import is_listing
 from nursery_tasks.emails.markup import decode
 from nursery_tasks.emails.page import Page, read_page
 from nursery_tasks.emails.parsing import Parser
-from nursery_tasks.emails.urls import Url, parse_url
+from nursery_tasks.net.bodies import is_compressed
+from nursery_tasks.net.urls import Url, parse_url
 
 _MAX_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -117,7 +118,7 @@ def _parse_rules(reply: Reply, pause: Callable[[], None]) -> str:
 
 
 def _is_small(reply: Reply) -> bool:
-    return len(reply.raw) <= _SMALL_BYTES and not reply.compressed
+    return len(reply.raw) <= _SMALL_BYTES and not is_compressed(reply.headers)
 
 
 def _redirect(reply: Reply, url: Url) -> Url:

@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 from urllib.parse import unquote
 
-from nursery_tasks.emails.urls import Url
+from nursery_tasks.net.urls import Url
 from nursery_tasks.places.domains import is_platform
 
 

@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 from nursery_tasks.emails import addresses, cloaks
 from nursery_tasks.emails.links import Kind, is_navigation, is_page, is_way_in, kind_of, social_profile
 from nursery_tasks.emails.markup import SEAM, Markup, parse_markup
-from nursery_tasks.emails.urls import Url, parse_url
+from nursery_tasks.net.urls import Url, parse_url
 from nursery_tasks.places.domains import is_shared_mail, owned_domain
 
 Pause = Callable[[], None]

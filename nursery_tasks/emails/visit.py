@@ -11,7 +11,7 @@ from nursery_tasks.emails.fetcher import Fetcher, Listing, Missing
 from nursery_tasks.emails.findings import Address, Blank, Findings
 from nursery_tasks.emails.links import Kind, is_shortener, root_of, social_profile
 from nursery_tasks.emails.page import Page
-from nursery_tasks.emails.urls import USUAL_PORTS, Url
+from nursery_tasks.net.urls import USUAL_PORTS, Url
 from nursery_tasks.places.domains import owned_domain
 
 _MAX_PAGES = 5

@@ -73,7 +73,7 @@ class SiteWorker:
     async def sweep(self) -> None:
         async def report(rescued: int) -> None:
             if rescued:
-                log.warning(f"Rescued {rescued} sites whose lease had run out.", rescued=rescued)
+                log.warning("Rescued sites whose lease had run out.", rescued=rescued)
                 self._arrived.ring()
 
         await self.jobs.sweep(report)
@@ -116,5 +116,7 @@ class SiteWorker:
         )
         if failed:
             self._arrived.ring()  # The loop may be asleep past this one's next attempt.
-        outcome = reason or f"{len(findings.addresses)} addresses" if stored else "no longer ours"
-        log.info(f"Site {site.id}: {outcome}.", attempt=site.attempt)
+        if stored:
+            log.info("Read a site.", addresses=len(findings.addresses), reason=reason, attempt=site.attempt)
+        else:
+            log.info("Dropped the reading of a site that is no longer ours.", attempt=site.attempt)

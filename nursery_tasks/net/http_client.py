@@ -188,9 +188,12 @@ def _cause(error: BaseException) -> str:
             return "it is cut short or not valid HTTP"
         case zlib.error():
             return "it cannot be decompressed"
-        case BaseExceptionGroup():  # The refusal of each address.
-            return _cause(error.exceptions[0])
-        case OSError(strerror=str(reason)):
-            return reason
+    return getattr(root_cause(error), "strerror", None) or "the connection was cut"
+
+
+def root_cause(error: BaseException) -> BaseException:
+    """The system's error beneath those of httpx, httpcore and Trio, if there is one."""
+    if isinstance(error, BaseExceptionGroup):  # The refusal of each address.
+        return root_cause(error.exceptions[0])
     inner = error.__cause__ or error.__context__
-    return _cause(inner) if inner else "the connection was cut"
+    return root_cause(inner) if inner and not getattr(error, "strerror", None) else error

@@ -133,6 +133,19 @@ async def test_a_slow_site_does_not_hold_back_the_file_and_every_blank_has_a_rea
     ]
 
 
+async def test_an_address_outlives_a_later_page_that_hangs_and_the_site_is_read_again(
+    chat, sites, monkeypatch
+):
+    monkeypatch.setattr("nursery_tasks.orders.search.lead_emails.SITE_SECONDS", 2)
+    home = '<p>Mail: ann@acme.example</p><a href="/impressum">Impressum</a>'
+    url = sites.add("acme.example", {"/": home, "/impressum": [hang, "<p>Mail: info@acme.example</p>"]})
+    chat.provider.answer = lambda params: [business("Acme", website=url)]
+    async with chat.tree(**ON):
+        for person, address in (ANA, "ann@acme.example"), (BO, "info@acme.example"):
+            await result(chat, "dentists in 80302 with emails", person)
+            assert [row["Email"] for row in rows_of(chat.waha.sent[-1].file_bytes)] == [address]
+
+
 async def test_with_emails_searches_on_until_the_count_is_reached_and_sites_are_cached_for_a_month(
     chat, sites
 ):

@@ -9,10 +9,10 @@ import pytest
 import trio
 
 from config.settings import Settings
-from nursery_tasks.emails import dialler
 from nursery_tasks.emails.client import MAX_BYTES, Limits
 from nursery_tasks.emails.findings import Address, Blank
 from nursery_tasks.emails.reader import Reader
+from nursery_tasks.net import dialler
 from tests.fakes.process import LEADLINE, clean_environment
 from tests.fakes.sites import Answer, drip, drop, fake_sites, gzipped, hang, held, redirect, status
 
@@ -129,6 +129,13 @@ async def test_some_listings_need_no_request(sites, url, blank):
         {"/": "<b>a</b> " * 100_000 + INFO},
         {"/": Answer(MENU, close=True), "/contact": INFO},
         {"/": raw(b"HTTP/1.0 200 OK\n\n" + INFO.encode())},
+        {"/": raw(b"HTTP/1.1 302 x\nLocation: /a\nLocation: /a\n\n"), "/a": INFO},
+        {"/": redirect("/é"), "/%C3%A9": INFO},
+        {
+            "/": MENU + '<a href="/team">x</a>',
+            "/contact": status(200, "%PDF", Content_Type="a/b"),
+            "/team": INFO,
+        },
         {"/": INFO, "/robots.txt": status(403)},
         {"/": INFO, "/robots.txt": redirect("/robots.txt")},
         {"/contact": INFO, "/robots.txt": "User-agent: *\nDisallow: /\nAllow: /contact"},
@@ -221,6 +228,49 @@ async def test_https_checks_the_certificate_and_falls_back_to_http(tmp_path, mon
         sites.add(ACME, INFO)
         assert (await reader_of(sites).read(ACME)).best.page == "https://acme.test/"
         assert (await reader_of(sites).read(f"https://www.{ACME}")).best.page == "http://www.acme.test/"
+        # The same address, and a connection that is open, but a certificate for another name.
+        sites.add(ACME, {"/": redirect("https://other.test/")})
+        sites.add("other.test", {"/": INFO})
+        found = await reader_of(sites).read(ACME)
+        assert (found.detail, sites.targets("other.test")) == ("The certificate is not valid", [])
+
+
+async def test_no_cookie_or_login_is_sent(sites):
+    sites.add(ACME, {"/": Answer(MENU, headers={"Set-Cookie": "id=1"}), "/contact": INFO})
+    assert (await reader_of(sites).read("http://me:secret@acme.test/")).best.address == INFO
+    assert {name for request in sites.requests for name in request.headers} == {
+        *("host", "user-agent", "accept", "accept-encoding")
+    }
+
+
+async def test_a_failure_quotes_neither_the_url_nor_the_server(sites):
+    found = await read(sites, {"/": raw(b"secret\r\n\r\n")}, "?key=secret")
+    assert found.detail == "The reply is broken"
+
+
+async def test_a_name_s_next_address_is_tried_when_one_refuses(sites, monkeypatch):
+    url, look_up = sites.add(ACME, INFO), sites.getaddrinfo
+    with trio.socket.socket() as closed:
+        await closed.bind(("127.0.0.1", 0))
+        entries = [(0, 0, 0, "", closed.getsockname())]
+
+        async def answer(*_):
+            return entries
+
+        monkeypatch.setattr(sites, "getaddrinfo", answer)
+        assert (await reader_of(sites).read(url)).detail == "Cannot connect: refused"
+        entries += await look_up(ACME.encode(), 80)
+        assert (await reader_of(sites).read(url)).best.address == INFO
+
+
+async def test_a_head_that_drips_ends_at_the_request_s_deadline(sites):
+    async def endless_head(stream):
+        await stream.send_all(b"HTTP/1.1 200 OK\r\nA: ")
+        while True:
+            await trio.sleep(0.05)
+            await stream.send_all(b"a")
+
+    assert (await read(sites, {"/": endless_head}, request=0.5)).detail == "Timed out"
 
 
 async def test_a_site_that_drips_times_out_and_holds_up_no_other(sites):

@@ -8,7 +8,7 @@ from nursery_tasks.emails.choice import choose
 from nursery_tasks.emails.links import Kind, kind_of
 from nursery_tasks.emails.markup import decode
 from nursery_tasks.emails.page import read_page
-from nursery_tasks.emails.urls import parse_url
+from nursery_tasks.net.urls import parse_url
 
 INFO = "info@acme-dental.com"
 CLOUDFLARE = "5a33343c351a3b39373f773e3f342e3b3674393537"

@@ -24,10 +24,9 @@ async def read_sites(database: Database, reader: CachedReader, order: Order) -> 
     slots, store = trio.Semaphore(_SITES_AT_ONCE), Batched(database, SQL["store"])
 
     async def read(key: str, place: Place) -> None:
-        reading = SiteReading.now(Findings(blank=Blank.NOT_READ if place.website else Blank.NO_WEBSITE))
+        reading = SiteReading.now(Findings(blank=Blank.NO_WEBSITE))
         if place.website:
-            with trio.move_on_after(SITE_SECONDS):
-                reading = await reader.read(place.website)
+            reading = await reader.read(place.website, seconds=SITE_SECONDS)
         stored = cattrs.unstructure(reading.added_to(place))
         await store.run(order_id=order.id, place_key=key, place=stored)
         slots.release()

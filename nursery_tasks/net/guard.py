@@ -1,9 +1,9 @@
-"""Where the reader may connect. Pure. A listing's owner chooses the URL, its redirects and its DNS."""
+"""Where a stranger's URL may lead. Pure. Its owner also chooses its redirects and its DNS."""
 
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from nursery_tasks.emails.urls import USUAL_PORTS, Url
+from nursery_tasks.net.urls import USUAL_PORTS, Url
 
 # Written out, because `is_global` differs between Python's patch releases and passes multicast.
 _NOT_PUBLIC = [

@@ -3,8 +3,8 @@
 import pytest
 
 from config import values
-from nursery_tasks.emails.guard import Guard, is_public
-from nursery_tasks.emails.urls import parse_url
+from nursery_tasks.net.guard import Guard, is_public
+from nursery_tasks.net.urls import parse_url
 
 PUBLIC = "93.184.216.34"
 
