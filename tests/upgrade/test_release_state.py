@@ -44,6 +44,12 @@ async def restored(_postgres, folder, flags=("--resume",)):
         done = await run_command("restore", world.BACKUP, *flags, environment=environment, folder=folder)
         assert done.returncode == 0, done.stderr
         async with world.open_stage(server.url, folder) as stage:
+            # A data folder is too large to commit. The release's is found only under these names.
+            assert (folder / "state/postgres/PG_VERSION").is_file()
+            assert (
+                await stage.database.fetchval("SELECT user || '/' || current_database()")
+                == "leadline/leadline"
+            )
             yield stage
 
 
