@@ -75,7 +75,9 @@ class Daemon:
                 await process.stdout.aclose()
 
     def logged(self, text):
-        return [entry for entry in self.entries if text in entry["event"]]
+        """The entries with *text* in their event, or in the fields that say how a link stands."""
+        names = ("event", "state", "detail")
+        return [entry for entry in self.entries if any(text in str(entry.get(name)) for name in names)]
 
     async def wait_logged(self, text, count=1, seconds=PATIENCE):
         def done():
