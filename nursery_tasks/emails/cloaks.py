@@ -6,12 +6,12 @@ other part of a script is left alone.
 
 import base64
 import codecs
+import html
 import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
 from nursery_tasks.emails import addresses
-from nursery_tasks.emails.markup import unescape
 
 _MAX_SCRIPT = 5000
 _MAX_VALUE = 600
@@ -31,6 +31,12 @@ _SLOT = re.compile(r"\$\{([^{}]*+)\}")
 _TYPO3_LINK = re.compile(r"UnCryptMailto\((?:'|%27)(.{1,300}?)(?:'|%27)")
 _TYPO3_RANGES = ((0x2B, 0x3A), (0x40, 0x5A), (0x61, 0x7A))
 _BOX_KEYS = ("data-user", "data-name", "data-mailbox", "data-account", "data-local")
+_LONG_NUMBER = re.compile(r"&#[0-9]{20}")
+
+
+def unescape(text: str) -> str:
+    # int() raises on a number of thousands of digits.
+    return html.unescape(_LONG_NUMBER.sub(" ", text))
 
 
 def unescape_script(text: str) -> str:

@@ -5,16 +5,15 @@ from functools import partial
 
 import trio
 from attrs import evolve
+from w3lib.encoding import html_to_unicode
 
 from nursery_tasks.emails import robots
 from nursery_tasks.emails.client import MAX_BYTES, Client, Reply
 from nursery_tasks.emails.failure import Failure
 from nursery_tasks.emails.findings import Blank
 from nursery_tasks.emails.links import is_listing
-from nursery_tasks.emails.markup import decode
 from nursery_tasks.emails.page import Page, read_page
 from nursery_tasks.emails.parsing import Parser
-from nursery_tasks.net.bodies import is_compressed
 from nursery_tasks.net.urls import Url, parse_url
 
 _MAX_REDIRECTS = 5
@@ -69,7 +68,7 @@ class Fetcher:
         body = reply.body()
         pause()
         content_type = reply.headers.get("content-type", "")
-        source = decode(body, content_type)
+        source = html_to_unicode(content_type, body, url=str(url))[1]
         is_script = "javascript" in content_type.lower()
         if reply.cut_short or len(body) >= MAX_BYTES:  # The cut may have made acme.co of acme.com.
             source = source[: source.rfind('"' if is_script else "<") + 1]
@@ -82,8 +81,8 @@ class Fetcher:
         rules = self._rules.get(url.origin, trio.current_time())
         if rules is None:
             rules = await self._fetch_rules(client, url)
-        return await self.parser.run(
-            partial(robots.allows, rules, url.target), small=len(rules) <= _SMALL_BYTES
+        return await self.parser.run_unpaused(
+            partial(robots.allows, rules, str(url)), small=len(rules) <= _SMALL_BYTES
         )
 
     async def _fetch_rules(self, client: Client, page: Url) -> str:
@@ -106,19 +105,14 @@ class Fetcher:
             if reply.status < 300:
                 if reply.cut_short:
                     raise Failure(Blank.UNREACHABLE, "robots.txt did not arrive whole", temporary=True)
-                rules = await self.parser.run(partial(_parse_rules, reply), small=_is_small(reply))
+                body = reply.body(robots.MAX_BYTES)
+                rules = await self.parser.run_unpaused(
+                    partial(robots.parse_rules, body), small=len(body) <= _SMALL_BYTES
+                )
             break
         for origin in origins:
             self._rules.put(origin, rules, trio.current_time())
         return rules
-
-
-def _parse_rules(reply: Reply, pause: Callable[[], None]) -> str:
-    return robots.parse_rules(reply.body(robots.MAX_BYTES), pause)
-
-
-def _is_small(reply: Reply) -> bool:
-    return len(reply.raw) <= _SMALL_BYTES and not is_compressed(reply.headers)
 
 
 def _redirect(reply: Reply, url: Url) -> Url:

@@ -1,74 +1,37 @@
-"""HTML to text, links and scripts. Pure.
+"""HTML to text, links and scripts, gathered from lxml's events. Pure. No tree is built."""
 
-No tree is built. A standard tree builder takes quadratic time on deep nesting and turns a few kilobytes of
-unclosed tags into hundreds of megabytes. A few patterns pass over the page instead, a stretch at a time, and
-only the tags that may matter are looked at one by one.
-"""
-
-import codecs
-import html
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import islice, pairwise, repeat
+from collections import Counter
+from collections.abc import Callable, Mapping
+from itertools import pairwise
 
 from attrs import Factory, define
+from lxml import etree
 
 # Stands in the text where an inline tag was. It may be inside a word, or between two that CSS sets apart.
 SEAM = "\x00"
+_BREAK = "\x01"  # between blocks, until the source's own newlines have become spaces
 
 _MAX_LINKS = 1500
 _MAX_NOTES = 500  # of each sort
-_MAX_TAG = 6000
-_STRETCH = 16_000  # between two pauses
-_ATTRIBUTES = r"""[^>=]*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?)?[^>=]*+){0,1000}+"""
-_TAG = re.compile(rf"</?([a-zA-Z][^\s/>]*+|[!?]){_ATTRIBUTES}>?")
-_RAW_OR_NOTED = re.compile(
-    r"<(?=[!stmbfiSTMBFI])(?:!--|(?i:(script|style|textarea|title|meta|base|form|i?frame))(?=[\s/>]))"
-)
-# A link's attributes, and what it holds up to the next link or the end of this one.
-_LINK = re.compile(
-    rf"<[aA](?:rea|REA)?\s({_ATTRIBUTES})>?([^<]{{0,300}}+(?:<(?!/?[aA][\s>]|area|AREA)[^<]{{0,2000}}+){{0,20}}+)"
-)
-# A tag with one of these may hold an address. Each begins with a literal, which is searched for quickly.
-_MARKS = [
-    re.compile(mark)
-    for mark in (
-        r"@(?![\d.]{1,4}x)",
-        "&(?:#0*64|#[xX]0*40|commat)",
-        "%40",
-        "mail",
-        "Mail",
-        r"atob\(",
-        "data-domain",
-    )
-]
-_VISITOR_S = [
-    re.compile(rf"{word}[-_]{{1,2}}(?:content|body|text)\b") for word in ("comment", "review", "testimonial")
-]
-_VISITOR_S_END = re.compile("</(?:li|article|blockquote|section|main)>|<footer")
-# info@<span style="display:none">REMOVE</span>acme.com
-_DECOYS = [
-    re.compile(rf"({hidden}[^<>]{{0,200}}+>)[^<@]{{1,100}}+(?=</(?:span|b|i|em|strong|font|small|s)>)")
-    for hidden in (r"display: ?none", r"""hidden(?<=[ "]hidden)(?=[=>"])""")
-]
-_AT_AS_ALT = re.compile(r"""alt=["'](?:@|at)["']""")
-_PICTURED_AT = re.compile(rf"<img [^<>]{{0,200}}?{_AT_AS_ALT.pattern}[^<>]{{0,200}}+>")
-_SPACES = re.compile("  +")
-_UNSPLIT_ENTITIES = re.compile(r".{1,8000}+[^&]{0,32}+", re.DOTALL)
-_ALT = re.compile(r"""(?:alt|title|aria-label)=(?:"([^"]{1,50})"|'([^']{1,50})')""", re.IGNORECASE)
-_ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
-_HREF = re.compile(r"""(?<![\w:-])href\s*+=\s*+(?:"([^"]*+)|'([^']*+)|(\S*+))""", re.IGNORECASE)
-_CHARSET = re.compile(rb"""charset\s{0,9}=\s{0,9}["']?([\w-]{1,30})""", re.IGNORECASE)
-_WEB_CHARSETS = re.compile(r"utf-8|cp\d+|iso8859-\d+|koi8-.|shift_jis|euc_..|gb\w+|big5|tis-620")
-_LONG_NUMBER = re.compile(r"&#[0-9]{20}")
-_INLINE = "span b i u em strong font small big mark abbr bdi bdo code tt kbd s wbr nobr ins var".split()
-# What a tag leaves in the text, if not a newline.
-_GAPS = {spell(name): SEAM for name in _INLINE for spell in (str.lower, str.upper)} | {"a": " ", "A": " "}
-_RAW_END = {
-    name: re.compile(f"</{name}(?=[\\s/>])", re.IGNORECASE)
-    for name in ("script", "style", "textarea", "title")
+_MAX_VALUE = 6000
+_MAX_PIECE = 8000
+_MAX_DEPTH = 512
+_STRETCH = re.compile(r".{1,2000}+[^<]{0,2000}+", re.DOTALL)  # between two pauses
+_MENDS = {
+    # Browsers break the line at these even when they close nothing. libxml2 drops them.
+    **{end: end + _BREAK for end in ("</p>", "</P>", "</br>", "</BR>")},
+    # libxml2 takes its content for plain text, but it is a framed site's own summary.
+    **dict.fromkeys(("<noframes", "<NOFRAMES"), "<div"),
+    "\0": "",
 }
+_INLINE = "span b i u em strong font small big mark abbr bdi bdo code tt kbd s wbr nobr ins var".split()
+_GAPS = dict.fromkeys(_INLINE, SEAM) | {"a": " "}
+_UNSEEN = frozenset("script style textarea title iframe noembed".split())
+_NOTED = frozenset("meta base form frame iframe textarea".split())
+_MAY_HOLD_ADDRESS = re.compile(r"@(?![\d.]{1,4}x)|&#64|%40|mail|Mail|atob\(|data-domain")
+_BY_VISITOR = re.compile(r"(?:comment|review|testimonial)[-_]{1,2}(?:content|body|text)\b")
+_SPACES = re.compile("  +")
 
 
 @define
@@ -82,142 +45,132 @@ class Markup:
     by_visitors: set[int] = Factory(set)  # the pieces in comments and reviews
 
 
-def decode(body: bytes, content_type: str) -> str:
-    if body[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return body.decode("utf-16", "replace")
-    # Valid UTF-8 is UTF-8, whatever is declared. Our cap may have split the last letter.
-    with suppress(UnicodeError):
-        return codecs.getincrementaldecoder("utf-8")().decode(body)
-    if declared := _CHARSET.search(content_type.encode()) or _CHARSET.search(body, 0, 4096):
-        with suppress(LookupError):
-            name = codecs.lookup(declared[1].decode()).name
-            if _WEB_CHARSETS.fullmatch(name):  # Python also has codecs such as punycode, which is quadratic.
-                return body.decode(name, "replace")
-    return body.decode("cp1252", "replace")
-
-
-def unescape(text: str) -> str:
-    # int() raises on a number of thousands of digits.
-    return html.unescape(_LONG_NUMBER.sub(" ", text)) if "&" in text else text
-
-
 def parse_markup(source: str, pause: Callable[[], None]) -> Markup:
     """*pause* is called about every millisecond."""
-    markup = Markup()
-    body, noted = _without_code(source, markup, pause)
-    markup.links = _links(body, pause)
-    tags = {tag.start(): tag for tag in _tags_with(_MARKS, body, pause)}
-    tags |= {start: tag for start in noted if (tag := _TAG.match(body, start, start + _MAX_TAG))}
-    quoted = {}
-    for tag in _tags_with(_VISITOR_S, body, pause):
-        end = _VISITOR_S_END.search(body, tag.end(), tag.end() + _MAX_TAG)
-        quoted[tag.start()] = end.start() if end else tag.start()
-    cuts = {0, len(body), *tags, *quoted, *quoted.values()}
-    cut = 0
-    while (cut := body.find("<", cut + _STRETCH)) > 0:
-        cuts.add(cut)
-    quoted_until = 0
-    for start, stop in pairwise(sorted(cuts)):
-        first = len(markup.pieces)
-        if start in tags:
-            name = tags[start][1].lower()
-            markup.notes.append((name, _attributes(tags[start][0][len(name) + 1 :].removesuffix(">")), first))
-        for piece in _UNSPLIT_ENTITIES.findall(_text(body[start:stop])):
+    gatherer = _Gatherer()
+    parser = etree.HTMLParser(target=gatherer, encoding="utf-8")
+    parser.feed(b"<html>")  # It refuses to close an empty document.
+    try:
+        for stretch in _STRETCH.finditer(source):
             pause()
-            markup.pieces.append(unescape(piece))
-        quoted_until = max(quoted_until, quoted.get(start, 0))
-        if start < quoted_until:
-            markup.by_visitors.update(range(first, len(markup.pieces)))
-    return markup
+            # A stray end tag is looked for among all the open ones. Closing forgets those.
+            if len(gatherer.open) > _MAX_DEPTH and gatherer.open[-1][0] not in _UNSEEN:
+                parser.close()
+            parser.feed(_mended(stretch[0]))
+        parser.close()
+        return gatherer.finish(pause)
+    finally:
+        gatherer.release()
 
 
-def _without_code(source: str, markup: Markup, pause: Callable[[], None]) -> tuple[str, list[int]]:
-    """The page without comments, scripts and styles, and where its forms, frames and meta tags are."""
-    kept: list[str] = []
-    noted: list[int] = []
-    position = kept_from = length = 0
-    while position < len(source):
-        pause()
-        if not (found := _RAW_OR_NOTED.search(source, position, position + _STRETCH + len("<textarea "))):
-            position += _STRETCH
-            continue
-        if not found[1]:
-            end = source.find("-->", found.start() + 2)
-            position = len(source) if end < 0 else end + 3
-            kept.append(source[kept_from : found.start()] + SEAM)
-        else:
-            name, tag = found[1].lower(), _TAG.match(source, found.start())
-            assert tag
-            position = tag.end()
-            if name not in ("script", "style", "title") and len(noted) < _MAX_NOTES:
-                noted.append(length + found.start() - kept_from)
-            if name not in _RAW_END:
-                continue
-            closer = _RAW_END[name].search(source, position)
-            position = closer.start() if closer else len(source)
-            kept.append(f"{source[kept_from : found.start()]}<{name}>")
-            if name == "script" and len(markup.scripts) < _MAX_NOTES:
-                attributes = _attributes(tag[0].removesuffix(">"))
-                markup.scripts.append((attributes.get("type", "").lower(), source[tag.end() : position]))
-                if "src" in attributes:
-                    markup.script_files.append(attributes["src"])
-            elif name == "title" and not markup.title:
-                markup.title = unescape(source[tag.end() : min(position, tag.end() + 300)]).strip()
-        kept_from, length = position, length + len(kept[-1])
-    return "".join([*kept, source[kept_from:]]), noted
+def _mended(source: str) -> bytes:
+    for written, meant in _MENDS.items():
+        source = source.replace(written, meant)
+    return source.encode(errors="replace")
 
 
-def _tags_with(marks: list[re.Pattern[str]], body: str, pause: Callable[[], None]) -> Iterator[re.Match[str]]:
-    for mark in marks:
-        pause()
-        seen_until = 0
-        for found in islice(mark.finditer(body), _MAX_NOTES):
-            if found.start() < seen_until:
-                continue
-            pause()
-            start = body.rfind("<", max(seen_until, found.start() - _MAX_TAG), found.start())
-            if start >= 0 and (tag := _TAG.match(body, start, start + _MAX_TAG)):
-                seen_until = tag.end()
-                if seen_until > found.start():
-                    yield tag
+def _spaced(text: str) -> str:
+    text = text.replace("\n", " ").replace("\r", " ").replace("\t", " ")
+    return _SPACES.sub(" ", text).replace(_BREAK, "\n")
 
 
-def _text(source: str) -> str:
-    source = source.replace("\n", " ").replace("\r", " ").replace("\t", " ")
-    end = _STRETCH + len("</strong>")  # No tag begins later than a stretch from the start.
-    for decoy in _DECOYS:
-        source = decoy.sub(r"\1", source[:end]) + source[end:]
-    if "alt=" in source and _AT_AS_ALT.search(source):
-        source = _PICTURED_AT.sub(" [at] ", source)
-    parts = _TAG.split(source)
-    parts[1::2] = map(_GAPS.get, parts[1::2], repeat("\n"))
-    return _SPACES.sub(" ", "".join(parts))
+class _Gatherer:
+    """lxml's parser target. A position is an index into the parts of the text."""
+
+    def __init__(self) -> None:
+        self._markup = Markup()
+        self._parts: list[str] = []
+        self.data = self._parts.append
+        self.open: list[tuple[str, Mapping[str, str], int]] = []  # with their positions
+        self._notes: list[tuple[str, dict[str, str], int]] = []
+        self._noted: Counter[tuple[bool, bool]] = Counter()
+        self._links: dict[tuple[str, str], None] = {}
+        self._picture = ""  # the words for one in the open link
+        self._by_visitor: dict[int, bool] = {0: False}  # from each position on
+        self._visitor_depth = 0
+
+    def start(self, name: str, tag: Mapping[str, str]) -> None:
+        position = len(self._parts)
+        self.open.append((name, tag, position))
+        self._parts.append(_GAPS.get(name, _BREAK))
+        if name == "footer":  # A comment's own tags may never close.
+            self._by_visitor[position], self._visitor_depth = False, 0
+        if not tag and name not in _NOTED:
+            return
+        words = " ".join([*tag, *tag.values()])
+        if name == "img" and tag.get("alt") in ("@", "at"):
+            self._parts[-1] = " [at] "
+        elif name in _NOTED or _MAY_HOLD_ADDRESS.search(words):
+            self._noted[sort := (name in _NOTED, "@" in words)] += 1
+            if self._noted[sort] <= _MAX_NOTES:
+                self._notes.append((name, {key: value[:_MAX_VALUE] for key, value in tag.items()}, position))
+        if not self._visitor_depth and name != "body" and _BY_VISITOR.search(words):
+            self._by_visitor[position], self._visitor_depth = True, len(self.open)
+        if name in ("a", "area") or not self._picture:
+            self._picture = tag.get("alt") or tag.get("title") or tag.get("aria-label", "")
+
+    def end(self, _name: str) -> None:
+        name, tag, position = self.open.pop()
+        parts = self._parts
+        if name in _UNSEEN:
+            self._keep_unseen(name, tag, "".join(parts[position + 1 :]))
+            del parts[position + 1 :]
+        elif name in ("a", "area") and "href" in tag:
+            label = (
+                "".join(parts[position : position + 80])[:2000].replace(SEAM, "").replace(_BREAK, "").strip()
+            )
+            if len(label) < 2 and 0 < len(self._picture) <= 50:
+                label = self._picture
+            self._links[tag["href"][:_MAX_VALUE].strip(), label[:200]] = None
+        elif name in _GAPS and tag and len(parts) == position + 2 and _is_decoy(tag, parts[-1]):
+            parts.pop()
+        if name != "img":
+            parts.append(_GAPS.get(name, _BREAK))
+        if self._visitor_depth and len(self.open) < self._visitor_depth:
+            self._by_visitor[len(parts)], self._visitor_depth = False, 0
+
+    def comment(self, _text: str) -> None:
+        self._parts.append(SEAM)
+
+    def close(self) -> None:
+        self.open.clear()
+
+    def release(self) -> None:
+        """lxml holds its target in a cycle, which would keep the page until the next garbage collection."""
+        self._parts.clear()
+        vars(self).clear()
+
+    def finish(self, pause: Callable[[], None]) -> Markup:
+        markup, piece_at, by_visitor = self._markup, {}, False
+        cuts = {*self._by_visitor, *(position for *_, position in self._notes), len(self._parts)}
+        for start, stop in pairwise(sorted(cuts)):
+            piece_at[start], by_visitor = len(markup.pieces), self._by_visitor.get(start, by_visitor)
+            text = "".join(self._parts[start:stop])
+            for offset in range(0, len(text), _MAX_PIECE):
+                pause()
+                if by_visitor:
+                    markup.by_visitors.add(len(markup.pieces))
+                markup.pieces.append(_spaced(text[offset : offset + _MAX_PIECE]))
+        markup.notes = [(name, tag, piece_at[position]) for name, tag, position in self._notes]
+        markup.links = list(self._links)
+        del markup.links[_MAX_LINKS // 2 : -_MAX_LINKS // 2]  # Contacts are in the header and the footer.
+        return markup
+
+    def _keep_unseen(self, name: str, tag: Mapping[str, str], content: str) -> None:
+        markup = self._markup
+        if name == "script" and len(markup.scripts) < _MAX_NOTES:
+            markup.scripts.append((tag.get("type", "").lower(), content))
+            if "src" in tag:
+                markup.script_files.append(tag["src"])
+        elif name == "title" and not markup.title:
+            markup.title = content[:300].strip()
 
 
-def _links(body: str, pause: Callable[[], None]) -> list[tuple[str, str]]:
-    found: dict[tuple[str, str], None] = {}
-    start = 0
-    while start < len(body):
-        pause()
-        stop = body.find("<a ", start + _STRETCH, start + 2 * _STRETCH)
-        stop = start + 2 * _STRETCH if stop < 0 else stop
-        found |= dict.fromkeys(_LINK.findall(body, start, stop))
-        start = stop
-    tags = list(found)
-    del tags[_MAX_LINKS // 2 : -_MAX_LINKS // 2]  # Contacts are in the header and the footer.
-    links: dict[tuple[str, str], None] = {}
-    for attributes, inside in tags:
-        pause()
-        if href := _HREF.search(attributes, 0, _MAX_TAG):
-            label = _TAG.sub("", inside).strip() if "<" in inside else inside.strip()
-            if len(label) < 2 and (alt := _ALT.search(f"{attributes[:_MAX_TAG]} {inside}")):  # a picture
-                label = alt[1] or alt[2]
-            links[unescape(href[1] or href[2] or href[3] or "").strip(), unescape(label[:200])] = None
-    return list(links)
-
-
-def _attributes(source: str) -> dict[str, str]:
-    return {
-        name.lower(): unescape(double or single or bare)
-        for name, double, single, bare in _ATTRIBUTE.findall(source[:_MAX_TAG])
-    }
+def _is_decoy(tag: Mapping[str, str], text: str) -> bool:
+    """As in info@<span style="display:none">REMOVE</span>acme.com"""
+    is_hidden = (
+        "hidden" in tag
+        or tag.get("class", "").rpartition(" ")[2] == "hidden"  # A later class may show it on wide screens.
+        or "display:none" in tag.get("style", "").replace(" ", "")
+    )
+    return is_hidden and len(text) <= 100 and "@" not in text

@@ -12,7 +12,7 @@ from nursery_tasks.runtime.cpu_turns import wait_own_turn
 T = TypeVar("T")
 
 _HOLD_SECONDS = 0.0005
-_LOOP_SECONDS = 0.004  # by the clock, and then as much again of CPU
+_LOOP_SECONDS = 0.008  # by the clock, and then as much again of CPU
 
 
 class _TooLong(Exception):
@@ -48,6 +48,10 @@ class Parser:
         with suppress(_TooLong):
             return job(check)
         return await self._run_in_thread(job)
+
+    async def run_unpaused(self, job: Callable[[], T], *, small: bool) -> T:
+        """For a library's work, which cannot be stopped once it proves long."""
+        return job() if small else await trio.to_thread.run_sync(job, limiter=self._threads)
 
     async def _run_in_thread(self, job: Callable[[Callable[[], None]], T]) -> T:
         held_since = time.monotonic()

@@ -1,90 +1,37 @@
-"""robots.txt by RFC 9309, and the copies that are kept. Pure.
+"""robots.txt as Protego reads it, and the copies that are kept. Pure."""
 
-urllib.robotparser knows no patterns, and Protego's work grows with agents times rules.
-"""
-
+import logging
 import re
 from collections import OrderedDict
-from collections.abc import Callable
-from urllib.parse import quote
+
+from protego import Protego
 
 MAX_BYTES = 500 * 1024
 _PRODUCT = "leadline"
 _KEEP_SECONDS = 24 * 3600
 _CACHE_CHARACTERS = 4 * 2**20
 _ENTRY_CHARACTERS = 500  # what an entry costs besides its rules
-_MAX_PATTERN = 2000  # as long as a URL
-_TOKEN = re.compile(r"[a-z_-]+|\*")
-_ESCAPE = re.compile("%[0-9A-Fa-f]{2}")
-_UNRESERVED = re.compile("[A-Za-z0-9._~-]")
+_AGENT = re.compile(r"\s*+user[\s-]*+agent[\s:]*+([a-z_-]+|\*|)", re.IGNORECASE)
+
+logging.getLogger("protego").setLevel(logging.INFO)  # It would log each of a site's mistakes.
 
 
-def parse_rules(body: bytes, pause: Callable[[], None] = lambda: None) -> str:
-    """The rules that bind us, one a line: + or -, then the pattern. One string is cheap to keep."""
-    groups: dict[str, list[str]] = {}
-    agents: set[str] = set()
-    in_rules = False
-    for number, line in enumerate(body.removeprefix(b"\xef\xbb\xbf").splitlines()):
-        if number % 100 == 99:
-            pause()
-        name, _, value = line.partition(b"#")[0].partition(b":")
-        name, value = name.strip().lower(), value.strip()
-        if name == b"user-agent":
-            if in_rules:
-                agents, in_rules = set(), False
-            token = _TOKEN.match(value.decode("latin-1").lower())
-            if token and token[0] in (_PRODUCT, "*"):
-                agents.add(token[0])
-                groups.setdefault(token[0], [])
-        elif name in (b"allow", b"disallow"):
-            in_rules = True
-            for agent in agents if value else ():
-                groups[agent].append(("+" if name == b"allow" else "-") + _pattern(value[:_MAX_PATTERN]))
-    return "\n".join(groups.get(_PRODUCT, groups.get("*", [])))
+def parse_rules(body: bytes) -> str:
+    """The text, with one name for all other agents: Protego's work grows with agents times rules.
+
+    Without their lines, their rules would become ours. Text is kept because it is far smaller than its parse.
+    """
+    return "\n".join(map(_renamed, body.decode("utf-8-sig", "replace").splitlines()))
 
 
-def allows(rules: str, target: str, pause: Callable[[], None] = lambda: None) -> bool:
-    """The longest rule that matches wins, and Allow wins a tie."""
-    if not rules:
-        return True
-    target = _normal(target.encode()).replace("*", "%2A").replace("$", "%24")
-    best = (0, True)
-    for number, rule in enumerate(rules.split("\n")):
-        if number % 100 == 99:
-            pause()
-        if _matches(rule[1:], target):
-            best = max(best, (len(rule), rule[0] == "+"))
-    return best[1]
+def _renamed(line: str) -> str:
+    if not (agent := _AGENT.match(line)):
+        return line
+    return f"User-agent: {agent[1] if agent[1].lower() in (_PRODUCT, '*') else 'other'}"
 
 
-def _pattern(value: bytes) -> str:
-    pattern = _normal(value)
-    return pattern[:-1].replace("$", "%24") + pattern[-1]
-
-
-def _normal(raw: bytes) -> str:
-    def spell(escape: re.Match[str]) -> str:
-        letter = chr(int(escape[0][1:], 16))
-        return letter if _UNRESERVED.match(letter) else escape[0].upper()
-
-    return _ESCAPE.sub(spell, quote(raw, "/?:@!$&'()*+,;=%[]"))
-
-
-def _matches(pattern: str, target: str) -> bool:
-    """The earliest place for each piece is always as good as a later one, so nothing is tried twice."""
-    anchored = pattern.endswith("$")
-    first, *pieces = pattern.removesuffix("$").split("*")
-    if not target.startswith(first):
-        return False
-    if not pieces:
-        return not anchored or target == first
-    last = pieces.pop() if anchored else ""
-    position = len(first)
-    for piece in pieces:
-        if (position := target.find(piece, position)) < 0:
-            return False
-        position += len(piece)
-    return target.endswith(last, position)
+def allows(rules: str, url: str) -> bool:
+    return Protego.parse(rules).can_fetch(url, _PRODUCT)
 
 
 class RulesCache:

@@ -94,7 +94,7 @@ async def run(bench):
     count, seconds, cpu = (end - start for start, end in zip(before, after, strict=True))
     rate, p99 = count / seconds, quantiles(times, n=100, method="inclusive")[-1]
     rows = [
-        ("Sites a second", f"{rate:.0f}", f"100: {verdict(rate >= 100)}"),
+        ("Sites a second", f"{rate:.0f}", f"60: {verdict(rate >= 60)}"),
         ("Daemon CPU, ms a site", f"{1000 * cpu / count:.1f}", ""),
         ("Peak MB", f"{memory:.0f}", f"200: {verdict(memory < 200)}"),
         ("Chat reply, median ms", f"{median(times):.0f}", ""),

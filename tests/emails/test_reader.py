@@ -147,6 +147,21 @@ async def test_awkward_sites(sites, pages):
     assert [entry.address for entry in (await read(sites, pages)).addresses] == [INFO]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "header", "meta"),
+    [
+        *((name, name, "") for name in ["utf-8", "utf-16", "cp1252", "iso-8859-15"]),
+        *(("cp1252", name, "") for name in ["punycode", "hex", "unicode_escape", "nonsense"]),
+        *((name, "", "") for name in ["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+        ("mac_roman", "", "macintosh"),
+    ],
+)
+async def test_a_page_is_read_in_its_encoding(sites, encoding, header, meta):
+    body = f'<meta charset="{meta}"><p>Écrivez à josé@acme.test</p>'.encode(encoding)
+    found = await read(sites, {"/": status(200, body, Content_Type=f"text/html; charset={header}")})
+    assert found.best.address == "josé@acme.test"
+
+
 async def test_a_listed_page_that_is_gone_leads_to_the_front_page(sites):
     assert (await read(sites, INFO, "old-offer")).best.address == INFO
 

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from nursery_tasks.emails.choice import choose
 from nursery_tasks.emails.links import Kind, kind_of
-from nursery_tasks.emails.markup import decode
 from nursery_tasks.emails.page import read_page
 from nursery_tasks.net.urls import parse_url
 
@@ -247,14 +246,20 @@ def test_profiles_are_kept_and_share_buttons_are_not():
     )
 
 
-@pytest.mark.parametrize("charset", ["utf-8", "utf-16", "cp1252", "iso-8859-15"])
-def test_encodings(charset):
-    assert decode("légales.".encode(charset), f"text/html; charset={charset}") == "légales."
-
-
-@pytest.mark.parametrize("charset", ["punycode", "hex", "unicode_escape", "nonsense"])
-def test_only_the_web_s_encodings_are_used(charset):
-    assert decode(b"\xe9 a", f"text/html; charset={charset}") == "é a"
+@pytest.mark.parametrize(
+    "before",
+    [
+        *("<svg><title/></svg>", "<style/>", "<svg><style /></svg>", '<script src="a.js"/>', "<textarea/>"),
+        *('<iframe src="a"/>', "</body></html>", "<frameset><noframes>", "555-0143</br>", "555-0143</p>"),
+        *("<font>a " * 3000, "<div>" * 3000 + f"<script>{'a < b;' * 2000}</script>"),
+        "<div>" * 50_000 + "</b>" * 200_000,  # Takes minutes unless the depth is capped.
+    ],
+    ids=lambda before: before[:30],
+)
+def test_no_markup_hides_the_rest_of_the_page(before):
+    page = page_of(f'{before}{INFO} <a href="/7">Contact</a>')
+    assert [(seen.address, seen.method) for seen in page.sightings] == [(INFO, "text")]
+    assert [url.target for kind, url in page.links if kind is Kind.CONTACT] == ["/7"]
 
 
 HOSTILE = [

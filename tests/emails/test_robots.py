@@ -44,6 +44,16 @@ def test_patterns_agree_with_regular_expressions(pattern, anchored, path):
     assert allows(rules, f"/{path}") is not bool(re.match(pattern.replace("*", ".*"), f"/{path}"))
 
 
+@pytest.mark.parametrize(
+    "line", ["User-agent: bot{}", "useragent:b{}", " USER  AGENT b{}", "\x0cUser-agent: {}"]
+)
+def test_thousands_of_agents_that_share_thousands_of_rules_count_as_one(line):
+    agents = [line.format(number) for number in range(10_000)]
+    rules = parse_rules("\n".join([*agents, *["Disallow: /a"] * 10_000, ALL, "Disallow: /b"]).encode())
+    assert len(set(rules.splitlines())) <= 5
+    assert (allows(rules, "/a"), allows(rules, "/b")) == (True, False)
+
+
 def test_the_cache_is_bounded_in_size_and_age():
     cache = RulesCache(capacity=1200)
     cache.put("a", "-/a", 0)

@@ -60,6 +60,20 @@ def test_a_guessed_code_page_is_reported_and_can_be_overruled(path):
     assert values(read(path, "client;zip\nŁódź;1".encode("cp1250"), encoding="cp1250")) == [("Łódź", "1")]
 
 
+@pytest.mark.parametrize("plain_rows", [0, 20_000])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(
+    "name", ["Peña", "São Paulo", "Crêperie d’Anne", "£5 Shop", "ACME®", "Åre", "Straße"]
+)
+def test_one_accent_is_read_rightly_wherever_it_stands(path, name, encoding, plain_rows):
+    content = "client;zip\n" + "Acme Dental;80302\n" * plain_rows + f"{name};1"
+    assert values(read(path, content.encode(encoding)))[-1] == (name, "1")
+
+
+def test_a_no_break_space_is_a_space(path):
+    assert values(read(path, "client,zip\nAcme\xa0Dental,SW1A\xa01AA")) == [("Acme Dental", "SW1A 1AA")]
+
+
 def test_commas_in_a_file_of_one_column_are_text(path):
     path.write_text('query\ndentists, Boulder\n"cafés, Denver"\n')
     found = read_table(path, {"query": ["query"]}, ["query"])

@@ -188,7 +188,7 @@ def _rows(
 
 
 def _plain(cell: str) -> str:
-    cell = _COLOUR_CODE.sub("", cell).strip()
+    cell = _COLOUR_CODE.sub("", cell).replace("\N{NO-BREAK SPACE}", " ").strip()
     return quoted[1] if cell[:1] == "=" and (quoted := _KEPT_AS_TEXT.fullmatch(cell)) else cell
 
 
