@@ -201,14 +201,16 @@ async def assert_conversations_go_on(stage, files):
             (name, files[name])
         ]
 
-    # Both are the client's people, so its territory is the place and its list applies. Only one has a ledger.
-    stage.provider.answer = lambda _: [
-        world.businesses({"query": trade})[-1] for trade in ("dentists", "painters", "orthodontists")
-    ]
-    people = (newcomer, world.OF_CLIENT)
-    await say_and_wait(stage, *((person, text) for person in people for text in ("dentists", "START")))
-    assert leads_to(stage, newcomer) == [["Dentists 8", "Orthodontists 8"]]
-    assert leads_to(stage, world.OF_CLIENT)[1:] == [["Orthodontists 8"]]
+    # Both are the client's people, so its territory is the place.
+    sent_before, on_its_list, new, other = (
+        world.businesses({"query": trade})[-1] for trade in ("dentists", "painters", "new", "other")
+    )
+    stage.provider.answer = lambda _: [sent_before, on_its_list, new]
+    await say_and_wait(stage, (world.OF_CLIENT, "dentists"), (world.OF_CLIENT, "START"))
+    assert leads_to(stage, world.OF_CLIENT)[1:] == [[new["name"]]]
+    stage.provider.answer = lambda _: [on_its_list, other]
+    await say_and_wait(stage, (newcomer, "dentists"), (newcomer, "START"))
+    assert leads_to(stage, newcomer) == [[other["name"]]]
 
 
 async def assert_the_shell_goes_on(stage):
