@@ -77,7 +77,7 @@ async def test_a_person_s_list_holds_for_their_orders_alone(chat, leadline, supp
 
 async def test_an_import_reports_its_matches_and_can_be_undone(stage, leadline, suppress):
     await stage.add_client("a")
-    sample = (Path(__file__).parent / "tables/crm/hubspot.csv").read_text()
+    sample = (Path(__file__).parents[1] / "ledger/crm/hubspot.csv").read_text()
     assert "nothing was saved" in await suppress(sample, "--client", "a", "--dry-run")
     assert await leadline("suppress", "list", "--json") == []
     report = await suppress(sample, "--client", "a")

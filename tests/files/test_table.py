@@ -100,6 +100,10 @@ def test_a_listing_may_spread_over_columns(path):
         ("client,zip,ZIP\na,1,2", "could both be"),
         (b"\xd0\xcf\x11\xe0....", "old .xls"),
         (b"PK\x03\x04 cut short", "damaged"),
+        *(
+            (f"client,zip\n{name},1\n".encode() + b"Zo\xeb,2", "Only part of the file is UTF-8")
+            for name in ["Peña", "Café Müller", "Ann’s", "São Paulo"]
+        ),
         (b"%PDF-1.4 \x00 stream", "neither text"),
     ],
 )

@@ -13,6 +13,7 @@ _DECLARED_SEPARATOR = re.compile(r'\s*"?sep=([^\r\n"])"?[,;\t ]*(?=[\r\n])', re.
 # Without Central European and Turkish, which a detector takes for a few Western accents.
 _ENCODINGS = """utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 mac_roman
 cp1251 cp1253 cp1255 cp1256 cp874 cp932 gb18030 cp949 cp950""".split()
+_GARBLED = re.compile("[ÂÃ][¡-¿]|â€|√[©°±º]")  # UTF-8's accents, as Windows and the Mac show them
 
 csv.field_size_limit(MAX_FILE_BYTES)  # A national client's postcodes may all be in one cell.
 
@@ -34,6 +35,8 @@ def decode(content: bytes, encoding: str | None, notes: list[str]) -> str:
     if "\0" in text:
         raise TableError("This is neither text nor an XLSX workbook. Save it as CSV or XLSX.")
     if not encoding and not name.startswith("utf"):
+        if _GARBLED.search(text):
+            raise TableError("Only part of the file is UTF-8. To find the odd line, give --encoding utf-8.")
         example = next((word for word in re.findall(r"[^\s,;|]+", text) if not word.isascii()), "")
         notes.append(
             f"The file is not UTF-8. It was read as {name}, which gives {example[:40]!r}; "
