@@ -15,7 +15,7 @@ from nursery_tasks.send_pump.fallback_socket import serve_fallback_socket
 from nursery_tasks.send_pump.outbox import StoredOutbox
 from nursery_tasks.send_pump.pump import Pump
 from nursery_tasks.send_pump.statistics import log_statistics
-from nursery_tasks.whatsapp.gateway import Gateway
+from nursery_tasks.whatsapp.gateway import Gateway, Wiring
 from nursery_tasks.whatsapp.gateways import open_gateways
 from nursery_tasks.whatsapp.link import Link
 from nursery_tasks.whatsapp.socket import Socket
@@ -28,13 +28,14 @@ class Instances:
         self._settings = settings
         self._database = database
         self._listener = listener
-        self._terminal = terminal
         gateways = {TERMINAL: terminal} if terminal else open_gateways(settings)
         self.pumps = {instance: self._pump(Link(instance, gateway)) for instance, gateway in gateways.items()}
 
     def add_services(self, layers: Layers, lease: NamedLease) -> None:
         settings = self._settings
-        if settings.rate_limits.fallback_enabled and not self._terminal:
+        if settings.rate_limits.fallback_enabled and any(
+            pump.link.gateway.traits.remote for pump in self.pumps.values()
+        ):
             serve = partial(serve_fallback_socket, settings.state_directory, self.pumps)
             layers.send_pumps["fallback socket"] = lease.only(serve)
         if settings.debug:
@@ -58,35 +59,28 @@ class Instances:
             await pump.link.gateway.aclose()
 
     def _add_instance(self, layers: Layers, pump: Pump, lease: NamedLease) -> None:
-        def owned(service: Service) -> Service:
-            # A terminal can only be served from here, whichever daemon owns the rest of the chat side.
-            return service if self._terminal else lease.only(service)
-
         link, instance = pump.link, pump.link.instance
-        if self._settings.gateway == "builtin" and not self._terminal:
-            # Each gateway's libraries are loaded only when it is in use.
-            from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
 
-            assert isinstance(link.gateway, Builtin)
-            layers.bridges[f"bridge {instance}"] = owned(link.gateway.bridge.keep_running)
+        def owned(service: Service) -> Service:
+            return lease.only(service) if link.gateway.traits.leased else service
+
         socket = Socket(
             link, self._database, self._listener, pump.acknowledge, self._settings.catch_up_seconds
         )
         layers.sockets[f"socket {instance}"] = owned(socket.run)
         layers.send_pumps[f"pump {instance}"] = owned(pump.run)
-        if self._settings.gateway == "cloud" and not self._terminal:
-            from nursery_tasks.whatsapp.gateways.cloud.store import StatusRelay
-
-            relay = StatusRelay(instance, self._database, self._listener, pump.wait_running, pump.acknowledge)
-            layers.send_pumps[f"statuses {instance}"] = owned(relay.run)
+        wiring = Wiring(self._database, self._listener, pump.wait_running, pump.acknowledge)
+        for service in link.gateway.services(wiring):
+            layer = layers.send_pumps if service.feeds_pump else layers.bridges
+            layer[f"{service.name} {instance}"] = owned(service.run)
 
     def _pump(self, link: Link) -> Pump:
-        limits = self._settings.rate_limits
+        limits, traits = self._settings.rate_limits, link.gateway.traits
         return Pump(
             link,
             StoredOutbox(self._database, link.instance),
             self._listener.subscribe(f"outbox:{link.instance}"),
-            evolve(limits, enabled=False) if self._terminal else limits,
-            in_doubt_for=0 if self._terminal else self._settings.gateway_timeout,
+            limits if traits.paced else evolve(limits, enabled=False),
+            in_doubt_for=self._settings.gateway_timeout if traits.remote else 0,
             poll_seconds=lambda: self._listener.poll_seconds,
         )

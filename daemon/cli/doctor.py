@@ -26,9 +26,9 @@ def doctor(
     from attrs import asdict, evolve
 
     from daemon.doctor.examination import Doctor
-    from daemon.doctor.finding import Finding
     from daemon.doctor.settings import check_settings
     from daemon.observe.logs import configure_logging
+    from nursery_tasks.runtime.finding import Finding
     from nursery_tasks.runtime.text import one_line
 
     checks: list[dict[str, str]] = []

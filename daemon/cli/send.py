@@ -44,14 +44,14 @@ def send(
     from nursery_tasks.runtime.text import clean
     from nursery_tasks.whatsapp import ids
     from nursery_tasks.whatsapp.gateway import MAX_TEXT, Outbound
-    from nursery_tasks.whatsapp.gateways.cloud.graph import MAX_CAPTION
+    from nursery_tasks.whatsapp.gateways import gateway_class
 
     if (recipient := ids.from_typed(chat)) is None:
         fail(f"{chat!r} is not a phone number with its country code, or the id of a person or a group.")
     if len(text) > MAX_TEXT:
         fail(f"The text has {len(text)} characters. WhatsApp takes {MAX_TEXT}.")
-    if file and settings.gateway == "cloud" and len(text) > MAX_CAPTION:
-        fail(f"The caption has {len(text)} characters. The Cloud API takes {MAX_CAPTION}.")
+    if file and len(text) > (most := gateway_class(settings).traits.max_caption):
+        fail(f"The caption has {len(text)} characters. This gateway takes {most}.")
     if not clean(text).strip() and file is None:
         fail("There is nothing to send: give a text or a --file.")
     message = Outbound(ids.new_message_id(), recipient, clean(text), _document(file) if file else None)

@@ -6,11 +6,11 @@ from contextlib import suppress
 import trio
 
 from config.settings import Settings
-from daemon.doctor.finding import Finding
 from daemon.startup import exposed_tables, hidden_tables
 from nursery_tasks.database.migrate import SchemaTooNew, pending_migrations
 from nursery_tasks.database.pool import Database, Refused
 from nursery_tasks.places.sources.gate import read_gate
+from nursery_tasks.runtime.finding import Finding
 
 NOTIFY_SECONDS = 5.0
 

@@ -15,14 +15,13 @@ from daemon.doctor.database import (
     check_row_security,
     check_server,
 )
-from daemon.doctor.finding import Finding, Report
-from daemon.doctor.gateway import check_gateway
 from daemon.doctor.remote import call_provider, reach_provider
 from daemon.doctor.settings import about_gateway
 from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
 from nursery_tasks.database.pool import Database, DatabaseAway, Refused, open_database
 from nursery_tasks.database.postgres_cluster import DATA_FOLDER
 from nursery_tasks.places.sources.provider import SearchFailed
+from nursery_tasks.runtime.finding import Finding, Report
 from nursery_tasks.runtime.text import redact
 from nursery_tasks.whatsapp.gateway import GatewayError
 from nursery_tasks.whatsapp.gateways import open_gateways
@@ -65,7 +64,7 @@ class Doctor:
             self._report("gateway", Finding("skip", "WHATSAPP_GATEWAY is none: only bulk queries run."))
         for instance, gateway in open_gateways(settings).items():
             fix = "Check that the gateway is running at WHATSAPP_URL."
-            await self._check(f"gateway {instance}", partial(check_gateway, gateway, instance), fix)
+            await self._check(f"gateway {instance}", gateway.check, fix)
             with trio.move_on_after(CHECK_SECONDS):
                 await gateway.aclose()
 

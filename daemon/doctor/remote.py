@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 import trio
 
 from config.settings import Settings
-from daemon.doctor.finding import Finding
 from nursery_tasks.net.http_client import port_of, proxy_for
 from nursery_tasks.places.place import Search
 from nursery_tasks.places.sources.provider import AccountRefused, Provider
+from nursery_tasks.runtime.finding import Finding
 
 _TRIAL_SEARCH = Search(text="coffee in Denver, CO", country="us", limit=1)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from config.load import SettingsError, load_settings
 from config.settings import Settings
-from daemon.doctor.finding import Finding, Report
+from nursery_tasks.runtime.finding import Finding, Report
 
 
 def check_settings(

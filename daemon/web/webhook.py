@@ -1,12 +1,10 @@
-"""The Cloud API's webhook: the one path that faces the internet.
+"""A gateway's webhook: the one path that faces the internet.
 
-Nothing is parsed before its signature holds, and nothing is answered 200 before it is committed. Meta
-repeats whatever gets another answer.
+Nothing is parsed before its signature holds, and nothing is answered 200 before it is committed. The
+gateway repeats whatever gets another answer.
 """
 
-import hmac
 import math
-import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -19,10 +17,8 @@ from starlette.routing import Route
 from config.settings import Settings
 from daemon.observe.health import Health, Phase
 from nursery_tasks.database.pool import DatabaseAway
-from nursery_tasks.whatsapp.gateway import Inbound, Skipped
-from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud
-from nursery_tasks.whatsapp.gateways.cloud.store import keep
-from nursery_tasks.whatsapp.gateways.cloud.wire import Item, Status, read_webhook
+from nursery_tasks.whatsapp.gateway import CallRefused, Inbound, Item, Skipped, Status, Webhook
+from nursery_tasks.whatsapp.gateways import gateway_class
 
 log = structlog.get_logger()
 
@@ -32,59 +28,55 @@ ANSWER_SECONDS = 10.0
 _MAX_BODIES = 32  # in memory at once
 _MAX_WRITERS = 3  # of the pool's connections
 _WARN_EVERY_SECONDS = 60
-_SIGNATURE = re.compile(r"sha256=([0-9a-fA-F]{64})")
 
 # Returns whether all of it is now stored.
 Take = Callable[[Sequence[tuple[str, Item]]], Awaitable[bool]]
 
 
-class Webhook:
-    def __init__(self, verify_token: str, app_secret: str, take: Take) -> None:
-        self._verify_token = verify_token.encode()
-        self._app_secret = app_secret.encode()
+class Endpoint:
+    def __init__(self, webhook: Webhook, take: Take) -> None:
+        self._webhook = webhook
         self._take = take
         self._bodies = trio.Semaphore(_MAX_BODIES)
         self._warned_at: dict[str, float] = {}
         self.routes = [Route(PATH, self._subscribe), Route(PATH, self._deliver, methods=["POST"])]
 
     async def _subscribe(self, request: Request) -> Response:
-        query = request.query_params
-        token = query.get("hub.verify_token", "").encode()
-        if query.get("hub.mode") != "subscribe" or not hmac.compare_digest(token, self._verify_token):
-            return self._refuse(403, "it does not give WHATSAPP_VERIFY_TOKEN")
+        try:
+            answer = self._webhook.challenge(request.query_params)
+        except CallRefused as refusal:
+            return self._refuse(403, str(refusal))
         log.info("The webhook's address was verified.")
-        return PlainTextResponse(query.get("hub.challenge", ""))
+        return PlainTextResponse(answer)
 
     async def _deliver(self, request: Request) -> Response:
-        if not (signature := _SIGNATURE.fullmatch(request.headers.get("x-hub-signature-256", ""))):
-            return self._refuse(403, "it has no signature")
-        with trio.move_on_after(ANSWER_SECONDS):
-            async with self._bodies:
-                try:
-                    body = await _read_body(request)
-                except ClientDisconnect:
-                    return Response(status_code=400)
-                if body is None:
-                    return self._refuse(413, f"its body is larger than {MAX_BODY >> 20} MB")
-                expected = hmac.digest(self._app_secret, body, "sha256")
-                if not hmac.compare_digest(expected, bytes.fromhex(signature[1])):
-                    return self._refuse(403, "its signature was not made with WHATSAPP_APP_SECRET")
-                if await self._take(read_webhook(body)):
-                    return PlainTextResponse("Stored.\n")
+        try:
+            signature = self._webhook.signature(request.headers)
+            with trio.move_on_after(ANSWER_SECONDS):
+                async with self._bodies:
+                    if (body := await _read_body(request)) is None:
+                        return self._refuse(413, f"its body is larger than {MAX_BODY >> 20} MB")
+                    if await self._take(self._webhook.read(signature, body)):
+                        return PlainTextResponse("Stored.\n")
+        except CallRefused as refusal:
+            return self._refuse(403, str(refusal))
+        except ClientDisconnect:
+            return Response(status_code=400)
         return self._refuse(503, "it cannot be stored just now")
 
     def _refuse(self, status: int, reason: str) -> Response:
         # Anybody can call, and must not be able to fill the log.
         if trio.current_time() - self._warned_at.get(reason, -math.inf) >= _WARN_EVERY_SECONDS:
             self._warned_at[reason] = trio.current_time()
-            log.warning(f"A webhook call was refused: {reason}.")
+            log.warning("A webhook call was refused.", reason=reason)
         return PlainTextResponse(f"Refused: {reason}.\n", status)
 
 
 class Keeper:
     """Stores for whichever daemon owns the chat side, so a standby or a draining one takes calls too."""
 
-    def __init__(self, settings: Settings, health: Health) -> None:
+    def __init__(self, settings: Settings, health: Health, webhook: Webhook) -> None:
+        self._webhook = webhook
         self._settings = settings
         self._health = health
         self._writers = trio.Semaphore(_MAX_WRITERS)
@@ -96,23 +88,21 @@ class Keeper:
         wanted: list[tuple[str, Inbound | Status]] = []
         for instance, item in items:
             if isinstance(item, Skipped):
-                log.info(f"Skipped a WhatsApp event: {item.reason}", instance=instance[:64])
+                log.info("Skipped a WhatsApp event.", reason=item.reason, instance=instance[:64])
             elif instance not in branches.pumps:
                 log.warning(
                     "Skipped an event for a number not in WHATSAPP_INSTANCES.", instance=instance[:64]
                 )
             elif isinstance(item, Inbound) and item.sent_at < time.time() - self._settings.catch_up_seconds:
-                log.info("Skipped a WhatsApp event: too_old", instance=instance)
+                log.info("Skipped a WhatsApp event.", reason="too_old", instance=instance)
             else:
                 wanted.append((instance, item))
-                if isinstance(item, Inbound) and isinstance(
-                    gateway := branches.pumps[instance].link.gateway, Cloud
-                ):
-                    gateway.note_heard(item)
+                if isinstance(item, Inbound):
+                    branches.pumps[instance].link.gateway.note_heard(item)
         if wanted:
             try:
                 async with self._writers:
-                    await branches.database.transaction(keep, wanted)
+                    await branches.database.transaction(self._webhook.keep, wanted)
             except DatabaseAway:
                 return False
             for topic in {"inbox", *(f"statuses:{instance}" for instance, _ in wanted)}:
@@ -121,9 +111,10 @@ class Keeper:
 
 
 def webhook_routes(settings: Settings, health: Health) -> list[Route]:
-    if settings.gateway != "cloud":
+    if not (open_webhook := gateway_class(settings).webhook):
         return []
-    return Webhook(settings.verify_token, settings.app_secret, Keeper(settings, health).take).routes
+    webhook = open_webhook(settings)
+    return Endpoint(webhook, Keeper(settings, health, webhook).take).routes
 
 
 async def _read_body(request: Request) -> bytes | None:

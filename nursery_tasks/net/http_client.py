@@ -15,6 +15,7 @@ from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+import httpcore
 import httpx
 import trio
 from attrs import frozen
@@ -48,6 +49,9 @@ class Reply:
     status: int
     headers: Mapping[str, str]  # names in lower case
     body: bytes
+    upgraded: httpcore.AsyncNetworkStream | None = (
+        None  # after a 101: the connection, for the caller to close
+    )
 
     @property
     def ok(self) -> bool:
@@ -81,9 +85,16 @@ class HttpClient:
     """Calls to one server. Close it with ``aclose``."""
 
     def __init__(
-        self, base_url: str, headers: Mapping[str, str], *, seconds: float, max_bytes: int = 16 * 2**20
+        self,
+        base_url: str,
+        headers: Mapping[str, str],
+        *,
+        seconds: float,
+        max_bytes: int = 16 * 2**20,
+        unix_socket: str | None = None,
     ) -> None:
         url = urlsplit(base_url)
+        self._unix_socket = unix_socket
         self._proxy = proxy_for(url)
         self._origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
         self._root = quote(url.path, _PLAIN_IN_A_TARGET)
@@ -133,7 +144,10 @@ class HttpClient:
             await self._idle.popleft()[0].aclose()
         transport = self._idle.pop()[0] if self._idle else self._new_transport()
         try:
-            reply = await self._read(await transport.handle_async_request(request))
+            response = await transport.handle_async_request(request)
+            if response.status_code == 101:
+                return Reply(101, dict(response.headers.items()), b"", response.extensions["network_stream"])
+            reply = await self._read(response)
         except BaseException:
             await transport.aclose()
             raise
@@ -144,7 +158,9 @@ class HttpClient:
         if self._proxy and self._proxy.scheme not in ("http", "https"):
             raise HttpFailure("Cannot connect: the proxy is not http or https", maybe_received=False)
         proxy = self._proxy.geturl() if self._proxy else None
-        return httpx.AsyncHTTPTransport(shared_ssl_context(), limits=_ONE_CONNECTION, proxy=proxy)
+        return httpx.AsyncHTTPTransport(
+            shared_ssl_context(), limits=_ONE_CONNECTION, proxy=proxy, uds=self._unix_socket
+        )
 
     async def _read(self, response: httpx.Response) -> Reply:
         headers, raw, too_many = dict(response.headers.items()), bytearray(), self._max_bytes + 1

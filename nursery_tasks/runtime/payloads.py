@@ -6,9 +6,11 @@ bad data costs only itself. A field with no default is required.
 
 import json
 import math
+import re
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Any, TypeVar, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Any, NewType, TypeVar, get_args, get_origin
 
 import attrs
 import cattrs
@@ -17,6 +19,9 @@ from cattrs.gen import make_dict_structure_fn, override
 
 T = TypeVar("T")
 Hook = Callable[[Any, Any], Any]
+
+Strings = NewType("Strings", list[str])  # a list of texts, or one alone
+Records = NewType("Records", list[object])  # still unread, for a caller that counts the bad ones
 
 _UNREADABLE = (TypeError, ValueError, KeyError, OverflowError, RecursionError)
 
@@ -34,6 +39,17 @@ def structure(value: object, kind: type[T]) -> T | None:
         return converter.structure(value, kind)
     except _UNREADABLE:
         return None
+
+
+def structure_or_empty(value: object, kind: type[T]) -> T:
+    """For a class whose fields all have defaults."""
+    return structure(value, kind) or kind()
+
+
+def camel_case(_kind: type, fields: "list[attrs.Attribute[Any]]") -> "list[attrs.Attribute[Any]]":
+    """The ``field_transformer`` of a class whose ``push_name`` is ``pushName`` in the payload."""
+    names = (re.sub("_(.)", lambda found: found[1].upper(), field.name) for field in fields)
+    return [one.evolve(metadata=one.metadata or key(name)) for one, name in zip(fields, names, strict=True)]
 
 
 def parse_json(raw: bytes | str) -> Any:
@@ -68,6 +84,17 @@ def _switch(value: object, _kind: object) -> bool:
     return value
 
 
+def _texts(value: object, _kind: object) -> list[str]:
+    items = [value] if isinstance(value, str) else _records(value, _kind)
+    return [str(item) for item in items if type(item) in (str, int)]
+
+
+def _records(value: object, _kind: object) -> list[object]:
+    if not isinstance(value, list):
+        raise TypeError
+    return value
+
+
 def _is_list(kind: object) -> bool:
     return get_origin(kind) is list
 
@@ -76,17 +103,21 @@ def _list_hook(kind: Any) -> Hook:
     (item_kind,) = get_args(kind)
 
     def hook(value: object, _kind: object) -> list[object]:
-        if not isinstance(value, list):
-            raise TypeError
-        return [item for raw in value if (item := structure(raw, item_kind)) is not None]
+        return [item for raw in _records(value, kind) if (item := structure(raw, item_kind)) is not None]
 
     return hook
 
 
 def _field_hook(field: "attrs.Attribute[Any]") -> Hook:
     read, default = converter.get_structure_hook(field.type), field.default
+    # Nearly every value is already of its plain type, and bulk work reads thousands a second.
+    as_it_is = {str, int, bool, NoneType} & set(
+        get_args(field.type) if isinstance(field.type, UnionType) else [field.type]
+    )
 
     def hook(value: object, _kind: object) -> object:
+        if type(value) in as_it_is:
+            return value
         try:
             return read(value, field.type)
         except _UNREADABLE:
@@ -117,5 +148,7 @@ converter.register_structure_hook(StrEnum, lambda value, kind: kind(value))
 converter.register_structure_hook(int, _number)
 converter.register_structure_hook(float, _number)
 converter.register_structure_hook(bool, _switch)
+converter.register_structure_hook(Strings, _texts)
+converter.register_structure_hook(Records, _records)
 converter.register_structure_hook_factory(_is_list, _list_hook)
 converter.register_structure_hook_factory(attrs.has, _class_hook)

@@ -4,12 +4,18 @@ Ids here are canonical (see ``ids``). A gateway only translates: it never retrie
 """
 
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from enum import StrEnum
+from typing import Protocol, Self
 
 from attrs import frozen
 
+from config.settings import Settings
+from nursery_tasks.database.listener import Listener
+from nursery_tasks.database.named_lease import Service
+from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.files.document import Document
+from nursery_tasks.runtime.finding import Finding
 
 # In characters. The first is WhatsApp's own limit.
 MAX_TEXT = 4096
@@ -49,6 +55,22 @@ class KeyRejected(GatewayError):
         super().__init__(Fault.OFFLINE, "the gateway rejected WHATSAPP_API_KEY")
 
 
+class SetupError(Exception):
+    """This machine cannot run the gateway."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(f"{cause}. {fix}" if fix else cause)
+        self.cause, self.fix = cause, fix
+
+
+class NotLinked(Exception):
+    """Pairing ended with no phone. Its text says what to do next."""
+
+
+class CallRefused(Exception):
+    """A webhook's caller has not shown that it is the gateway."""
+
+
 @frozen
 class Inbound:
     """A message from somebody else, in a private chat or a group."""
@@ -75,6 +97,14 @@ class Ack:
 
 
 @frozen
+class Status:
+    """An ack by webhook. It has the gateway's id, which we never learn if the reply to a send is lost."""
+
+    ack: Ack
+    our_id: str | None
+
+
+@frozen
 class LinkChange:
     state: LinkState
     detail: str = ""
@@ -89,6 +119,7 @@ class Skipped:
 
 Event = Inbound | Ack | LinkChange | Skipped
 Emit = Callable[[Event], Awaitable[None]]
+Item = Inbound | Status | Skipped  # of a webhook's call
 
 
 @frozen
@@ -108,10 +139,72 @@ class Traits:
     max_caption: int = MAX_TEXT
 
 
+@frozen
+class Wiring:
+    """What the daemon offers to a gateway's own services."""
+
+    database: Database
+    listener: Listener
+    wait_for_pump: Service
+    acknowledge: Callable[[Ack], Awaitable[None]]
+
+
+@frozen
+class GatewayService:
+    name: str
+    run: Service
+    feeds_pump: bool = (
+        False  # It runs beside the pump. Otherwise it starts before the socket, and outlives it.
+    )
+
+
+class Screen(Protocol):
+    def __call__(self, text: str, qr: str = "") -> None: ...
+
+
+class Webhook(Protocol):
+    """A gateway's side of the calls to ``/webhooks/whatsapp``. The first three raise ``CallRefused``."""
+
+    def challenge(self, query: Mapping[str, str]) -> str:
+        """The answer to a GET."""
+
+    def signature(self, headers: Mapping[str, str]) -> bytes:
+        """Asked before the body is read."""
+
+    def read(self, signature: bytes, body: bytes) -> Sequence[tuple[str, Item]]:
+        """Each item with its instance."""
+
+    async def keep(self, connection: Connection, items: Sequence[tuple[str, Inbound | Status]]) -> None:
+        """Safe to repeat."""
+
+
 class Gateway:
     """One instance's link to WhatsApp. Its calls fail with ``GatewayError`` alone."""
 
     traits = Traits()
+    webhook: Callable[[Settings], Webhook] | None = None
+
+    @classmethod
+    def from_settings(cls, settings: Settings, instance: str) -> Self:
+        """Connects to nothing. This default suits a class that takes an address, a key and an instance."""
+        make: Callable[..., Self] = cls
+        return make(
+            settings.gateway_url, settings.gateway_key, instance, send_seconds=settings.gateway_timeout
+        )
+
+    def services(self, wiring: Wiring) -> list[GatewayService]:
+        """What the daemon must run for it, besides ``listen`` and the pump."""
+        return []
+
+    async def check(self) -> Finding:
+        """For ``leadline doctor``. It only asks, and takes no message away from a running daemon."""
+        return Finding("skip", "This gateway has no check.")
+
+    async def pair(self, phone: str | None, show: Screen) -> None:
+        """Return once a phone is linked. May also raise ``NotLinked`` or ``SetupError``."""
+
+    def note_heard(self, message: Inbound) -> None:
+        """Called for each message that comes by webhook."""
 
     @abstractmethod
     async def listen(self, emit: Emit) -> None:

@@ -2,12 +2,11 @@
 
 import json
 import time
-from functools import partial
+from functools import partial, partialmethod
 
 import pytest
 import trio
 
-from daemon import branches
 from nursery_tasks.chat import handler
 from nursery_tasks.runtime.backoff import Backoff
 from nursery_tasks.whatsapp import socket
@@ -95,7 +94,9 @@ async def test_a_bad_key_is_told_from_an_outage_and_both_heal(chat, logs):
 
 
 async def test_an_open_but_dead_socket_is_replaced_and_nothing_is_lost(chat, monkeypatch, logs):
-    monkeypatch.setattr(waha, "Waha", partial(waha.Waha, ping_seconds=0.05, answer_seconds=1))
+    monkeypatch.setattr(
+        waha.Waha, "__init__", partialmethod(waha.Waha.__init__, ping_seconds=0.05, answer_seconds=1)
+    )
     async with chat.tree():
         await chat.ask(ANA, "help")
         chat.waha.deafen_sockets()
@@ -105,7 +106,7 @@ async def test_an_open_but_dead_socket_is_replaced_and_nothing_is_lost(chat, mon
 
 
 async def test_a_working_gateway_that_sends_no_events_is_still_heard(chat, monkeypatch):
-    monkeypatch.setattr(branches, "Socket", partial(socket.Socket, recheck_seconds=0.1))
+    monkeypatch.setattr("daemon.instances.Socket", partial(socket.Socket, recheck_seconds=0.1))
     async with chat.tree():
         await chat.ask(ANA, "help")
         await say_unheard(chat, BEN, "help")

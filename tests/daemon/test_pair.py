@@ -5,6 +5,7 @@ import segno
 import trio
 
 from daemon.cli import pair
+from nursery_tasks.whatsapp.gateway import NotLinked
 from nursery_tasks.whatsapp.gateways.waha import Waha
 from tests.fakes.harness import eventually
 from tests.fakes.process import run_command
@@ -19,7 +20,7 @@ async def waha():
 
 @pytest.fixture
 async def gateway(waha, monkeypatch):
-    monkeypatch.setattr(pair, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr("nursery_tasks.whatsapp.gateways.pairing.POLL_SECONDS", 0.01)
     gateway = Waha(waha.url, waha.key, "default")
     yield gateway
     await gateway.aclose()
@@ -74,7 +75,7 @@ def test_the_drawing_is_the_code_in_fixed_black_on_white_and_fits_80_columns():
 async def test_a_missing_session_is_created_and_each_code_is_drawn_once(waha, gateway, screen):
     waha.sessions.clear()
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(pair.link_phone, gateway, "default", None)
+        nursery.start_soon(gateway.pair, None, pair.show)
         await eventually(lambda: drawn(0) in screen())
         await polls(waha)
         await waha.next_qr()
@@ -87,7 +88,7 @@ async def test_a_missing_session_is_created_and_each_code_is_drawn_once(waha, ga
 async def test_both_passkey_states_are_explained_once(waha, gateway, screen):
     await waha.set_status("PASSKEY_REQUIRED")
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(pair.link_phone, gateway, "default", None)
+        nursery.start_soon(gateway.pair, None, pair.show)
         await polls(waha)
         await waha.set_status("PASSKEY_CONFIRMATION_REQUIRED")
         await polls(waha)
@@ -105,18 +106,18 @@ async def test_a_failed_session_is_restarted_once_and_expired_codes_are_reported
     await waha.set_status("FAILED")
     async with trio.open_nursery() as nursery:
         nursery.start_soon(let_them_lapse)
-        with pytest.raises(pair.NotLinked, match="codes expired"):
-            await pair.link_phone(gateway, "default", None)
+        with pytest.raises(NotLinked, match="codes expired"):
+            await gateway.pair(None, pair.show)
     assert [path for method, path, *_ in waha.requests if method == "POST"] == [
         "/api/sessions/default/restart"
     ]
 
 
 async def test_a_session_that_never_starts_is_given_up(waha, gateway, monkeypatch):
-    monkeypatch.setattr(pair, "PAIR_SECONDS", 0.1)
+    monkeypatch.setattr("nursery_tasks.whatsapp.gateways.pairing.PAIR_SECONDS", 0.1)
     await waha.set_status("STARTING")
-    with pytest.raises(pair.NotLinked, match="No phone was linked"):
-        await pair.link_phone(gateway, "default", None)
+    with pytest.raises(NotLinked, match="No phone was linked"):
+        await gateway.pair(None, pair.show)
 
 
 async def test_a_pairing_code_is_asked_for_once(waha, command):

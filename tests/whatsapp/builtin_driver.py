@@ -3,14 +3,16 @@
 Faults of the socket are made between the gateway and the bridge, and faults of a send at WhatsApp.
 """
 
+import secrets
+import socket
 import tempfile
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 
 import trio
 from wsproto.frame_protocol import FrameProtocol
 
 from nursery_tasks.runtime.nurseries import open_helpers
-from nursery_tasks.whatsapp.gateway import Fault, GatewayError
+from nursery_tasks.whatsapp.gateway import GatewayError
 from nursery_tasks.whatsapp.gateways.builtin.gateway import Builtin
 from nursery_tasks.whatsapp.gateways.builtin.process import Bridge
 from nursery_tasks.whatsapp.gateways.pairing import Step
@@ -71,17 +73,26 @@ class Server(WhatsAppWeb):
 class RelayedBridge(Bridge):
     def __init__(self, settings, instance, server, nursery):
         super().__init__(settings, instance)
-        self._server, self._nursery = server, nursery
+        self._server = server
+        # An abstract address, which needs no file.
+        self._address = f"\0leadline-test-{secrets.token_hex(8)}"
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind(self._address)
+        listener.listen()
+        listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener))]
+        nursery.start_soon(trio.serve_listeners, self._relay, listeners)
 
-    async def connect(self):
+    def address(self):
         if self._server.down:
-            raise GatewayError(Fault.OFFLINE, "the bridge is not running")
-        bridge = await super().connect()
-        near, far = map(trio.SocketStream, trio.socket.socketpair())
-        self._nursery.start_soon(self._relay, far, bridge)
-        return near
+            raise ConnectionRefusedError
+        return nullcontext(self._address)
 
-    async def _relay(self, gateway, bridge):
+    async def _relay(self, gateway):
+        try:
+            with super().address() as address:
+                bridge = await trio.open_unix_socket(address)
+        except OSError:
+            return
         line = Line()
 
         async def copy(source, sink):

@@ -5,15 +5,15 @@ looks for them. The contract's hidden ids have no country, so one is added on th
 """
 
 from contextlib import aclosing, asynccontextmanager
+from types import SimpleNamespace
 
 from attrs import evolve
 from starlette.applications import Starlette
 
 from daemon.demo.loopback import serve_on_loopback
-from daemon.web.webhook import Webhook
-from nursery_tasks.whatsapp.gateway import Inbound
+from daemon.web.webhook import Endpoint
+from nursery_tasks.whatsapp.gateway import Inbound, Status
 from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud
-from nursery_tasks.whatsapp.gateways.cloud.wire import Status
 from tests.fakes.cloud import XLSX, FakeCloud, envelope, fake_cloud
 
 
@@ -68,7 +68,6 @@ class CloudDriver:
         "groups": "the Cloud API is used for private chats alone",
         "live pins": "Meta passes on no live location",
         "echoes": "Meta reports no own messages, stories or channels",
-        "WebSocket": "events come by webhook, so no library logs a connection",
         "frames": "an oversized webhook is refused by HTTP status",
         "look-ups": "Meta has no look-ups, and shows typing only in answer to a message",
     }
@@ -104,7 +103,8 @@ class CloudDriver:
 async def cloud_driver():
     async with fake_cloud(("default", "second"), ContractMeta) as server:
         driver = CloudDriver(server)
-        webhook = Webhook(server.verify_token, server.app_secret, driver.take)
+        secrets = SimpleNamespace(verify_token=server.verify_token, app_secret=server.app_secret)
+        webhook = Endpoint(Cloud.webhook(secrets), driver.take)
         async with serve_on_loopback(Starlette(routes=webhook.routes)) as url:
             server.listen = url.removeprefix("http://")
             yield driver

@@ -217,7 +217,8 @@ async def test_the_key_reaches_no_log_error_or_repr(driver, server, gateway, cap
         errors = [await failure_of(gateway.send(outbound())), await failure_of(mistyped.send(outbound()))]
         await server.drop_sockets()
         errors.append(await heard.error())
-    assert caplog.records or not has(driver, "WebSocket")
+    logging.getLogger("a_library").debug("A library's lines are caught.")
+    assert caplog.records
     assert server.key not in caplog.text + repr(gateway) + repr(errors)
     assert all(server.key not in "".join(traceback.format_exception(error)) for error in errors)
     assert "Your leads" not in str(errors[0])

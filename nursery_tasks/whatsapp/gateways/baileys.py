@@ -1,43 +1,121 @@
-"""Baileys' messages and ids, which the built-in bridge and Evolution both pass on as they are. No I/O."""
+"""WhatsApp's own message object, as the gateways built on Baileys or whatsmeow pass it on. No I/O."""
 
 from typing import Any
 
-from nursery_tasks.runtime.text import clean, one_line
+from attrs import field, frozen
+
+from nursery_tasks.runtime.payloads import camel_case, key, structure_or_empty
+from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
-from nursery_tasks.whatsapp.gateway import MAX_ID, MAX_NAME, MAX_TEXT, Inbound, Skipped
-from nursery_tasks.whatsapp.gateways.content import read_content
+from nursery_tasks.whatsapp.gateway import MAX_ID, Inbound, Skipped
 from nursery_tasks.whatsapp.gateways.faults import checked_recipient
-from nursery_tasks.whatsapp.gateways.loose_json import dig, text_at
+from nursery_tasks.whatsapp.gateways.inbound import BROADCASTS, Location, inbound, people_among
+
+_MAX_WRAPPERS = 5
 
 
-def read_inbound(message: Any, sent_at: float | None) -> Inbound | Skipped:
-    if text_at(message, "key", "remoteJid").endswith(("@broadcast", "@newsletter")):
+@frozen(field_transformer=camel_case)
+class Part:
+    """Each kind of part fills a few of these."""
+
+    text: str = ""
+    caption: str = ""
+    degrees_latitude: float | None = None
+    degrees_longitude: float | None = None
+    is_live: bool = False
+    message: Any = None  # a wrapper's, read only to a bounded depth
+
+
+@frozen(field_transformer=camel_case)
+class Content:
+    conversation: str = ""
+    extended_text_message: Part = Part()
+    location_message: Part = Part()
+    live_location_message: Part | None = None
+    image_message: Part | None = None
+    video_message: Part | None = None
+    ptv_message: Part | None = None
+    audio_message: Part | None = None
+    sticker_message: Part | None = None
+    document_message: Part | None = None
+    contact_message: Part | None = None
+    contacts_array_message: Part | None = None
+    ephemeral_message: Part | None = None
+    view_once_message: Part | None = None
+    view_once_message_v2: Part | None = None
+    view_once_message_v2_extension: Part | None = None
+    document_with_caption_message: Part | None = None
+
+    def unwrapped(self, depth: int = _MAX_WRAPPERS) -> "Content":
+        once = self.view_once_message or self.view_once_message_v2 or self.view_once_message_v2_extension
+        wrapper = self.ephemeral_message or once or self.document_with_caption_message
+        if not (wrapper and wrapper.message and depth):
+            return self
+        return structure_or_empty(wrapper.message, Content).unwrapped(depth - 1)
+
+    @property
+    def media(self) -> Part | None:
+        captioned = self.image_message or self.video_message or self.document_message or self.ptv_message
+        cards = self.contact_message or self.contacts_array_message
+        return captioned or self.audio_message or self.sticker_message or cards
+
+    @property
+    def text(self) -> str:
+        return self.conversation or self.extended_text_message.text or (self.media or Part()).caption
+
+    @property
+    def location(self) -> Location:
+        part = self.live_location_message or self.location_message
+        live = part.is_live or part is self.live_location_message
+        return Location(part.degrees_latitude, part.degrees_longitude, live)
+
+
+@frozen(field_transformer=camel_case)
+class Key:
+    id: str = ""
+    from_me: Any = None  # In any spelling: an answer to our own message would start a loop.
+    remote_jid: str = ""
+    remote_jid_alt: str = ""
+    participant: str = ""
+    participant_alt: str = ""
+
+
+@frozen
+class ProtobufLong:
+    low: float = 0
+
+
+@frozen(field_transformer=camel_case)
+class Message:
+    message: Content = Content()
+    push_name: str = ""
+    message_timestamp: float = 0
+    long_timestamp: ProtobufLong = field(default=ProtobufLong(), metadata=key("messageTimestamp"))
+    key: Key = Key()
+
+    @property
+    def message_id(self) -> str:
+        return one_line(self.key.id, MAX_ID)
+
+    @property
+    def sent_at(self) -> float:
+        return self.message_timestamp or self.long_timestamp.low
+
+    @property
+    def authors_ids(self) -> tuple[str, ...]:
+        if ids.is_group(ids.canonical(self.key.remote_jid) or ""):
+            return people_among(self.key.participant, self.key.participant_alt)
+        return people_among(self.key.remote_jid, self.key.remote_jid_alt)
+
+
+def read_inbound(message: Message) -> Inbound | Skipped:
+    if message.key.remote_jid.endswith(BROADCASTS):
         return Skipped("broadcast")
-    id, chat, aliases = id_of(message), _chat_of(message), authors_ids(message)
-    if not (chat and aliases and id and sent_at):
-        return Skipped("malformed")
-    content = read_content(dig(message, "message"))
-    text = clean(content.text, MAX_TEXT)
-    if not (text.strip() or content.pin or content.media):
-        return Skipped("empty")
-    name = one_line(text_at(message, "pushName"), MAX_NAME)
-    return Inbound(id, chat, aliases, sent_at, name, text, content.pin, content.live_pin, content.media)
-
-
-def id_of(message: Any) -> str:
-    return one_line(text_at(message, "key", "id"), MAX_ID)
-
-
-def authors_ids(message: Any) -> tuple[str, ...]:
-    field = "participant" if ids.is_group(_chat_of(message)) else "remoteJid"
-    found = (ids.canonical(text_at(message, "key", name)) for name in (field, f"{field}Alt"))
-    return tuple(dict.fromkeys(id for id in found if id and not ids.is_group(id)))
+    content, chat = message.message.unwrapped(), ids.canonical(message.key.remote_jid)
+    said = message.push_name, content.text, content.location, bool(content.media)
+    return inbound(message.key.id, chat, message.authors_ids, message.sent_at, *said)
 
 
 def jid(chat: str) -> str:
     """*chat* as Baileys spells it. Never bare digits: Evolution rewrites those by rules of its own."""
     return checked_recipient(chat).replace("@c.us", "@s.whatsapp.net")
-
-
-def _chat_of(message: Any) -> str:
-    return ids.canonical(text_at(message, "key", "remoteJid")) or ""

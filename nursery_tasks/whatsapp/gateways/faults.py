@@ -5,9 +5,8 @@ fields: a body may echo the request, and a client may well write "rate limit" in
 """
 
 import re
-from collections.abc import Awaitable, Collection
+from collections.abc import Collection
 
-from nursery_tasks.net.http_client import HttpFailure, Reply
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError
 from nursery_tasks.whatsapp.ids import canonical, masked
@@ -45,13 +44,6 @@ def status_fault(status: int) -> Fault:
     if status == 408:
         return Fault.RETRY
     return Fault.PERMANENT if status < 500 or status == 501 else Fault.UNKNOWN
-
-
-async def reply_to(request: Awaitable[Reply]) -> Reply:
-    try:
-        return await request
-    except HttpFailure as failure:
-        raise GatewayError(Fault.UNKNOWN if failure.maybe_received else Fault.OFFLINE, str(failure)) from None
 
 
 def checked_recipient(chat: str) -> str:

@@ -3,13 +3,21 @@
 import re
 from typing import Any
 
-from nursery_tasks.runtime.payloads import parse_json
-from nursery_tasks.runtime.text import clean, one_line
+from attrs import evolve, field, frozen
+
+from nursery_tasks.runtime.payloads import (
+    Records,
+    Strings,
+    camel_case,
+    key,
+    parse_json,
+    structure_or_empty,
+)
+from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
     MAX_NAME,
-    MAX_TEXT,
     Ack,
     Event,
     Fault,
@@ -20,14 +28,13 @@ from nursery_tasks.whatsapp.gateway import (
     LinkState,
     Skipped,
 )
-from nursery_tasks.whatsapp.gateways.content import read_content, read_pin
+from nursery_tasks.whatsapp.gateways import baileys
 from nursery_tasks.whatsapp.gateways.faults import quotable, refusal, status_fault
-from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
+from nursery_tasks.whatsapp.gateways.inbound import BROADCASTS, Location, inbound, people_among
 from nursery_tasks.whatsapp.gateways.websocket import MAX_FRAME
 
 # Not message.any, which repeats every inbound message.
 EVENTS = "message,message.ack,message.ack.group,session.status"
-NO_SESSION = LinkChange(LinkState.UNPAIRED, "WAHA has no such session; run `leadline pair`")
 
 _LINKS = {
     "WORKING": LinkChange(LinkState.WORKING),
@@ -42,78 +49,141 @@ _LINKS = {
         LinkState.UNPAIRED, "the passkey needs confirming; continue in WAHA's dashboard"
     ),
 }
-_ACK_ERROR, _ACK_SERVER, _ACK_DEVICE = -1, 1, 2
+ACK_ERROR, _ACK_SERVER, _ACK_DEVICE = -1, 1, 2
 # {fromMe}_{chat}_{id}, then _{author} in groups. The chat may be either alias, so only the id identifies.
 _FULL_ID = re.compile(r"(?:true|false)_[^@]*@[a-z.]+_(.+?)(?:_[0-9:]+@[a-z.]+)?")
-_ENGINE_AUTHORS = (("Info", "Sender"), ("Info", "SenderAlt"), ("key", "participantAlt"))
-_ENGINE_CHATS = (("Info", "Chat"), ("key", "remoteJid"))
-_ENGINE_NAMES = (("Info", "PushName"), ("pushName",), ("notifyName",))
-_ERROR_TEXTS = (("exception", "message"), ("exception", "details"), ("message",), ("error",))
-_ERROR_CODES = (
-    ("statusCode",),
-    ("exception", "data"),
-    ("exception", "status"),
-    ("exception", "statusCode"),
-    ("exception", "output", "statusCode"),
-)
 _HOPELESS = re.compile(r"no LID (?:found )?for|only in Plus version|not implemented by", re.IGNORECASE)
 
 
-def read_frame(frame: str | bytes, session: str) -> Event:
-    if len(frame) > MAX_FRAME:
+@frozen
+class Frame:
+    event: str = ""
+    session: str = ""
+    payload: Any = None  # its class depends on the event
+
+
+@frozen
+class Engine:
+    engine: str = ""
+
+
+@frozen
+class Session:
+    status: str = ""
+    engine: Engine = Engine()
+
+
+@frozen
+class GowsInfo:
+    chat: str = field(default="", metadata=key("Chat"))
+    sender: str = field(default="", metadata=key("Sender"))
+    sender_alt: str = field(default="", metadata=key("SenderAlt"))
+    push_name: str = field(default="", metadata=key("PushName"))
+
+
+@frozen(field_transformer=camel_case)
+class EngineCopy(baileys.Message):
+    """NOWEB's is Baileys' own."""
+
+    info: GowsInfo = field(default=GowsInfo(), metadata=key("Info"))
+    gows_message: baileys.Content | None = field(default=None, metadata=key("Message"))
+    notify_name: str = ""
+
+
+@frozen(field_transformer=camel_case)
+class Message:
+    """Also an ack, which fills the first three."""
+
+    id: str = ""
+    from_me: Any = None
+    ack: float | None = None
+    timestamp: float = 0
+    chat: str = field(default="", metadata=key("from"))
+    participant: str = ""
+    author: str = ""
+    body: str = ""
+    has_media: bool = False
+    v_cards: Records | None = None
+    location: Location = Location()
+    copy: EngineCopy = field(default=EngineCopy(), metadata=key("_data"))
+
+
+@frozen(field_transformer=camel_case)
+class Answer:
+    """To a send or a look-up. Each route and engine fills one or two of these."""
+
+    id: str = ""
+    noweb_key: baileys.Key = field(default=baileys.Key(), metadata=key("key"))
+    webjs_key: baileys.Key = field(default=baileys.Key(), metadata=key("id"))
+    last_message: Message = Message()
+    pn: str = ""
+    gows_name: str = field(default="", metadata=key("Name"))
+    subject: str = ""
+    name: str = ""
+    value: str = ""
+    code: str = ""
+
+
+@frozen(field_transformer=camel_case)
+class Coded:
+    status_code: float | None = None
+    message: Strings = field(factory=lambda: Strings([]))  # Validation errors come as a list.
+
+
+@frozen
+class Thrown(Coded):
+    details: Strings = field(factory=lambda: Strings([]))
+    data: float | None = None
+    status: float | None = None
+    output: Coded = Coded()
+
+
+@frozen
+class Failure(Coded):
+    error: Strings = field(factory=lambda: Strings([]))
+    exception: Thrown = Thrown()
+
+
+def read_frame(raw: str | bytes, session: str) -> Event:
+    if len(raw) > MAX_FRAME:
         return Skipped("oversized")
-    envelope = parse_json(frame)
-    event, payload = text_at(envelope, "event"), dig(envelope, "payload")
-    if not event:
+    frame = structure_or_empty(parse_json(raw), Frame)
+    if not frame.event:
         return Skipped("malformed")
-    if event not in EVENTS.split(",") or dig(envelope, "session") != session:
+    if frame.event not in EVENTS.split(",") or frame.session != session:
         return Skipped("unknown_event")
-    if event == "message":
-        return read_message(payload)
-    if event == "session.status":
-        return read_link(payload) if text_at(payload, "status") else Skipped("malformed")
-    return _read_ack(payload)
+    if frame.event == "session.status":
+        news = structure_or_empty(frame.payload, Session)
+        return read_link(news) if news.status else Skipped("malformed")
+    message = structure_or_empty(frame.payload, Message)
+    return read_message(message) if frame.event == "message" else _read_ack(message)
 
 
-def read_link(session: Any) -> LinkChange:
-    status = one_line(text_at(session, "status"), MAX_NAME)
+def read_link(session: Session | None) -> LinkChange:
+    if session is None:
+        return LinkChange(LinkState.UNPAIRED, "WAHA has no such session; run `leadline pair`")
+    status = one_line(session.status, MAX_NAME)
     return _LINKS.get(status) or LinkChange(LinkState.CONNECTING, f"WAHA reports the status {status!r}")
 
 
-def read_message(payload: Any) -> Inbound | Skipped:
-    data = dig(payload, "_data")
-    if dig(payload, "fromMe"):
+def read_message(message: Message) -> Inbound | Skipped:
+    copy, chat = message.copy, ids.canonical(message.chat) or ""
+    if message.from_me:
         return Skipped("own")
-    chats = (text_at(payload, "from"), *(text_at(data, *path) for path in _ENGINE_CHATS))
-    if any(chat.endswith(("@broadcast", "@newsletter")) for chat in chats):
+    if any(raw.endswith(BROADCASTS) for raw in (message.chat, copy.info.chat, copy.key.remote_jid)):
         return Skipped("broadcast")
-    chat = ids.canonical(chats[0])
-    aliases = _aliases(payload, chat) if chat else ()
-    id, sent_at = raw_id(text_at(payload, "id")), number_at(payload, "timestamp")
-    if not (chat and aliases and id and sent_at):
-        return Skipped("malformed")
-
+    private = (chat, copy.key.remote_jid, copy.key.remote_jid_alt)
+    authors = (message.participant, message.author) if ids.is_group(chat) else private
+    aliases = people_among(*authors, copy.info.sender, copy.info.sender_alt, copy.key.participant_alt)
     # WAHA leaves `body` and `location` empty for some wrapped messages; the engine's copy has them.
-    inner = read_content(dig(data, "Message") or dig(data, "message"))
-    location, cards = dig(payload, "location"), dig(payload, "vCards")
-    pin = read_pin(location, "latitude", "longitude") or inner.pin
+    inner = (copy.gows_message or copy.message).unwrapped()
+    location = message.location if message.location.pin else inner.location
+    location = evolve(location, live=message.location.live or inner.location.live)
     # WEBJS puts a pin's thumbnail, or a contact's vCard, in `body`.
-    text = "" if location or cards else clean(text_at(payload, "body") or inner.text, MAX_TEXT)
-    media = bool(dig(payload, "hasMedia") or cards or inner.media)
-    if not (text.strip() or pin or media):
-        return Skipped("empty")
-    name = next(filter(None, (text_at(data, *path) for path in _ENGINE_NAMES)), "")
-    return Inbound(
-        id=id,
-        chat=chat,
-        aliases=aliases,
-        sent_at=sent_at,
-        name=one_line(name, MAX_NAME),
-        text=text,
-        pin=pin,
-        live_pin=pin is not None and bool(dig(location, "live") or inner.live_pin),
-        media=media,
-    )
+    text = "" if message.location != Location() or message.v_cards else message.body or inner.text
+    media = bool(message.has_media or message.v_cards or inner.media)
+    name = copy.info.push_name or copy.push_name or copy.notify_name
+    return inbound(raw_id(message.id), chat, aliases, message.timestamp, name, text, location, media)
 
 
 def raw_id(full_id: str) -> str:
@@ -122,22 +192,16 @@ def raw_id(full_id: str) -> str:
     return match[1] if match else full_id
 
 
-def sent_id(result: Any) -> str:
-    """The id in the result of a send: GOWS's shape, NOWEB's or WEBJS's. Empty when there is none."""
-    return raw_id(text_at(result, "id") or text_at(result, "key", "id") or text_at(result, "id", "id"))
-
-
-def was_refused(payload: Any) -> bool:
-    return number_at(payload, "ack") == _ACK_ERROR
-
-
 def read_error(status: int, body: Any, *private: str) -> GatewayError:
     """The meaning of a reply that is not 2xx. Its reason quotes none of the *private* texts."""
     if status in (401, 403):
         return KeyRejected()
-    texts = [text for path in _ERROR_TEXTS for text in _texts(dig(body, *path))]
+    failure = structure_or_empty(body, Failure)
+    thrown = failure.exception
+    texts = [*thrown.message, *thrown.details, *failure.message, *failure.error]
     text = "\n".join(texts)
-    if refused := refusal(text, [status, *(number_at(body, *path) for path in _ERROR_CODES)]):
+    codes = [failure.status_code, thrown.data, thrown.status, thrown.status_code, thrown.output.status_code]
+    if refused := refusal(text, [status, *codes]):
         return refused
     if _HOPELESS.search(text):
         fault = Fault.PERMANENT
@@ -147,27 +211,12 @@ def read_error(status: int, body: Any, *private: str) -> GatewayError:
     return GatewayError(fault, f"WAHA answered HTTP {status}{words}")
 
 
-def _texts(field: Any) -> list[str]:
-    """Validation errors come as a list."""
-    return [text for text in (field if isinstance(field, list) else [field]) if isinstance(text, str)]
-
-
-def _aliases(payload: Any, chat: str) -> tuple[str, ...]:
-    data = dig(payload, "_data")
-    if ids.is_group(chat):
-        found = [text_at(payload, "participant"), text_at(payload, "author")]
-    else:
-        found = [chat, text_at(data, "key", "remoteJid"), text_at(data, "key", "remoteJidAlt")]
-    found += [text_at(data, *path) for path in _ENGINE_AUTHORS]
-    return tuple(dict.fromkeys(id for id in map(ids.canonical, found) if id and not ids.is_group(id)))
-
-
-def _read_ack(payload: Any) -> Ack | Skipped:
-    id, level = raw_id(text_at(payload, "id")), number_at(payload, "ack")
+def _read_ack(message: Message) -> Ack | Skipped:
+    id, level = raw_id(message.id), message.ack
     if not id or level is None:
         return Skipped("malformed")
-    if dig(payload, "fromMe") is False:
+    if message.from_me is False:
         return Skipped("empty")
-    if was_refused(payload):
+    if level == ACK_ERROR:
         return Ack(id, fault=Fault.PERMANENT, reason="WhatsApp refused the message")
     return Ack(id, delivered=level >= _ACK_DEVICE) if level >= _ACK_SERVER else Skipped("empty")

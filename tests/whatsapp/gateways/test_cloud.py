@@ -20,6 +20,7 @@ from nursery_tasks.send_pump.pacing import Pace, Priority
 from nursery_tasks.send_pump.statistics import get_queue_stats
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError, LinkState, Outbound
 from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud
+from nursery_tasks.whatsapp.gateways.cloud.webhook import MetaWebhook
 from tests.daemon.test_doctor import amiss, examine
 from tests.fakes.cloud import NUMBER, XLSX, fake_cloud, free_address, graph_error, message_from
 from tests.fakes.harness import ADMIN, Stage, eventually, rows_of, settings_of
@@ -132,7 +133,7 @@ async def test_only_metas_own_calls_are_taken(bot, meta, logs):
         assert await bot.database.fetchval(INBOX) == 0
         assert await meta.post(body) == 200
         assert await bot.database.fetchval(INBOX) == 1
-    assert len([entry for entry in logs if "WHATSAPP_APP_SECRET" in entry["event"]]) == 1
+    assert len([entry for entry in logs if "WHATSAPP_APP_SECRET" in entry.get("reason", "")]) == 1
 
 
 async def test_a_body_is_capped_whether_or_not_it_declares_its_length(bot, meta):
@@ -178,11 +179,11 @@ async def test_nothing_is_answered_200_until_it_is_committed(bot, meta, monkeypa
         await keep(connection, items)
         await connection.execute("SELECT pg_sleep(2)")
 
-    keep = webhook.keep
+    keep = MetaWebhook.keep
     async with bot.tree():
         for trouble in (lose_the_connection, hang):
             with monkeypatch.context() as patch:
-                patch.setattr(webhook, "keep", trouble)
+                patch.setattr(MetaWebhook, "keep", staticmethod(trouble))
                 patch.setattr(webhook, "ANSWER_SECONDS", 0.5)
                 assert await meta.post(body) == 503
             assert await bot.database.fetchval(INBOX) == 0

@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from config import values
+from nursery_tasks.runtime.payloads import structure
 from nursery_tasks.whatsapp import ids
-from nursery_tasks.whatsapp.gateway import Ack, Fault, GatewayError, KeyRejected, Skipped
-from nursery_tasks.whatsapp.gateways.cloud.errors import read_error, read_failure
-from nursery_tasks.whatsapp.gateways.cloud.wire import Status, address, read_webhook
+from nursery_tasks.whatsapp.gateway import Ack, Fault, GatewayError, KeyRejected, Skipped, Status
+from nursery_tasks.whatsapp.gateways.cloud.errors import Error, read_error, read_failure
+from nursery_tasks.whatsapp.gateways.cloud.wire import address, read_webhook
 from tests.fakes.cloud import NUMBER, envelope, message_from
 
 PHONE, USER = "15555550101", "US.10000000000000000101"
@@ -128,7 +129,7 @@ def test_the_code_decides(codes, in_reply, in_status):
     for code in codes:
         error = {"code": code, "message": "rate limit", "error_data": "not an object"}
         refusal = read_error(400, {"error": error})
-        assert (refusal.fault, read_failure(error)[0]) == (in_reply, in_status)
+        assert (refusal.fault, read_failure(structure(error, Error))[0]) == (in_reply, in_status)
         assert f"(error {code})" in str(refusal)
 
 

@@ -2,7 +2,6 @@
 
 from contextlib import aclosing, asynccontextmanager
 
-import httpx
 import pytest
 import trio
 from starlette.responses import HTMLResponse, Response
@@ -44,9 +43,10 @@ async def test_a_key_and_session_name_with_url_characters_work():
 
 async def test_close_1008_alone_means_a_bad_key():
     async with fake_waha() as waha, aclosing(Waha(waha.url, "wrong", "default")) as gateway:
-        url = httpx.URL(f"{waha.url}/ws?x-api-key=wrong")
         with pytest.raises(KeyRejected):
-            async with websocket.open_socket(url, ping_seconds=20, answer_seconds=20) as socket:
+            async with websocket.open_socket(
+                waha.url, "/ws", {"x-api-key": "wrong"}, ping_seconds=20, answer_seconds=20
+            ) as socket:
                 await socket.receive()
         with pytest.raises(KeyRejected):
             await gateway.link()

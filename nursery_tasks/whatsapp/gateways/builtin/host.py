@@ -15,6 +15,7 @@ from pathlib import Path
 import trio
 
 from nursery_tasks.database.postgres_process import Account, Child, account_for, spawn, wait_exited
+from nursery_tasks.whatsapp.gateway import SetupError
 
 OLDEST_NODE = 20
 STOP_SECONDS = 2
@@ -24,10 +25,6 @@ _GET_NODE = (
     f"Install Node {OLDEST_NODE} or later, with npm (https://nodejs.org/en/download). "
     "The service needs it in /usr/bin or /usr/local/bin, not in a home folder"
 )
-
-
-class BridgeError(Exception):
-    """The bridge cannot run. The text gives the cause and what to do."""
 
 
 class Host:
@@ -55,8 +52,8 @@ class Host:
                     os.seteuid(0)
                     os.setegid(group)
         except OSError as error:
-            raise BridgeError(
-                f"Cannot use {self.folder}: {error.strerror}. Run as root or as the owner of {self.state}"
+            raise SetupError(
+                f"Cannot use {self.folder}: {error.strerror}", f"Run as root or as the owner of {self.state}"
             ) from None
 
     @contextmanager
@@ -84,7 +81,7 @@ class Host:
         version = re.search(r"^v((\d+)[\d.]*)", output, re.MULTILINE)
         if not version or int(version[2]) < OLDEST_NODE:
             found = f"Node {version[1]} is too old" if version else "`node --version` gives no version"
-            raise BridgeError(f"{found}. {_GET_NODE}")
+            raise SetupError(found, _GET_NODE)
         return version[1]
 
     async def run(
@@ -104,7 +101,7 @@ class Host:
     ) -> AsyncIterator[tuple[Child, trio.lowlevel.FdStream]]:
         name, *arguments = command
         if not (program := shutil.which(name)):
-            raise BridgeError(f"WHATSAPP_GATEWAY=builtin needs {name}, which is not on the PATH. {_GET_NODE}")
+            raise SetupError(f"WHATSAPP_GATEWAY=builtin needs {name}, which is not on the PATH", _GET_NODE)
         # No keys, and no NOTIFY_SOCKET with which to speak for the daemon.
         passed = {name: os.environ[name] for name in ("PATH", "NODE_EXTRA_CA_CERTS") if name in os.environ}
         reading, writing = os.pipe()
@@ -118,8 +115,8 @@ class Host:
                     environment={**passed, **extra},
                 )
             except OSError as error:
-                raise BridgeError(
-                    f"The owner of {self.state} cannot run {program}: {error.strerror}. {_GET_NODE}"
+                raise SetupError(
+                    f"The owner of {self.state} cannot run {program}: {error.strerror}", _GET_NODE
                 ) from None
             finally:
                 os.close(writing)

@@ -8,7 +8,8 @@ from pathlib import Path
 import trio
 
 from nursery_tasks.runtime.text import clean
-from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError, Host
+from nursery_tasks.whatsapp.gateway import SetupError
+from nursery_tasks.whatsapp.gateways.builtin.host import Host
 from nursery_tasks.whatsapp.gateways.faults import quotable
 
 SOURCE = Path(__file__).with_name("bridge")
@@ -68,7 +69,7 @@ class Packages:
             code, output = await host.run(command, lock, environment)
         if code:
             lines = "\n".join(f"  {quotable(line)}" for line in clean(output, len(output)).splitlines()[:8])
-            raise BridgeError(
+            raise SetupError(
                 f"npm could not install the bridge's packages:\n{lines}\n"
                 "Check that this machine reaches the npm registry, then run `leadline pair` again"
             )

@@ -4,6 +4,7 @@ Whoever locks the instance's folder runs it, and the child inherits that lock, s
 Everybody else talks to that one.
 """
 
+from contextlib import AbstractContextManager, AsyncExitStack
 from typing import NoReturn
 
 import structlog
@@ -12,10 +13,11 @@ import trio
 from config.settings import Settings
 from nursery_tasks.net.unix_socket import short_address
 from nursery_tasks.runtime.backoff import Backoff
-from nursery_tasks.whatsapp.gateway import Fault, GatewayError
-from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError, Host
+from nursery_tasks.whatsapp.gateway import Fault, GatewayError, SetupError
+from nursery_tasks.whatsapp.gateways.builtin.host import Host
 from nursery_tasks.whatsapp.gateways.builtin.packages import Packages
 from nursery_tasks.whatsapp.gateways.faults import quotable
+from nursery_tasks.whatsapp.gateways.websocket import WebSocket, open_socket
 
 log = structlog.get_logger()
 
@@ -41,12 +43,26 @@ class Bridge:
             login = self.folder / "login"
             return (login / "creds.json").exists() and not (login / "logged-out.json").exists()
 
-    async def connect(self) -> trio.SocketStream:
+    async def connect(
+        self, stack: AsyncExitStack, path: str, ping_seconds: float, answer_seconds: float
+    ) -> WebSocket:
+        """A connection that lasts as long as *stack*."""
         try:
-            with short_address(self.folder, "bridge.sock") as address:
-                return await trio.open_unix_socket(address)
-        except OSError:
+            with self.address() as address:
+                return await stack.enter_async_context(
+                    open_socket(
+                        "http://localhost",
+                        path,
+                        ping_seconds=ping_seconds,
+                        answer_seconds=answer_seconds,
+                        unix_socket=address,
+                    )
+                )
+        except (OSError, GatewayError):
             raise GatewayError(Fault.OFFLINE, self.problem or "the bridge is not running") from None
+
+    def address(self) -> AbstractContextManager[str]:
+        return short_address(self.folder, "bridge.sock")
 
     async def keep_running(self) -> NoReturn:
         delays = _RESTART.delays()
@@ -58,15 +74,15 @@ class Bridge:
                     log.info("Installing the bridge's npm packages.")
                     await self.packages.install()
                 await self.run()
-            except BridgeError as error:
+            except SetupError as error:
                 self.problem = str(error)
-                log.error(f"{error}.", instance=self.instance)
+                log.error("The bridge is not running.", instance=self.instance, error=self.problem)
             if trio.current_time() - began > _STEADY_SECONDS:
                 delays = _RESTART.delays()
             await trio.sleep(next(delays))
 
     async def run(self) -> NoReturn:
-        """Wait for the packages and for our turn, then run it. Raises ``BridgeError`` when it ends."""
+        """Wait for the packages and for our turn, then run it. Raises ``SetupError`` when it ends."""
         while not self.packages.installed:  # noqa: ASYNC110 (another process installs them)
             await trio.sleep(POLL_SECONDS)
         await self.host.check_node()
@@ -78,5 +94,5 @@ class Bridge:
                     code, output = await self.host.run(["node", program, self.folder, *self._arguments], lock)
                     how = f"was killed by signal {-code}" if code < 0 else f"ended with code {code}"
                     why = next((line for line in output.splitlines() if "Error" in line), output)
-                    raise BridgeError(f"The bridge {how}" + (f": {quotable(why)}" if why else ""))
+                    raise SetupError(f"The bridge {how}" + (f": {quotable(why)}" if why else ""))
             await trio.sleep(POLL_SECONDS)

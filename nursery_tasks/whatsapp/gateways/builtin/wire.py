@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from attrs import frozen
+
+from nursery_tasks.runtime.payloads import structure_or_empty
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
@@ -9,14 +12,12 @@ from nursery_tasks.whatsapp.gateway import (
     Event,
     Fault,
     GatewayError,
-    Inbound,
     LinkChange,
     LinkState,
     Skipped,
 )
-from nursery_tasks.whatsapp.gateways.baileys import read_inbound
+from nursery_tasks.whatsapp.gateways.baileys import Message, read_inbound
 from nursery_tasks.whatsapp.gateways.faults import quotable, refusal
-from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
 from nursery_tasks.whatsapp.gateways.pairing import Step
 
 NOT_PAIRED = LinkChange(LinkState.UNPAIRED, "no phone is linked; run `leadline pair`")
@@ -41,10 +42,34 @@ _STEPS = {"open": Step.LINKED, "pairing": Step.AWAITS_PHONE, "connecting": Step.
 _FAULTS = {"offline": Fault.OFFLINE, "failed": Fault.RETRY}
 
 
-def read_event(frame: Any) -> Event:
-    match text_at(frame, "event"):
+@frozen
+class Frame:
+    """An event, a status, or the answer to a call."""
+
+    event: str = ""
+    ticket: str = ""
+    message: Message = Message()
+    state: str = ""
+    code: float | None = None
+    qr: str = ""
+    id: str = ""
+    delivered: bool = False
+    result: Any = None  # its class depends on the call
+    problem: Any = None  # One that cannot be read is still a problem.
+
+
+@frozen
+class Problem:
+    kind: str = ""
+    code: float | None = None
+    text: str = ""
+    until: str = ""
+
+
+def read_event(frame: Frame) -> Event:
+    match frame.event:
         case "message":
-            return read_message(dig(frame, "message"))
+            return read_inbound(frame.message)
         case "status":
             return read_link(frame)
         case "ack":
@@ -55,8 +80,8 @@ def read_event(frame: Any) -> Event:
             return Skipped("unknown_event")
 
 
-def read_link(status: Any) -> LinkChange:
-    state, why = text_at(status, "state"), why_closed(status)
+def read_link(status: Frame) -> LinkChange:
+    state, why = status.state, why_closed(status)
     if state == "stopped":
         return LinkChange(LinkState.UNPAIRED, f"{why}; `leadline pair` tries again")
     if state == "connecting" and why:
@@ -64,37 +89,34 @@ def read_link(status: Any) -> LinkChange:
     return _LINKS.get(state, _LINKS["connecting"])
 
 
-def read_step(status: Any) -> Step:
-    return _STEPS.get(text_at(status, "state"), Step.ENDED)
+def read_step(status: Frame) -> Step:
+    return _STEPS.get(status.state, Step.ENDED)
 
 
-def why_closed(status: Any) -> str:
-    code = number_at(status, "code")
+def why_closed(status: Frame) -> str:
+    code = status.code
     return f"{_CLOSES.get(code, 'the connection to WhatsApp closed')} (code {code:g})" if code else ""
 
 
-def read_message(message: Any) -> Inbound | Skipped:
-    return read_inbound(message, number_at(message, "messageTimestamp"))
-
-
-def read_problem(problem: Any, *private: str) -> GatewayError:
+def read_problem(raw: Any, *private: str) -> GatewayError:
     """Its reason quotes none of the *private* texts."""
-    kind, code = text_at(problem, "kind"), number_at(problem, "code")
-    words = quotable(text_at(problem, "text"), *private)
+    problem = structure_or_empty(raw, Problem)
+    kind, code = problem.kind, problem.code
+    words = quotable(problem.text, *private)
     if kind != "refused":
         return GatewayError(_FAULTS.get(kind, Fault.UNKNOWN), words or "the bridge gave no reason")
     if refused := refusal(words, [code]):
-        until = one_line(text_at(problem, "until"), len("2000-01-01T00:00")).replace("T", " ")
+        until = one_line(problem.until, len("2000-01-01T00:00")).replace("T", " ")
         return GatewayError(refused.fault, f"{refused}, until {until} UTC") if until else refused
     passing = code is not None and (code == 408 or code >= 500)
     fault = Fault.OFFLINE if code == 503 else Fault.RETRY if passing else Fault.PERMANENT
     return GatewayError(fault, f"WhatsApp answered error {code or 0:g} {words}".strip())
 
 
-def _read_ack(frame: Any) -> Ack | Skipped:
-    if not (id := one_line(text_at(frame, "id"), MAX_ID)):
+def _read_ack(frame: Frame) -> Ack | Skipped:
+    if not (id := one_line(frame.id, MAX_ID)):
         return Skipped("malformed")
-    if problem := dig(frame, "problem"):
-        error = read_problem(problem)
+    if frame.problem:
+        error = read_problem(frame.problem)
         return Ack(id, fault=error.fault, reason=str(error))
-    return Ack(id, delivered=dig(frame, "delivered") is True)
+    return Ack(id, delivered=frame.delivered)

@@ -5,9 +5,11 @@ The code decides, never the words or the HTTP status: throttling often comes as 
 
 from typing import Any
 
+from attrs import frozen
+
+from nursery_tasks.runtime.payloads import structure_or_empty
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError, KeyRejected
 from nursery_tasks.whatsapp.gateways.faults import quotable, status_fault
-from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
 
 _BAD_TOKEN = (0, 102, 190)
 _NO_SUCH_OBJECT = (100, 33)
@@ -38,6 +40,26 @@ _CODES: dict[float | None, tuple[Fault, str]] = {
 }
 
 
+@frozen
+class ErrorData:
+    details: str = ""
+
+
+@frozen
+class Error:
+    code: float | None = None
+    error_subcode: float | None = None
+    is_transient: bool = False
+    title: str = ""
+    message: str = ""
+    error_data: ErrorData = ErrorData()
+
+
+@frozen
+class Failure:
+    error: Error = Error()
+
+
 class NoSuchNumber(GatewayError):
     def __init__(self) -> None:
         super().__init__(Fault.OFFLINE, "Meta shows this token no such phone-number id")
@@ -45,17 +67,17 @@ class NoSuchNumber(GatewayError):
 
 def read_error(status: int, body: Any, *private: str) -> GatewayError:
     """The meaning of a reply that is not 2xx. Its reason quotes none of the *private* texts."""
-    error = dig(body, "error")
-    code = number_at(error, "code")
+    error = structure_or_empty(body, Failure).error
+    code = error.code
     if code in _BAD_TOKEN or (status == 401 and code not in _CODES):
         return KeyRejected()
-    if (code, number_at(error, "error_subcode")) == _NO_SUCH_OBJECT:
+    if (code, error.error_subcode) == _NO_SUCH_OBJECT:
         return NoSuchNumber()
     if code in _CODES:
         return GatewayError(*_known(code))
     if status == 429:
         fault = Fault.THROTTLED
-    elif status < 500 and dig(error, "is_transient") is True:
+    elif status < 500 and error.is_transient:
         fault = Fault.RETRY
     else:
         # With no code, a 403 is a proxy's and not about this message.
@@ -63,9 +85,9 @@ def read_error(status: int, body: Any, *private: str) -> GatewayError:
     return GatewayError(fault, f"Meta answered HTTP {status}{_words(error, *private)}")
 
 
-def read_failure(error: Any) -> tuple[Fault, str]:
+def read_failure(error: Error) -> tuple[Fault, str]:
     """The meaning of the error in a failed status."""
-    if (code := number_at(error, "code")) not in _CODES:
+    if (code := error.code) not in _CODES:
         return Fault.PERMANENT, f"Meta could not deliver it{_words(error)}"
     fault, reason = _known(code)
     # It certainly did not go out. And Meta did take it, so the try counts, or it could go round for hours.
@@ -77,7 +99,6 @@ def _known(code: float | None) -> tuple[Fault, str]:
     return fault, f"{meaning} (error {code:.0f})"
 
 
-def _words(error: Any, *private: str) -> str:
-    code = number_at(error, "code")
-    words = text_at(error, "error_data", "details") or text_at(error, "message") or text_at(error, "title")
+def _words(error: Error, *private: str) -> str:
+    code, words = error.code, error.error_data.details or error.message or error.title
     return (f": {quotable(words, *private)}" if words else "") + (f" (error {code:.7g})" if code else "")

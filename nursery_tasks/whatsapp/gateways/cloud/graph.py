@@ -1,12 +1,15 @@
 """One phone number's calls to the Graph API."""
 
-from collections.abc import Awaitable
+from functools import partial
 from typing import Any
 
 import structlog
+from attrs import field, frozen
 
 from nursery_tasks.files.document import Document
-from nursery_tasks.net.http_client import HttpClient, HttpFailure, Reply
+from nursery_tasks.net.http_client import HttpFailure
+from nursery_tasks.runtime.finding import Finding
+from nursery_tasks.runtime.payloads import structure
 from nursery_tasks.runtime.text import clean
 from nursery_tasks.runtime.wakeup import Wakeup
 from nursery_tasks.whatsapp.gateway import (
@@ -15,17 +18,20 @@ from nursery_tasks.whatsapp.gateway import (
     Fault,
     Gateway,
     GatewayError,
+    GatewayService,
     Inbound,
     KeyRejected,
     LinkChange,
     LinkState,
     Outbound,
     Traits,
+    Wiring,
 )
+from nursery_tasks.whatsapp.gateways.api import Api
 from nursery_tasks.whatsapp.gateways.cloud.errors import NoSuchNumber, read_error
+from nursery_tasks.whatsapp.gateways.cloud.store import relay_statuses
+from nursery_tasks.whatsapp.gateways.cloud.webhook import MetaWebhook
 from nursery_tasks.whatsapp.gateways.cloud.wire import address
-from nursery_tasks.whatsapp.gateways.faults import reply_to
-from nursery_tasks.whatsapp.gateways.loose_json import dig, text_at
 
 log = structlog.get_logger()
 
@@ -37,10 +43,22 @@ _OUT_OF_USE = ("BANNED", "DELETED", "DISCONNECTED")
 _TEXT_FILES = (".csv", ".tsv", ".json", ".jsonl")
 
 
+@frozen
+class Created:
+    id: str = ""
+
+
+@frozen
+class Answer(Created):
+    status: str = ""
+    messages: list[Created] = field(factory=list)
+
+
 class Cloud(Gateway):
     """*check_seconds* is long, because Meta counts these calls against an hourly allowance."""
 
     traits = Traits(max_caption=MAX_CAPTION)
+    webhook = MetaWebhook
 
     def __init__(
         self,
@@ -52,13 +70,35 @@ class Cloud(Gateway):
         answer_seconds: float = 20,
         send_seconds: float = 90,
     ) -> None:
-        self._token = token
+        self._number_id = number_id
         self._check_seconds = check_seconds
         self._check_now = Wakeup()
         self._last_heard: dict[str, str] = {}  # by chat, the id of its latest message
         base, headers = f"{url.rstrip('/')}/{number_id}", {"authorization": f"Bearer {token}"}
-        self._http = HttpClient(base, headers, seconds=answer_seconds, max_bytes=2**20)
-        self._sender = HttpClient(base, headers, seconds=send_seconds, max_bytes=2**20)
+        self._api = Api(base, headers, token, read_error, (answer_seconds, send_seconds))
+
+    def services(self, wiring: Wiring) -> list[GatewayService]:
+        arrived = wiring.listener.subscribe(f"statuses:{self._number_id}")
+        return [
+            GatewayService(
+                "statuses", partial(relay_statuses, self._number_id, wiring, arrived), feeds_pump=True
+            )
+        ]
+
+    async def check(self) -> Finding:
+        """Whether Meta can reach the webhook cannot be seen from here."""
+        try:
+            link = await self.link()
+        except KeyRejected:
+            fix = "Set WHATSAPP_API_KEY to a system user's token. The one under API Setup soon expires."
+            return Finding("fail", "Meta rejected the token.", fix)
+        except GatewayError as error:
+            fix = "Check that this machine can reach WHATSAPP_URL, and the token's two WhatsApp permissions."
+            return Finding("fail", str(error), fix)
+        if link.state is not LinkState.WORKING:
+            fix = "Check the number in WhatsApp Manager. WHATSAPP_INSTANCES takes its id, not the number."
+            return Finding("fail", f"{link.detail}.", fix)
+        return Finding("ok", "Meta knows the token and the number. To test the webhook, write to the number.")
 
     async def listen(self, emit: Emit) -> None:
         """There is no connection to hold, so this only reports whether the token and the number work."""
@@ -70,7 +110,7 @@ class Cloud(Gateway):
 
     async def link(self) -> LinkChange:
         try:
-            number = await self._answer(self._http.request("GET", params={"fields": "status"}))
+            number = await self._ask("GET", "", params={"fields": "status"})
         except NoSuchNumber as error:
             return LinkChange(LinkState.UNPAIRED, str(error))
         except KeyRejected:
@@ -79,8 +119,8 @@ class Cloud(Gateway):
             if error.fault is Fault.THROTTLED:  # Only a good token is throttled, and sends are counted apart.
                 return LinkChange(LinkState.WORKING)
             raise GatewayError(Fault.OFFLINE, str(error)) from None
-        if (status := text_at(number, "status")) in _OUT_OF_USE:
-            return LinkChange(LinkState.UNPAIRED, f"Meta says that the number is {status.lower()}")
+        if number.status in _OUT_OF_USE:
+            return LinkChange(LinkState.UNPAIRED, f"Meta says that the number is {number.status.lower()}")
         return LinkChange(LinkState.WORKING)
 
     async def send(self, message: Outbound) -> str:
@@ -101,11 +141,10 @@ class Cloud(Gateway):
     async def show_typing(self, chat: str) -> None:
         if heard := self._last_heard.get(chat):
             body = {**_PRODUCT, "status": "read", "message_id": heard, "typing_indicator": {"type": "text"}}
-            await self._answer(self._http.request("POST", "/messages", json=body))
+            await self._ask("POST", "/messages", json=body)
 
     async def aclose(self) -> None:
-        await self._http.aclose()
-        await self._sender.aclose()
+        await self._api.aclose()
 
     async def _send(self, message: Outbound) -> str:
         text = clean(message.text)
@@ -121,34 +160,28 @@ class Cloud(Gateway):
             body |= {"type": "document", "document": attached | ({"caption": _caption(text)} if text else {})}
         else:
             body |= {"type": "text", "text": {"body": text, "preview_url": False}}
-        accepted = await self._answer(self._sender.request("POST", "/messages", json=body), text)
-        match dig(accepted, "messages"):
-            case [{"id": str(id)}, *_] if id:
-                return clean(id, MAX_ID)
+        accepted = await self._ask("POST", "/messages", json=body, sending=text)
+        if accepted.messages and (id := accepted.messages[0].id):
+            return clean(id, MAX_ID)
         raise GatewayError(Fault.UNKNOWN, "Meta's reply names no message")
 
     async def _upload(self, document: Document, name: str) -> str:
         kind = _upload_type(document)
         form, files = {**_PRODUCT, "type": kind}, {"file": (name, document.content, kind)}
         try:
-            uploaded = await self._answer(self._sender.request("POST", "/media", form=form, files=files))
+            uploaded = await self._ask("POST", "/media", form=form, files=files, sending="")
         except GatewayError as error:
             if error.fault is Fault.UNKNOWN:  # An upload reaches nobody, so it is safe to repeat.
                 raise GatewayError(Fault.RETRY, f"the upload failed: {error}") from None
             raise
-        if not (id := text_at(uploaded, "id")):
+        if not uploaded.id:
             raise GatewayError(Fault.RETRY, "Meta's reply to the upload names no file")
-        return id
+        return uploaded.id
 
-    async def _answer(self, call: Awaitable[Reply], text: str = "") -> Any:
-        """The parsed reply. Errors never quote *text*."""
-        reply = await reply_to(call)
-        body = reply.json()
-        if not reply.ok:
-            raise read_error(reply.status, body, self._token, text)
-        if not isinstance(body, dict):
-            raise GatewayError(Fault.UNKNOWN, "the reply is not JSON; is WHATSAPP_URL the Graph API's?")
-        return body
+    async def _ask(self, method: str, path: str, **options: Any) -> Answer:
+        if answer := structure(await self._api.call(method, path, **options), Answer):
+            return answer
+        raise GatewayError(Fault.UNKNOWN, "the reply is no JSON object; is WHATSAPP_URL the Graph API's?")
 
 
 def _upload_type(document: Document) -> str:
@@ -161,5 +194,5 @@ def _caption(text: str) -> str:
     """Meta would refuse the file for a longer one."""
     if len(text) <= MAX_CAPTION:
         return text
-    log.warning(f"A caption of {len(text)} characters is cut to {MAX_CAPTION}.")
+    log.warning("A caption is cut short.", characters=len(text), limit=MAX_CAPTION)
     return text[: MAX_CAPTION - 1] + "…"

@@ -1,17 +1,16 @@
 """A webhook's contents in Postgres: kept by any daemon, acted on by the owner of the chat side."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
 import cattrs
 import structlog
 from attrs import evolve
 
-from nursery_tasks.database.listener import Listener
-from nursery_tasks.database.pool import Connection, Database, patiently
+from nursery_tasks.database.pool import Connection, patiently
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.runtime.wakeup import Wakeup
 from nursery_tasks.whatsapp import socket
-from nursery_tasks.whatsapp.gateway import Ack, Inbound
-from nursery_tasks.whatsapp.gateways.cloud.wire import Status
+from nursery_tasks.whatsapp.gateway import Ack, Inbound, Status, Wiring
 
 SQL = load_statements(__file__)
 
@@ -30,38 +29,16 @@ async def keep(connection: Connection, items: Sequence[tuple[str, Inbound | Stat
     await connection.execute(SQL["note_event"], list({instance for instance, _ in items}))
 
 
-class StatusRelay:
+async def relay_statuses(instance: str, wiring: Wiring, arrived: Wakeup) -> None:
     """Hands one instance's stored statuses to its pump, oldest first."""
-
-    def __init__(
-        self,
-        instance: str,
-        database: Database,
-        listener: Listener,
-        wait_ready: Callable[[], Awaitable[None]],
-        on_ack: Callable[[Ack], Awaitable[None]],
-    ) -> None:
-        self._instance = instance
-        self._database = database
-        self._listener = listener
-        self._wait_ready = wait_ready
-        self._on_ack = on_ack
-        self._arrived = listener.subscribe(f"statuses:{instance}")
-
-    async def run(self) -> None:
-        structlog.contextvars.bind_contextvars(instance=self._instance)
-        while True:
-            await self._wait_ready()
-            if not await self._relay_one():
-                await self._arrived.wait(self._listener.poll_seconds)
-
-    async def _relay_one(self) -> bool:
-        row = await patiently(self._database.fetchrow, SQL["next_status"], self._instance)
-        if row is None:
-            return False
+    structlog.contextvars.bind_contextvars(instance=instance)
+    database = wiring.database
+    while True:
+        await wiring.wait_for_pump()
+        if (row := await patiently(database.fetchrow, SQL["next_status"], instance)) is None:
+            await arrived.wait(wiring.listener.poll_seconds)
+            continue
         if not row["stale"]:
             ack = cattrs.structure(row["ack"], Ack)
-            await self._on_ack(evolve(ack, id=row["message_id"] or ack.id))
-        clear = SQL["clear_status"]
-        await patiently(self._database.execute, clear, self._instance, row["gateway_id"], row["rank"])
-        return True
+            await wiring.acknowledge(evolve(ack, id=row["message_id"] or ack.id))
+        await patiently(database.execute, SQL["clear_status"], instance, row["gateway_id"], row["rank"])

@@ -4,55 +4,115 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
-from nursery_tasks.runtime.payloads import parse_json
-from nursery_tasks.runtime.text import clean, one_line
+from nursery_tasks.runtime.payloads import (
+    Records,
+    key,
+    parse_json,
+    structure_or_empty,
+)
+from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
-    MAX_NAME,
-    MAX_TEXT,
     Ack,
     Fault,
     GatewayError,
     Inbound,
+    Item,
     Skipped,
+    Status,
 )
-from nursery_tasks.whatsapp.gateways.cloud.errors import read_failure
-from nursery_tasks.whatsapp.gateways.content import read_pin
-from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
+from nursery_tasks.whatsapp.gateways.cloud.errors import Error, read_failure
+from nursery_tasks.whatsapp.gateways.inbound import Location, inbound
 
 _OUR_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 # "unsupported" is a poll, a view-once photo and the like: the person did write, and deserves an answer.
 _MEDIA = ("image", "video", "audio", "sticker", "document", "contacts", "unsupported")
-_TEXTS = (
-    ("text", "body"),
-    ("button", "text"),
-    ("interactive", "button_reply", "title"),
-    ("interactive", "list_reply", "title"),
-    *((kind, "caption") for kind in _MEDIA),
-)
 
 
 @frozen
-class Status:
-    """News of one try. The ack has Meta's id for it, which we never learn if the reply to a send is lost."""
+class Part:
+    """Each kind of inner object fills one of these."""
 
-    ack: Ack
-    our_id: str | None
+    body: str = ""
+    text: str = ""
+    title: str = ""
+    caption: str = ""
+    name: str = ""
+    phone_number_id: str = ""
 
 
-Item = Inbound | Status | Skipped
+@frozen
+class Interactive:
+    button_reply: Part = Part()
+    list_reply: Part = Part()
+
+
+@frozen
+class Message:
+    id: str = ""
+    timestamp: float = 0
+    type: str = ""
+    sender: str = field(default="", metadata=key("from"))
+    from_user_id: str = ""
+    group_id: Any = None
+    text: Part = Part()
+    button: Part = Part()
+    interactive: Interactive = Interactive()
+    image: Part = Part()
+    video: Part = Part()
+    document: Part = Part()
+    location: Location = Location()
+
+
+@frozen
+class Contact:
+    wa_id: str = ""
+    user_id: str = ""
+    profile: Part = Part()
+
+
+@frozen
+class StatusNews:
+    id: str = ""
+    status: str = ""
+    biz_opaque_callback_data: str = ""
+    errors: list[Error] = field(factory=list)
+
+
+@frozen
+class Value:
+    metadata: Part = Part()
+    messages: Records = field(factory=lambda: Records([]))
+    contacts: Records = field(factory=lambda: Records([]))
+    statuses: Records = field(factory=lambda: Records([]))
+
+
+@frozen
+class Change:
+    field: str = ""
+    value: Value = Value()
+
+
+@frozen
+class Entry:
+    changes: list[Change] = field(factory=list)
+
+
+@frozen
+class Envelope:
+    object: str = ""
+    entry: list[Entry] = field(factory=list)
 
 
 def read_webhook(body: bytes) -> list[tuple[str, Item]]:
     """Everything in it, each with the phone-number id that it is for, or with none."""
-    envelope = parse_json(body)
-    if not text_at(envelope, "object"):
-        return [("", Skipped("malformed"))]
-    changes = [change for entry in _listed(envelope, "entry") for change in _listed(entry, "changes")]
-    return [item for change in changes for item in _read_change(change)] or [("", Skipped("empty"))]
+    envelope = structure_or_empty(parse_json(body), Envelope)
+    changes = [change for entry in envelope.entry for change in entry.changes]
+    items = [(one.value.metadata.phone_number_id, item) for one in changes for item in _read_change(one)]
+    return items or [("", Skipped("empty" if envelope.object else "malformed"))]
 
 
 def address(chat: str) -> dict[str, str]:
@@ -66,68 +126,55 @@ def address(chat: str) -> dict[str, str]:
     raise GatewayError(Fault.PERMANENT, "the Cloud API writes only to a phone number or one of its user ids")
 
 
-def _read_change(change: Any) -> Iterator[tuple[str, Item]]:
-    value = dig(change, "value")
-    number = text_at(value, "metadata", "phone_number_id")
-    if dig(change, "field") != "messages":
-        yield number, Skipped("unknown_event")
+def _read_change(change: Change) -> Iterator[Item]:
+    if change.field != "messages":
+        yield Skipped("unknown_event")
         return
-    messages, contacts = _listed(value, "messages"), _listed(value, "contacts")
-    by_id = {id: contact for contact in contacts for id in _ids(contact, "wa_id", "user_id")}
-    for message in sorted(messages, key=lambda message: number_at(message, "timestamp") or 0):
-        own = _ids(message, "from", "from_user_id")
-        contact = next((by_id[id] for id in own if id in by_id), None)
+    messages = [structure_or_empty(raw, Message) for raw in change.value.messages]
+    contacts = [structure_or_empty(raw, Contact) for raw in change.value.contacts]
+    by_id = {id: contact for contact in contacts for id in _ids(contact.wa_id, contact.user_id)}
+    for message in sorted(messages, key=lambda message: message.timestamp):
+        own = _ids(message.sender, message.from_user_id)
         # Aliases merge accounts, so a contact is guessed only when nobody else can be meant.
-        if not own and len(contacts) == 1:
-            contact = contacts[0]
-        yield number, _read_message(message, contact)
-    for status in _listed(value, "statuses"):
-        yield number, _read_status(status)
+        guess = contacts[0] if not own and len(contacts) == 1 else Contact()
+        yield _read_message(message, next((by_id[id] for id in own if id in by_id), guess))
+    for raw in change.value.statuses:
+        yield _read_status(structure_or_empty(raw, StatusNews))
 
 
-def _read_message(message: Any, contact: Any) -> Inbound | Skipped:
-    if dig(message, "group_id"):
+def _read_message(message: Message, contact: Contact) -> Inbound | Skipped:
+    if message.group_id:
         return Skipped("unknown_event")
-    found = dict.fromkeys(_ids(message, "from", "from_user_id") + _ids(contact, "wa_id", "user_id"))
+    found = dict.fromkeys(_ids(message.sender, message.from_user_id, contact.wa_id, contact.user_id))
     aliases = tuple(sorted(found, key=ids.is_lid))  # Every kind of message can go to a phone.
-    id, sent_at = one_line(text_at(message, "id"), MAX_ID), number_at(message, "timestamp")
-    if not (aliases and id and sent_at):
-        return Skipped("malformed")
-    text = clean(next(filter(None, (text_at(message, *path) for path in _TEXTS)), ""), MAX_TEXT)
-    pin = read_pin(dig(message, "location"), "latitude", "longitude")
-    media = text_at(message, "type") in _MEDIA
-    if not (text.strip() or pin or media):
-        return Skipped("empty")
-    name = one_line(text_at(contact, "profile", "name"), MAX_NAME)
-    return Inbound(id, aliases[0], aliases, sent_at, name, text, pin, media=media)
+    chosen = message.interactive.button_reply.title or message.interactive.list_reply.title
+    caption = message.image.caption or message.video.caption or message.document.caption
+    text = message.text.body or message.button.text or chosen or caption
+    said = contact.profile.name, text, message.location, message.type in _MEDIA
+    return inbound(message.id, next(iter(aliases), None), aliases, message.timestamp, *said)
 
 
-def _read_status(status: Any) -> Status | Skipped:
-    id, word = one_line(text_at(status, "id"), MAX_ID), text_at(status, "status")
+def _read_status(status: StatusNews) -> Status | Skipped:
+    id, word = one_line(status.id, MAX_ID), status.status
     if not (id and word):
         return Skipped("malformed")
     if word == "failed":
-        fault, reason = read_failure(next(iter(_listed(status, "errors")), None))
+        fault, reason = read_failure(next(iter(status.errors), Error()))
         ack = Ack(id, fault=fault, reason=reason)
     elif word in ("sent", "delivered", "read", "played"):
         ack = Ack(id, delivered=word != "sent")
     else:
         return Skipped("unknown_event")
-    echoed = text_at(status, "biz_opaque_callback_data")
+    echoed = status.biz_opaque_callback_data
     return Status(ack, echoed if _OUR_ID.fullmatch(echoed) else None)
 
 
-def _ids(holder: Any, *keys: str) -> list[str]:
-    """Phones and user ids differ in form, so either is read from any of the *keys*."""
-    raws = (text_at(holder, key).removeprefix("+") for key in keys)
+def _ids(*given: str) -> list[str]:
+    """Phones and user ids differ in form, so either is read from any field."""
+    raws = (raw.removeprefix("+") for raw in given)
     found = (ids.canonical(f"{raw}@{'c.us' if raw.isdigit() else 'lid'}") for raw in raws)
     return [id for id in found if id and (ids.phone_of(id) or _user_id_of(id))]
 
 
 def _user_id_of(id: str) -> str | None:
     return id.removesuffix("@lid") if ids.is_lid(id) and id[0].isalpha() else None
-
-
-def _listed(holder: Any, key: str) -> list[Any]:
-    found = dig(holder, key)
-    return found if isinstance(found, list) else []

@@ -1,40 +1,49 @@
 """Calls to Evolution's REST API about one instance."""
 
-from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from nursery_tasks.net.http_client import HttpClient
-from nursery_tasks.whatsapp.gateway import Fault, GatewayError
+from attrs import field, frozen
+
+from nursery_tasks.runtime.payloads import Records, camel_case, key, structure_or_empty
+from nursery_tasks.whatsapp.gateways import baileys
+from nursery_tasks.whatsapp.gateways.api import Api
 from nursery_tasks.whatsapp.gateways.evolution.errors import read_error
-from nursery_tasks.whatsapp.gateways.faults import reply_to
-from nursery_tasks.whatsapp.gateways.loose_json import dig, text_at
+from nursery_tasks.whatsapp.gateways.evolution.events import Update
 
 
-class Api:
-    def __init__(self, url: str, key: str, instance: str, seconds: float) -> None:
-        self._key = key
+@frozen
+class Page:
+    records: Records | None = None
+
+
+@frozen(field_transformer=camel_case)
+class Answer:
+    """Each route fills one or two of these."""
+
+    error: bool = False  # how /instance/connect fails, with HTTP 200
+    instance: Update = Update()
+    sent: baileys.Key = field(default=baileys.Key(), metadata=key("key"))
+    messages: Page = Page()
+    subject: str = ""
+    code: str = ""
+    pairing_code: str = ""
+    enabled: bool = False
+    events: list[str] = field(factory=list)
+
+
+class InstanceApi(Api):
+    def __init__(self, url: str, key: str, instance: str, seconds: tuple[float, float]) -> None:
+        super().__init__(url, {"apikey": key}, key, read_error, seconds)
         self._instance = instance
-        self._http = HttpClient(url, {"apikey": key} if key else {}, seconds=seconds)
 
-    async def call(
-        self, route: str, *, query: Mapping[str, str] | None = None, body: object = None, private: str = ""
-    ) -> Any:
-        """The parsed reply to a GET, or to a POST of *body*. Errors never quote the *private* text."""
+    async def ask(self, route: str, body: object = None, **options: Any) -> Answer:
+        """A GET, or a POST of *body*."""
         path = route.format(instance=quote(self._instance, safe=""))
-        method = "GET" if body is None else "POST"
-        reply = await reply_to(self._http.request(method, path, params=query, json=body))
-        parsed = reply.json()
-        if not reply.ok:
-            raise read_error(reply.status, parsed, self._key, private)
-        if parsed is None and reply.body.strip() not in (b"", b"null"):
-            raise GatewayError(Fault.UNKNOWN, "the reply is not JSON; is WHATSAPP_URL Evolution's address?")
-        if dig(parsed, "error") is True:  # how /instance/connect fails, with HTTP 200
-            raise read_error(reply.status, {"response": parsed}, self._key)
-        return parsed
+        parsed = await self.call("GET" if body is None else "POST", path, json=body, **options)
+        if (answer := structure_or_empty(parsed, Answer)).error:
+            raise read_error(200, {"response": parsed}, self._key)
+        return answer
 
     async def state(self) -> str:
-        return text_at(await self.call("/instance/connectionState/{instance}"), "instance", "state")
-
-    async def aclose(self) -> None:
-        await self._http.aclose()
+        return (await self.ask("/instance/connectionState/{instance}")).instance.state

@@ -7,9 +7,11 @@ store a message that it has already sent. So only an error known to come before 
 import re
 from typing import Any
 
+from attrs import field, frozen
+
+from nursery_tasks.runtime.payloads import Strings, key, structure_or_empty
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError, KeyRejected
 from nursery_tasks.whatsapp.gateways.faults import quotable, refusal, status_fault
-from nursery_tasks.whatsapp.gateways.loose_json import dig, text_at
 
 # WhatsApp's and Baileys' errors are a few words. The database's are long, and quote the message.
 _BRIEF = re.compile(r".{1,120}")
@@ -22,6 +24,27 @@ _BEFORE_THE_SEND = {
     re.compile(r"\[object Object\]"): Fault.RETRY,  # the look-up of a group failed
     re.compile(r"Text is required|Owned media must be a url or base64"): Fault.PERMANENT,
 }
+
+
+@frozen
+class Recipient:
+    exists: bool = True
+    jid: str = ""
+
+
+@frozen
+class Response:
+    """Its ``message`` is a text, or a list of texts, recipients or lists of validation errors."""
+
+    message: Strings = field(factory=lambda: Strings([]))
+    recipients: list[Recipient] = field(factory=list, metadata=key("message"))
+    nested: list[Strings] = field(factory=list, metadata=key("message"))
+
+
+@frozen
+class Failure:
+    code: str = ""
+    response: Response = Response()
 
 
 class NoInstance(GatewayError):
@@ -38,16 +61,15 @@ def read_error(status: int, body: Any, *private: str) -> GatewayError:
     """The meaning of a reply that is not 2xx. Its reason quotes none of the *private* texts."""
     if status == 401:
         return KeyRejected()
-    if dig(body, "code") == "LICENSE_REQUIRED":
+    failure = structure_or_empty(body, Failure)
+    if failure.code == "LICENSE_REQUIRED":
         return GatewayError(Fault.OFFLINE, "Evolution's licence is not activated; open its /manager page")
-    message = dig(body, "response", "message")
-    parts = message if isinstance(message, list) else [message]
-    if stranger := next((part for part in parts if dig(part, "exists") is False), None):
-        if text_at(stranger, "jid").endswith("@lid"):
+    if stranger := next((one for one in failure.response.recipients if not one.exists), None):
+        if stranger.jid.endswith("@lid"):
             return GatewayError(Fault.PERMANENT, "Evolution cannot write to this hidden id; 2.4 can")
         return GatewayError(Fault.PERMANENT, "the number is not on WhatsApp")
 
-    texts = [part for part in parts if isinstance(part, str)]
+    texts = list(failure.response.message)
     brief = list(filter(_BRIEF.fullmatch, texts))
     if refused := refusal("\n".join(brief), [status]):
         return refused
@@ -61,8 +83,7 @@ def read_error(status: int, body: Any, *private: str) -> GatewayError:
             fault = Fault.UNKNOWN
         else:  # A 403 comes from a proxy, or for a name that is taken.
             fault = Fault.OFFLINE if status == 403 else status_fault(status)
-    # A request that fails validation gets its reasons in a list of their own.
-    texts += [text for part in parts if isinstance(part, list) for text in part if isinstance(text, str)]
+    texts += [text for part in failure.response.nested for text in part]
     # A database error's later lines quote the message, escaped so that it cannot be found and hidden.
     words = quotable(texts[0].partition("\n")[0], *private) if texts else ""
     return GatewayError(fault, f"Evolution answered HTTP {status}" + (f": {words}" if words else ""))

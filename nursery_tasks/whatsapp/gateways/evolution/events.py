@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from attrs import evolve
+from attrs import evolve, field, frozen
 
+from nursery_tasks.runtime.payloads import camel_case, key, structure_or_empty
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
@@ -18,9 +19,8 @@ from nursery_tasks.whatsapp.gateway import (
     LinkState,
     Skipped,
 )
-from nursery_tasks.whatsapp.gateways.baileys import authors_ids, read_inbound
+from nursery_tasks.whatsapp.gateways.baileys import Message, read_inbound
 from nursery_tasks.whatsapp.gateways.evolution.errors import NoInstance
-from nursery_tasks.whatsapp.gateways.loose_json import dig, number_at, text_at
 
 NEEDED = ("MESSAGES_UPSERT", "MESSAGES_UPDATE", "CONNECTION_UPDATE")
 NO_INSTANCE = LinkChange(LinkState.UNPAIRED, str(NoInstance()))
@@ -36,65 +36,69 @@ _DELIVERED = ("DELIVERY_ACK", "READ", "PLAYED")
 _ROUTINE = re.compile(r"(?:chats|contacts|groups?|labels|messages|messaging|presence|qrcode|send)[.-]|call$")
 
 
-def read_event(name: str, envelope: Any, instance: str) -> Event | None:
+@frozen
+class Envelope:
+    instance: str = ""
+    data: Any = None  # its class depends on the event
+
+
+@frozen(field_transformer=camel_case)
+class Update:
+    """Of the connection's state, or of a message's status."""
+
+    state: str = ""
+    status: str = ""
+    key_id: str = ""  # Its messageId is a row in Evolution's database.
+    from_me: Any = None
+
+
+@frozen
+class Record(Message):
+    row_id: str = field(default="", metadata=key("id"))
+    updates: list[Update] = field(factory=list, metadata=key("MessageUpdate"))
+
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        """The author's ids, the phone first.
+
+        Live events lead with the phone and stored rows with the LID, and 2.3 can refuse to write to a LID.
+        """
+        return tuple(sorted(self.authors_ids, key=lambda id: (ids.is_lid(id), id)))
+
+
+def read_event(name: str, payload: Any, instance: str) -> Event | None:
     """None for routine events of no use to us, and for those of other instances."""
-    if not text_at(envelope, "instance"):
-        return Skipped("malformed")
-    if envelope["instance"] != instance:
-        return None
-    data = dig(envelope, "data")
+    envelope = structure_or_empty(payload, Envelope)
+    if envelope.instance != instance:
+        return None if envelope.instance else Skipped("malformed")
     if name == "messages.upsert":
-        return read_message(data)
+        return read_message(structure_or_empty(envelope.data, Record))
+    update = structure_or_empty(envelope.data, Update)
     if name == "messages.update":
-        return _read_ack(data)
+        return _read_ack(update)
     if name == "connection.update":
-        return read_link(data) if text_at(data, "state") else Skipped("malformed")
+        return read_link(update.state) if update.state else Skipped("malformed")
     return None if _ROUTINE.match(name) else Skipped("unknown_event")
 
 
-def read_link(connection: Any) -> LinkChange:
-    state = one_line(text_at(connection, "state"), MAX_NAME)
+def read_link(state: str) -> LinkChange:
+    state = one_line(state, MAX_NAME)
     return _LINKS.get(state) or LinkChange(LinkState.CONNECTING, f"Evolution reports the state {state!r}")
 
 
-def read_message(record: Any) -> Inbound | Skipped:
-    if dig(record, "key", "fromMe"):
-        return Skipped("own")
-    message = read_inbound(record, time_of(record))
+def read_message(record: Record) -> Inbound | Skipped:
+    message = Skipped("own") if record.key.from_me else read_inbound(record)
     if isinstance(message, Skipped):
         return message
-    aliases = aliases_of(record)
-    return evolve(
-        message,
-        chat=message.chat if ids.is_group(message.chat) else aliases[0],
-        aliases=aliases,
-        live_pin=message.pin is not None and message.live_pin,
-    )
+    chat = message.chat if ids.is_group(message.chat) else record.aliases[0]
+    return evolve(message, chat=chat, aliases=record.aliases)
 
 
-def time_of(record: Any) -> float | None:
-    return number_at(record, "messageTimestamp") or number_at(record, "messageTimestamp", "low")
-
-
-def aliases_of(record: Any) -> tuple[str, ...]:
-    """The author's ids, the phone first.
-
-    Live events lead with the phone and stored rows with the LID, and 2.3 can refuse to write to a LID.
-    """
-    return tuple(sorted(authors_ids(record), key=lambda id: (ids.is_lid(id), id)))
-
-
-def was_refused(record: Any) -> bool:
-    updates = dig(record, "MessageUpdate")
-    return isinstance(updates, list) and any(dig(update, "status") == "ERROR" for update in updates)
-
-
-def _read_ack(update: Any) -> Ack | Skipped | None:
-    # Its messageId is a row in Evolution's database.
-    id, status = one_line(text_at(update, "keyId"), MAX_ID), text_at(update, "status")
+def _read_ack(update: Update) -> Ack | Skipped | None:
+    id, status = one_line(update.key_id, MAX_ID), update.status
     if not id:
         return Skipped("malformed")
-    if not dig(update, "fromMe"):
+    if not update.from_me:
         return None
     if status == "ERROR":  # It has no code, so a restricted account looks like any other refusal.
         return Ack(

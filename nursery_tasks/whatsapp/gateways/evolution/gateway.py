@@ -5,19 +5,20 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
 import structlog
 import trio
 
+from nursery_tasks.runtime.finding import Finding
+from nursery_tasks.runtime.payloads import structure_or_empty
 from nursery_tasks.runtime.text import clean, one_line
 from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
+    MAX_ID,
     MAX_NAME,
     Emit,
     Event,
     Fault,
-    Gateway,
     GatewayError,
     Inbound,
     KeyRejected,
@@ -26,14 +27,14 @@ from nursery_tasks.whatsapp.gateway import (
     Outbound,
     Skipped,
 )
-from nursery_tasks.whatsapp.gateways.baileys import id_of, jid
+from nursery_tasks.whatsapp.gateways.baileys import jid
 from nursery_tasks.whatsapp.gateways.evolution import events
-from nursery_tasks.whatsapp.gateways.evolution.api import Api
+from nursery_tasks.whatsapp.gateways.evolution.api import InstanceApi
 from nursery_tasks.whatsapp.gateways.evolution.errors import NoGroup, NoInstance
+from nursery_tasks.whatsapp.gateways.evolution.events import Record
 from nursery_tasks.whatsapp.gateways.evolution.packets import Kind, Packet
 from nursery_tasks.whatsapp.gateways.evolution.pairing import Pairing
-from nursery_tasks.whatsapp.gateways.evolution.stream import open_stream
-from nursery_tasks.whatsapp.gateways.loose_json import dig, text_at
+from nursery_tasks.whatsapp.gateways.evolution.stream import SocketOff, open_stream
 from nursery_tasks.whatsapp.gateways.websocket import FrameTooLarge
 
 log = structlog.get_logger()
@@ -47,7 +48,7 @@ _TYPING_MS = 1000
 _JOINED_LATE = LinkChange(LinkState.WORKING, "(its events have begun)")
 
 
-class Evolution(Pairing, Gateway):
+class Evolution(Pairing):
     """*answer_seconds* bounds everything but a send."""
 
     def __init__(
@@ -64,8 +65,7 @@ class Evolution(Pairing, Gateway):
         history_pages: int = 100,
     ) -> None:
         url = url.rstrip("/")
-        super().__init__(Api(url, api_key, instance, answer_seconds), instance)
-        self._sender = Api(url, api_key, instance, send_seconds)
+        super().__init__(InstanceApi(url, api_key, instance, (answer_seconds, send_seconds)), instance)
         self._status_seconds = status_seconds
         self._history_pages = history_pages
         self._warned_of_events = False
@@ -99,9 +99,7 @@ class Evolution(Pairing, Gateway):
     async def history(self, since: float) -> AsyncIterator[Inbound]:
         # Row ids grow with time, which gives the order within a second.
         records = await self._records_since(int(since))
-        for record in sorted(
-            records, key=lambda record: (events.time_of(record) or 0, text_at(record, "id"))
-        ):
+        for record in sorted(records, key=lambda record: (record.sent_at, record.row_id)):
             message = events.read_message(record)
             if isinstance(message, Inbound) and message.sent_at >= int(since):
                 yield message
@@ -122,30 +120,37 @@ class Evolution(Pairing, Gateway):
         else:
             route = "/message/sendText/{instance}"
             body |= {"text": text, "linkPreview": False}
-        return id_of(await self._sender.call(route, body=body, private=text)) or message.id
+        return one_line((await self._api.ask(route, body, sending=text)).sent.id, MAX_ID) or message.id
 
     async def was_sent(self, message: Outbound) -> bool | None:
         """Never False. The row is written after the send, if at all, and by 2.3 under an id that we lack."""
         records = await self._find({"key": {"id": message.id}})
-        found = [record for record in records if id_of(record) == message.id]
-        return True if found and not any(map(events.was_refused, found)) else None
+        found = [record for record in records if record.message_id == message.id]
+        refused = any(update.status == "ERROR" for record in found for update in record.updates)
+        return True if found and not refused else None
 
     async def show_typing(self, chat: str) -> None:
         body = {"number": jid(chat), "presence": "composing", "delay": _TYPING_MS}
-        await self._api.call("/chat/sendPresence/{instance}", body=body)
+        await self._api.ask("/chat/sendPresence/{instance}", body)
 
     async def phone_id(self, lid: str) -> str | None:
         """Evolution has no such look-up, but a stored message may carry both ids."""
-        for aliases in map(events.aliases_of, await self._find({"key": {"remoteJid": lid}})):
-            if lid in aliases and ids.phone_of(aliases[0]):
-                return aliases[0]
+        for record in await self._find({"key": {"remoteJid": lid}}):
+            if lid in record.aliases and ids.phone_of(record.aliases[0]):
+                return record.aliases[0]
         return None
 
     async def group_name(self, chat: str) -> str | None:
         with suppress(NoGroup):
-            group = await self._api.call("/group/findGroupInfos/{instance}", query={"groupJid": chat})
-            return one_line(text_at(group, "subject"), MAX_NAME) or None
+            group = await self._api.ask("/group/findGroupInfos/{instance}", params={"groupJid": chat})
+            return one_line(group.subject, MAX_NAME) or None
         return None
+
+    async def check(self) -> Finding:
+        try:
+            return await super().check()
+        except SocketOff:
+            return Finding("fail", "It offers no WebSocket.", "Start Evolution with WEBSOCKET_ENABLED=true.")
 
     async def try_socket(self) -> None:
         """Open the socket and close it. Every client gets every event, so a running daemon loses none."""
@@ -154,62 +159,60 @@ class Evolution(Pairing, Gateway):
 
     async def aclose(self) -> None:
         await self._api.aclose()
-        await self._sender.aclose()
 
     async def _link(self) -> LinkChange:
         try:
             await self._ask_for_events()
-            return events.read_link({"state": await self._api.state()})
+            return events.read_link(await self._api.state())
         except NoInstance:
             return events.NO_INSTANCE
 
     async def _ask_for_events(self) -> None:
         """Add our events to the instance's own. Other programs may rely on those."""
         try:
-            setting = await self._api.call("/websocket/find/{instance}")
-            chosen = dig(setting, "events") if dig(setting, "enabled") else []
-            chosen = chosen if isinstance(chosen, list) else []
+            setting = await self._api.ask("/websocket/find/{instance}")
+            chosen = setting.events if setting.enabled else []
             if missing := [name for name in events.NEEDED if name not in chosen]:
                 body = {"websocket": {"enabled": True, "events": chosen + missing}}
-                await self._api.call("/websocket/set/{instance}", body=body)
-                log.info(f"Turned on Evolution's WebSocket events {', '.join(missing)}.")
+                await self._api.ask("/websocket/set/{instance}", body)
+                log.info("Turned on Evolution's WebSocket events.", events=missing)
         except (NoInstance, KeyRejected):
             raise
         except GatewayError as error:  # Global events may be on, and the history is read in any case.
             if not self._warned_of_events:
-                log.warning(f"Cannot turn on Evolution's events, so messages may be a minute late: {error}")
+                log.warning("Cannot turn on Evolution's events; messages may be late.", error=str(error))
             self._warned_of_events = True
 
     async def _event_of(self, packet: Packet) -> Event | None:
         if packet.kind is Kind.EVENT:
-            return events.read_event(packet.name, packet.payload, self._instance)
+            return events.read_event(packet.name, packet.payload, self.instance)
         if packet.kind is Kind.JOINED:
             link = await self._link()
             return _JOINED_LATE if link.state is LinkState.WORKING else link
         return Skipped("oversized" if packet.kind is Kind.OVERSIZED else "malformed")
 
-    async def _records_since(self, since: int) -> list[Any]:
-        found: dict[str, Any] = {}
+    async def _records_since(self, since: int) -> list[Record]:
+        found: dict[str, Record] = {}
         until, page = _END_OF_TIME, 1
         for _ in range(self._history_pages):
             records = await self._find({"messageTimestamp": {"gte": _date(since), "lte": _date(until)}}, page)
-            found |= {id_of(record): record for record in records}
+            found |= {record.message_id: record for record in records}
             if len(records) < PAGE_SIZE:
                 break
             # Rows of one second come in any order, so a page's last second is read again from its start.
-            oldest = max(since, int(min(events.time_of(record) or until for record in records)))
+            oldest = max(since, int(min(record.sent_at or until for record in records)))
             until, page = (oldest, 1) if oldest < until else (until, page + 1)
         else:
-            log.warning("history_cut_short", instance=self._instance, messages=len(found))
+            log.warning("history_cut_short", instance=self.instance, messages=len(found))
         return list(found.values())
 
-    async def _find(self, where: Mapping[str, object], page: int = 1) -> list[Any]:
+    async def _find(self, where: Mapping[str, object], page: int = 1) -> list[Record]:
         """Stored messages, ours too, newest first."""
         body = {"where": where, "page": page, "offset": PAGE_SIZE}  # Its "offset" is the size of a page.
-        records = dig(await self._api.call("/chat/findMessages/{instance}", body=body), "messages", "records")
-        if not isinstance(records, list):
+        records = (await self._api.ask("/chat/findMessages/{instance}", body)).messages.records
+        if records is None:
             raise GatewayError(Fault.RETRY, "Evolution's history is not a list")
-        return records
+        return [structure_or_empty(record, Record) for record in records]
 
 
 def _date(seconds: int) -> str:

@@ -8,7 +8,6 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import httpx
 import trio
 
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError, KeyRejected
@@ -80,9 +79,11 @@ class Stream:
 async def open_stream(
     url: str, key: str, instance: str, *, ping_seconds: float, answer_seconds: float, rejoin_seconds: float
 ) -> AsyncIterator[Stream]:
-    address = httpx.URL(f"{url}/socket.io/", params={"EIO": 4, "transport": "websocket", "apikey": key})
+    query = {"EIO": "4", "transport": "websocket", "apikey": key}
     try:
-        async with open_socket(address, ping_seconds=ping_seconds, answer_seconds=answer_seconds) as socket:
+        async with open_socket(
+            url, "/socket.io/", query, ping_seconds=ping_seconds, answer_seconds=answer_seconds
+        ) as socket:
             stream = Stream(socket, instance, rejoin_seconds)
             with trio.move_on_after(answer_seconds) as greeting:
                 await stream.greet()

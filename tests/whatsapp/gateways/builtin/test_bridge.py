@@ -101,7 +101,7 @@ async def test_a_full_spool_leaves_messages_with_whatsapp(whatsapp, gateway):
         (spool / f"{ticket}.json").write_text("torn")
 
     async def is_full():
-        return (await gateway.status())["state"] == "full"
+        return (await gateway.status()).state == "full"
 
     async with running(gateway):
         await whatsapp.say(ANA, "the last to fit")
@@ -161,7 +161,7 @@ async def test_an_ended_login_is_neither_tried_again_nor_deleted(whatsapp, gatew
             await wait_step(gateway, Step.ENDED)
     before, logins = creds.read_text(), whatsapp.seen("logins")
     async with running(gateway, Step.ENDED):
-        assert ((await gateway.status())["state"], whatsapp.seen("logins")) == (cause, logins)
+        assert ((await gateway.status()).state, whatsapp.seen("logins")) == (cause, logins)
         await gateway.start_session()
         await wait_step(gateway, Step.AWAITS_PHONE)
     assert [old.read_text() for old in gateway.bridge.folder.glob("login*/creds.json")] == [before]

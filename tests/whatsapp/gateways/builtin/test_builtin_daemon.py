@@ -12,13 +12,12 @@ from pathlib import Path
 import pytest
 import trio
 
-from daemon.cli import pair, pair_builtin
+from daemon.cli import pair
 from nursery_tasks.database.postgres_process import Account
 from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.whatsapp import socket
-from nursery_tasks.whatsapp.gateway import GatewayError
+from nursery_tasks.whatsapp.gateway import GatewayError, SetupError
 from nursery_tasks.whatsapp.gateways import open_gateways
-from nursery_tasks.whatsapp.gateways.builtin.host import BridgeError
 from tests.fakes.harness import eventually, rows_of, settings_of
 from tests.fakes.process import run_command
 from tests.fakes.whatsapp_web import TOOLS, bridges_in
@@ -95,12 +94,12 @@ async def test_a_waiting_daemon_works_once_pair_is_done(bot, whatsapp, served):
 async def test_pair_needs_no_daemon_and_replaces_a_login_that_was_logged_out(
     whatsapp, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(pair_builtin, "LINGER_SECONDS", 0)
+    monkeypatch.setattr("nursery_tasks.whatsapp.gateways.builtin.gateway.LINGER_SECONDS", 0)
     gateway = gateway_of(whatsapp.settings | {"STATE_DIRECTORY": tmp_path})
     whatsapp.link(gateway.bridge)
     whatsapp.plan(logins=[401])
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(pair._link_by_bridge, gateway, "default", None)
+        nursery.start_soon(gateway.pair, None, pair.show)
         await eventually(lambda: "and scan" in capsys.readouterr().out)
         await scan(whatsapp, gateway)
     assert "Instance default is linked." in capsys.readouterr().out
@@ -142,7 +141,7 @@ async def test_a_failed_install_leaves_nothing_and_a_daemon_with_a_login_install
     bridge.packages.folder.rename(old := bridge.host.folder / "packages-of-the-last-version")
     for name, value in offline_npm(tmp_path / "empty").items():
         monkeypatch.setenv(name, value)
-    with pytest.raises(BridgeError, match="ENOTCACHED"):
+    with pytest.raises(SetupError, match="ENOTCACHED"):
         await bridge.packages.install()
     assert (bridge.packages.installed, old.exists()) == (False, True)
     monkeypatch.setenv("npm_config_cache", str(TOOLS / "cache"))
@@ -208,7 +207,7 @@ async def test_the_bridge_dies_with_a_killed_daemon_and_a_message_that_it_held_i
     bot, whatsapp, bridge
 ):
     async with bot.daemon() as daemon:
-        await daemon.wait_logged("default: working")
+        await daemon.wait_logged("working")
         daemon.process.send_signal(signal.SIGSTOP)
         await whatsapp.say(ANA, "dentists in 80302")
         await daemon.kill()

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from nursery_tasks.runtime.payloads import structure
 from nursery_tasks.whatsapp.gateway import Ack, Fault, LinkState, Skipped
 from nursery_tasks.whatsapp.gateways.builtin import wire
 from nursery_tasks.whatsapp.gateways.builtin.packages import SOURCE
@@ -55,7 +56,7 @@ def test_a_reason_quotes_nothing_private():
     ],
 )
 def test_odd_frames(frame, event):
-    assert wire.read_event(frame) == event
+    assert wire.read_event(structure(frame, wire.Frame)) == event
 
 
 @pytest.mark.parametrize(
@@ -69,7 +70,7 @@ def test_odd_frames(frame, event):
     ],
 )
 def test_a_link_that_is_down_says_why(state, code, link, said):
-    change = wire.read_link({"state": state, "code": code})
+    change = wire.read_link(wire.Frame(state=state, code=code))
     assert (change.state, said in change.detail) == (link, True)
 
 

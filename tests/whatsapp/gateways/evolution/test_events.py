@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from nursery_tasks.whatsapp.gateway import Ack, Event, Inbound, Skipped
 from nursery_tasks.whatsapp.gateways.evolution.errors import read_error
-from nursery_tasks.whatsapp.gateways.evolution.events import read_event, read_message
+from nursery_tasks.whatsapp.gateways.evolution.events import read_event
 
 PHONE, LID = "15555550101@s.whatsapp.net", "100000000000101@lid"
 
@@ -18,6 +18,10 @@ def event(name, data):
     return read_event(
         name, {"instance": "main", "sender": "15555550100@s.whatsapp.net", "data": data}, "main"
     )
+
+
+def read_message(data):
+    return event("messages.upsert", data)
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ import pytest
 import trio
 
 from daemon.cli import pair
-from daemon.doctor.gateway import check_gateway
-from nursery_tasks.whatsapp.gateway import GatewayError
+from nursery_tasks.whatsapp.gateway import GatewayError, NotLinked
 from nursery_tasks.whatsapp.gateways.evolution import pairing
 from nursery_tasks.whatsapp.gateways.evolution.gateway import Evolution
 from tests.fakes.evolution import USUAL_EVENTS, fake_evolution
@@ -20,8 +19,8 @@ async def server():
 
 @pytest.fixture
 async def gateway(server, monkeypatch):
-    monkeypatch.setattr(pair, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(pair, "PAIR_SECONDS", 30)
+    monkeypatch.setattr("nursery_tasks.whatsapp.gateways.pairing.POLL_SECONDS", 0.01)
+    monkeypatch.setattr("nursery_tasks.whatsapp.gateways.pairing.PAIR_SECONDS", 30)
     async with aclosing(Evolution(server.url, server.key, "default")) as gateway:
         yield gateway
 
@@ -42,7 +41,7 @@ async def test_a_new_instance_shows_each_code_once_and_outlasts_the_restart_afte
 ):
     server.instances.clear()
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(pair.link_phone, gateway, "default", phone)
+        nursery.start_soon(gateway.pair, phone, pair.show)
         await polls(server)
         instance = server.instances["default"]
         instance.codes += 1
@@ -69,15 +68,15 @@ async def test_expired_codes_are_reported_and_not_asked_for_again(server, gatewa
     instance.state = "close"
     async with trio.open_nursery() as nursery:
         nursery.start_soon(let_them_lapse)
-        with pytest.raises(pair.NotLinked, match="codes expired"):
-            await pair.link_phone(gateway, "default", None)
+        with pytest.raises(NotLinked, match="codes expired"):
+            await gateway.pair(None, pair.show)
     assert (instance.connects, server.calls("instance/create")) == (1, [])
 
 
 async def test_a_code_to_type_cannot_be_had_while_qr_codes_run(server, gateway):
     server.instances["default"].state = "connecting"
     with pytest.raises(GatewayError, match="Leave out --phone"):
-        await pair.link_phone(gateway, "default", "15555550100")
+        await gateway.pair("15555550100", pair.show)
     assert server.instances["default"].connects == 0
 
 
@@ -93,9 +92,9 @@ async def test_the_command_leaves_a_linked_instance_alone(server, tmp_path):
 
 
 async def test_the_doctor_finds_each_lack_and_changes_nothing(server, gateway):
-    assert (await check_gateway(gateway, "default")).status == "ok"
+    assert (await gateway.check()).status == "ok"
     server.instances["default"].state = "close"
-    assert "leadline pair" in (await check_gateway(gateway, "default")).fix
+    assert "leadline pair" in (await gateway.check()).fix
     server.socket_enabled = False
-    assert "WEBSOCKET_ENABLED=true" in (await check_gateway(gateway, "default")).fix
+    assert "WEBSOCKET_ENABLED=true" in (await gateway.check()).fix
     assert {route for route, _ in server.requests} == {"instance/connectionState"}
