@@ -137,14 +137,6 @@ class Settings:
     def chat_instances(self) -> tuple[str, ...]:
         return () if self.gateway == "none" else self.instances
 
-    @property
-    def local_places(self) -> bool:
-        return self.places_source == "overture"
-
-    @property
-    def has_emails(self) -> bool:
-        return self.find_emails or self.local_places
-
     def secrets(self) -> list[str]:
         """Text that must never be logged: the keys, and any password or key inside an address."""
         found = [self.provider_key, self.gateway_key, self.verify_token, self.app_secret]

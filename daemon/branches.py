@@ -1,4 +1,4 @@
-"""Builds the branches (the chat side, bulk queries, site reading) and says in which layer each service runs.
+"""Builds the branches (chat, orders, bulk queries, site reading) and puts each service in its layer.
 
 Nothing here runs by itself: ``daemon.tree`` starts the layers.
 """
@@ -16,21 +16,23 @@ from daemon.layers import Layers
 from daemon.startup import prepare, warn_of_exposed_tables
 from nursery_tasks.chat.admin.audit import Audit
 from nursery_tasks.chat.alerts import Alerts
+from nursery_tasks.chat.deliveries import keep_settling
 from nursery_tasks.chat.inbox import Inbox
-from nursery_tasks.chat.janitor import keep_house, keep_pruning
-from nursery_tasks.chat.notices import OrderNotices
+from nursery_tasks.chat.notifiers import ChatNotifier, notifiers
 from nursery_tasks.chat.sessions_file import SessionsFile
 from nursery_tasks.database.controls import Controls
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.named_lease import NamedLease
 from nursery_tasks.database.pool import Database, DatabaseAway, Refused, patiently
+from nursery_tasks.database.pruning import keep_pruning
 from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.emails.worker import SiteWorker
 from nursery_tasks.maps_fetch.fetch_loop import FetchLoop
 from nursery_tasks.maps_fetch.workers import Workers
+from nursery_tasks.orders.lifecycle import ANY_RUNNER, runner_for
 from nursery_tasks.orders.queue import OrderQueue
 from nursery_tasks.places.sources.gate import Gate
-from nursery_tasks.places.sources.source import open_source
+from nursery_tasks.places.sources.registry import open_source
 from nursery_tasks.whatsapp.gateway import Gateway
 
 log = structlog.get_logger()
@@ -62,19 +64,17 @@ class Branches:
             else None
         )
 
-        self.chat_lease = NamedLease(database, listener, holder, settings.lease_seconds)
+        self.chat_lease = NamedLease("chat", database, listener, holder, settings.lease_seconds)
+        # Orders run where the chats are, so that they search as the bot has said that they will.
+        self.order_lease = NamedLease(
+            "orders", database, listener, holder, settings.lease_seconds, follows="chat"
+        )
         self.instances = Instances(settings, database, listener, role.terminal)
         self.pumps = self.instances.pumps
-        notices = OrderNotices(settings.notify_on_start, role.samples)
+        chat = ChatNotifier(role.samples, settings.notify_on_start, self.instances.show_typing)
+        runners = [ANY_RUNNER, runner_for(settings)]
         self.orders = OrderQueue(
-            database,
-            listener,
-            self.gate,
-            self.reader,
-            self.controls,
-            notices,
-            self.instances.show_typing,
-            settings,
+            database, listener, self.controls, self.gate, self.reader, settings, notifiers(chat), runners
         )
         self.sessions_file = SessionsFile(database, listener, settings.state_directory)
 
@@ -106,14 +106,13 @@ class Branches:
             self._add_sites(layers, self.sites)
         if self.pumps:
             self._add_chat_side(layers)
-        else:
-            layers.intake["janitor"] = partial(keep_pruning, self.database)
+        self._add_orders(layers)
         return layers
 
     def _add_bulk(self, layers: Layers) -> None:
         workers = self.workers
         fetch_loop = FetchLoop(workers, self.gate, self.controls, self.listener.subscribe("queries"))
-        layers.coordination |= {"lease keeper": workers.jobs.keep_leases, "result writer": workers.writer.run}
+        layers.coordination["lease keeper"] = workers.jobs.keep_leases
         layers.work["queries"] = workers.jobs.nursery.run
         layers.intake |= {"fetch loop": fetch_loop.run, "rescuer": workers.sweep}
 
@@ -132,11 +131,16 @@ class Branches:
             "sessions.json": owned(self.sessions_file.run),
             "alerts": owned(Alerts(database, self.gate, self.pumps, settings).run),
         }
+        layers.intake["deliveries"] = owned(partial(keep_settling, database))
+
+    def _add_orders(self, layers: Layers) -> None:
+        owned = self.order_lease.only
+        layers.coordination["order lease"] = self.order_lease.run
         layers.work["orders"] = owned(self.orders.hold_orders)
         layers.intake |= {
             "order queue": owned(self.orders.follow),
             "dispatcher": owned(self.orders.admission.dispatch),
-            "janitor": owned(partial(keep_house, database)),
+            "pruning": owned(partial(keep_pruning, self.database)),
         }
 
     async def finish_work(self) -> None:
@@ -149,7 +153,7 @@ class Branches:
         """Orders need no handing back: their rows say where the next daemon goes on."""
         queries, orders = self.workers.statistics().active, self.orders.admission.nursery.busy
         if queries or orders:
-            log.warning(f"Leaving {queries} queries and {orders} orders for the next daemon.")
+            log.warning("Leaving work for the next daemon.", queries=queries, orders=orders)
         await self.workers.jobs.hand_back()
         if self.sites:
             await self.sites.jobs.hand_back()
@@ -159,6 +163,8 @@ class Branches:
             with suppress(DatabaseAway):
                 await self.sessions_file.export()
             await self.chat_lease.release()
+        if self.order_lease.held:
+            await self.order_lease.release()
         await self.gate.source.aclose()
         if self.reader:
             await self.reader.aclose()

@@ -54,10 +54,10 @@ async def stop_on_signals() -> AsyncIterator[Stop]:
         async for number in signals:
             name = signal.Signals(number).name
             if not stop.requested.is_set():
-                log.info(f"{name}: finishing the work in hand. A second signal cuts that short.")
+                log.info("Finishing the work in hand. A second signal cuts that short.", signal=name)
                 stop.request()
             elif number != signal.SIGHUP:
-                log.info(f"{name}: handing back the work in hand.")
+                log.info("Handing back the work in hand.", signal=name)
                 stop.hurried.set()
 
     wanted = [signal.SIGTERM, signal.SIGINT]

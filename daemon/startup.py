@@ -50,7 +50,7 @@ async def prepare(database: Database) -> list[str]:
             f"The database could not be migrated, and is unchanged: {refusal}.{hint}"
         ) from None
     if applied:
-        log.info(f"Migrated the database: {', '.join(applied)}.")
+        log.info("Migrated the database.", migrations=", ".join(applied))
     return applied
 
 
@@ -65,8 +65,9 @@ async def exposed_tables(connection: Connection) -> list[str]:
 async def warn_of_exposed_tables(connection: Connection) -> None:
     if exposed := await exposed_tables(connection):
         log.warning(
-            f"Anyone with the Supabase project's public key can reach {', '.join(exposed)}. "
-            "To close a table: ALTER TABLE ... ENABLE ROW LEVEL SECURITY."
+            "Anyone with the Supabase project's public key can reach some tables.",
+            tables=", ".join(exposed),
+            fix="For each: ALTER TABLE ... ENABLE ROW LEVEL SECURITY.",
         )
 
 

@@ -73,12 +73,12 @@ class Supervisor(AsyncExitStack):
                 await service()
                 raise RuntimeError("a service may not return")
             except Exception:
-                log.exception(f"The task '{name}' crashed.", task=name)
+                log.exception("A task crashed.", task=name)
             crashes.append(trio.current_time())
             while crashes[0] < trio.current_time() - RESTART_WINDOW_SECONDS:
                 crashes.popleft()
             if len(crashes) > MAX_RESTARTS:
-                log.error(f"The task '{name}' keeps crashing, so the daemon stops.", task=name)
+                log.error("A task keeps crashing, so the daemon stops.", task=name)
                 self._stop.request(EXIT_CRASH_LOOP)
                 return
             await trio.sleep(RECONNECT.delay(len(crashes), random.Random()))

@@ -3,13 +3,12 @@
 from datetime import datetime
 
 from attrs import frozen
-from cattrs import structure
 
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Row
 from nursery_tasks.ledger.lists import owner_name
-from nursery_tasks.orders.order import Ending, Verdict
-from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.order import SHELL, Ending, Verdict
+from nursery_tasks.orders.request import request_of
 from nursery_tasks.orders.search.verdicts import failed_filter
 from nursery_tasks.reports.traces import MAX_MATCHES, Asker, Sighting, Traces
 
@@ -89,9 +88,9 @@ def _fate(seen: Sighting, traces: Traces) -> str:
             day = _day(traces.orders[seen.sent_in]["delivered_at"])
             reason = f"it was sent before, in order {seen.sent_in} on {day}"
         case Verdict.SENT_BEFORE:
-            reason = "it was in an earlier file"
+            reason = "it was in an earlier file, or among the client's bulk results"
         case Verdict.OTHER_TRADE | Verdict.FILTERED:
-            filters = structure(order["request"], Request).filters
+            filters = request_of(order["request"]).filters
             reason = failed_filter(place, filters) or "it did not match the order"
         case verdict:
             reason = _LEFT_OUT[verdict]
@@ -101,7 +100,7 @@ def _fate(seen: Sighting, traces: Traces) -> str:
 def _delivery(order: Row) -> str:
     sends = set(order["sends"] or ())
     if order["delivered_at"]:
-        verb = "written" if order["instance"] == "shell" else "sent"
+        verb = "written" if order["origin"] == SHELL.kind else "sent"
         return f"a lead, in the file {verb} on {_day(order['delivered_at'])}"
     if "sent" in sends:
         return "a lead, in the file that has just been sent"
@@ -121,8 +120,8 @@ def _coverage(order: Row) -> str:
 
 
 def _order(asker: Asker, order: Row) -> str:
-    request = Texts("en").request(structure(order["request"], Request))
-    by = "the shell" if order["instance"] == "shell" else owner_name(None, order["chat"])
+    request = Texts("en").request(request_of(order["request"]))
+    by = "the shell" if order["origin"] == SHELL.kind else owner_name(None, order["chat"])
     return (
         f"Order {order['id']} ({request}; {_day(order['created_at'])}{'' if asker.alias else f'; from {by}'})"
     )

@@ -37,8 +37,6 @@ def export(
 
     from nursery_tasks.files.columns import usual_columns
     from nursery_tasks.files.spreadsheet import write_leads
-    from nursery_tasks.places.sources.overture.search import Overture
-    from nursery_tasks.places.sources.provider import Provider
     from nursery_tasks.reports.export import copy_results, leads_in
 
     # Beside the draft, because the temporary folder may be in memory.
@@ -50,8 +48,7 @@ def export(
         found = with_database(
             settings, lambda database: database.transaction(copy_results, client, period, scratch)
         )
-        source = Overture if settings.local_places else Provider
-        about = found.about(source.credit, datetime.now(ZoneInfo(settings.time_zone)))
+        about = found.about(datetime.now(ZoneInfo(settings.time_zone)))
         shown = chosen or usual_columns(emails=settings.find_emails)
         with progress_bar() as bar:
             leads = bar.track(leads_in(scratch, settings.country), found.leads, description="Writing")

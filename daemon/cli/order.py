@@ -55,7 +55,8 @@ def order(
 
     from attrs import evolve
 
-    from daemon.cli.order_run import OrderOptions, run_order
+    from daemon.cli.order_run import OrderOptions, place_and_watch
+    from nursery_tasks.places.sources.registry import finds_emails
     from nursery_tasks.runtime.text import one_line
 
     given = {
@@ -78,16 +79,14 @@ def order(
             filters=evolve(request.filters, **filters),
             include_sent=everything or request.include_sent,
         )
-    if request and request.filters.emails and not settings.has_emails:
+    if request and request.filters.emails and not finds_emails(settings):
         fail("To find e-mail addresses, set FIND_EMAILS=true.")
-    if max_calls:
-        # The deadline keeps its proportion to the budget.
-        seconds = settings.order_seconds * max(max_calls / settings.order_max_calls, 1)
-        settings = evolve(settings, order_max_calls=max_calls, order_seconds=seconds)
     if out:
         check_out(out, force=force)
-    options = OrderOptions(request, client, count, read_columns(columns), out, force, dry_run, yes, as_json)
-    raise typer.Exit(run_async(partial(run_order, options, settings), settings))
+    options = OrderOptions(
+        request, client, count, max_calls, read_columns(columns), out, force, dry_run, yes, as_json
+    )
+    raise typer.Exit(run_async(partial(place_and_watch, options, settings), settings))
 
 
 def _read(

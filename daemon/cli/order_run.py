@@ -1,4 +1,4 @@
-"""Runs ``leadline order``: confirm, search, write the file, then enter it as delivered."""
+"""Runs ``leadline order``: confirm, place the order, watch it, then write its file."""
 
 import shlex
 import sys
@@ -16,25 +16,27 @@ from daemon.cli.reporting import answer, counted, progress_bar
 from daemon.cli.running import EXIT_UNAVAILABLE, fail
 from daemon.signals import Stop, stop_on_signals
 from daemon.startup import prepared_database
-from nursery_tasks.chat.conversation import territory_refusal
-from nursery_tasks.chat.notices import OrderNotices, sum_of
+from nursery_tasks.chat.notifiers import notifiers
+from nursery_tasks.chat.receipts import refusal_text, remarks
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.database.listener import Listener
-from nursery_tasks.database.pool import Database, patiently
-from nursery_tasks.emails.cache import CachedReader
+from nursery_tasks.clients.accounts import shell_account
+from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.database.controls import read_controls
+from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.files.formats import Column
-from nursery_tasks.orders import records, shell
-from nursery_tasks.orders.lead_file import write_order
-from nursery_tasks.orders.order import Ending, Progress, Receipt, Verdict
+from nursery_tasks.orders.lifecycle import mark_delivered, place_order, stop_order
+from nursery_tasks.orders.order import SHELL, Ending, Receipt, Superseded, Verdict
+from nursery_tasks.orders.preview import preview_order
+from nursery_tasks.orders.refusals import OrderRefused, Refusal
 from nursery_tasks.orders.request import Request, file_name
-from nursery_tasks.orders.search.order_search import OrderSearch, make_plan
-from nursery_tasks.places.postcodes import Territory
-from nursery_tasks.places.sources.gate import Gate
-from nursery_tasks.places.sources.source import open_source
-from nursery_tasks.runtime.nurseries import open_helpers
+from nursery_tasks.orders.status import file_content, last_order, read_order
+from nursery_tasks.orders.watch import watching
+from nursery_tasks.runtime.bad_input import BadInput
 
 _SAY = Texts("en")
 _EXIT_CODES = {Ending.PROVIDER: EXIT_UNAVAILABLE, Ending.DEADLINE: EXIT_UNAVAILABLE, Ending.CRASHED: 1}
+_TAKEN_OVER = "Another `leadline order` has taken this order over."
+_LOOK_SECONDS = 0.1
 
 
 @frozen
@@ -42,6 +44,7 @@ class OrderOptions:
     request: Request | None  # None: go on with the last one
     client: str | None
     count: int | None
+    max_calls: int | None
     columns: tuple[Column, ...]
     out: Path | None
     force: bool
@@ -50,60 +53,57 @@ class OrderOptions:
     as_json: bool
 
 
-async def run_order(options: OrderOptions, settings: Settings) -> int:
+async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
     """Return the exit code."""
     async with prepared_database(settings) as database:
-        request, after = await _settle_request(database, options)
-        path = options.out or _free_name(request)
-        request = evolve(request, format=check_out(path, force=options.force))
-        listener = Listener(database)
-        gate = Gate(open_source(settings, database), database, listener, settings)
-        plan, _ = await make_plan(database, request, options.client, gate.source, settings.country)
-        if not (searches := plan.searches_left()):
-            fail(f"None of the postcodes of {options.client!r} can be searched for.")
-        most = 0 if gate.source.local else settings.order_max_calls
-        cost = f"at most {counted(most, 'provider call')}" if most else "free, from the imported places"
-        proposal = (
-            f"{'More of' if after else 'Order'}: {_SAY.request(request)}. "
-            + ("" if after else f"It begins with {counted(searches, 'search', 'searches')}. ")
-            + f"Cost: {cost}. File: {path}"
-        )
-        if options.dry_run:
-            value = {
-                "order": _SAY.request(request),
-                "first_searches": searches,
-                "max_calls": most,
-                "file": path,
-            }
-            answer(options.as_json, value, [proposal])
-            return 0
-        if most and not options.yes:
-            if not sys.stdin.isatty():
-                fail(f"{proposal}\nAdd --yes to run it.")
-            typer.confirm(f"{proposal}\nRun it?", default=True, abort=True, err=True)
-
-        await gate.refresh()
-        reader = CachedReader(database, settings) if settings.find_emails else None
         try:
-            order = await database.transaction(shell.begin, request, options.client, after)
-            search = OrderSearch(order, Progress(), database, gate, reader, settings, outwaits_refusals=False)
-            async with stop_on_signals() as stop, open_helpers() as helpers:
-                helpers.start_soon(listener.run)
-                helpers.start_soon(gate.run)
-                helpers.start_soon(_watch, search, stop)
-                receipt = await search.run()
-                if receipt.leads:
-                    with out_file(path, force=options.force) as file:
-                        await write_order(file, database, order, OrderNotices().about(order, receipt))
-                lines = _report(receipt, options.client, path, gate.closed_because)
-                await patiently(database.transaction, shell.finish, order, receipt, lines[0])
-        except records.Superseded:
-            fail("Another `leadline order` has taken this order over.", 1)
-        await gate.source.aclose()
-        if reader:
-            await reader.aclose()
+            client = options.client and await known_tag(database, options.client)
+            return await _order(database, evolve(options, client=client), settings)
+        except BadInput as problem:
+            fail(str(problem))
+        except Superseded:
+            fail(_TAKEN_OVER, 1)
+        except OrderRefused as refusal:
+            if refusal.code is Refusal.NOT_THE_LAST:
+                fail(_TAKEN_OVER, 1)
+            if refusal.code is Refusal.NO_TERRITORY:
+                fail(f"The client {options.client!r} has no postcodes that can be searched for.")
+            fail(refusal_text(refusal, _SAY))
+
+
+async def _order(database: Database, options: OrderOptions, settings: Settings) -> int:
+    request, after = options.request, None
+    if request is None:
+        account = await database.transaction(shell_account, options.client)
+        if (last := await last_order(database, account.id)) is None:
+            fail("There is no earlier order to go on from. Give the same --client as then.")
+        request, after = last.request, last.id
+    path = options.out or _free_name(request)
+    request = evolve(
+        request,
+        count=options.count or request.count,
+        columns=options.columns or request.columns,
+        format=check_out(path, force=options.force),
+    )
+    if not await _confirmed(database, request, path, options, settings):
+        return 0
+
+    async def place(connection: Connection) -> int:
+        account = await shell_account(connection, options.client)
+        return await place_order(connection, account, request, SHELL, settings, after, options.max_calls)
+
+    async with stop_on_signals() as stop:
+        order_id = await database.transaction(place)
+        async with watching(database, order_id, settings, notifiers()):
+            receipt = await _wait_ended(database, order_id, stop, settings)
+            if receipt.leads:
+                if (content := await patiently(file_content, database, order_id)) is None:
+                    fail("A business in the file has just been forgotten. Make it again with --more.", 1)
+                with out_file(path, force=options.force) as file:
+                    file.write(content)
+                await patiently(mark_delivered, database, [order_id])
     value = {
-        "order_id": order.id,
+        "order_id": order_id,
         "file": path if receipt.leads else None,
         "leads": receipt.leads,
         "seen": receipt.verdicts.total(),
@@ -112,26 +112,31 @@ async def run_order(options: OrderOptions, settings: Settings) -> int:
         "ending": receipt.ending,
         "crowded_spots": receipt.crowded,
     }
-    answer(options.as_json, value, lines)
+    answer(options.as_json, value, _report(receipt, options.client, path))
     return _EXIT_CODES.get(receipt.ending, 0)
 
 
-async def _settle_request(database: Database, options: OrderOptions) -> tuple[Request, int | None]:
-    request, after = options.request, None
-    if request is None:
-        if (last := await shell.last_order(database, options.client)) is None:
-            fail("There is no earlier order to go on from. Give the same --client as then.")
-        after, request = last
-    if options.client is not None:
-        if (row := await database.fetchrow(records.SQL["territory"], options.client)) is None:
-            fail(f"There is no client {options.client!r}. `leadline clients list` shows them.")
-        if not (territory := Territory(row[0] or [])):
-            fail(f"The client {options.client!r} has no postcodes.")
-        if refusal := territory_refusal(request, territory, _SAY):
-            fail(refusal)
-    return evolve(
-        request, count=options.count or request.count, columns=options.columns or request.columns
-    ), after
+async def _confirmed(
+    database: Database, request: Request, path: Path, options: OrderOptions, settings: Settings
+) -> bool:
+    preview = await preview_order(database, request, options.client, settings, options.max_calls)
+    wanted, searches, most = _SAY.request(request), preview.first_searches, preview.max_calls
+    cost = f"at most {counted(most, 'provider call')}" if most else "free, from the imported places"
+    proposal = f"More of: {wanted}."
+    if options.request:
+        proposal = f"Order: {wanted}. It begins with {counted(searches, 'search', 'searches')}."
+    proposal += f" Cost: {cost}. File: {path}"
+    if options.dry_run:
+        answer(
+            options.as_json,
+            {"order": wanted, "first_searches": searches, "max_calls": most, "file": path},
+            [proposal],
+        )
+    elif most and not options.yes:
+        if not sys.stdin.isatty():
+            fail(f"{proposal}\nAdd --yes to run it.")
+        typer.confirm(f"{proposal}\nRun it?", default=True, abort=True, err=True)
+    return not options.dry_run
 
 
 def _free_name(request: Request) -> Path:
@@ -140,33 +145,40 @@ def _free_name(request: Request) -> Path:
     return next(name for name in names if not name.exists())
 
 
-async def _watch(search: OrderSearch, stop: Stop) -> None:
+async def _wait_ended(database: Database, order_id: int, stop: Stop, settings: Settings) -> Receipt:
     """Draws the bar, and passes on Ctrl+C."""
     columns = (BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
+    told = stopping = False
     with progress_bar(*columns, auto_refresh=False) as bar:
         task = bar.add_task("")
-        while not stop.requested.is_set():
-            now = search.progress
+        while (order := await patiently(read_order, database, order_id)).open:
+            if stop.hurried.is_set():
+                fail("Left before the order had stopped. `leadline order --more` recovers its leads.", 1)
+            if stop.requested.is_set() and not stopping:
+                stopping = await patiently(database.transaction, stop_order, order_id, notifiers())
+            if order.state == "waiting" and not told:
+                told, paused = True, (await patiently(read_controls, database, settings)).paused
+                why = "for `leadline admin resume`" if paused else f"as number {order.place_in_line} in line"
+                typer.echo(f"Order {order_id} waits {why}. Ctrl+C cancels it.", err=True)
+            now = order.progress
             said = f"{now.searches} of about {now.planned} searches, {now.calls} calls, {now.leads:,} leads"
             bar.update(task, completed=now.searches, total=now.planned, description=said, refresh=True)
-            with trio.move_on_after(0.2):
-                await stop.requested.wait()
-    search.stop()
+            await trio.sleep(_LOOK_SECONDS)
+    if order.receipt is None:
+        raise Superseded
+    return order.receipt
 
 
-def _report(receipt: Receipt, client: str | None, path: Path, pause: str | None) -> list[str]:
+def _report(receipt: Receipt, client: str | None, path: Path) -> list[str]:
     more = ["leadline", "order", "--more", *(["--client", client] if client else [])]
-    reason = "it reached its budget of calls" if receipt.ending is Ending.BUDGET else pause
+    reason = "it reached its budget of calls" if receipt.ending is Ending.BUDGET else receipt.pause
     lines = [
         f"Wrote {counted(receipt.leads, 'lead')} to {path}."
         if receipt.leads
         else "No new leads, so no file.",
-        receipt.verdicts.total() and sum_of(receipt, _SAY),
+        *remarks(receipt, _SAY, receipt.gap.text if receipt.gap else None),
         receipt.calls and f"Provider calls: {receipt.calls}.",
-        receipt.gap and receipt.gap.text,
-        receipt.nearby_postcode and _SAY("nearby", postcode=receipt.nearby_postcode),
         not receipt.leads and receipt.verdicts[Verdict.SENT_BEFORE] and "--all includes those sent before.",
-        receipt.crowded and _SAY("crowded", count=receipt.crowded),
         receipt.partial and f"The list is partial: {reason or _SAY(f'reason_{receipt.ending}')}.",
         receipt.has_more and f"To carry on: {shlex.join(more)}",
     ]

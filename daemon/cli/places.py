@@ -77,7 +77,7 @@ def status(as_json: AsJson = False, env_file: EnvFile = None) -> None:
             f"Last changed on {held.changed_at:%Y-%m-%d}.",
             f"Largest regions: {_listed(held.regions)}",
             f"Largest towns: {_listed(held.towns)}",
-            f"Source: {Overture.credit}",
+            f"Source: {Overture.traits.credit}",
         ]
     answer(as_json, asdict(held), lines + _reminder(settings))
 
@@ -92,8 +92,10 @@ def categories(
     from nursery_tasks.places.sources.overture.search import NOTHING_IMPORTED, Overture, no_such_trade
     from nursery_tasks.places.sources.overture.store import count_by_category
 
+    settings = read_settings(env_file)
+
     async def count(database: "Database") -> dict[str, int] | str:
-        catalogue, text = await Overture(database).catalogue(), " ".join(trade or ())
+        catalogue, text = await Overture(settings, database).catalogue(), " ".join(trade or ())
         if not catalogue.categories:
             return NOTHING_IMPORTED
         if not text:
@@ -103,7 +105,7 @@ def categories(
             await count_by_category(database, list(match.wanted)) if match else no_such_trade(text, catalogue)
         )
 
-    counts = with_database(read_settings(env_file), count)
+    counts = with_database(settings, count)
     if isinstance(counts, str):
         fail(counts)
     lines = [f"{places:>9,}  {name.replace('_', ' ')}" for name, places in counts.items()]
@@ -161,4 +163,10 @@ def _listed(counts: Mapping[str, int]) -> str:
 
 
 def _reminder(settings: "Settings") -> list[str]:
-    return [] if settings.local_places else ["To search them, set PLACES_SOURCE=overture."]
+    from nursery_tasks.places.sources.overture.search import Overture
+
+    return (
+        []
+        if settings.places_source == Overture.name
+        else [f"To search them, set PLACES_SOURCE={Overture.name}."]
+    )

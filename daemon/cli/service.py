@@ -50,8 +50,8 @@ def chat(env_file: EnvFile = None) -> None:
     settings = read_settings(env_file, searching=True)
 
     from daemon.branches import Role
-    from daemon.cli.terminal_chat import TerminalChat
     from daemon.signals import until
+    from daemon.terminal_chat import TerminalChat
     from daemon.tree import open_tree
 
     async def talk(stop: "Stop") -> None:

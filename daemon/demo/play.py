@@ -11,11 +11,11 @@ import trio
 
 from config.settings import Settings
 from daemon.branches import Role
-from daemon.cli.terminal_chat import TerminalChat
 from daemon.demo import sites
 from daemon.demo.loopback import serve_on_loopback
 from daemon.demo.provider import PATH, SampleProvider
 from daemon.signals import Stop, until
+from daemon.terminal_chat import TerminalChat
 from daemon.tree import open_tree
 from nursery_tasks.chat.handler import OPERATOR
 from nursery_tasks.database.pool import Database

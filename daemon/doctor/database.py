@@ -80,10 +80,10 @@ async def check_places(database: Database) -> Finding:
 async def check_pause(settings: Settings, database: Database) -> Finding:
     if not await database.fetchval("SELECT to_regclass('leadline.provider') IS NOT NULL"):
         return Finding("skip", "It needs the migrations.")
-    reason = (await read_gate(database, settings)).closed_because
-    if not reason:
+    gate = await read_gate(database, settings)
+    if not (reason := gate.closed_because):
         return Finding("ok", "Not paused.")
-    if "API_CALLS_PER_DAY" in reason:
+    if gate.capped:
         return Finding("warn", f"Paused: {reason}.", "Wait for midnight, or raise API_CALLS_PER_DAY.")
     fix = "Check your key and credit at the provider. A running daemon resumes once a search succeeds."
     return Finding("fail", f"Paused: {reason}", fix)

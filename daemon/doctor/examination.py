@@ -20,7 +20,8 @@ from daemon.doctor.settings import about_gateway
 from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
 from nursery_tasks.database.pool import Database, DatabaseAway, Refused, open_database
 from nursery_tasks.database.postgres_cluster import DATA_FOLDER
-from nursery_tasks.places.sources.provider import SearchFailed
+from nursery_tasks.places.sources.registry import source_traits
+from nursery_tasks.places.sources.source import SearchFailed
 from nursery_tasks.runtime.finding import Finding, Report
 from nursery_tasks.runtime.text import redact
 from nursery_tasks.whatsapp.gateway import GatewayError
@@ -35,7 +36,8 @@ class Doctor:
         self._settings = settings
         self._broken = broken
         self._report = report
-        self._database_checks = (*_DATABASE_CHECKS, "places" if settings.local_places else "provider pause")
+        self._paid = source_traits(settings).paid
+        self._database_checks = (*_DATABASE_CHECKS, "provider pause" if self._paid else "places")
 
     async def examine(self, spend_a_call: bool) -> None:
         settings = self._settings
@@ -46,8 +48,9 @@ class Doctor:
             for name in self._database_checks:
                 self._report(name, Finding("skip", "It needs the database."))
 
-        if settings.local_places:
-            self._report("provider", Finding("skip", "PLACES_SOURCE is overture: no provider is called."))
+        if not self._paid:
+            unused = f"PLACES_SOURCE is {settings.places_source}: no provider is called."
+            self._report("provider", Finding("skip", unused))
         elif self._broken & {"PLACES_SOURCE", "EXTERNAL_API_URL", "SCRAPER_API_KEY"}:
             self._report("provider", unsettled)
         else:
@@ -61,7 +64,7 @@ class Doctor:
         if about_gateway(self._broken):
             self._report("gateway", unsettled)
         elif not settings.chat_instances:
-            self._report("gateway", Finding("skip", "WHATSAPP_GATEWAY is none: only bulk queries run."))
+            self._report("gateway", Finding("skip", "WHATSAPP_GATEWAY is none: there is no chat."))
         for instance, gateway in open_gateways(settings).items():
             fix = "Check that the gateway is running at WHATSAPP_URL."
             await self._check(f"gateway {instance}", gateway.check, fix)
@@ -98,7 +101,7 @@ class Doctor:
                 check_migrations,
                 check_listen,
                 check_row_security,
-                check_places if settings.local_places else partial(check_pause, settings),
+                partial(check_pause, settings) if self._paid else check_places,
             ]
             for name, check in zip(self._database_checks, checks, strict=True):
                 await self._check(name, partial(check, database), "Connect as the role that owns the tables.")

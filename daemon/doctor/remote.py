@@ -6,11 +6,11 @@ import trio
 
 from config.settings import Settings
 from nursery_tasks.net.http_client import port_of, proxy_for
-from nursery_tasks.places.place import Search
-from nursery_tasks.places.sources.provider import AccountRefused, Provider
+from nursery_tasks.places.sources.provider import Provider
+from nursery_tasks.places.sources.source import AccountRefused, Search
 from nursery_tasks.runtime.finding import Finding
 
-_TRIAL_SEARCH = Search(text="coffee in Denver, CO", country="us", limit=1)
+_TRIAL_SEARCH = Search("coffee in Denver, CO", country="us", limit=1)
 
 
 async def reach_provider(settings: Settings) -> Finding:
@@ -24,13 +24,13 @@ async def reach_provider(settings: Settings) -> Finding:
 async def call_provider(settings: Settings) -> Finding:
     provider = Provider(settings)
     try:
-        records = await provider.call(_TRIAL_SEARCH)
+        found = await provider.search(_TRIAL_SEARCH)
     except AccountRefused as refusal:
         slower = "Wait, or check your plan's quota. API_CALL_DELAY slows the daemon's calls."
         fix = slower if refusal.throttled else "Check SCRAPER_API_KEY, and your credit at the provider."
         return Finding("fail", str(refusal), fix)
     finally:
         await provider.aclose()
-    if not records:
+    if not found.places:
         return Finding("warn", "The call worked, but found nothing.", "Check the provider's status.")
     return Finding("ok", "One call was made, and it found businesses.")

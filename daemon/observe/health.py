@@ -32,9 +32,10 @@ class Health:
             parts.append("provider paused")
         if branches.controls.current.paused:
             parts.append("paused by an admin")
+        if branches.order_lease.held:
+            parts.append(f"{branches.orders.admission.nursery.busy} orders running")
         if branches.chat_lease.held:
             working = sum(pump.link.working for pump in branches.pumps.values())
-            parts.append(f"{branches.orders.admission.nursery.busy} orders running")
             parts.append(f"{working} of {len(branches.pumps)} WhatsApp instances working")
         elif branches.pumps:
             parts.append("chat side on standby")

@@ -18,6 +18,8 @@ SOCKET = "/run/systemd/journal/socket"
 
 _PRIORITIES = {"critical": 2, "error": 3, "warning": 4, "info": 6, "debug": 7}
 _RESERVED = re.compile(r"MESSAGE|MESSAGE_ID|PRIORITY|ERRNO|TID|(USER_)?UNIT|(SYSLOG|CODE|OBJECT)_.*|[\d_].*|")
+# Plain journalctl shows MESSAGE alone, so these fields and the cause of a failure go in it too.
+_SHOWN = ("task", "lease", "signal", "reason", "state", "migrations", "tables", "fix")
 _MAX_NAME = 64
 # A default socket buffer takes a datagram of about 200 kB.
 _MAX_VALUE_BYTES = 32_000
@@ -36,7 +38,8 @@ def stderr_is_journal(environment: Mapping[str, str]) -> bool:
 def datagram(entry: Mapping[str, object]) -> bytes:
     fields = dict(entry)
     message = str(fields.pop("event"))
-    # Plain journalctl shows MESSAGE alone, so the cause of a failure goes in it too.
+    if shown := [f"{name}={fields[name]}" for name in _SHOWN if fields.get(name)]:
+        message += f" ({', '.join(shown)})"
     if error := fields.get("error"):
         message += f": {error}"
     if traceback := fields.pop("exception", None):

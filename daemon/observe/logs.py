@@ -19,8 +19,8 @@ from nursery_tasks.runtime.text import clean, redact
 from nursery_tasks.whatsapp.ids import masked
 
 _MAX_FIELD = 100_000
-# Our own counts and ids, which a long run of digits would otherwise get masked as a phone number.
-_OURS = ("[Worker] ", "Order ")
+# An event's name holds nobody's number, but it may hold a query's id.
+_UNMASKED = ("response", "instance", "event")
 
 
 class Scrubber:
@@ -31,7 +31,7 @@ class Scrubber:
         for name, value in entry.items():
             if isinstance(value, str):
                 value = redact(value, self._secrets)
-                unmasked = name in ("response", "instance") or (name == "event" and value.startswith(_OURS))
+                unmasked = name in _UNMASKED
                 entry[name] = clean(value if unmasked else masked(value), _MAX_FIELD)
         return entry
 
@@ -42,7 +42,8 @@ class _FromLibraries(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         structlog.get_logger().log(
             min(record.levelno, logging.ERROR),
-            record.getMessage(),
+            "A library reported a problem.",
+            error=record.getMessage(),
             logger=record.name,
             exc_info=record.exc_info,
         )

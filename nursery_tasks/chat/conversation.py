@@ -8,10 +8,13 @@ from enum import Enum, auto
 from attrs import evolve, field, frozen
 
 from nursery_tasks.chat.parsing.intent import Draft, Intent, Word, revise, with_pin
+from nursery_tasks.chat.receipts import refusal_text
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.files.formats import Column
+from nursery_tasks.orders.refusals import territory_refusal
 from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.status import OrderStatus
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.whatsapp.gateway import Inbound
 
@@ -22,32 +25,12 @@ _LONGEST_LIVE_PIN_SECONDS = 8 * 3600
 
 
 @frozen
-class LastOrder:
-    id: int
-    state: str
-    request: Request
-    place_in_line: int = 0
-    searches: int = 0
-    planned: int = 0  # the searches made and those still to make
-    leads: int = 0
-    has_more: bool = False
-    file_on_its_way: bool = False
-
-    @property
-    def open(self) -> bool:
-        return self.state in ("accepted", "waiting", "running")
-
-
-@frozen
 class Situation:
     session: Session
     now: float
-    last: LastOrder | None = None
+    last: OrderStatus | None = None
     has_file: bool = False
     orders_left: int | None = None  # None: no limit
-    daily_limit: int = 0
-    time_zone: str = "UTC"
-    queue_full: bool = False
     territory: Territory | None = None
     country: str = "US"
     has_emails: bool = False
@@ -156,8 +139,8 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
         return say("ask_trade", places=say.places(request)) if request.areas else say("not_understood")
     if not request.areas and not request.whole_territory:
         return say("ask_place", trades=say.listing(request.trades))
-    if refusal := territory_refusal(request, situation.territory, say):
-        return refusal
+    if refusal := territory_refusal(request, situation.territory):
+        return refusal_text(refusal, say)
     later = situation.last and situation.last.open
     return say("confirm_later" if later else "confirm", request=say.request(request))
 
@@ -165,20 +148,6 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
 def _scoped(draft: Draft, situation: Situation) -> Request:
     """With no place named, somebody who has a territory means all of it."""
     return evolve(draft.request, whole_territory=situation.territory is not None and not draft.request.areas)
-
-
-def territory_refusal(request: Request, territory: Territory | None, say: Texts) -> str | None:
-    if territory is None:
-        return None
-    if not territory:
-        return say("no_territory")
-    # A district such as E1 may hold some of the territory's full postcodes, so only ZIPs are refused.
-    outside = [
-        area.label
-        for area in request.areas
-        if area.postcode and area.postcode.isdigit() and not territory.admits(area.postcode, area.country)
-    ]
-    return say("outside_territory", places=say.listing(outside)) if outside else None
 
 
 def _start(situation: Situation, say: Texts) -> Answer:
@@ -190,15 +159,11 @@ def _start(situation: Situation, say: Texts) -> Answer:
             return Answer(session, say("status_sending"))
         return Answer(session, say("acknowledged" if last else "nothing_to_start"))
     request = _scoped(session.draft, situation)
-    if not evolve(session.draft, request=request).ready or territory_refusal(
-        request, situation.territory, say
-    ):
+    if not evolve(session.draft, request=request).ready or territory_refusal(request, situation.territory):
         return _drafted(situation, session.draft, say)
     if situation.now - session.draft.shown_at > _DRAFT_FRESH_SECONDS:
         shown = _drafted(situation, session.draft, say)
         return evolve(shown, reply=f"{say('confirm_again')} {shown.reply}")
-    if refusal := _no_room(situation, say):
-        return Answer(session, refusal)
     return Answer(_without_draft(session), effect=Effect.PLACE, request=request)
 
 
@@ -210,15 +175,7 @@ def _more(situation: Situation, say: Texts) -> Answer:
         return Answer(session, say("already_running"))
     if not last.has_more:
         return Answer(session, say("no_more", request=say.request(last.request)))
-    if refusal := _no_room(situation, say):
-        return Answer(session, refusal)
     return Answer(session, effect=Effect.CONTINUE, request=last.request)
-
-
-def _no_room(situation: Situation, say: Texts) -> str | None:
-    if situation.orders_left == 0:
-        return say("quota_used", count=situation.daily_limit, zone=situation.time_zone)
-    return say("queue_full") if situation.queue_full else None
 
 
 def _stop(situation: Situation, say: Texts) -> Answer:
@@ -233,10 +190,7 @@ def _status(situation: Situation, say: Texts) -> Answer:
     if last and last.state == "waiting":
         return Answer(session, say("status_waiting", place=last.place_in_line))
     if last and last.open:
-        planned = max(last.planned, last.searches, 1)
-        return Answer(
-            session, say("status_running", searches=last.searches, planned=planned, leads=last.leads)
-        )
+        return Answer(session, say.progress(last.progress))
     if last and last.file_on_its_way:
         return Answer(session, say("status_sending"))
     if _has_draft(session):

@@ -2,22 +2,22 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Container
 
 import structlog
 from attrs import evolve
 
 from config.settings import Settings
-from config.values import TERMINAL
-from nursery_tasks.chat import access, ordering
+from nursery_tasks.chat import access
 from nursery_tasks.chat.admin import admin_command, is_admin_command, names_a_command
 from nursery_tasks.chat.admin.command import Caller
-from nursery_tasks.chat.conversation import answer
+from nursery_tasks.chat.ordering import converse
 from nursery_tasks.chat.parsing.intent import Intent, Word, read
 from nursery_tasks.chat.session import Session, read_session, write_session
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import accounts, codes
-from nursery_tasks.clients.accounts import Account
 from nursery_tasks.database.pool import Connection
+from nursery_tasks.orders.order import CHAT, Origin
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
 from nursery_tasks.whatsapp import ids
@@ -37,7 +37,8 @@ def admin_ids(settings: Settings) -> list[str]:
 
 
 class Handler:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, open_instances: Container[str] = ()) -> None:
+        self._open_instances = open_instances
         self._settings = settings
         self._admins = {*admin_ids(settings), OPERATOR}
         per_minute = settings.rate_limits.messages_per_minute
@@ -61,7 +62,12 @@ class Handler:
             return await self._obey(connection, instance, message, Caller(message.aliases[0]))
         if account.blocked and not is_admin:
             return "blocked"
-        allowed = is_admin or account.has_code or self._settings.access == "open" or instance == TERMINAL
+        allowed = (
+            is_admin
+            or account.has_code
+            or self._settings.access == "open"
+            or instance in self._open_instances
+        )
         intent = read(
             message.text if allowed else message.text[:_GREETING_LENGTH],
             default_country=self._settings.country,
@@ -92,9 +98,12 @@ class Handler:
         ):
             session, reply, outcome = before, say("admins_only"), "not an admin"
         else:
-            session, reply = await self._converse(
-                connection, account, before, is_admin, instance, message, intent, say
+            account, origin = (
+                evolve(account, admin=is_admin),
+                Origin(CHAT, instance, message.chat, say.language),
             )
+            decided = await converse(connection, account, before, origin, message, intent, self._settings)
+            session, reply = decided.session, decided.reply
             outcome = intent.word or "not understood"
         await write_session(connection, account.id, session)
         if reply:
@@ -114,24 +123,6 @@ class Handler:
             connection, instance, message.chat, reply.text, Priority.REPLY, confidential=reply.confidential
         )
         return "admin command"
-
-    async def _converse(
-        self,
-        connection: Connection,
-        account: Account,
-        session: Session,
-        is_admin: bool,
-        instance: str,
-        message: Inbound,
-        intent: Intent,
-        say: Texts,
-    ) -> tuple[Session, str | None]:
-        situation = await ordering.situation_of(connection, account, session, time.time(), self._settings)
-        if intent.word in (Word.START, Word.MORE, Word.STATUS):
-            situation = await ordering.with_limits(connection, situation, account, is_admin, self._settings)
-        decided = answer(situation, message, intent, say)
-        await ordering.carry_out(connection, decided, situation.last, account, instance, message.chat, say)
-        return decided.session, decided.reply
 
 
 def _language(session: Session, intent: Intent) -> str | None:

@@ -26,6 +26,7 @@ log = structlog.get_logger()
 _BATCH = 200
 _LOOK_UP_SECONDS = 3
 _PENDING = "SELECT id, instance, message FROM leadline.inbox WHERE message IS NOT NULL ORDER BY id LIMIT $1"
+_SET_ASIDE = "UPDATE leadline.inbox SET message = NULL WHERE id = $1"
 
 
 @define
@@ -43,7 +44,9 @@ class Inbox:
         self._database = database
         self._listener = listener
         self._pumps = pumps
-        self._handler = Handler(settings)
+        self._handler = Handler(
+            settings, {name for name, pump in pumps.items() if pump.link.gateway.traits.open_access}
+        )
         self._arrived = listener.subscribe("inbox")
         self._looked_up: dict[int, _LookUp] = {}  # by inbox row
 
@@ -61,7 +64,11 @@ class Inbox:
         handled = False
         rows = await patiently(self._database.fetch, _PENDING, _BATCH)
         for row_id, instance, stored in rows:
-            message = cattrs.structure(stored, Inbound)
+            if (message := _message_of(stored)) is None:
+                log.error("A stored message cannot be read, and is set aside.", inbox_id=row_id)
+                await patiently(self._database.execute, _SET_ASIDE, row_id)
+                handled = True
+                continue
             if row_id not in self._looked_up and instance in self._pumps and _may_need_look_up(message):
                 # Asked here, so that the author's other aliases cannot overtake while we wait.
                 known = await patiently(accounts.known_aliases, self._database, message.aliases)
@@ -98,11 +105,19 @@ class Inbox:
                 log.exception("A message could not be handled.")
                 await patiently(transaction, self._handler.apologise, row_id, instance, message)
                 outcome = "failed"
-            log.info(f"Message received: {outcome}.", message_id=message.id)
+            log.info("Message received.", outcome=str(outcome), message_id=message.id)
             if not codes.candidates(message.text):
                 log.debug("Its text.", message_id=message.id, text=message.text)
         self._listener.ring(f"outbox:{instance}")
         self._listener.ring("sessions")
+
+
+def _message_of(stored: object) -> Inbound | None:
+    try:
+        message = cattrs.structure(stored, Inbound)
+    except Exception:
+        return None
+    return message if message.aliases else None
 
 
 def _may_need_look_up(message: Inbound) -> bool:

@@ -1,118 +1,73 @@
-"""What the conversation reads and writes about a person's orders, inside the message's transaction."""
+"""Carries a conversation's turn out on the order lifecycle, inside the message's transaction."""
 
-import cattrs
+import time
+from functools import partial
+
 from attrs import evolve
 
 from config.settings import Settings
-from nursery_tasks.chat.conversation import Answer, Effect, LastOrder, Situation
+from nursery_tasks.chat.conversation import Answer, Effect, Situation, answer
+from nursery_tasks.chat.notifiers import notifiers
+from nursery_tasks.chat.parsing.intent import Intent, Word
+from nursery_tasks.chat.receipts import refusal_text
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.clients import accounts
-from nursery_tasks.clients.accounts import Account
-from nursery_tasks.database.controls import read_controls
+from nursery_tasks.clients.accounts import Account, read_quota
+from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.database.pool import Connection
-from nursery_tasks.database.statements import load_statements
-from nursery_tasks.orders import records
+from nursery_tasks.orders.lifecycle import place_order, stop_order
+from nursery_tasks.orders.order import Origin
+from nursery_tasks.orders.refusals import OrderRefused
+from nursery_tasks.orders.search.pages import read_leads
+from nursery_tasks.orders.status import last_file, last_order
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.places.sources.registry import finds_emails
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
+from nursery_tasks.whatsapp.gateway import Inbound
 
-SQL = load_statements(__file__)
 
-
-async def situation_of(
-    connection: Connection, account: Account, session: Session, now: float, settings: Settings
-) -> Situation:
-    last = await connection.fetchrow(SQL["last_order"], account.id)
+async def converse(
+    connection: Connection,
+    account: Account,
+    session: Session,
+    origin: Origin,
+    message: Inbound,
+    intent: Intent,
+    settings: Settings,
+) -> Answer:
+    say, last = Texts(origin.language), await last_order(connection, account.id)
+    wants_file = last and intent.word in (Word.RESEND, Word.CANT_OPEN)
+    file = await last_file(connection, account.id) if wants_file else None
+    quota = await read_quota(connection, account, settings) if intent.word is Word.STATUS else None
     situation = Situation(
         session,
-        now,
-        last=cattrs.structure(dict(last), LastOrder) if last else None,
-        has_file=bool(last and await connection.fetchrow(SQL["last_file"], account.id)),
+        time.time(),
+        last,
+        has_file=file is not None,
+        orders_left=quota.left if quota else None,
+        territory=await read_territory(connection, account.client_tag),
         country=settings.country,
-        has_emails=settings.has_emails,
+        has_emails=finds_emails(settings),
     )
-    if account.client_tag is None:
-        return situation
-    entries = await connection.fetchval(records.SQL["territory"], account.client_tag)
-    return evolve(situation, territory=Territory(entries or []))
-
-
-async def with_limits(
-    connection: Connection, situation: Situation, account: Account, is_admin: bool, settings: Settings
-) -> Situation:
-    """Adds the quota and the length of the queue, which only a few commands need."""
-    (counts,) = await connection.fetch(SQL["count_open"])
-    controls = await read_controls(connection, settings)
-    slots = max(0 if controls.paused else controls.limit, counts["running"])
-    situation = evolve(situation, queue_full=counts["open"] >= slots + settings.queue_limit)
-    if is_admin and account.daily_limit is None:
-        return situation
-    limit = settings.daily_limit if account.daily_limit is None else account.daily_limit
-    zone = account.time_zone or settings.time_zone
-    used = await accounts.used_today(connection, account.id, situation.now, zone)
-    return evolve(situation, orders_left=max(limit - used, 0), daily_limit=limit, time_zone=zone)
-
-
-async def carry_out(
-    connection: Connection,
-    answer: Answer,
-    last: LastOrder | None,
-    account: Account,
-    instance: str,
-    chat: str,
-    say: Texts,
-) -> None:
-    if answer.effect in (Effect.PLACE, Effect.CONTINUE):
-        request = cattrs.unstructure(answer.request)
-        order_id = await connection.fetchval(
-            SQL["place"], account.id, account.client_tag, instance, chat, say.language, request
-        )
-        if answer.effect is Effect.CONTINUE and last:
-            await connection.execute(records.SQL["carry_over"], order_id, last.id, answer.request.count)
-    elif answer.effect is Effect.STOP and last:
-        await stop_order(connection, last.id)
-    elif answer.effect is Effect.RESEND:
-        (order,) = await connection.fetch(SQL["last_file"], account.id)
-        await enqueue(
-            connection,
-            instance,
-            chat,
-            order["summary"],
-            Priority.OUTGOING,
-            file_id=order["file_id"],
-            mergeable=True,
-        )
-    elif answer.effect is Effect.TOP_FIVE:
-        (order,) = await connection.fetch(SQL["last_file"], account.id)
-        rows = await connection.fetch(records.SQL["leads"], order["id"], 0, 5)
-        lines = [
-            _line(number, cattrs.structure(row["place"], Place)) for number, row in enumerate(rows, start=1)
-        ]
-        await enqueue(
-            connection,
-            instance,
-            chat,
-            say("top_five", leads="\n".join(lines)),
-            Priority.REPLY,
-            mergeable=True,
-        )
-
-
-async def stop_order(connection: Connection, order_id: int) -> bool:
-    """Return whether it was still open. Its owner is told either way: now, or when it has stopped."""
-    order = await connection.fetchrow(SQL["stop"], order_id)
-    if order and order["state"] == "stopped":
-        await enqueue(
-            connection,
-            order["instance"],
-            order["chat"],
-            Texts(order["language"])("cancelled"),
-            Priority.REPLY,
-        )
-    return order is not None
+    decided = answer(situation, message, intent, say)
+    match decided.effect:
+        case Effect.PLACE | Effect.CONTINUE:
+            after = last.id if last and decided.effect is Effect.CONTINUE else None
+            try:
+                await place_order(connection, account, decided.request, origin, settings, after)
+            except OrderRefused as refusal:
+                return Answer(session, refusal_text(refusal, say))  # The draft stays, for another START.
+        case Effect.STOP if last:
+            await stop_order(connection, last.id, notifiers())
+        case Effect.RESEND if file:
+            send = partial(enqueue, connection, origin.instance, origin.chat, mergeable=True)
+            await send(file.summary, Priority.OUTGOING, file_id=file.file_id)
+        case Effect.TOP_FIVE if file:
+            leads = (await read_leads(connection, file.order_id, at_most=5)).values()
+            return evolve(decided, reply=say("top_five", leads="\n".join(map(_line, range(1, 6), leads))))
+    return decided
 
 
 def _line(number: int, place: Place) -> str:

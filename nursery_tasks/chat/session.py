@@ -27,8 +27,12 @@ class Session:
 
 
 async def read_session(connection: Connection, account_id: int) -> Session:
-    """It locks the account's row until the transaction ends."""
-    return cattrs.structure(await connection.fetchval(_READ, account_id), Session)
+    """It locks the account's row until the transaction ends. One that cannot be read begins afresh."""
+    stored = await connection.fetchval(_READ, account_id)
+    try:
+        return cattrs.structure(stored, Session)
+    except Exception:
+        return Session()
 
 
 async def write_session(connection: Connection, account_id: int, session: Session) -> None:

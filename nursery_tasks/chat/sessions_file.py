@@ -1,6 +1,5 @@
 """Exports everyone's state to ``sessions.json``, for people and scripts to read. Postgres is the record."""
 
-import os
 from pathlib import Path
 
 import orjson
@@ -9,6 +8,7 @@ import trio
 
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.files.private_file import private_file
 
 log = structlog.get_logger()
 
@@ -50,7 +50,7 @@ class SessionsFile:
 
     async def export(self) -> None:
         rows = await self._database.fetch(_READ, MAX_SESSIONS)
-        sessions = {alias: _STATES.get(state, _IDLE) for alias, state in rows}
+        sessions = {alias: _STATES.get(state, _IDLE) for alias, state in rows if alias}
         content = orjson.dumps(sessions, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS)
         if content == self._written:
             return
@@ -58,19 +58,13 @@ class SessionsFile:
             await trio.to_thread.run_sync(_replace, self._path, content)
         except OSError as error:
             if not self._failing:
-                log.warning(f"Cannot write {self._path}: {error.strerror}")
+                log.warning("Cannot write sessions.json.", path=str(self._path), error=error.strerror)
             self._failing = True
         else:
             self._written, self._failing = content, False
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, even after a power cut."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    temporary = path.with_suffix(".tmp")
-    temporary.unlink(missing_ok=True)
-    with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with private_file(path, overwrite=True) as file:
         file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    temporary.replace(path)

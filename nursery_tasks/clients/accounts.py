@@ -1,12 +1,14 @@
 """People. A person is one account, known by any of their aliases, with or without a phone number."""
 
+import time
 from collections.abc import Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import cattrs
-from attrs import frozen
+from attrs import evolve, frozen
 
+from config.settings import Settings
 from nursery_tasks.clients import codes
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
@@ -25,6 +27,18 @@ class Account:
     blocked: bool = False
     daily_limit: int | None = None
     time_zone: str | None = None
+    admin: bool = False  # has no quota, unless one was set for them
+
+
+@frozen
+class Quota:
+    limit: int
+    used: int
+    zone: str
+
+    @property
+    def left(self) -> int:
+        return max(self.limit - self.used, 0)
 
 
 async def identify(connection: Connection, aliases: Sequence[str], name: str = "") -> Account:
@@ -37,6 +51,17 @@ async def identify(connection: Connection, aliases: Sequence[str], name: str = "
         await connection.execute(SQL["inherit"], account_id, *gone)
     (row,) = await connection.fetch(SQL["touch"], account_id, aliases, name)
     return cattrs.structure(dict(row), Account)
+
+
+async def shell_account(connection: Connection, client_tag: str | None) -> Account:
+    """The operator, acting for a client or for none. Needs a transaction."""
+    alias = shell_alias(client_tag)
+    await connection.execute("SELECT pg_advisory_xact_lock(hashtext($1))", alias)
+    return evolve(await identify(connection, [alias], alias), client_tag=client_tag, admin=True)
+
+
+def shell_alias(client_tag: str | None) -> str:
+    return f"shell:{client_tag or ''}"
 
 
 async def known_aliases(connection: Connection, aliases: Sequence[str]) -> set[str]:
@@ -55,6 +80,10 @@ def start_of_day(now: float, time_zone: str) -> datetime:
     )
 
 
-async def used_today(connection: Connection, account_id: int, now: float, time_zone: str) -> int:
-    since = start_of_day(now, time_zone)
-    return int(await connection.fetchval(SQL["used_today"], account_id, since, FREE_REFUNDS_PER_DAY))
+async def read_quota(connection: Connection, account: Account, settings: Settings) -> Quota | None:
+    if account.admin and account.daily_limit is None:
+        return None
+    zone = account.time_zone or settings.time_zone
+    since = start_of_day(time.time(), zone)
+    used = await connection.fetchval(SQL["used_today"], account.id, since, FREE_REFUNDS_PER_DAY)
+    return Quota(settings.daily_limit if account.daily_limit is None else account.daily_limit, used, zone)

@@ -3,12 +3,23 @@
 import trio
 from attrs import frozen
 
-from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.places.postcodes import Territory
 
 _FRESH_SECONDS = 2
 _MAX_CACHED = 1000
 _READ = "SELECT zip_codes::text[] FROM public.client_details WHERE client_tag = $1 LIMIT 1"
+
+
+async def read_entries(connection: Connection, client_tag: str | None) -> list[str | None] | None:
+    """The client's postcodes as they were typed. None when it has no row."""
+    row = await connection.fetchrow(_READ, client_tag)
+    return None if row is None else row["zip_codes"] or []
+
+
+async def read_territory(connection: Connection, client_tag: str | None) -> Territory | None:
+    """None for an account with no client, which may order anywhere."""
+    return None if client_tag is None else Territory(await read_entries(connection, client_tag) or [])
 
 
 @frozen
@@ -40,9 +51,8 @@ class Territories:
         return cached is not None and cached.read_at >= asked_at - (_FRESH_SECONDS if cached.territory else 0)
 
     async def _read(self, client_tag: str | None) -> None:
-        row = await patiently(self._database.fetchrow, _READ, client_tag)
+        entries = await patiently(read_entries, self._database, client_tag)
         self.reads += 1
-        entries = None if row is None else row["zip_codes"] or []
         before = self._cache.pop(client_tag, None)
         if before and before.entries == entries:
             territory = before.territory

@@ -7,7 +7,7 @@ WHERE schemaname !~ '^pg_' AND schemaname <> 'information_schema'
 
 -- name: close_chat_work
 -- What was open at the backup has probably been done since. So has whatever the gateway's history holds.
--- Orders are refunded here, or the janitor would tell people that files they received were lost.
+-- Orders are refunded here, or people would be told that files they received were lost.
 WITH messages AS (
     UPDATE leadline.outbox
     SET state = 'withdrawn', error = 'open in a restored backup', text = CASE WHEN confidential THEN '' ELSE text END

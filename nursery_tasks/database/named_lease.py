@@ -1,4 +1,4 @@
-"""The lease that makes exactly one daemon the owner of the chat side.
+"""A lease that makes exactly one daemon the owner of something: the chat side, or the order queue.
 
 The database's clock decides who holds it. The holder trusts it for less than its length, counted on its
 own clock from before it asked, so it has stopped by the time another daemon can take over.
@@ -19,25 +19,42 @@ log = structlog.get_logger()
 Service = Callable[[], Awaitable[None]]
 
 _TRUSTED_SHARE = 0.8
-# Takes or renews the lease, and gives the seconds left to wait for it: none when it is ours.
+# Takes or renews the lease $1, unless another daemon holds the lease $4. It gives the seconds left to wait.
 _TAKE = """
-WITH taken AS (
-    INSERT INTO leadline.leases AS lease VALUES ('chat', $1, now() + make_interval(secs => $2))
-    ON CONFLICT (name) DO UPDATE SET holder = $1, ends_at = excluded.ends_at
-    WHERE lease.holder = $1 OR lease.ends_at <= now()
+WITH other AS (
+    SELECT ends_at FROM leadline.leases WHERE name IN ($1, $4) AND holder <> $2 AND ends_at > now()
+), taken AS (
+    INSERT INTO leadline.leases AS lease SELECT $1, $2, now() + make_interval(secs => $3)
+    WHERE NOT EXISTS (SELECT FROM other)
+    ON CONFLICT (name) DO UPDATE SET holder = $2, ends_at = excluded.ends_at
+    WHERE lease.holder = $2 OR lease.ends_at <= now()
     RETURNING true
 )
 SELECT EXISTS (SELECT FROM taken) AS ours,
-       (SELECT extract(epoch FROM ends_at - now())::float8 FROM leadline.leases WHERE name = 'chat') AS wait
+       (SELECT extract(epoch FROM max(ends_at) - now())::float8 FROM other) AS wait
 """
+_RELEASE = "DELETE FROM leadline.leases WHERE name = $1 AND holder = $2"
+_TOPIC = "leases"
 
 
 class NamedLease:
-    def __init__(self, database: Database, listener: Listener, holder: str, lease_seconds: float) -> None:
+    """With *follows*, it goes to the holder of that other lease, whenever there is one."""
+
+    def __init__(
+        self,
+        name: str,
+        database: Database,
+        listener: Listener,
+        holder: str,
+        lease_seconds: float,
+        follows: str = "",
+    ) -> None:
+        self._name = name
+        self._follows = follows
         self._database = database
         self._holder = holder
         self._lease_seconds = lease_seconds
-        self._released = listener.subscribe("ownership")
+        self._released = listener.subscribe(_TOPIC)
         self._changes = Changes()
         self._trusted_until = -float("inf")
         self._tenures: set[trio.CancelScope] = set()
@@ -58,25 +75,29 @@ class NamedLease:
     async def take(self) -> float:
         """Take or renew the lease if we may. Return the seconds until it ends."""
         asked_at = trio.current_time()
-        (row,) = await self._database.fetch(_TAKE, self._holder, self._lease_seconds)
+        (row,) = await self._database.fetch(
+            _TAKE, self._name, self._holder, self._lease_seconds, self._follows
+        )
         if not row["ours"]:
             if not self._standing_by:
-                log.info("Another daemon owns the chat side; standing by.")
+                log.info("Another daemon holds a lease; standing by.", lease=self._name)
             self._standing_by = True
-            self._trust(-float("inf"))
+            if self.held:
+                await self.release()
             return max(float(row["wait"] or 0), 0.05)
-        if not self.held:
-            log.info("This daemon owns the chat side.")
-        self._standing_by = False
+        is_new, self._standing_by = not self.held, False
         self._trust(asked_at + self._lease_seconds * _TRUSTED_SHARE)
+        if is_new:
+            log.info("This daemon holds a lease.", lease=self._name)
+            await notify(self._database, _TOPIC)
         return self._lease_seconds
 
     async def release(self) -> None:
         """Let a standby take over at once. Call it after the owned services have stopped."""
 
         async def let_go(connection: Connection) -> None:
-            await connection.execute("DELETE FROM leadline.leases WHERE holder = $1", self._holder)
-            await notify(connection, "ownership")
+            await connection.execute(_RELEASE, self._name, self._holder)
+            await notify(connection, _TOPIC)
 
         self._trust(-float("inf"))
         with suppress(DatabaseAway):

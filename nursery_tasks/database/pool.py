@@ -89,6 +89,9 @@ class Database:
         """Prove that the server takes us, and open the pool."""
         self._pool = self._pool or await self._cross(self._open_pool)
 
+    async def ping(self) -> None:
+        await self.execute("SELECT")
+
     async def execute(self, sql: str, /, *args: object, timeout: float | None = None) -> str:  # noqa: ASYNC109
         return await self._borrow(lambda connection: connection.execute(sql, *args, timeout=timeout))
 
@@ -169,7 +172,7 @@ class Database:
             reason = str(error) or "no answer in time"
             if not self.away:
                 self.away = True
-                log.warning(f"The database is away: {reason}")
+                log.warning("The database is away", error=reason)
             raise DatabaseAway(reason) from error
         if self.away:
             self.away = False

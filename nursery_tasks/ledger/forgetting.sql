@@ -11,6 +11,9 @@ SELECT key, $3 FROM (
     UNION SELECT place_key FROM leadline.order_places
     WHERE strpos(website_key, $2) > 0 AND $1 = ANY (leadline.covering_keys(website_key))
       AND starts_with(place_key, 'id:')
+    UNION SELECT 'id:' || leadline_place_id FROM public.client_query_results
+    WHERE strpos(lower(website), $2) > 0 AND $1 = ANY (leadline.covering_keys(leadline.website_key(website)))
+      AND length(leadline_place_id) <= 200
     UNION SELECT 'id:' || id FROM leadline.places
     WHERE strpos(lower(website), $2) > 0 AND $1 = ANY (leadline.covering_keys(leadline.website_key(website)))
 ) AS barred (key)
@@ -66,7 +69,7 @@ SELECT (SELECT count(*) FROM public."google map scraped data v1"
           AND $1 = ANY (leadline.covering_keys(substr(key, 6))));
 
 -- name: delete_files
--- Of the orders $1, of which $2 were sent. The janitor settles an order by its file, so that is done here first.
+-- Of the orders $1, of which $2 were sent. An order is settled by its file, so that is done here first.
 WITH settled AS (
     UPDATE leadline.orders
     SET delivered_at = coalesce(delivered_at, CASE WHEN id = ANY ($2::bigint[]) THEN now() END),
@@ -77,7 +80,7 @@ WITH settled AS (
 DELETE FROM leadline.files WHERE id IN (SELECT file_id FROM settled);
 
 -- name: expire_files
--- The janitor prunes them as soon as no message refers to them.
+-- They are pruned as soon as no message refers to them.
 UPDATE leadline.files SET created_at = 'epoch' WHERE id = ANY ($1::bigint[]);
 
 -- name: wait_for_writers

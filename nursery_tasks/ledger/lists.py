@@ -7,6 +7,7 @@ from datetime import datetime
 import phonenumbers
 from attrs import frozen
 
+from nursery_tasks.clients.accounts import shell_alias
 from nursery_tasks.clients.registry import lock_imports
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
@@ -18,7 +19,7 @@ from nursery_tasks.whatsapp import ids
 
 SQL = load_statements(__file__)
 
-SHELL = "shell:"
+SHELL = shell_alias(None)
 _BATCH = 10_000
 
 

@@ -33,8 +33,7 @@ async def screen(
         for position, place in enumerate(places)
     ]
     return [
-        Standing.FORGOTTEN if forgotten else Standing.SUPPRESSED if suppressed else None
-        for forgotten, suppressed in await connection.fetch(SQL["screen"], lists, given)
+        standing and Standing(standing) for (standing,) in await connection.fetch(SQL["screen"], lists, given)
     ]
 
 

@@ -8,11 +8,6 @@ SELECT ARRAY(
 
 -- name: screen
 -- For each of the places $2, in their order: was it forgotten, and is it on one of the lists $1?
-WITH given AS MATERIALIZED (
-    SELECT position, leadline.place_keys(id, leadline.website_key(website), emails) || phone_key AS keys
-    FROM jsonb_to_recordset($2) AS place(position integer, id text, website text, emails jsonb, phone_key text)
-)
-SELECT (SELECT true FROM leadline.forgotten WHERE key = ANY (keys) LIMIT 1) AS forgotten,
-       (SELECT true FROM leadline.suppressed WHERE key = ANY (keys) AND list_id = ANY ($1::bigint[]) LIMIT 1)
-           AS suppressed
-FROM given ORDER BY position;
+SELECT leadline.standing(leadline.place_keys(id, leadline.website_key(website), emails) || phone_key, $1)
+FROM jsonb_to_recordset($2) AS place(position integer, id text, website text, emails jsonb, phone_key text)
+ORDER BY position;

@@ -3,7 +3,7 @@
 import math
 from uuid import UUID
 
-from attrs import define, frozen
+from attrs import frozen
 
 
 @frozen
@@ -17,13 +17,6 @@ class Query:
     longitude: float | None
     attempt: int
     was_queued: bool  # not a retry
-
-
-@define
-class Meter:
-    """The calls of one attempt so far. They are paid for however it ends."""
-
-    calls: int = 0
 
 
 @frozen

@@ -1,45 +1,54 @@
-"""Which of the provider's records become a client's leads."""
+"""Which of the places that a query found become its client's leads."""
 
-from collections import defaultdict
+from collections import Counter
 
 from nursery_tasks.maps_fetch.query import Completed, Query
+from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory, country_code
-from nursery_tasks.places.sources import records
-from nursery_tasks.places.sources.records import text_of
+from nursery_tasks.places.sources.source import Found
 
 
-def sift(query: Query, found: list[object], territory: Territory) -> Completed:
+def sift(query: Query, found: Found, territory: Territory) -> Completed:
     """Every record is either a lead or counted under the first reason to drop it."""
     country = country_code(query.region)
-    leads: list[dict[str, object]] = []
-    dropped: defaultdict[str, int] = defaultdict(int)
-    for record in found:
-        if not isinstance(record, dict):
-            dropped["bad_record"] += 1
-            continue
-        postcode, its_country = records.whereabouts(record, records.address_parts(record), country)
-        if not postcode:
-            dropped["no_postcode"] += 1
-        elif not territory.admits(postcode, country) or (country and its_country != country):
-            dropped["outside_territory"] += 1
-        elif not (website := records.website_of(record)):
-            dropped["bad_website" if record.get("website") else "no_website"] += 1
+    leads, dropped = [], Counter({"bad_record": found.unreadable})
+    for place in found.places:
+        if reason := _reason_to_drop(place, territory, country):
+            dropped[reason] += 1
         else:
-            leads.append(
-                {
-                    "client_query_id": query.id,
-                    "client_tag": query.client_tag,
-                    "name": text_of(record.get("name")),
-                    "website": website,
-                    "types": records.texts_of(record.get("types")),
-                    "zip_code": postcode,
-                    "phone_number": text_of(record.get("phone_number")),
-                    "full_address": text_of(record.get("full_address")),
-                    "city": text_of(record.get("city")),
-                    "place_link": text_of(record.get("place_link")),
-                    "timezone": text_of(record.get("timezone")),
-                    "review_count": records.review_count_of(record),
-                    "rating": records.rating_of(record),
-                }
-            )
-    return Completed(len(found), leads, dict(dropped))
+            leads.append(_row(query, place))
+    return Completed(len(found.places) + found.unreadable, leads, dict(+dropped))
+
+
+def _reason_to_drop(place: Place, territory: Territory, country: str | None) -> str | None:
+    if not place.postcode:
+        return "no_postcode"
+    if not territory.admits(place.postcode, country) or (country and place.country != country):
+        return "outside_territory"
+    if place.closed:
+        return "closed"
+    if not place.website:
+        return "bad_website" if place.bad_website else "no_website"
+    return None
+
+
+def _row(query: Query, place: Place) -> dict[str, object]:
+    return {
+        "client_query_id": query.id,
+        "client_tag": query.client_tag,
+        "name": place.name or None,
+        "website": place.website,
+        "types": place.types or None,
+        "zip_code": place.postcode,
+        "phone_number": place.phone,
+        "full_address": place.listed_address,
+        "city": place.city,
+        "place_link": place.link,
+        "timezone": place.time_zone,
+        "review_count": place.review_count,
+        "rating": place.rating,
+        "leadline_source": place.source,
+        "leadline_place_id": place.place_id,
+        "leadline_latitude": place.latitude,
+        "leadline_longitude": place.longitude,
+    }

@@ -10,10 +10,11 @@ from nursery_tasks.database.leases import LeasedJobs
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, Refused, patiently
 from nursery_tasks.maps_fetch.claims import Claims
-from nursery_tasks.maps_fetch.query import Completed, Failed, HandedBack, Meter, Outcome, Query
+from nursery_tasks.maps_fetch.query import Completed, Failed, HandedBack, Outcome, Query
 from nursery_tasks.maps_fetch.searcher import Searcher
 from nursery_tasks.maps_fetch.spacing import Spacing
 from nursery_tasks.maps_fetch.writer import Stored, Writer
+from nursery_tasks.places.sources.caller import Caller
 from nursery_tasks.places.sources.gate import FAILURE_RUN, Gate
 from nursery_tasks.runtime import metrics
 from nursery_tasks.runtime.text import one_line
@@ -39,7 +40,7 @@ class Workers:
         self._spacing = Spacing()
         self._listener = listener
         self._gate = gate
-        self._searcher = Searcher(gate, Territories(database), settings)
+        self._searcher = Searcher(Territories(database), settings)
         self._failed_since_success: list[int] = []
         self._processed = self._errors = self._queued_in_db = 0
 
@@ -50,7 +51,7 @@ class Workers:
         clients = await self.claims.count_clients()
         self._queued_in_db = await self.claims.count_queued()
         log.info(
-            f"[Worker] {clients} client tags loaded, {self._queued_in_db} queries queued.",
+            "[Worker] Client tags loaded.",
             client_tags=clients,
             queuedInDb=self._queued_in_db,
         )
@@ -60,7 +61,7 @@ class Workers:
 
         async def report(rescued: int) -> None:
             if rescued:
-                log.warning(f"[Worker] Rescued {rescued} queries whose lease had run out.", rescued=rescued)
+                log.warning("[Worker] Rescued queries whose lease had run out.", rescued=rescued)
                 self._listener.ring("queries")
             self._queued_in_db = await patiently(self.claims.count_queued)
 
@@ -75,23 +76,23 @@ class Workers:
         began = trio.current_time()
         structlog.contextvars.bind_contextvars(query_id=query.id, client_tag=query.client_tag)
         outcome: Outcome = HandedBack()
-        meter = Meter()
+        caller = Caller(self._gate)
         with slow_part:
             if wait := self._spacing.wait(began, self.jobs.active):
                 await trio.sleep(wait)
-            outcome = await self._search(query, meter)
+            outcome = await self._search(query, caller)
             self._spacing.note(trio.current_time() - began - wait)
-        outcome, stored = await self._store(query, evolve(outcome, calls=meter.calls))
+        outcome, stored = await self._store(query, evolve(outcome, calls=caller.calls))
         await self._forgive_outage(query, outcome)
         if not isinstance(outcome, Completed):
             self._listener.ring("queries")  # The fetch loop may be asleep past this one's next attempt.
         self._report(query, outcome, stored, round((trio.current_time() - began) * 1000))
 
-    async def _search(self, query: Query, meter: Meter) -> Outcome:
+    async def _search(self, query: Query, caller: Caller) -> Outcome:
         try:
-            return await self._searcher.search(query, meter)
+            return await self._searcher.search(query, caller)
         except Exception as error:
-            log.exception(f"[Worker] ClientQuery {query.id} crashed.")
+            log.exception("[Worker] A query crashed.")
             return self._searcher.failure(query, one_line(f"{type(error).__name__}: {error}", 300))
 
     async def _store(self, query: Query, outcome: Outcome) -> tuple[Outcome, Stored | None]:
@@ -118,14 +119,13 @@ class Workers:
             await patiently(self.claims.forgive, failed)
 
     def _report(self, query: Query, outcome: Outcome, stored: Stored | None, milliseconds: int) -> None:
-        name = f"[Worker] ClientQuery {query.id}"
         metrics.QUERY_SECONDS.observe(milliseconds / 1000)
         metrics.QUERIES.labels("lost" if stored is None else outcome.name).inc()
         if stored is None:
-            log.warning(f"{name} is no longer ours, so nothing more was written for it.")
+            log.warning("[Worker] A query is no longer ours, so nothing more was written for it.")
             return
         if isinstance(outcome, HandedBack):
-            log.debug(f"{name} was handed back.")
+            log.debug("[Worker] A query was handed back.")
             return
         if isinstance(outcome, Completed):
             self._processed += 1
@@ -140,7 +140,7 @@ class Workers:
             emit, details = log.warning, {"error": outcome.reason, "attempt": query.attempt, "retry": retry}
         others = self.jobs.active - 1
         emit(
-            f"{name} finished in {milliseconds}ms (Active: {others})",
+            f"[Worker] ClientQuery {query.id} finished in {milliseconds}ms (Active: {others})",
             **details,
             processed=self._processed,
             errors=self._errors,

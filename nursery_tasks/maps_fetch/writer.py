@@ -1,18 +1,17 @@
 """Stores outcomes. Whatever has gathered goes in one statement, so a busy daemon commits rarely."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 
-import trio
-from attrs import define, evolve, field, frozen
+from attrs import evolve, field, frozen
 
-from config.settings import MAX_WORKERS
-from nursery_tasks.database.pool import Connection, Database, Refused, Row, patiently
+from nursery_tasks.database.batched import GroupCommit
+from nursery_tasks.database.pool import Connection, Database, Refused, patiently
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch.query import Completed, Failed, Outcome, Query
 
 SQL = load_statements(__file__)
 
-_WRITERS = 2
+_LANES = 2
 # Well under MAX_CONCURRENCY, so that some slots are being refilled while others are being written.
 _MAX_BATCH = 40
 # Bad data, a broken constraint, an oversized value, a trigger's RAISE: things that one record can cause.
@@ -25,80 +24,43 @@ class Stored:
     dropped: dict[str, int] = field(factory=dict)
 
 
-@define(eq=False)
-class _Pending:
-    query: Query
-    outcome: Outcome
-    settled: trio.Event = field(factory=trio.Event)
-    result: Stored | Exception | None = None
-
-
 class Writer:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._send, self._receive = trio.open_memory_channel[_Pending](MAX_WORKERS)
+        self._completions = GroupCommit(self._complete, lanes=_LANES, largest=_MAX_BATCH)
+        self._returns = GroupCommit(self._put_back, largest=_MAX_BATCH)
 
     async def store(self, query: Query, outcome: Outcome) -> Stored | None:
         """Wait out any outage and commit. None means that the claim was lost and nothing was written."""
-        pending = _Pending(query, outcome)
-        await self._send.send(pending)
-        await pending.settled.wait()
-        if isinstance(pending.result, Exception):
-            raise pending.result
-        return pending.result
-
-    async def run(self) -> None:
-        async with trio.open_nursery() as nursery:
-            for _ in range(_WRITERS):
-                nursery.start_soon(self._write_forever, name="writer")
-
-    async def _write_forever(self) -> None:
-        async for first in self._receive:
-            batch = [first]
-            with suppress(trio.WouldBlock):
-                while len(batch) < _MAX_BATCH:
-                    batch.append(self._receive.receive_nowait())
-            await self._write([item for item in batch if isinstance(item.outcome, Completed)])
-            await self._write([item for item in batch if not isinstance(item.outcome, Completed)])
-
-    async def _write(self, batch: list[_Pending]) -> None:
-        """Settle outcomes of one kind. What the database refuses is narrowed down by halves."""
-        if not batch:
-            return
+        if not isinstance(outcome, Completed):
+            return await self._returns.submit((query, outcome))
         try:
-            rows = await self._commit(batch)
-        except Exception as error:
-            if len(batch) > 1:
-                await self._write(batch[: len(batch) // 2])
-                await self._write(batch[len(batch) // 2 :])
-                return
-            batch[0].result = error
-        else:
-            stored = {(row["id"], row["claim"]): row for row in rows}
-            for item in batch:
-                if row := stored.get((item.query.id, item.query.claim)):
-                    item.result = Stored(row.get("kept", 0), row.get("dropped", {}))
-        for item in batch:
-            item.settled.set()
-
-    async def _commit(self, batch: list[_Pending]) -> list[Row]:
-        fetch = self._database.fetch_by_index
-        completed = [(item.query, item.outcome) for item in batch if isinstance(item.outcome, Completed)]
-        if not completed:
-            backs = [_put_back(item.query, item.outcome) for item in batch]
-            return await patiently(fetch, SQL["put_back"], backs, [item.query.id for item in batch])
-        try:
-            return await patiently(fetch, SQL["complete"], *_arguments(completed))
+            return await self._completions.submit((query, outcome))
         except Refused as refusal:
-            if len(completed) > 1 or not refusal.sqlstate.startswith(_RECORD_FAULTS):
+            if not refusal.sqlstate.startswith(_RECORD_FAULTS):
                 raise
-            ((query, outcome),) = completed
             good = [lead for lead in outcome.leads if await self._accepts(query, outcome, lead)]
             if not good and len(outcome.leads) != 1:
                 raise  # When it refuses them all, the table is at fault and the operator must hear of it.
-            refused = outcome.dropped.get("bad_record", 0) + len(outcome.leads) - len(good)
-            outcome = evolve(outcome, leads=good, dropped=outcome.dropped | {"bad_record": refused})
-            return await patiently(fetch, SQL["complete"], *_arguments([(query, outcome)]))
+        refused = outcome.dropped.get("bad_record", 0) + len(outcome.leads) - len(good)
+        outcome = evolve(outcome, leads=good, dropped=outcome.dropped | {"bad_record": refused})
+        return await self._completions.submit((query, outcome))
+
+    async def _complete(self, batch: list[tuple[Query, Completed]]) -> list[Stored | None]:
+        return await self._write(batch, SQL["complete"], *_arguments(batch))
+
+    async def _put_back(self, batch: list[tuple[Query, Outcome]]) -> list[Stored | None]:
+        rows = [_put_back(query, outcome) for query, outcome in batch]
+        return await self._write(batch, SQL["put_back"], rows, [query.id for query, _ in batch])
+
+    async def _write(
+        self, batch: Sequence[tuple[Query, Outcome]], sql: str, *args: object
+    ) -> list[Stored | None]:
+        stored = {
+            (row["id"], row["claim"]): Stored(row.get("kept", 0), row.get("dropped", {}))
+            for row in await patiently(self._database.fetch_by_index, sql, *args)
+        }
+        return [stored.get((query.id, query.claim)) for query, _ in batch]
 
     async def _accepts(self, query: Query, outcome: Completed, lead: dict[str, object]) -> bool:
         async def rehearse(connection: Connection) -> None:

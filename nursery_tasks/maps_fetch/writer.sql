@@ -12,8 +12,8 @@ WITH mine AS MATERIALIZED (
     ) AS fenced
 ), offered AS MATERIALIZED (
     SELECT client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
-           place_link, timezone, review_count, rating, leadline.website_key(website) AS key,
-           row_number() OVER () AS position
+           place_link, timezone, review_count, rating, leadline_source, leadline_place_id, leadline_latitude,
+           leadline_longitude, leadline.website_key(website) AS key, row_number() OVER () AS position
     FROM jsonb_populate_recordset(NULL::public.client_query_results, $2)
     WHERE client_query_id IN (SELECT id FROM mine)
 ), judged AS MATERIALIZED (
@@ -21,30 +21,23 @@ WITH mine AS MATERIALIZED (
         SELECT true FROM public."google map scraped data v1" AS legacy
         WHERE leadline.website_key(legacy.website) = offered.key LIMIT 1
     ), false) AS in_legacy,
-    -- The first half of each test is worked out once, so a lead costs nothing while there are no lists.
-    CASE
-        WHEN EXISTS (SELECT FROM leadline.forgotten) AND (
-            SELECT true FROM leadline.forgotten
-            WHERE forgotten.key = ANY (leadline.covering_keys(offered.key)) LIMIT 1
-        ) THEN 'forgotten'
-        WHEN offered.client_tag::text = ANY (ARRAY(
-            SELECT client_tag FROM leadline.suppression_lists WHERE client_tag IS NOT NULL
-        )) AND (
-            SELECT true FROM leadline.suppressed
-            WHERE suppressed.key
-                  = ANY (leadline.covering_keys(offered.key) || leadline.phone_key(offered.phone_number::text))
-              AND (SELECT client_tag FROM leadline.suppression_lists WHERE id = list_id) = offered.client_tag::text
-            LIMIT 1
-        ) THEN 'suppressed'
-    END AS standing
+    -- The test is worked out once, so a lead costs nothing while there are no lists.
+    CASE WHEN EXISTS (SELECT FROM leadline.forgotten) OR offered.client_tag::text = ANY (ARRAY(
+        SELECT client_tag FROM leadline.suppression_lists
+    )) THEN leadline.standing(
+        leadline.result_keys(leadline_place_id, offered.key, phone_number::text),
+        ARRAY(SELECT id FROM leadline.suppression_lists WHERE client_tag = offered.client_tag::text)
+    ) END AS standing
     FROM offered
 ), inserted AS (
     INSERT INTO public.client_query_results (
         client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
-        place_link, timezone, review_count, rating, leadline_website_key
+        place_link, timezone, review_count, rating, leadline_source, leadline_place_id, leadline_latitude,
+        leadline_longitude, leadline_website_key
     )
     SELECT client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
-           place_link, timezone, review_count, rating, key
+           place_link, timezone, review_count, rating, leadline_source, leadline_place_id, leadline_latitude,
+           leadline_longitude, key
     FROM judged
     WHERE standing IS NULL AND NOT in_legacy AND (
         SELECT true FROM public.client_query_results AS older

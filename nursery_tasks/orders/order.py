@@ -1,13 +1,36 @@
-"""An order as it runs, how it ends, and who puts that into words."""
+"""An order as it runs, and how it ends."""
 
 from collections import Counter
 from enum import StrEnum
-from typing import Protocol
 
 from attrs import define, frozen
 
-from nursery_tasks.orders.request import Request
-from nursery_tasks.places.place import Gap
+from nursery_tasks.database.pool import Row
+from nursery_tasks.orders.request import Request, request_of
+from nursery_tasks.places.sources.source import Gap
+
+
+class Superseded(Exception):
+    """Another run has the order now, or it has ended."""
+
+
+@frozen
+class Origin:
+    """Where an order came from, and where its news goes."""
+
+    kind: str
+    instance: str
+    chat: str = ""
+    language: str = "en"
+
+    @property
+    def watched(self) -> bool:
+        """Whether a command waits for the order, and collects its file."""
+        return self.kind == SHELL.kind
+
+
+CHAT = "chat"
+SHELL = Origin("shell", "shell")
 
 
 @frozen
@@ -16,15 +39,23 @@ class Order:
     run: int
     account_id: int
     client_tag: str | None
-    instance: str
-    chat: str
-    language: str
+    origin: Origin
     request: Request
+    max_calls: int | None = None
+    max_seconds: float | None = None
+
+
+def order_of(row: Row) -> Order:
+    origin = Origin(row["origin"], row["instance"], row["chat"], row["language"])
+    plain = {
+        name: row[name] for name in ("id", "run", "account_id", "client_tag", "max_calls", "max_seconds")
+    }
+    return Order(origin=origin, request=request_of(row["request"]), **plain)
 
 
 @define
 class Progress:
-    calls: int = 0  # paid ones, counted as they start
+    calls: int = 0  # paid ones
     seconds_run: float = 0
     searches: int = 0
     planned: int = 1  # a guess at the searches in all; equal to `searches` only when none is left
@@ -67,6 +98,7 @@ class Receipt:
     crowded: int = 0
     source: str = ""
     gap: Gap | None = None  # why the source had nothing
+    pause: str | None = None  # why the provider was paused
 
     @property
     def leads(self) -> int:
@@ -82,15 +114,3 @@ class Receipt:
             self.ending is not Ending.COMPLETE
             or self.verdicts[Verdict.SPARE] + self.verdicts[Verdict.UNREAD] > 0
         )
-
-
-class Notices(Protocol):
-    """The words for what happens to an order."""
-
-    def queued(self, language: str) -> str: ...
-    def started(self, order: Order) -> str | None: ...
-    def progress(self, order: Order, progress: Progress) -> str: ...
-    def summary(self, order: Order, receipt: Receipt) -> str: ...
-    def stopped(self, order: Order, receipt: Receipt) -> str: ...
-    def about(self, order: Order, receipt: Receipt) -> list[tuple[str, str | int]]:
-        """The rows of the spreadsheet's second sheet."""

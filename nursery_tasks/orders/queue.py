@@ -1,48 +1,69 @@
 """Keeps the live queue in step with its record.
 
-The conversation and the admin commands only write rows. This loop admits, withdraws and stops orders to
-match them, which is also how the queue is rebuilt, in order, after a restart.
+Origins only write rows. This loop admits, withdraws and stops orders to match them, which is also how the
+queue is rebuilt, in order, after a restart.
 """
 
-from collections.abc import Callable
+import random
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from functools import partial
+
+import structlog
+import trio
 
 from config.settings import Settings
 from nursery_tasks.database.controls import Controls
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.database.statements import load_statements
 from nursery_tasks.emails.cache import CachedReader
-from nursery_tasks.orders import records
+from nursery_tasks.orders import lifecycle
 from nursery_tasks.orders.admission import CAPACITY, Admission
-from nursery_tasks.orders.order import Notices
-from nursery_tasks.orders.run import OrderRun
+from nursery_tasks.orders.notifier import Notifiers
+from nursery_tasks.orders.order import Superseded
+from nursery_tasks.orders.run import run_order
+from nursery_tasks.orders.search.order_search import OrderSearch
 from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.runtime.backoff import Backoff
+
+log = structlog.get_logger()
+SQL = load_statements(__file__)
+
+# An order that has crashed this often is failed.
+MAX_CRASHES = 3
+_AFTER_A_CRASH = Backoff(first=1, maximum=3600, jitter=0.1)
 
 
 class OrderQueue:
+    """It takes the orders whose runner is among *runners*."""
+
     def __init__(
         self,
         database: Database,
         listener: Listener,
+        controls: Controls,
         gate: Gate,
         reader: CachedReader | None,
-        controls: Controls,
-        notices: Notices,
-        show_typing: Callable[[str, str], None],
         settings: Settings,
+        notifiers: Notifiers,
+        runners: Sequence[str],
     ) -> None:
         self.admission = Admission(settings.scrape_limit)
-        self._database = database
-        self._listener = listener
+        self._controls = controls
         self._gate = gate
         self._reader = reader
-        self._controls = controls
-        self._notices = notices
-        self._show_typing = show_typing
+        self._database = database
+        self._listener = listener
         self._settings = settings
+        self._notifiers = notifiers
+        self._runners = runners
         self._changed = listener.subscribe("orders")
         self._admitted: dict[int, int] = {}  # order -> account
-        self._runs: dict[int, OrderRun] = {}
+        self._searches: dict[int, OrderSearch] = {}
+        self._crashes: Counter[int] = Counter()
+        self._due_at: dict[int, float] = {}
 
     async def hold_orders(self) -> None:
         """The service that running orders live in. When it ends, their rows are all that is left of them."""
@@ -51,27 +72,33 @@ class OrderQueue:
         finally:
             self.admission.clear()
             self._admitted.clear()
-            self._runs.clear()
+            self._searches.clear()
             self._changed.ring()
 
     async def follow(self) -> None:
         while True:
             await self.admission.nursery.wait_ready()
+            now = trio.current_time()
+            self._due_at = {id: at for id, at in self._due_at.items() if at > now}
             await self._match_the_record()
-            await self._changed.wait(self._listener.poll_seconds)
+            await self._changed.wait(
+                min([self._listener.poll_seconds, *(at - now for at in self._due_at.values())])
+            )
 
     async def _match_the_record(self) -> None:
-        rows = await patiently(self._database.fetch, records.SQL["open_orders"], CAPACITY)
-        for order_id in self._admitted.keys() - {row["id"] for row in rows} - self._runs.keys():
+        rows = await patiently(self._database.fetch, SQL["open_orders"], self._runners, CAPACITY)
+        still_open = {row["id"] for row in rows}
+        for order_id in self._admitted.keys() - still_open - self._searches.keys():
             self.admission.finish_scraping(self._admitted.pop(order_id))
+        self._crashes = Counter({id: count for id, count in self._crashes.items() if id in still_open})
         controls = self._controls.current
         self.admission.set_limit(0 if controls.paused else controls.limit)
         # An account that was merged has its orders under a new id, and its place in line under the old one.
         busy = {*self._admitted.values(), *(row["account_id"] for row in rows if row["id"] in self._admitted)}
         for row in rows:
-            if row["stop_requested"] and (run := self._runs.get(row["id"])):
-                run.stop()
-            if row["account_id"] not in busy:
+            if row["stop_requested"] and (search := self._searches.get(row["id"])):
+                search.stop()
+            if row["account_id"] not in busy and row["id"] not in self._due_at:
                 busy.add(row["account_id"])
                 await self._admit(row["id"], row["account_id"], resumed=row["state"] == "running")
 
@@ -85,23 +112,52 @@ class OrderQueue:
         )
 
     async def _mark_waiting(self, order_id: int, resumed: bool) -> None:
-        await patiently(self._database.transaction, records.mark_waiting, order_id, resumed, self._notices)
-        self._listener.ring("sessions")
+        async with self._failing_alone(order_id):
+            await patiently(
+                self._database.transaction, lifecycle.mark_waiting, order_id, resumed, self._notifiers
+            )
 
     async def _begin(self, order_id: int) -> None:
-        if begun := await patiently(self._database.transaction, records.begin, order_id, self._notices):
-            self._runs[order_id] = OrderRun(
-                begun, self._database, self._gate, self._reader, self._notices, self._settings
-            )
-            self._show_typing(begun.order.instance, begun.order.chat)
-            self._listener.ring("sessions")
+        database = self._database
+        async with self._failing_alone(order_id):
+            if begun := await patiently(
+                database.transaction, lifecycle.begin_order, order_id, self._runners, self._notifiers
+            ):
+                search = OrderSearch(
+                    begun.order, begun.progress, database, self._gate, self._reader, self._settings
+                )
+                self._searches[order_id] = search
+                if begun.stop_requested:
+                    search.stop()
 
     async def _run(self, order_id: int) -> None:
         try:
-            if run := self._runs.get(order_id):
-                await run.run()
+            if search := self._searches.get(order_id):
+                origin = search.order.origin
+                structlog.contextvars.bind_contextvars(order_id=order_id, instance=origin.instance)
+                async with self._failing_alone(order_id):
+                    await run_order(search, self._database, self._notifiers[origin.kind])
         finally:
-            self._runs.pop(order_id, None)
+            self._searches.pop(order_id, None)
             self._admitted.pop(order_id, None)
             self._changed.ring()
-            self._listener.ring("sessions")
+
+    @asynccontextmanager
+    async def _failing_alone(self, order_id: int) -> AsyncIterator[None]:
+        """A crash costs no other order. This one waits longer each time, and in the end it fails."""
+        try:
+            yield
+        except Superseded:
+            pass
+        except Exception:
+            self._crashes[order_id] += 1
+            crashes = self._crashes[order_id]
+            log.exception("An order crashed.", order_id=order_id, crashes=crashes)
+            self._due_at[order_id] = trio.current_time() + _AFTER_A_CRASH.delay(crashes, random.Random())
+            if crashes >= MAX_CRASHES:
+                try:
+                    await patiently(
+                        self._database.transaction, lifecycle.fail_order, order_id, self._notifiers
+                    )
+                except Exception:
+                    log.exception("An order cannot be ended.", order_id=order_id)

@@ -2,6 +2,7 @@
 
 import re
 
+import cattrs
 from attrs import field, frozen
 
 from nursery_tasks.files.formats import Column, Format
@@ -30,6 +31,14 @@ class Request:
     include_sent: bool = False  # also the leads that the account has had before
     format: Format = Format.XLSX
     columns: tuple[Column, ...] = ()  # empty: the usual ones
+
+
+def request_of(stored: object) -> Request:
+    """One that cannot be read comes out with no trades, so that it fails alone."""
+    try:
+        return cattrs.structure(stored, Request)
+    except Exception:
+        return Request()
 
 
 def file_name(request: Request) -> str:

@@ -1,36 +1,17 @@
-"""A business, and the question that finds it."""
+"""A business."""
 
-from typing import Literal
+import hashlib
 
 from attrs import frozen
 
-
-@frozen
-class Search:
-    """One question to a source."""
-
-    text: str
-    country: str | None = None
-    latitude: float | None = None
-    longitude: float | None = None
-    zoom: int = 12
-    limit: int = 0
-    offset: int = 0
-
-
-@frozen
-class Gap:
-    """What a source lacks for a search: the trade, anything in that area, or ratings to filter by."""
-
-    kind: Literal["trade", "area", "ratings"]
-    text: str  # a sentence in English, for the operator
+from nursery_tasks.runtime.text import fold
 
 
 @frozen
 class Place:
     """A business as a source lists it, cleaned so that every field can be stored."""
 
-    name: str
+    name: str  # empty if the listing gives none
     place_id: str | None = None
     types: tuple[str, ...] = ()
     address: str | None = None  # without the name
@@ -49,3 +30,15 @@ class Place:
     email_page: str | None = None  # where the first was found, or else the contact page
     email_note: str | None = None  # how it was found, or why none was; None until the site is read
     socials: tuple[str, ...] = ()
+    source: str | None = None
+    listed_address: str | None = None  # on one line as the source gives it, which may begin with the name
+    time_zone: str | None = None
+    bad_website: bool = False  # it lists one that is no web address
+
+    @property
+    def key(self) -> str:
+        """What tells one listing from another: the source's id, or else a digest."""
+        if self.place_id and len(self.place_id) <= 200:
+            return f"id:{self.place_id}"
+        listing = fold(f"{self.place_id}|{self.name}|{self.address or self.phone or ''}")
+        return f"listing:{hashlib.sha256(listing.encode()).hexdigest()[:32]}"

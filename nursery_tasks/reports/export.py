@@ -10,7 +10,7 @@ from typing import IO
 
 import cattrs
 import orjson
-from attrs import frozen
+from attrs import evolve, frozen
 
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Connection
@@ -19,8 +19,10 @@ from nursery_tasks.emails.cache import SiteReading
 from nursery_tasks.emails.findings import Findings
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import country_code
-from nursery_tasks.places.sources.records import place_of, text_of
+from nursery_tasks.places.sources.listing import Listing, place_of
+from nursery_tasks.places.sources.registry import credit_of
 from nursery_tasks.reports.period import Period
+from nursery_tasks.runtime.payloads import structure
 
 SQL = load_statements(__file__)
 
@@ -41,6 +43,7 @@ class Export:
     client: str
     period: Period
     leads: int
+    sources: set[str | None]
     queries: int
     kept: int
     dropped: dict[str, int]
@@ -61,7 +64,7 @@ class Export:
             parts["removed or suppressed since"] = self.kept - self.leads
         return Counter({part: count for part, count in parts.items() if count or part == "in this file"})
 
-    def about(self, source: str, now: datetime) -> list[tuple[str, str | int]]:
+    def about(self, now: datetime) -> list[tuple[str, str | int]]:
         uncounted = (
             f"{self.leads - self.kept:,} of the leads are from an earlier run or another worker. "
             "What was dropped beside them is not counted."
@@ -70,7 +73,7 @@ class Export:
             ("Client", self.client),
             ("Period", str(self.period)),
             ("Made", f"{now:%Y-%m-%d %H:%M %Z}"),
-            ("Source", source),
+            ("Source", credit_of(self.sources)),
             ("List", f"Partial: {self.unfinished:,} still to search" if self.unfinished else "Finished"),
             ("Queries completed", self.queries),
             ("Provider calls", self.calls),
@@ -87,13 +90,14 @@ async def copy_results(connection: Connection, client: str, period: Period, scra
         client = await known_tag(connection, client)
     scratch.seek(0)
     scratch.truncate()
-    leads = 0
+    leads, sources = 0, set[str | None]()
     await connection.execute(SQL["open_results"], client, *period.bounds)
     while rows := await connection.fetch(SQL["next_results"]):
         scratch.writelines(f"{row[0]}\n".encode() for row in rows)
         leads += len(rows)
+        sources.update(row[1] for row in rows)
     (receipt,) = await connection.fetch(SQL["receipt"], client, *period.bounds)
-    return Export(client, period, leads, **receipt)
+    return Export(client, period, leads, sources, **receipt)
 
 
 def leads_in(scratch: IO[bytes], default_country: str) -> Iterator[Place]:
@@ -101,9 +105,9 @@ def leads_in(scratch: IO[bytes], default_country: str) -> Iterator[Place]:
     scratch.seek(0)
     for line in scratch:
         record = orjson.loads(line)
-        record["name"] = text_of(record["name"]) or "(no name)"
-        if place := place_of(record, country_code(text_of(record["region"])) or default_country):
-            if read := record["reading"]:
-                findings = cattrs.structure(read["findings"], Findings)
-                place = SiteReading(findings, datetime.fromisoformat(read["read_at"])).added_to(place)
-            yield place
+        country = country_code(structure(record["region"], str)) or default_country
+        place = place_of(structure(record, Listing) or Listing(), None, country)
+        if read := record["reading"]:
+            findings = cattrs.structure(read["findings"], Findings)
+            place = SiteReading(findings, datetime.fromisoformat(read["read_at"])).added_to(place)
+        yield place if place.name else evolve(place, name="(no name)")

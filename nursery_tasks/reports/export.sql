@@ -19,7 +19,11 @@ SELECT jsonb_build_object(
            'region', queries.region,
            'reading', (SELECT to_jsonb(site) FROM leadline.site_findings AS site
                        WHERE EXISTS (SELECT FROM leadline.site_findings) AND key = leadline.website_key(found.website))
-       )::text
+       )::text,
+       -- Older results do not name theirs. Of the two sources then, only the provider's calls were counted.
+       coalesce(leadline_source, CASE WHEN leadline_finished_at IS NOT NULL THEN
+           CASE WHEN leadline_calls > 0 THEN 'provider' ELSE 'overture' END
+       END)
 FROM public.client_query_results AS found
 LEFT JOIN public.client_queries AS queries ON queries.id = found.client_query_id
 WHERE coalesce(found.client_tag, queries.client_tag) = $1 AND (
@@ -27,20 +31,14 @@ WHERE coalesce(found.client_tag, queries.client_tag) = $1 AND (
     OR tstzrange($2, $3) @> coalesce(
         (to_jsonb(found) ->> 'created_at')::timestamptz, queries.leadline_finished_at, queries.created_at::timestamptz
     )
-) AND NOT (
-    EXISTS (SELECT FROM leadline.forgotten) AND (
-        SELECT true FROM leadline.forgotten
-        WHERE key = ANY (leadline.covering_keys(leadline.website_key(found.website))) LIMIT 1
-    ) IS NOT NULL
-) AND NOT (
-    EXISTS (SELECT FROM leadline.suppression_lists WHERE client_tag = $1) AND (
-        SELECT true FROM leadline.suppressed
-        WHERE key = ANY (leadline.covering_keys(leadline.website_key(found.website))
-                         || leadline.phone_key(found.phone_number::text))
-          AND (SELECT client_tag FROM leadline.suppression_lists WHERE id = list_id) = $1
-        LIMIT 1
-    ) IS NOT NULL
-)
+) AND CASE
+    WHEN coalesce(found.client_tag, queries.client_tag) = $1 AND (
+        EXISTS (SELECT FROM leadline.forgotten) OR EXISTS (SELECT FROM leadline.suppression_lists WHERE client_tag = $1)
+    ) THEN leadline.standing(
+        leadline.result_keys(leadline_place_id, leadline.website_key(found.website), found.phone_number::text),
+        ARRAY(SELECT id FROM leadline.suppression_lists WHERE client_tag = $1)
+    )
+END IS NULL
 ORDER BY found.client_query_id, found.ctid;
 
 -- name: next_results

@@ -6,20 +6,9 @@ from config.settings import Settings
 from nursery_tasks.database.controls import ControlValues, read_controls
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.maps_fetch.backlog import OpenCounts, open_counts
+from nursery_tasks.orders.status import OrderCounts, count_open
 from nursery_tasks.places.sources.gate import GateState, read_gate
 from nursery_tasks.send_pump.statistics import InstanceStatus, instance_statuses
-
-_ORDERS = """
-SELECT count(*) FILTER (WHERE state = 'running') AS running,
-       count(*) FILTER (WHERE state <> 'running') AS waiting
-FROM leadline.orders WHERE finished_at IS NULL
-"""
-
-
-@frozen
-class OrderCounts:
-    running: int
-    waiting: int
 
 
 @frozen
@@ -32,10 +21,9 @@ class Overview:
 
 
 async def read_overview(connection: Connection, settings: Settings) -> Overview:
-    (orders,) = await connection.fetch(_ORDERS)
     return Overview(
         await read_controls(connection, settings),
-        OrderCounts(**orders),
+        await count_open(connection),
         await open_counts(connection),
         await read_gate(connection, settings),
         await instance_statuses(connection, settings.chat_instances or None),

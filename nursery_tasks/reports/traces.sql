@@ -16,7 +16,7 @@ SELECT leadline.name_key($1);
 
 -- name: orders
 -- The orders $3, and the latest $4 whose places are still kept.
-SELECT id, request, state, ending, created_at, delivered_at, instance, chat,
+SELECT id, request, state, ending, created_at, delivered_at, origin, chat,
        (SELECT array_agg(state) FROM leadline.outbox WHERE outbox.file_id = orders.file_id) AS sends
 FROM leadline.orders
 WHERE id = ANY ($3::bigint[]) OR id IN (
@@ -27,10 +27,11 @@ WHERE id = ANY ($3::bigint[]) OR id IN (
 ORDER BY id;
 
 -- name: sightings
--- With the last earlier order of the same account that had it in its file.
+-- With the last earlier order of the same account or client that had it in its file.
 SELECT order_id, place_key, website_key, verdict, place, (
     SELECT max(ledger.order_id) FROM leadline.ledger JOIN leadline.orders AS earlier ON earlier.id = ledger.order_id
-    WHERE ledger.account_id = orders.account_id AND key IN (place_key, 'site:' || website_key)
+    WHERE (ledger.account_id = orders.account_id OR earlier.client_tag = orders.client_tag)
+      AND key IN (place_key, 'site:' || website_key)
       AND ledger.order_id < orders.id AND earlier.delivered_at IS NOT NULL
 ) AS sent_in
 FROM leadline.orders JOIN leadline.order_places ON order_id = orders.id

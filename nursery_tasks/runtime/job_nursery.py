@@ -47,7 +47,7 @@ class JobNursery:
             await job(*args)
         except Exception:
             # One job's bug must not cancel its siblings. Its row is still there to be taken up again.
-            log.exception(f"The job for {name} crashed.")
+            log.exception("A job crashed.", task=name)
         finally:
             self.busy -= 1
             if not self.busy:

@@ -41,9 +41,9 @@ async def contenders():
     schema = (_DOCUMENTED / "schema.sql").read_text()
     return [
         Contender("Leadline", [LEADLINE, "run"], template="migrated"),
-        Contender("Documented design", worker, schema=schema, target=3),
+        Contender("Documented design", worker, schema=schema, target=1.5),
         Contender("Documented design + claim index", worker, schema=schema + _CLAIM_INDEX),
-        Contender("pgqueuer + aiohttp", peer, schema=schema, target=1.2, prepare=[*peer, "enqueue"]),
+        Contender("pgqueuer + aiohttp", peer, schema=schema, target=1.3, prepare=[*peer, "enqueue"]),
     ]
 
 

@@ -16,11 +16,12 @@ import psutil
 import trio
 from attrs import evolve
 
+from config.settings import Settings
 from daemon.observe.logs import configure_logging
 from nursery_tasks.database.pool import open_database
 from nursery_tasks.places.gazetteer import warm_up
-from nursery_tasks.places.place import Search
 from nursery_tasks.places.sources.overture.search import Overture
+from nursery_tasks.places.sources.source import Search
 from tests.benchmarks.bench import CannotMeasure, child, open_bench, print_table, verdict
 from tests.fakes.overture import DENTIST, feature
 from tests.fakes.process import LEADLINE, clean_environment
@@ -89,10 +90,10 @@ async def _import(bench, url, file, title):
 
 def _searches(count):
     def city(text, zoom=11):
-        return Search(text, "us", *_DENVER, zoom, Overture.page_size)
+        return Search(text, None, "us", *_DENVER, zoom, Overture.page_size)
 
     def anywhere(text):
-        return Search(text, "us", limit=Overture.page_size)
+        return Search(text, country="us", limit=Overture.page_size)
 
     return {
         "Dentists in the densest ZIP": city("dentists in 80202", 13),
@@ -110,13 +111,13 @@ def _searches(count):
 
 
 async def time_searches(database, count):
-    source, rows = Overture(database), []
+    source, rows = Overture(Settings(), database), []
     warm_up()
     for title, search in _searches(count).items():
         times = []
         for _ in range(_REPEATS):
             began = time.perf_counter()
-            records = await source.call(search)
+            records = (await source.search(search)).places
             times.append(1000 * (time.perf_counter() - began))
         if not records:
             raise CannotMeasure(f"Nothing was found: {title}.")

@@ -1,10 +1,12 @@
 import pytest
 from attrs import evolve
 
-from nursery_tasks.chat.conversation import Effect, LastOrder, Situation, answer
+from nursery_tasks.chat.conversation import Effect, Situation, answer
 from nursery_tasks.chat.parsing.intent import Draft, Word, read, revise
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.orders.order import Progress
+from nursery_tasks.orders.status import OrderStatus
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.whatsapp.gateway import Inbound
 
@@ -29,11 +31,11 @@ def talk(*messages, session=None, now=NOW, **facts):
 
 
 def last(state, **details):
-    return {"last": LastOrder(1, state, REQUEST, **details)}
+    return {"last": OrderStatus(1, state, REQUEST, **details)}
 
 
 WAITING = last("waiting", place_in_line=4)
-RUNNING = last("running", searches=2, planned=5, leads=9)
+RUNNING = last("running", progress=Progress(searches=2, planned=5, leads=9))
 DONE = last("done") | {"has_file": True}
 
 
@@ -60,8 +62,6 @@ DONE = last("done") | {"has_file": True}
         ({}, [LIVE, "cafes", "start", LIVE], None),
         ({}, [LIVE, "stop", "gyms", LIVE], say("confirm", request="gyms within 3 km of your pin")),
         ({"orders_left": 2}, ["status"], say("status_idle", count=2)),
-        ({"orders_left": 0, "daily_limit": 3}, [ORDER, "start"], say("quota_used", count=3, zone="UTC")),
-        ({"queue_full": True}, [ORDER, "start"], say("queue_full")),
         ({"territory": Territory([])}, [ORDER, "start"], say("no_territory")),
         ({"territory": Territory(["80302"])}, ["gyms"], say("confirm", request="gyms in your territory")),
         (WAITING, ["hi"], say("busy")),

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nursery_tasks.chat import janitor
 from nursery_tasks.chat.access import MAX_WRONG_CODES
+from nursery_tasks.chat.deliveries import settle_deliveries
 from nursery_tasks.clients import codes
 from nursery_tasks.clients.accounts import start_of_day
 from tests.fakes.harness import ADMIN, eventually, rows_of
@@ -137,7 +137,7 @@ async def test_a_file_that_cannot_be_sent_is_refunded_and_its_leads_are_not_spen
         chat.waha.fail_sends("no_lid")
         await chat.tell(A, "START")
         await chat.wait_for("SELECT true FROM leadline.outbox WHERE state = 'failed'")
-        await chat.database.transaction(janitor.settle_deliveries)
+        await chat.database.transaction(settle_deliveries)
         assert "could not send your file" in (await chat.hear(A)).text
         assert not await chat.database.fetchval("SELECT charged FROM leadline.orders")
         await chat.order(A)

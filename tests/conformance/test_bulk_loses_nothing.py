@@ -52,7 +52,6 @@ async def test_attempts_grow_apart_then_park_and_requeueing_by_hand_starts_afres
 
 async def test_a_late_finisher_cannot_overwrite_a_rescued_query(bulk, nursery):
     claims, writer = Claims(bulk.database, settings_of()), Writer(bulk.database)
-    nursery.start_soon(writer.run)
     await bulk.add_queries("dentists")
     (late,) = await claims.claim(1)
     assert await claims.rescue([]) == 0
@@ -73,7 +72,6 @@ async def test_a_late_finisher_cannot_overwrite_a_rescued_query(bulk, nursery):
 
 async def test_an_answer_that_comes_late_is_kept_if_nobody_has_claimed_the_query_since(bulk, nursery):
     claims, writer = Claims(bulk.database, settings_of()), Writer(bulk.database)
-    nursery.start_soon(writer.run)
     await bulk.add_queries("dentists")
     (query,) = await claims.claim(1)
     await bulk.database.execute(EXPIRE)
@@ -188,7 +186,7 @@ async def test_one_clients_backlog_does_not_starve_another(bulk):
 
 
 async def test_an_insert_wakes_an_idle_loop(bulk, monkeypatch):
-    monkeypatch.setattr("nursery_tasks.maps_fetch.fetch_loop.IDLE", Backoff(3600, 3600))
+    monkeypatch.setattr("nursery_tasks.database.leases.IDLE", Backoff(3600, 3600))
     async with bulk.tree() as tree:
         await eventually(lambda: tree.listener.hearing)
         for count in (1, 2, 3):

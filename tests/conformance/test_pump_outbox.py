@@ -6,8 +6,8 @@ from itertools import pairwise
 import pytest
 from starlette.responses import JSONResponse
 
-from nursery_tasks.chat import janitor
 from nursery_tasks.database.pool import Refused
+from nursery_tasks.database.pruning import prune
 from nursery_tasks.files.document import Document, store_file
 from nursery_tasks.send_pump.outbox import MAX_WAITING_REPLIES, enqueue
 from nursery_tasks.send_pump.pacing import Priority
@@ -173,7 +173,7 @@ async def test_old_sent_rows_and_their_files_are_pruned_and_waiting_ones_are_not
         "UPDATE leadline.outbox SET state = 'sent' WHERE text <> 'waiting';"
         "UPDATE leadline.outbox SET due_at = now() - interval '8 days' WHERE text <> 'recent'"
     )
-    await janitor.prune(chat.database)
+    await prune(chat.database)
     assert await chat.database.fetchval("SELECT array_agg(name ORDER BY id) FROM leadline.files") == [
         "recent",
         "waiting",

@@ -170,7 +170,7 @@ def test_overture_needs_no_provider_and_leads_to_the_import(tmp_path):
     answers = [("PLACES_SOURCE", "Overture\n"), ("DATABASE_URL", "\n"), ("WHATSAPP_GATEWAY", "\n")]
     code, screen = interview(tmp_path, answers)
     assert code == 0 and "leadline places import FILE" in screen
-    assert read(tmp_path / ".env").local_places
+    assert read(tmp_path / ".env").places_source == "overture"
 
 
 def test_after_flags_only_what_is_missing_is_asked_and_giving_up_writes_nothing(tmp_path):

@@ -3,10 +3,11 @@ import json
 
 import pytest
 
-from nursery_tasks.places.place import Search
 from nursery_tasks.places.sources.overture import store
 from nursery_tasks.places.sources.overture.features import MAX_LINE, feature_of
 from nursery_tasks.places.sources.overture.search import Overture
+from nursery_tasks.places.sources.source import Search
+from tests.fakes.harness import settings_of
 from tests.fakes.overture import feature, sequence
 from tests.fakes.pgbouncer import pgbouncer
 
@@ -23,7 +24,10 @@ def load(stage, leadline):
 
 
 async def names(database, text):
-    return [record["name"] for record in await Overture(database).call(Search(text, "us"))]
+    return [
+        place.name
+        for place in (await Overture(settings_of(), database).search(Search(text, country="us"))).places
+    ]
 
 
 async def test_places_are_imported_shown_and_cleared(leadline, load):

@@ -3,17 +3,13 @@ import re
 
 import pytest
 
-from nursery_tasks.chat.notices import sum_of
+from nursery_tasks.chat.receipts import remarks
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.database.listener import Listener
-from nursery_tasks.orders import shell
-from nursery_tasks.orders.order import Progress
 from nursery_tasks.orders.request import Filters, Request
-from nursery_tasks.orders.search.order_search import OrderSearch
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.sources.gate import Gate
 from nursery_tasks.places.sources.provider import Provider
 from tests.fakes.harness import settings_of
+from tests.fakes.orders import begin, deliver
 from tests.fakes.provider import business
 
 
@@ -40,7 +36,7 @@ async def test_the_receipt_adds_up_to_what_the_provider_showed_and_no_lead_comes
 
     stage.provider.answer = answer
     settings = settings_of(**stage.environment(MAPS_PAGE_SIZE=20))
-    gate = Gate(Provider(settings), database, Listener(database), settings)
+    source = Provider(settings)
     for _ in range(5):
         shown.clear()
         filters = Filters(
@@ -51,17 +47,16 @@ async def test_the_receipt_adds_up_to_what_the_provider_showed_and_no_lead_comes
         request = Request(
             tuple(rng.sample("abcd", 2)), (Area("80302", "US", "80302"),), rng.choice([None, 3]), filters
         )
-        order = await database.transaction(shell.begin, request, None, None)
-        receipt = await OrderSearch(order, Progress(), database, gate, None, settings).run()
-        await database.transaction(shell.finish, order, receipt, "")
-        seen, *parts = map(int, re.findall(r"\d+", sum_of(receipt, Texts("en"))))
+        search = await begin(database, request, source)
+        receipt = await deliver(database, search)
+        seen, *parts = map(int, re.findall(r"\d+", remarks(receipt, Texts("en"), None)[0]))
         assert seen == sum(parts) == len(shown)
         leads = await database.fetch(
             "SELECT coalesce(website_key, place_key) FROM leadline.order_places "
             "WHERE order_id = $1 AND verdict = 'new'",
-            order.id,
+            search.order.id,
         )
         assert parts[0] == len(leads) <= (request.count or 150)
         delivered += [key for (key,) in leads]
-    await gate.source.aclose()
+    await source.aclose()
     assert 0 < len(delivered) == len(set(delivered))

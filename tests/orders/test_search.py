@@ -7,62 +7,48 @@ import trio
 from attrs import evolve
 
 from daemon.cli.order_run import _report
-from nursery_tasks.chat import ordering
-from nursery_tasks.chat.notices import OrderNotices
+from nursery_tasks.chat.notifiers import SilentNotifier, notifiers
 from nursery_tasks.clients import accounts
 from nursery_tasks.database.listener import Listener
-from nursery_tasks.orders import records, shell
-from nursery_tasks.orders.order import Ending, Progress, Verdict
+from nursery_tasks.orders.lifecycle import ANY_RUNNER, mark_delivered, place_order
+from nursery_tasks.orders.order import CHAT, Ending, Origin, Verdict
 from nursery_tasks.orders.queue import OrderQueue
+from nursery_tasks.orders.refusals import OrderRefused
 from nursery_tasks.orders.request import Filters, Request
-from nursery_tasks.orders.search.order_search import OrderSearch
 from nursery_tasks.orders.search.plan import Page, Plan, areas_of
+from nursery_tasks.orders.status import read_order
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Dot
-from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.listing import Listing, place_of
 from nursery_tasks.places.sources.overture.search import Overture
-from nursery_tasks.places.sources.provider import SearchFailed
+from nursery_tasks.places.sources.source import Found, SearchFailed, Source, Traits
+from nursery_tasks.runtime.payloads import structure
 from tests.fakes.harness import settings_of
+from tests.fakes.orders import begin, deliver, finish
 from tests.fakes.overture import feature, import_places
 from tests.fakes.provider import business
 
 DENTISTS = Request(("dentists",), (Area("80302", "US", "80302"),))
 
 
-class Listings:
-    """A source with four businesses of each trade."""
+class Listings(Source):
+    """Four businesses of each trade."""
 
-    page_size, local, credit = 20, False, ""
+    name, traits, page_size = "listings", Traits(""), 20
 
     def __init__(self):
         self.asked, self.failing = [], set()
 
-    async def call(self, search):
-        trade = search.text.split()[0]
-        if trade in self.failing:
+    async def search(self, search):
+        if search.trade in self.failing:
             raise SearchFailed("down")
-        self.asked.append((trade, search.offset))
-        return [business(f"{trade} {number}") for number in range(4)][search.offset :]
-
-    async def explain(self, search):
-        return None
-
-
-async def begin(database, request, source, after=None, reader=None, **given):
-    settings = settings_of(RETRY_DELAY_MS=1, **given)
-    order = await database.transaction(shell.begin, request, None, after)
-    gate = Gate(source, database, Listener(database), settings)
-    return OrderSearch(order, Progress(), database, gate, reader, settings)
-
-
-async def deliver(database, search):
-    receipt = await search.run()
-    await database.transaction(shell.finish, search.order, receipt, "")
-    return receipt
+        self.asked.append((search.trade, search.offset))
+        records = [business(f"{search.trade} {number}") for number in range(4)][search.offset :]
+        return Found([place_of(structure(record, Listing), self.name, "US") for record in records])
 
 
 async def test_a_stop_keeps_every_page_that_had_arrived(database, monkeypatch):
-    source, request, call = Listings(), evolve(DENTISTS, trades=("a", "b", "c")), Listings.call
+    source, request, call = Listings(), evolve(DENTISTS, trades=("a", "b", "c")), Listings.search
 
     async def stop_at_the_third(self, question):
         found = await call(self, question)
@@ -70,7 +56,7 @@ async def test_a_stop_keeps_every_page_that_had_arrived(database, monkeypatch):
             search.stop()
         return found
 
-    monkeypatch.setattr(Listings, "call", stop_at_the_third)
+    monkeypatch.setattr(Listings, "search", stop_at_the_third)
     search = await begin(database, request, source)
     receipt = await deliver(database, search)
     assert (receipt.ending, receipt.leads) == (Ending.STOPPED, 12)
@@ -81,13 +67,13 @@ async def test_a_stop_keeps_every_page_that_had_arrived(database, monkeypatch):
 
 @pytest.mark.parametrize(("emails", "ending"), [(False, Ending.COMPLETE), (True, Ending.DEADLINE)])
 async def test_slow_sites_make_a_list_partial_only_if_it_needs_their_emails(database, emails, ending):
-    async def read(_website):
+    async def read(_website, **_budget):
         search._searching.deadline = trio.current_time()
         await trio.sleep_forever()
 
     request = evolve(DENTISTS, filters=Filters(emails=emails))
     search = await begin(database, request, Listings(), reader=SimpleNamespace(read=read), FIND_EMAILS=True)
-    receipt = await search.run()
+    receipt = await finish(database, search)
     assert (receipt.ending, receipt.has_more) == (ending, emails)
 
 
@@ -95,7 +81,7 @@ async def test_a_budget_spent_on_failures_blames_the_provider(database):
     source = Listings()
     source.failing = {"dentists"}
     search = await begin(database, DENTISTS, source, ORDER_MAX_CALLS=2)
-    assert (await search.run()).ending is Ending.PROVIDER
+    assert (await finish(database, search)).ending is Ending.PROVIDER
 
 
 @pytest.mark.parametrize("include_sent", [False, True])
@@ -121,34 +107,35 @@ async def test_more_fills_its_count_when_a_kept_lead_can_no_longer_be_sent(datab
 
 
 async def test_the_hint_to_carry_on_names_the_client(database):
-    receipt = await (await begin(database, evolve(DENTISTS, count=1), Listings())).run()
-    assert _report(receipt, "Acme Ltd", "a.csv", None)[-1].endswith("--more --client 'Acme Ltd'")
+    receipt = await finish(database, await begin(database, evolve(DENTISTS, count=1), Listings()))
+    assert _report(receipt, "Acme Ltd", "a.csv")[-1].endswith("--more --client 'Acme Ltd'")
 
 
 async def test_an_order_is_continued_only_once(database):
     first = await begin(database, DENTISTS, Listings())
     await begin(database, DENTISTS, Listings(), first.order.id)
-    with pytest.raises(records.Superseded):
+    with pytest.raises(OrderRefused):
         await begin(database, DENTISTS, Listings(), first.order.id)
 
 
 async def test_more_is_offered_for_leads_that_never_reached_a_file(database):
     search = await begin(database, DENTISTS, Listings())
-    receipt = await search.run()
+    receipt = await finish(database, search)
 
     async def has_more():
-        return (await database.fetchrow(ordering.SQL["last_order"], search.order.account_id))["has_more"]
+        return (await read_order(database, search.order.id)).has_more
 
+    await database.execute("UPDATE leadline.orders SET watched_until = now()")  # Its command has gone.
     assert receipt.ending is Ending.COMPLETE and await has_more()
-    await database.transaction(shell.finish, search.order, receipt, "")
+    await mark_delivered(database, [search.order.id])
     assert not await has_more()
 
 
 @pytest.mark.parametrize("filters", [Filters(min_rating=4), Filters(min_reviews=1)])
 async def test_a_filter_on_ratings_that_the_source_lacks_is_explained(database, filters):
     await import_places(database, feature("Pearl"))
-    search = await begin(database, evolve(DENTISTS, filters=filters), Overture(database))
-    assert "no ratings or reviews" in OrderNotices().summary(search.order, await search.run())
+    search = await begin(database, evolve(DENTISTS, filters=filters), Overture(settings_of(), database))
+    assert "no ratings or reviews" in SilentNotifier().summary(search.order, await finish(database, search))
 
 
 def test_neighbours_fill_the_answer_for_a_postcode_whose_position_is_unknown():
@@ -165,11 +152,14 @@ def test_a_large_territory_is_searched_whole():
 
 async def test_merged_accounts_run_one_order_at_a_time(database):
     controls = SimpleNamespace(current=SimpleNamespace(paused=True))
-    desk = OrderQueue(database, Listener(database), None, None, controls, OrderNotices(), None, settings_of())
+    settings, origin = settings_of(), Origin(CHAT, "default", "1@c.us")
+    queue = OrderQueue(
+        database, Listener(database), controls, None, None, settings, notifiers(), [ANY_RUNNER]
+    )
     older, newer = [await database.transaction(accounts.identify, [alias]) for alias in ("1@c.us", "2@lid")]
-    await database.execute(ordering.SQL["place"], newer.id, None, "default", "2@lid", "en", {})
-    await desk._match_the_record()
-    await database.execute(ordering.SQL["place"], older.id, None, "default", "1@c.us", "en", {})
+    await database.transaction(place_order, newer, DENTISTS, origin, settings)
+    await queue._match_the_record()
+    await database.transaction(place_order, older, DENTISTS, origin, settings)
     await database.transaction(accounts.identify, ["1@c.us", "2@lid"])
-    await desk._match_the_record()
-    assert desk.admission.statistics().waiting == 1
+    await queue._match_the_record()
+    assert queue.admission.statistics().waiting == 1

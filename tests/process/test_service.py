@@ -170,7 +170,7 @@ async def test_a_standby_takes_over_and_the_frozen_owner_wakes_to_silence(chat):
 
 
 async def test_a_daemon_with_no_gateway_prunes_what_shell_orders_saw(stage, monkeypatch):
-    monkeypatch.setattr("nursery_tasks.chat.janitor._SETTLE_SECONDS", 0)
+    monkeypatch.setattr("nursery_tasks.database.pruning._FIRST_SECONDS", 0)
     await stage.command("order", "dentists in 80302", "--yes")
     assert await stage.database.fetchval("SELECT count(*) FROM leadline.order_places")
     await stage.database.execute("UPDATE leadline.orders SET finished_at = now() - interval '31 days'")

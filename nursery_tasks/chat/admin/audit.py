@@ -31,6 +31,6 @@ class Audit:
         while True:
             for row in await patiently(self._database.fetch, _TAKE):
                 where = {"group": row["in_group"]} if row["in_group"] else {}
-                refused = "" if row["obeyed"] else " refused"
-                log.info(f"Admin command{refused}: {row['command']}", admin=row["admin"], **where)
+                event = "Admin command." if row["obeyed"] else "Admin command refused."
+                log.info(event, command=row["command"], admin=row["admin"], **where)
             await self._recorded.wait(self._listener.poll_seconds)

@@ -1,10 +1,7 @@
 """Admin commands about customers: their codes, quotas and orders."""
 
 import re
-import time
 from zoneinfo import available_timezones
-
-import cattrs
 
 from nursery_tasks.chat.admin.command import (
     MAX_LINES,
@@ -14,11 +11,14 @@ from nursery_tasks.chat.admin.command import (
     listing,
     whole_number,
 )
-from nursery_tasks.chat.ordering import stop_order
+from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import accounts, codes
+from nursery_tasks.clients.registry import read_tags
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.lifecycle import stop_order
+from nursery_tasks.orders.request import request_of
+from nursery_tasks.runtime.bad_input import Notes
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
 
@@ -33,7 +33,7 @@ async def queue(call: Call) -> str:
     rows = await call.connection.fetch(SQL["queue"], MAX_LINES)
     lines = []
     for row in rows:
-        wanted = one_line(Texts("en").request(cattrs.structure(row["request"], Request)), 70)
+        wanted = one_line(Texts("en").request(request_of(row["request"])), 70)
         lines.append(
             f"Order {row['id']}, {row['state']}: {wanted} ({_person(row['account_id'], row['name'])})"
         )
@@ -46,7 +46,7 @@ async def cancel(call: Call) -> str:
     else:
         rows = await call.connection.fetch(SQL["open_orders"], await _account(call, call.words))
         order_ids = [row["id"] for row in rows]
-    stopped = [order_id for order_id in order_ids if await stop_order(call.connection, order_id)]
+    stopped = [order_id for order_id in order_ids if await stop_order(call.connection, order_id, notifiers())]
     if not stopped:
         raise CannotObey("No such order is running or waiting. ADMIN QUEUE lists them.")
     return f"Order {', '.join(map(str, stopped))} is cancelled."
@@ -56,7 +56,7 @@ async def invite(call: Call) -> str:
     words, days = call.words, INVITE_DAYS
     if words and (valid_for := re.fullmatch("([0-9]+)d", words[-1], re.IGNORECASE)):
         words, days = words[:-1], whole_number(valid_for[1], 1, 3660)
-    client_tag = await call.connection.fetchval(SQL["find_client"], " ".join(words)) if words else None
+    client_tag = (await read_tags(call.connection)).find(" ".join(words), Notes()) if words else None
     if words and client_tag is None:
         raise CannotObey(f"There is no client {' '.join(words)!r}. Add it with: leadline clients add")
     code = codes.new_code()
@@ -80,15 +80,16 @@ async def users(call: Call) -> str:
     rows = await call.connection.fetch(SQL["users"], MAX_LINES, only)
     lines = []
     for row in rows:
-        zone = row["time_zone"] or call.settings.time_zone
-        used = await accounts.used_today(call.connection, row["id"], time.time(), zone)
-        limit = call.settings.daily_limit if row["daily_limit"] is None else row["daily_limit"]
+        account = accounts.Account(
+            row["id"], frozenset(), daily_limit=row["daily_limit"], time_zone=row["time_zone"]
+        )
+        quota = await accounts.read_quota(call.connection, account, call.settings)
         facts = [
             _person(row["id"], row["name"]),
             f"+{ids.phone_of(row['phone_id'])}" if row["phone_id"] else "no phone known",
             row["client_tag"],
             row["code_id"] and f"invitation {row['code_id']}{' revoked' if row['revoked'] else ''}",
-            f"{used} of {limit} today",
+            quota and f"{quota.used} of {quota.limit} today",
             row["blocked"] and "blocked",
         ]
         lines.append(", ".join(fact for fact in facts if fact))
@@ -111,7 +112,7 @@ async def block(call: Call) -> str:
     account_id = await _account(call, call.words, create=True)
     await call.connection.execute(SQL["block"], account_id, True)
     for order in await call.connection.fetch(SQL["open_orders"], account_id):
-        await stop_order(call.connection, order["id"])
+        await stop_order(call.connection, order["id"], notifiers())
     return f"#{account_id} is blocked: the bot ignores them."
 
 

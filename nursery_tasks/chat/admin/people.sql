@@ -22,11 +22,6 @@ WHERE ($2::bigint IS NULL AND (code_id IS NOT NULL OR blocked
    OR accounts.id = $2
 ORDER BY seen_at DESC LIMIT $1;
 
--- name: find_client
--- A phone capitalises what it likes, so another letter case will do when there is no exact match.
-SELECT client_tag FROM public.client_details WHERE lower(client_tag) = lower($1)
-ORDER BY client_tag <> $1 LIMIT 1;
-
 -- name: invite
 INSERT INTO leadline.access_codes (hash, client_tag, expires_at)
 VALUES ($1, $2, now() + make_interval(days => $3))

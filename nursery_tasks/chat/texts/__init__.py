@@ -7,6 +7,7 @@ from pathlib import Path
 from attrs import frozen
 
 from nursery_tasks.files.formats import Format
+from nursery_tasks.orders.order import Progress
 from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.places.area import Area
 
@@ -26,7 +27,7 @@ class Texts:
         return (singular or texts[key]).format(**fields)
 
     def listing(self, items: list[str] | tuple[str, ...]) -> str:
-        *others, last = items
+        *others, last = items or ["?"]
         return f"{self('comma').join(others)} {self('and')} {last}" if others else last
 
     def places(self, request: Request) -> str:
@@ -56,6 +57,10 @@ class Texts:
             request.columns and self("with_columns", columns=self.listing(request.columns)),
         ]
         return self("comma").join(detail for detail in details if isinstance(detail, str))
+
+    def progress(self, progress: Progress) -> str:
+        planned = max(progress.planned, progress.searches, 1)
+        return self("status_running", searches=progress.searches, planned=planned, leads=progress.leads)
 
     def _terms(self, filters: Filters) -> list[str]:
         both = [term for term in filters.without_names if term in filters.without_categories]

@@ -9,7 +9,7 @@ from nursery_tasks.database.statements import load_statements
 from nursery_tasks.emails.cache import CachedReader, SiteReading
 from nursery_tasks.emails.findings import Blank, Findings
 from nursery_tasks.orders.order import Order
-from nursery_tasks.orders.records import LEADS_PER_READ
+from nursery_tasks.orders.search.pages import LEADS_PER_READ
 from nursery_tasks.places.place import Place
 
 SQL = load_statements(__file__)

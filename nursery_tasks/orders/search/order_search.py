@@ -4,6 +4,7 @@ The stored pages are the plan, so a restart repeats only the calls that were in 
 """
 
 import math
+import random
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,22 +14,21 @@ import trio
 from attrs import evolve
 
 from config.settings import Settings
+from nursery_tasks.clients.territories import read_entries
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.emails.cache import CachedReader
-from nursery_tasks.orders import records
-from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Verdict
-from nursery_tasks.orders.records import SQL, Superseded
+from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Superseded, Verdict
 from nursery_tasks.orders.request import Request
-from nursery_tasks.orders.search import lead_emails
-from nursery_tasks.orders.search.caller import Caller
+from nursery_tasks.orders.search import lead_emails, pages
 from nursery_tasks.orders.search.plan import Page, Plan, Step, areas_of
-from nursery_tasks.orders.search.verdicts import Bounds, judge, place_key
+from nursery_tasks.orders.search.verdicts import Bounds, judge
+from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Dot
-from nursery_tasks.places.place import Gap, Search
-from nursery_tasks.places.postcodes import country_code
-from nursery_tasks.places.sources.gate import Gate
-from nursery_tasks.places.sources.records import place_of
-from nursery_tasks.places.sources.source import Source
+from nursery_tasks.places.sources.caller import BudgetSpent, Caller
+from nursery_tasks.places.sources.gate import Gate, Line
+from nursery_tasks.places.sources.registry import credit_of, finds_emails
+from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed
+from nursery_tasks.runtime.backoff import Backoff
 from nursery_tasks.runtime.nurseries import open_helpers
 
 log = structlog.get_logger()
@@ -36,11 +36,13 @@ log = structlog.get_logger()
 # Each view is placed by what the earlier ones showed, so more at once would mean more searches in all.
 AT_ONCE = 3
 _LEADS_PER_CALL = 60
+# Somebody is waiting, so a search gets fewer tries than a bulk query.
+_TRIES = 3
 _FAILED_STEPS = 3
 _READING_SECONDS = 120
-_NO_RATINGS = Gap("ratings", "The imported places have no ratings or reviews. Leave out that filter.")
+_NO_RATINGS = Gap("ratings", "This source has no ratings or reviews. Leave out that filter.")
 
-Answer = tuple[Step, Search, list[object] | None]
+Answer = tuple[Step, Found | None]
 
 
 class OrderSearch:
@@ -52,8 +54,6 @@ class OrderSearch:
         gate: Gate,
         reader: CachedReader | None,
         settings: Settings,
-        *,
-        outwaits_refusals: bool = True,
     ) -> None:
         self.order = order
         self.progress = progress
@@ -61,22 +61,24 @@ class OrderSearch:
         self._database = database
         self._gate = gate
         self._reader = reader
-        self._wants_emails = order.request.filters.emails and settings.has_emails
+        self._wants_emails = order.request.filters.emails and finds_emails(settings)
         self._failed_steps = 0
         self._settings = settings
-        self._searching = trio.CancelScope(deadline=self.began_at + settings.order_seconds)
-        self._caller = Caller(order.id, progress, gate, settings, outwaits_refusals)
+        self._seconds = order.max_seconds or settings.order_seconds
+        self._searching = trio.CancelScope(deadline=self.began_at + self._seconds)
+        budget = order.max_calls or settings.order_max_calls
+        self._caller = Caller(gate, progress.calls, budget, outwaits_refusals=not order.origin.watched)
         self._stopped = self._crashed = self._out_of_time = self._answered = False
         self._first_search: Search | None = None
         self._next_page = 0
         # Kept until they are stored, so that a stop in between loses no page that was paid for.
-        self._unsaved: list[records.JudgedPage] = []
+        self._unsaved: list[pages.JudgedPage] = []
 
     def stop(self) -> None:
         self._stopped = True
         self._searching.cancel()
 
-    async def run(self) -> Receipt:
+    async def run(self) -> None:
         """Raises ``Superseded``. Whatever else goes wrong, the leads found so far are kept."""
         try:
             with self._searching:
@@ -84,25 +86,28 @@ class OrderSearch:
         except Superseded:
             raise
         except Exception:
-            log.exception(f"Order {self.order.id} crashed.")
+            log.exception("An order's search crashed.")
             self._crashed, self._unsaved = True, []  # A page may be the cause.
         self._out_of_time |= self._searching.cancelled_caught
         await self._save()
         if self._wants_emails:
             await lead_emails.drop_those_without(self._database, self.order, all_read=not self._reader)
-        await patiently(records.recheck_leads, self._database, self.order)
+
+    async def conclude(self) -> Receipt:
+        """Settle which businesses are the leads, as things stand now."""
+        database, order, progress = self._database, self.order, self.progress
+        await patiently(pages.recheck_leads, database, order)
         if self._reader and not self._wants_emails:
-            await lead_emails.note_the_unread(self._database, self.order)
-        verdicts = await patiently(records.count_verdicts, self._database, self.order.id)
+            await lead_emails.note_the_unread(database, order)
+        verdicts = await patiently(pages.count_verdicts, database, order.id)
         nearby = gap = None
         if not verdicts[Verdict.NEW]:
             gap = await self._explain(verdicts)
-            if any(area.postcode for area in self.order.request.areas):
-                nearby = await patiently(self._database.fetchval, SQL["nearby_postcode"], self.order.id)
-        progress, source = self.progress, self._gate.source.credit
-        return Receipt(
-            verdicts, self._ending(verdicts), progress.calls, nearby, progress.crowded, source, gap
-        )
+            if any(area.postcode for area in order.request.areas):
+                nearby = await patiently(database.fetchval, pages.SQL["nearby_postcode"], order.id)
+        credit = credit_of(row[0] for row in await patiently(database.fetch, pages.SQL["sources"], order.id))
+        ending, pause = self._ending(verdicts), self._gate.closed_because
+        return Receipt(verdicts, ending, progress.calls, nearby, progress.crowded, credit, gap, pause)
 
     def _ending(self, verdicts: Counter[Verdict]) -> Ending:
         """Time running out on slow websites makes a list partial only if it needed their e-mails."""
@@ -120,26 +125,34 @@ class OrderSearch:
 
     async def _explain(self, verdicts: Counter[Verdict]) -> Gap | None:
         source, filters = self._gate.source, self.order.request.filters
-        if source.local and verdicts[Verdict.FILTERED] and (filters.min_rating or filters.min_reviews):
+        if (
+            not source.traits.has_ratings
+            and verdicts[Verdict.FILTERED]
+            and (filters.min_rating or filters.min_reviews)
+        ):
             return _NO_RATINGS
         if verdicts[Verdict.SENT_BEFORE] or not self._first_search:
             return None
         return await patiently(source.explain, self._first_search)
 
     async def _search_and_read(self) -> None:
-        plan, bounds = await make_plan(
-            self._database,
-            self.order.request,
-            self.order.client_tag,
-            self._gate.source,
-            self._settings.country,
+        order, source = self.order, self._gate.source
+        areas, bounds = await locate_order(
+            self._database, order.request, order.client_tag, self._settings.country
         )
-        pages = await patiently(records.read_pages, self._database, self.order.id)
-        await trio.to_thread.run_sync(self._advance, plan, pages)
-        await patiently(records.recheck_leads, self._database, self.order)
+        plan = Plan(
+            order.request.trades,
+            areas,
+            source.page_size,
+            exhaustive=source.traits.exhaustive,
+            in_territory=order.client_tag is not None,
+        )
+        stored = await patiently(pages.read_pages, self._database, self.order.id)
+        await trio.to_thread.run_sync(self._advance, plan, stored)
+        await patiently(pages.recheck_leads, self._database, self.order)
         await self._save()
         # The searching leaves the reading some of the order's time.
-        reserve = min(self._settings.order_seconds / 4, _READING_SECONDS) if self._reader else 0
+        reserve = min(self._seconds / 4, _READING_SECONDS) if self._reader else 0
         while True:
             with trio.move_on_at(self._searching.deadline - reserve) as searching:
                 await self._search(plan, bounds)
@@ -162,9 +175,8 @@ class OrderSearch:
             async with open_helpers() as calls:
                 while True:
                     while in_flight < self._wanted_at_once() and (step := await self._take_step(plan)):
-                        search = plan.search_for(step)
+                        search = evolve(plan.search_for(step), language=self.order.origin.language)
                         self._first_search = self._first_search or search
-                        self._caller.count(1)
                         calls.start_soon(self._ask, step, search, answers, name="search")
                         in_flight += 1
                     if not in_flight:
@@ -184,13 +196,12 @@ class OrderSearch:
 
     async def _take_in(self, answer: Answer, plan: Plan, bounds: Bounds) -> None:
         """An answer that has arrived was paid for, so neither a stop nor the deadline interrupts this."""
-        step, search, found = answer
+        step, found = answer
         if found is None:
-            self._failed_steps += 1  # It has no page, so MORE asks it again.
-            return
+            return  # It has no page, so MORE asks it again.
         self._answered = True
         with trio.CancelScope(shield=True):
-            await trio.to_thread.run_sync(self._read, step, search, found, bounds, plan)
+            await trio.to_thread.run_sync(self._read, step, found, bounds, plan)
 
     def _wanted_at_once(self) -> int:
         """Close to the wanted count, a further call in flight would be paid for and not needed."""
@@ -199,23 +210,33 @@ class OrderSearch:
         return min(max(math.ceil((count - self.progress.leads) / _LEADS_PER_CALL), 0), AT_ONCE)
 
     async def _ask(self, step: Step, search: Search, answers: trio.MemorySendChannel[Answer]) -> None:
-        answers.send_nowait((step, search, await self._caller.call(search)))
+        found = None
+        with suppress(BudgetSpent):
+            try:
+                found = await self._caller.with_retries(search, Line.ORDER, self._wait_after)
+            except SearchFailed:
+                self._failed_steps += 1
+        answers.send_nowait((step, found))
 
-    def _read(self, step: Step, search: Search, found: list[object], bounds: Bounds, plan: Plan) -> None:
+    def _wait_after(self, failures: int) -> float:
+        if failures >= min(_TRIES, self._settings.max_attempts):
+            return math.inf
+        return Backoff(min(self._settings.retry_delay, 5), 20, jitter=0.1).delay(failures, random.Random())
+
+    def _read(self, step: Step, found: Found, bounds: Bounds, plan: Plan) -> None:
         """Runs in a thread, as all work on the plan does."""
-        country = country_code(search.country)
-        places = [place for record in found if (place := place_of(record, country))]
+        places = [place for place in found.places if place.name]
         judged = [(place, judge(place, bounds, self.order.request.filters)) for place in places]
         dots = tuple(
-            Dot.at(place_key(place), place.latitude, place.longitude, verdict is not Verdict.OUTSIDE)
+            Dot.at(place.key, place.latitude, place.longitude, verdict is not Verdict.OUTSIDE)
             for place, verdict in judged
         )
         page = Page(step, dots)
-        self._unsaved.append(records.JudgedPage(self._next_page, page, judged))
+        self._unsaved.append(pages.JudgedPage(self._next_page, page, judged))
         self._advance(plan, [page])
 
-    def _advance(self, plan: Plan, pages: Iterable[Page]) -> None:
-        for page in pages:
+    def _advance(self, plan: Plan, answered: Iterable[Page]) -> None:
+        for page in answered:
             plan.record(page)
             self._next_page += 1
         self.progress.searches = plan.searches
@@ -223,31 +244,27 @@ class OrderSearch:
         self.progress.crowded = plan.crowded
 
     async def _save(self) -> None:
+        self.progress.calls = self._caller.calls
         self.progress.seconds_run = trio.current_time() - self.began_at
         self.progress.leads, stop = await patiently(
-            self._database.transaction, records.save, self.order, evolve(self.progress), self._unsaved
+            self._database.transaction, pages.save, self.order, evolve(self.progress), self._unsaved
         )
         self._unsaved = []
         if stop:
             self.stop()
 
 
-async def make_plan(
-    database: Database, request: Request, client_tag: str | None, source: Source, country: str
-) -> tuple[Plan, Bounds]:
-    entries = None
-    if client_tag is not None:
-        entries = await patiently(database.fetchval, SQL["territory"], client_tag) or []
+async def locate_order(
+    database: Database, request: Request, client_tag: str | None, country: str
+) -> tuple[tuple[Area, ...], Bounds]:
+    """The areas to search, and what counts as inside them."""
+    if client_tag is None:
+        return request.areas, Bounds(request.areas)
+    entries = await patiently(read_entries, database, client_tag) or []
 
-    def build() -> tuple[Plan, Bounds]:
-        areas, territory = request.areas, None
-        if entries is not None:
-            own = areas_of(entries, country)
-            areas = own if request.whole_territory else areas
-            territory = Bounds.of_territory(entries, own)
-        plan = Plan(
-            request.trades, areas, source.page_size, exhaustive=source.local, in_territory=entries is not None
-        )
-        return plan, Bounds(areas, territory)
+    def locate() -> tuple[tuple[Area, ...], Bounds]:
+        own = areas_of(entries, country)
+        areas = own if request.whole_territory else request.areas
+        return areas, Bounds(areas, Bounds.of_territory(entries, own))
 
-    return await trio.to_thread.run_sync(build)
+    return await trio.to_thread.run_sync(locate)

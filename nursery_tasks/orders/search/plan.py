@@ -13,8 +13,8 @@ from attrs import evolve, frozen
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Box, Cover, Disc, Dot
 from nursery_tasks.places.gazetteer import locate
-from nursery_tasks.places.place import Search
 from nursery_tasks.places.postcodes import read_postcode, split_entry
+from nursery_tasks.places.sources.source import Search
 
 MAX_TERRITORY_AREAS = 50_000  # more than there are ZIPs
 # Answers vary from call to call, so an area with this many is asked for again while that brings more.
@@ -116,7 +116,8 @@ class Plan:
         area = question.area or self._nearest_area(question)
         named = question.area and area.label and not area.radius_asked
         search = Search(
-            f"{question.trade} in {area.label}" if named else question.trade,
+            question.trade,
+            area if named else None,
             country=area.country.lower() if area.country else None,
             latitude=area.latitude,
             longitude=area.longitude,

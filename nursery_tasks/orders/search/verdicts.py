@@ -1,6 +1,5 @@
 """What becomes of each business that an order sees. Pure."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 
 from nursery_tasks.orders.order import Verdict
@@ -110,11 +109,3 @@ def _first_mentioned(phrases: Sequence[str], texts: Iterable[str]) -> str | None
 
 def _words(text: str) -> str:
     return f" {' '.join(singulars(text))} "
-
-
-def place_key(place: Place) -> str:
-    """The source's id, or else a digest of what makes the listing itself."""
-    if place.place_id and len(place.place_id) <= 200:
-        return f"id:{place.place_id}"
-    listing = fold(f"{place.place_id}|{place.name}|{place.address or place.phone or ''}")
-    return f"listing:{hashlib.sha256(listing.encode()).hexdigest()[:32]}"

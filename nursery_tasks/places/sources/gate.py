@@ -2,11 +2,12 @@
 
 The state is one row that all daemons share. While nothing is paced or paused, calls skip that row.
 During a pause one waiting search at a time goes out as the probe; its success ends the pause.
-A local source costs nothing, so for it the gate is always open.
+For a source that costs nothing, the gate is always open.
 """
 
 import random
 from contextlib import AsyncExitStack
+from enum import Enum, auto
 
 import structlog
 import trio
@@ -16,9 +17,9 @@ from config.settings import Settings
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.places.place import Search
-from nursery_tasks.places.sources.provider import AccountRefused, SearchFailed
-from nursery_tasks.places.sources.source import Source
+from nursery_tasks.places.sources.registry import source_traits
+from nursery_tasks.places.sources.source import AccountRefused, Found, Search, SearchFailed, Source
+from nursery_tasks.runtime import metrics
 from nursery_tasks.runtime.backoff import Backoff
 from nursery_tasks.runtime.wakeup import Changes
 
@@ -31,14 +32,17 @@ _LONGEST_PROBE_GAP = 60
 _LONGEST_PROBE_HOLD = 30
 
 
+class Line(Enum):
+    ORDER = auto()  # goes ahead of bulk work
+    QUERY = auto()  # a bulk query's first call, which a drain turns away
+    LATER_PAGE = auto()  # of a bulk query that is paid for in part, so a drain lets it finish
+
+
 class ProviderPaused(Exception):
     """The search got no answer, through no fault of its own. Wait for the gate and ask again."""
 
-    def __init__(
-        self, reason: str, *, called: bool = False, suspect: bool = False, lasting: bool = False
-    ) -> None:
+    def __init__(self, reason: str, *, suspect: bool = False, lasting: bool = False) -> None:
         super().__init__(reason)
-        self.called = called
         # The search may be what fails, so another should be the next probe.
         self.suspect = suspect
         self.lasting = lasting  # a rejected key, spent credit or the daily cap
@@ -49,14 +53,15 @@ class GateState:
     closed_because: str | None = None
     failed_probes: int = 0
     wait: float = 0
+    capped: bool = False  # closed by the daily cap, and not by the provider
 
 
 async def read_gate(connection: Connection, settings: Settings) -> GateState:
-    if settings.local_places:
+    if not source_traits(settings).paid:
         return GateState()
     (row,) = await connection.fetch(SQL["read"], settings.calls_per_day, settings.time_zone)
     cap = f"today's API_CALLS_PER_DAY ({settings.calls_per_day}) are used up" if row["capped"] else None
-    return GateState(cap or row["paused_because"], row["failed_probes"], max(row["wait"], 0))
+    return GateState(cap or row["paused_because"], row["failed_probes"], max(row["wait"], 0), row["capped"])
 
 
 class Gate:
@@ -72,6 +77,7 @@ class Gate:
         )
         self._changes = Changes()
         self._next_call_at = 0.0
+        self._capped = False
         self._failed_probes = 0
         self._failure_run = 0
         self._pauses_unsaved = 0
@@ -90,7 +96,7 @@ class Gate:
         async with self._mirroring:
             state = await read_gate(self._database, self._settings)
         if not self._pauses_unsaved:
-            self._failed_probes = state.failed_probes
+            self._failed_probes, self._capped = state.failed_probes, state.capped
             self._mirror(state.closed_because, state.wait)
 
     async def wait_open(self) -> None:
@@ -103,18 +109,16 @@ class Gate:
         self._bulk_stopped = True
         self._changes.announce()
 
-    async def search(self, search: Search, *, urgent: bool, first_try: bool) -> list[object]:
-        """Make one call. Raises ``ProviderPaused``, or ``SearchFailed`` when the search is to blame."""
-        if self.source.local:
-            return await self.source.call(search)
-        is_probe = await self._wait_turn(urgent)
+    async def call(self, search: Search, *, is_probe: bool, first_try: bool) -> Found:
+        """Use a turn. Raises ``ProviderPaused``, or ``SearchFailed`` when the search is to blame."""
+        if not self.source.traits.paid:
+            return await self.source.search(search)
         try:
-            records = await self.source.call(search)
+            found = await self._measured(search)
         except AccountRefused as refusal:
             await self._pause(str(refusal), is_probe, refusal.retry_after)
             raise ProviderPaused(
                 str(refusal),
-                called=True,
                 suspect=is_probe and not refusal.throttled,
                 lasting=not refusal.throttled,
             ) from None
@@ -123,26 +127,28 @@ class Gate:
             if not self.closed_because and self._failure_run < FAILURE_RUN:
                 raise
             await self._pause(str(failure), is_probe, 0)
-            raise ProviderPaused(str(failure), called=True, suspect=True) from None
+            raise ProviderPaused(str(failure), suspect=True) from None
         self._failure_run = 0
         if is_probe:
             await patiently(self._database.execute, SQL["resume"], self._settings.call_delay)
             await patiently(self.refresh)
-        return records
+        return found
 
-    async def _wait_turn(self, urgent: bool) -> bool:
-        """Return whether this call is the probe."""
+    async def wait_turn(self, line: Line) -> bool:
+        """Return whether this call is the probe. Raises ``ProviderPaused``."""
         settings = self._settings
-        if not (self.closed_because or settings.call_delay or settings.calls_per_day):
+        if not (
+            self.source.traits.paid and (self.closed_because or settings.call_delay or settings.calls_per_day)
+        ):
             return False
         hold = max(min(settings.provider_timeout, _LONGEST_PROBE_HOLD), settings.call_delay)
         turn = (settings.calls_per_day, settings.time_zone, settings.call_delay, hold)
-        async with AsyncExitStack() as line:
-            if not urgent:
+        async with AsyncExitStack() as held:
+            if line is not Line.ORDER:
                 # Bulk searches queue twice, so that at most one of them is ever ahead of an order.
-                await line.enter_async_context(self._bulk_line)
-            await line.enter_async_context(self._call_line)
-            while urgent or not self._bulk_stopped:
+                await held.enter_async_context(self._bulk_line)
+            await held.enter_async_context(self._call_line)
+            while not (line is Line.QUERY and self._bulk_stopped):
                 wait = self._next_call_at - trio.current_time()
                 if self.closed_because and (wait > 0 or self._pauses_unsaved):
                     break
@@ -155,8 +161,20 @@ class Gate:
                     continue
                 self._next_call_at = trio.current_time() + (hold if is_probe else settings.call_delay)
                 return is_probe
-        reason = self.closed_because or "the daemon is stopping"
-        raise ProviderPaused(reason, lasting="API_CALLS_PER_DAY" in reason)
+        raise ProviderPaused(self.closed_because or "the daemon is stopping", lasting=self._capped)
+
+    async def _measured(self, search: Search) -> Found:
+        began, outcome = trio.current_time(), "abandoned"
+        try:
+            found = await self.source.search(search)
+            outcome = "ok"
+        except SearchFailed as failure:
+            outcome = "refused" if isinstance(failure, AccountRefused) else "failed"
+            raise
+        finally:
+            metrics.PROVIDER_CALLS.labels(outcome).inc()
+            metrics.PROVIDER_SECONDS.observe(trio.current_time() - began)
+        return found
 
     async def _pause(self, reason: str, is_probe: bool, retry_after: float) -> None:
         if self.closed_because and not is_probe:
@@ -179,7 +197,7 @@ class Gate:
 
     def _mirror(self, closed_because: str | None, wait: float) -> None:
         if closed_because and not self.closed_because:
-            log.warning(f"The provider is paused for {wait:.0f} s: {closed_because}")
+            log.warning("The provider is paused.", error=closed_because, seconds=round(wait))
         elif self.closed_because and not closed_because:
             log.info("The provider is open again.")
         self.closed_because = closed_because

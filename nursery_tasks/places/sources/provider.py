@@ -4,17 +4,28 @@ import re
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from typing import Any
 from urllib.parse import urlsplit
 
 import structlog
 import trio
+from attrs import frozen
 
 from config.settings import Settings
+from nursery_tasks.database.pool import Database
 from nursery_tasks.net.http_client import HttpClient, HttpFailure, Reply
-from nursery_tasks.places.place import Gap, Search
-from nursery_tasks.places.sources.records import read_usual_reply
-from nursery_tasks.runtime import metrics
+from nursery_tasks.places.postcodes import country_code
+from nursery_tasks.places.sources.listing import Listing, place_of
+from nursery_tasks.places.sources.source import (
+    AccountRefused,
+    Found,
+    Search,
+    SearchFailed,
+    Source,
+    Traits,
+)
 from nursery_tasks.runtime.cpu_turns import wait_own_turn
+from nursery_tasks.runtime.payloads import Records, structure
 from nursery_tasks.runtime.text import one_line, redact
 
 log = structlog.get_logger()
@@ -32,24 +43,21 @@ _ABOUT_THE_ACCOUNT = re.compile(
 )
 
 
-class SearchFailed(Exception):
-    """The text is what ``api_status`` shows."""
+@frozen
+class _Answer:
+    status: str | None = None
+    data: Records | None = None
+    # Each host words its errors in another of these, as text or as an object.
+    message: Any = None
+    error: Any = None
+    detail: Any = None
 
 
-class AccountRefused(SearchFailed):
-    """Throttling, a rejected key or spent credit: no search would have worked."""
+class Provider(Source):
+    name = "provider"
+    traits = Traits("Google Maps listings, through the Maps provider")
 
-    def __init__(self, reason: str, *, throttled: bool, retry_after: float) -> None:
-        super().__init__(reason)
-        self.throttled = throttled
-        self.retry_after = retry_after
-
-
-class Provider:
-    local = False
-    credit = "Google Maps listings, through the Maps provider"
-
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, database: Database | None = None) -> None:
         headers = {"scraper-key": settings.provider_key}
         host = urlsplit(settings.provider_url).hostname or ""
         rapidapi = host.endswith(".rapidapi.com")
@@ -57,39 +65,26 @@ class Provider:
             headers |= {"x-rapidapi-key": settings.provider_key, "x-rapidapi-host": host}
         # A page wider than the host allows would skip results, since the offset moves by the width asked.
         self.page_size = settings.page_size or (20 if rapidapi else 150)
+        self.bulk_page_size = settings.page_size or 0
         self._http = HttpClient(settings.provider_url, headers, seconds=settings.provider_timeout)
         self._secrets = settings.secrets()
         self._debug = settings.debug
 
-    async def call(self, search: Search) -> list[object]:
-        """The provider's records, unread. Raises ``SearchFailed``."""
-        began, outcome = trio.current_time(), "abandoned"
-        try:
-            records = await self._call(search)
-            outcome = "ok"
-        except SearchFailed as failure:
-            outcome = "refused" if isinstance(failure, AccountRefused) else "failed"
-            raise
-        finally:
-            metrics.PROVIDER_CALLS.labels(outcome).inc()
-            metrics.PROVIDER_SECONDS.observe(trio.current_time() - began)
-        return records
-
-    async def _call(self, search: Search) -> list[object]:
+    async def search(self, search: Search) -> Found:
         try:
             reply = await self._http.request("GET", params=parameters(search))
         except HttpFailure as failure:
             raise SearchFailed(one_line(redact(str(failure), self._secrets), _MAX_REASON)) from None
         if self._debug:
             body = reply.body[:_MAX_LOGGED_REPLY].decode(errors="replace")
-            log.debug(f"The provider answered {reply.status}.", response=body)
+            log.debug("The provider answered.", status=reply.status, response=body)
         # The answer is paid for, so not even a drain drops it now.
         with trio.CancelScope(shield=True):
             await wait_own_turn()
-        return read_reply(reply, self._secrets)
-
-    async def explain(self, search: Search) -> Gap | None:
-        return None
+        records, country = read_reply(reply, self._secrets), country_code(search.country)
+        listings = (structure(record, Listing) for record in records)
+        places = [place_of(listing, self.name, country) for listing in listings if listing]
+        return Found(places, len(records) - len(places))
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -101,7 +96,7 @@ def parameters(search: Search) -> dict[str, str | int | float]:
         "lat": search.latitude,
         "lng": search.longitude,
         "country": search.country,
-        "lang": "en",
+        "lang": search.language,
         "limit": search.limit,
         "offset": search.offset,
         "zoom": search.zoom,
@@ -110,21 +105,19 @@ def parameters(search: Search) -> dict[str, str | int | float]:
 
 
 def read_reply(reply: Reply, secrets: list[str]) -> list[object]:
-    if reply.ok and (records := read_usual_reply(reply.body)) is not None:
-        return records
-    body = reply.json()
-    fields = body if isinstance(body, dict) else {}
-    if reply.ok and str(fields.get("status")).lower() == "ok":
-        if isinstance(data := fields.get("data"), list):
-            return data
-        raise SearchFailed("The provider said ok but sent no list of businesses")
-    said = next((str(fields[name]) for name in ("message", "error", "detail") if fields.get(name)), "")
+    answer = structure(reply.json(), _Answer) or _Answer()
+    if reply.ok and (answer.status or "").lower() == "ok":
+        if answer.data is None:
+            raise SearchFailed("The provider said ok but sent no list of businesses")
+        return answer.data
+
+    said = str(answer.message or answer.error or answer.detail or "")
     if said:
         message = said
     elif not reply.ok:
         message = reply.body[:4096].decode(errors="replace") or "no message"
     else:
-        message = f"status {fields.get('status')}" if fields else "a reply that is not the expected JSON"
+        message = f"status {answer.status}" if answer.status else "a reply that is not the expected JSON"
     message = one_line(redact(message, secrets), _MAX_REASON)
     reason = f"The provider answered: {message}" if reply.ok else f"API Error {reply.status}: {message}"
     if reply.status in (401, 402, 403, 429) or (

@@ -1,27 +1,87 @@
-"""Where businesses come from: the Maps provider, or places imported from Overture."""
+"""What every source offers, and the values that cross it. A source translates; it never retries or paces."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
+from typing import ClassVar, Literal
+
+from attrs import frozen
 
 from config.settings import Settings
 from nursery_tasks.database.pool import Database
-from nursery_tasks.places.place import Gap, Search
-from nursery_tasks.places.sources.overture.search import Overture
-from nursery_tasks.places.sources.provider import Provider
+from nursery_tasks.places.area import Area
+from nursery_tasks.places.place import Place
 
 
-class Source(Protocol):
-    page_size: int
-    local: bool  # its calls are free, and its pages together hold everything that matches
-    credit: str  # one line, to go with whatever is made from its records
+@frozen
+class Search:
+    """One question to a source."""
 
-    async def call(self, search: Search) -> list[object]:
-        """Records in the Maps provider's shape, unread. Raises ``SearchFailed``."""
+    trade: str  # a bulk query's whole text, which may name a place too
+    area: Area | None = None  # asked for by name; with none, only the map view says where
+    country: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    zoom: int = 12
+    limit: int = 0
+    offset: int = 0
+    language: str = "en"
+
+    @property
+    def text(self) -> str:
+        return f"{self.trade} in {self.area.label}" if self.area else self.trade
+
+
+@frozen
+class Found:
+    places: list[Place]
+    unreadable: int = 0  # records that were no listing at all
+
+
+@frozen
+class Gap:
+    """What a source lacks for a search: the trade, anything in that area, or ratings to filter by."""
+
+    kind: Literal["trade", "area", "ratings"]
+    text: str  # a sentence in English, for the operator
+
+
+@frozen
+class Traits:
+    credit: str  # one line, to go with whatever is made from its places
+    paid: bool = True  # its calls are counted, and pass the gate
+    exhaustive: bool = False  # its pages together hold everything that matches
+    has_ratings: bool = True
+    has_emails: bool = False
+
+
+class SearchFailed(Exception):
+    """The text is what ``api_status`` shows."""
+
+
+class AccountRefused(SearchFailed):
+    """Throttling, a rejected key or spent credit: no search would have worked."""
+
+    def __init__(self, reason: str, *, throttled: bool, retry_after: float) -> None:
+        super().__init__(reason)
+        self.throttled = throttled
+        self.retry_after = retry_after
+
+
+class Source(ABC):
+    name: ClassVar[str]  # its PLACES_SOURCE, which is stored with each lead
+    traits: ClassVar[Traits]
+    page_size: int  # for orders
+    bulk_page_size = 0  # 0: a bulk query is one call
+
+    @abstractmethod
+    def __init__(self, settings: Settings, database: Database) -> None: ...
+
+    @abstractmethod
+    async def search(self, search: Search) -> Found:
+        """One call. Raises ``SearchFailed``."""
 
     async def explain(self, search: Search) -> Gap | None:
         """Why *search* found nothing, if the source knows a better reason than that nothing is there."""
+        return None
 
-    async def aclose(self) -> None: ...
-
-
-def open_source(settings: Settings, database: Database) -> Source:
-    return Overture(database) if settings.local_places else Provider(settings)
+    async def aclose(self) -> None:
+        return None

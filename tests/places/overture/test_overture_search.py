@@ -4,12 +4,12 @@ import random
 import pytest
 
 from nursery_tasks.database.listener import Listener
-from nursery_tasks.places.place import Search
-from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.caller import Caller
+from nursery_tasks.places.sources.gate import Gate, Line
 from nursery_tasks.places.sources.overture import search as overture
 from nursery_tasks.places.sources.overture.search import Overture
-from nursery_tasks.places.sources.records import place_of
-from nursery_tasks.places.sources.source import open_source
+from nursery_tasks.places.sources.registry import open_source
+from nursery_tasks.places.sources.source import Search
 from tests.fakes.harness import settings_of
 from tests.fakes.overture import DENTIST, feature, import_places
 
@@ -19,10 +19,12 @@ BAR = "food_and_drink/alcoholic_beverage_venue/bar"
 
 @pytest.fixture
 def find(database):
-    source = Overture(database)
+    source = Overture(settings_of(), database)
 
     async def names(*search, **more):
-        return [record["name"] for record in await source.call(Search(*search, **more))]
+        return [
+            place.name for place in (await source.search(Search(search[0], None, *search[1:], **more))).places
+        ]
 
     return names
 
@@ -34,8 +36,7 @@ async def test_a_record_reads_like_the_providers(database):
         "Pearl", former="dentist", websites=websites, emails=["hi@pearl.example"], address=address
     )
     await import_places(database, given)
-    (record,) = await Overture(database).call(Search("dentists"))
-    place = place_of(record, "DE")
+    (place,) = (await Overture(settings_of(), database).search(Search("dentists"))).places
     assert (place.place_id, place.latitude, place.longitude) == (given["id"], *BOULDER)
     assert (place.address, place.country) == ("10001 Pearl St, Boulder, CO 80302-6720", "US")
     assert (place.postcode, place.website, place.emails) == ("80302-6720", websites[2], ("hi@pearl.example",))
@@ -116,11 +117,11 @@ async def test_pages_give_each_place_exactly_once(database, find, monkeypatch, l
 
 
 async def test_an_empty_answer_is_explained_and_a_later_import_is_seen(database):
-    source = Overture(database)
+    source = Overture(settings_of(), database)
 
     async def gap(text):
-        assert not await source.call(Search(text, "us"))
-        found = await source.explain(Search(text, "us"))
+        assert not (await source.search(Search(text, country="us"))).places
+        found = await source.explain(Search(text, country="us"))
         return found and f"{found.kind}: {found.text}"
 
     assert (await gap("dentists in 80302")).startswith("area: No places have been imported")
@@ -146,7 +147,7 @@ async def test_the_gate_neither_pauses_paces_nor_caps_it(database):
     await gate.refresh()
     assert gate.closed_because is None
     for _ in range(3):
-        assert len(await gate.search(Search("dentists"), urgent=False, first_try=True)) == 1
+        assert len((await Caller(gate).once(Search("dentists"), Line.QUERY, first_try=True)).places) == 1
     assert await database.fetchval("SELECT calls_that_day FROM leadline.provider") == 0
 
 

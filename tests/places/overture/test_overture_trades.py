@@ -1,8 +1,8 @@
 import pytest
 
-from nursery_tasks.places.place import Search
 from nursery_tasks.places.sources.overture.categories import Catalogue, Category
 from nursery_tasks.places.sources.overture.question import Named, Postcode, View, read_question, view_of
+from nursery_tasks.places.sources.source import Search
 
 PATHS = """food/drinks/bar/pub food/restaurant/salad_bar food/restaurant/italian_restaurant food/casual/cafe
     food/casual/cafe/hong_kong_style_cafe food/drinks/coffee_shop food/casual/bakery life/beauty/barber
@@ -83,16 +83,16 @@ def test_a_missing_category_is_not_replaced_by_a_lookalike(text, only):
     ],
 )
 def test_the_text_is_parted_into_a_trade_and_a_place(text, country, trade, where):
-    question = read_question(Search(text, country), CATALOGUE)
+    question = read_question(Search(text, country=country), CATALOGUE)
     assert (question.trade_text, question.where) == (trade, where)
 
 
 @pytest.mark.parametrize("text", ["cafes in Boulder CO", "Boulder cafes", "cafes Boulder, CO"])
 def test_a_town_is_its_own_surroundings_unless_the_view_shows_it(text):
     for point in ({}, {"latitude": 40.7, "longitude": -74}):
-        where = read_question(Search(text, "us", **point), CATALOGUE).where
+        where = read_question(Search(text, country="us", **point), CATALOGUE).where
         assert where.shows(**BOULDER) and not where.shows(39.74, -104.99)
-    wide = Search(text, "us", **BOULDER, zoom=8)
+    wide = Search(text, country="us", **BOULDER, zoom=8)
     assert read_question(wide, CATALOGUE).where == view_of(wide)
 
 

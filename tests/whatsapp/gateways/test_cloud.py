@@ -11,7 +11,7 @@ from daemon.cli import init
 from daemon.observe.health import Health
 from daemon.web import webhook
 from daemon.web.endpoints import http_service
-from nursery_tasks.chat import janitor
+from nursery_tasks.chat.deliveries import settle_deliveries
 from nursery_tasks.files.document import Document, store_file
 from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.send_pump import delivery
@@ -60,12 +60,12 @@ async def queue(bot, chat=ANA, text="hello", file=None):
 
 
 async def order_state(bot):
-    await bot.database.transaction(janitor.settle_deliveries)
+    await bot.database.transaction(settle_deliveries)
     return tuple(await bot.database.fetchrow("SELECT charged, delivered_at IS NOT NULL FROM leadline.orders"))
 
 
 async def miss_the_window(bot, meta, person=ANA):
-    """An order whose file Meta accepts, and refuses only after the janitor has counted it as delivered."""
+    """An order whose file Meta accepts, and refuses only after it was counted as delivered."""
     await bot.ask(person, "dentists in 80302")
     meta.auto_ack = False
     await bot.tell(person, "START")

@@ -5,14 +5,15 @@ import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 from io import BufferedReader
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
+from attrs import define, field
 
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes import country_code, find_postcode, read_postcode
-from nursery_tasks.places.sources.records import number_of, texts_of
 from nursery_tasks.places.websites import clean_website, is_social
+from nursery_tasks.runtime.payloads import Records, Strings, structure
 from nursery_tasks.runtime.text import one_line
 
 MAX_LINE = 2**20
@@ -57,6 +58,55 @@ class BadLine(NamedTuple):
     reason: str
 
 
+@define
+class _Names:
+    primary: str | None = None
+
+
+@define
+class _Address:
+    freeform: str | None = None
+    locality: str | None = None
+    region: str | None = None
+    postcode: str | None = None
+    country: str | None = None
+
+
+@define
+class _Categories:
+    primary: str | None = None
+    hierarchy: Strings | None = None
+    alternates: Strings | None = None
+    alternate: Strings | None = None  # in older releases
+
+
+@define
+class _Properties:
+    id: str | None = None
+    names: _Names = field(factory=_Names)
+    addresses: list[_Address] = field(factory=list)
+    taxonomy: _Categories = field(factory=_Categories)
+    categories: _Categories = field(factory=_Categories)
+    basic_category: str | None = None
+    confidence: float | None = None
+    websites: Strings | None = None
+    phones: Strings | None = None
+    emails: Strings | None = None
+    operating_status: str | None = None
+
+
+@define
+class _Geometry:
+    coordinates: Records | None = None
+
+
+@define
+class _Line:
+    id: str | None = None
+    geometry: _Geometry = field(factory=_Geometry)
+    properties: _Properties = field(factory=_Properties)
+
+
 def read_features(file: BufferedReader) -> Iterator[Feature | BadLine]:
     """Plain or gzipped, whatever the file is called."""
     number = 0
@@ -87,80 +137,73 @@ def read_features(file: BufferedReader) -> Iterator[Feature | BadLine]:
 
 def feature_of(value: object) -> Feature:
     """Raises ``ValueError`` with what the place lacks."""
-    feature = _object(value)
-    fields = _object(feature.get("properties"))
-    if not (identity := _text(feature.get("id") or fields.get("id"))):
+    feature = structure(value, _Line) or _Line()
+    fields = feature.properties
+    if not (identity := _text(feature.id or fields.id)):
         raise ValueError("no id")
-    if not (name := _text(_object(fields.get("names")).get("primary"))):
+    if not (name := _text(fields.names.primary)):
         raise ValueError("no name")
-    latitude, longitude = _point(_object(feature.get("geometry")))
+    latitude, longitude = _point(feature.geometry.coordinates or [])
 
-    addresses = fields.get("addresses")
-    address = _object(addresses[0] if isinstance(addresses, list) and addresses else None)
-    street, town = _text(address.get("freeform")), _text(address.get("locality"), _MAX_KEY)
-    country = _country(_text(address.get("country")))
-    region = _text(address.get("region"), _MAX_KEY)
+    address = next(iter(fields.addresses), _Address())
+    street, town = _text(address.freeform), _text(address.locality, _MAX_KEY)
+    country = _country(_text(address.country))
+    region = _text(address.region, _MAX_KEY)
     region = region and region.removeprefix(f"{country}-")
-    postcode = _postcode(_text(address.get("postcode")), country)
+    postcode = _postcode(_text(address.postcode), country)
 
-    taxonomy, former = _object(fields.get("taxonomy")), _object(fields.get("categories"))
-    former_name = _text(former.get("primary"), _MAX_KEY)
-    basic = _text(fields.get("basic_category"), _MAX_KEY)
-    path = _texts(taxonomy.get("hierarchy"), _MAX_KEY)
+    taxonomy, former = fields.taxonomy, fields.categories
+    former_name = _text(former.primary, _MAX_KEY)
+    basic = _text(fields.basic_category, _MAX_KEY)
+    path = _texts(taxonomy.hierarchy, _MAX_KEY)
     # Where the two differ, it is the primary name that is out of date or misspelt.
-    main = path[-1] if path else _text(taxonomy.get("primary"), _MAX_KEY) or former_name or basic
-    alternates = _texts(taxonomy.get("alternates"), _MAX_KEY) or _texts(former.get("alternate"), _MAX_KEY)
+    main = path[-1] if path else _text(taxonomy.primary, _MAX_KEY) or former_name or basic
+    alternates = _texts(taxonomy.alternates, _MAX_KEY) or _texts(former.alternate, _MAX_KEY)
     others = [other for other in alternates if other != former_name and other not in path]
     categories = list(dict.fromkeys(filter(None, [main, *others])))
     shown = dict.fromkeys(filter(None, [main, former_name, basic, *alternates]))
 
-    websites = list(filter(None, map(clean_website, texts_of(fields.get("websites")) or ())))
+    websites = list(filter(None, map(clean_website, fields.websites or ())))
     if len(websites) > 1:
         websites.sort(key=is_social)
-    confidence = number_of(fields.get("confidence"), 0, 1)
+    confidence = fields.confidence
     return Feature(
         id=identity,
         name=name,
         latitude=latitude,
         longitude=longitude,
-        confidence=_UNSTATED_CONFIDENCE if confidence is None else confidence,
+        confidence=confidence if confidence is not None and 0 <= confidence <= 1 else _UNSTATED_CONFIDENCE,
         street=street,
         town=town,
         region=region,
         postcode=postcode or (find_postcode([street], country) if street and "," in street else None),
         country=country,
-        phone=next(iter(_texts(fields.get("phones"))), None),
+        phone=next(iter(_texts(fields.phones)), None),
         website=next(iter(websites), None),
-        emails=_texts(fields.get("emails")),
+        emails=_texts(fields.emails),
         types=[category.replace("_", " ").capitalize() for category in shown],
         region_key=region and name_key(region)[:_MAX_KEY],
         town_key=town and name_key(town.partition(",")[0])[:_MAX_KEY],
         categories=categories,
         path=path,
         former_name=former_name,
-        closed=fields.get("operating_status") in ("closed", "permanently_closed", "temporarily_closed"),
+        closed=fields.operating_status in ("closed", "permanently_closed", "temporarily_closed"),
     )
 
 
-def _object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
+def _text(text: str | None, limit: int = _MAX_TEXT) -> str | None:
+    return one_line(text or "", limit) or None
 
 
-def _text(value: object, limit: int = _MAX_TEXT) -> str | None:
-    return one_line(value, limit) or None if isinstance(value, str) else None
+def _texts(texts: Strings | None, limit: int = _MAX_TEXT) -> list[str]:
+    return [text for item in (texts or ())[:_MAX_ITEMS] if (text := _text(item, limit))]
 
 
-def _texts(value: object, limit: int = _MAX_TEXT) -> list[str]:
-    return [text for item in (texts_of(value) or ())[:_MAX_ITEMS] if (text := item.strip()[:limit])]
-
-
-def _point(geometry: dict[str, Any]) -> tuple[float, float]:
-    coordinates = geometry.get("coordinates")
-    if isinstance(coordinates, list) and len(coordinates) >= 2:
-        longitude, latitude = number_of(coordinates[0], -180, 180), number_of(coordinates[1], -90, 90)
-        if latitude is not None and longitude is not None:
-            return latitude, longitude
-    raise ValueError("no point on the map")
+def _point(coordinates: list[object]) -> tuple[float, float]:
+    longitude, latitude = (structure(value, float) for value in [*coordinates, None, None][:2])
+    if latitude is None or longitude is None or abs(latitude) > 90 or abs(longitude) > 180:
+        raise ValueError("no point on the map")
+    return latitude, longitude
 
 
 _country = lru_cache(maxsize=512)(country_code)

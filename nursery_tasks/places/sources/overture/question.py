@@ -10,9 +10,9 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import look_up, region_names
 from nursery_tasks.places.geometry import KM_PER_DEGREE, VIEW_TILES
 from nursery_tasks.places.names import name_key
-from nursery_tasks.places.place import Search
 from nursery_tasks.places.postcodes import country_code, read_postcode
 from nursery_tasks.places.sources.overture.categories import Catalogue, Trade
+from nursery_tasks.places.sources.source import Search
 from nursery_tasks.runtime.text import one_line
 
 _MAX_TEXT = 300
@@ -67,7 +67,11 @@ class Question:
 
 
 def read_question(search: Search, catalogue: Catalogue) -> Question:
-    text, country = _HERE.sub("", one_line(search.text, _MAX_TEXT)), country_code(search.country)
+    text, country = _HERE.sub("", one_line(search.trade, _MAX_TEXT)), country_code(search.country)
+    if area := search.area:
+        view = view_of(search)
+        where = Postcode(area.postcode, area.country, view) if area.postcode else view
+        return Question(text, area.label, catalogue.match(text), where or _where(area.label, country, None))
     readings = ((trade, place) for trade, place in _readings(text, country) if catalogue.match(trade))
     first, *rest = _BEFORE_A_PLACE.split(text, maxsplit=1)
     trade, place = next(readings, (first, "".join(rest)))

@@ -1,4 +1,4 @@
-"""Answers searches from the imported places, in the Maps provider's shape."""
+"""Answers searches from the imported places."""
 
 from contextlib import nullcontext
 from datetime import datetime
@@ -7,13 +7,13 @@ import structlog
 import trio
 from attrs import astuple
 
+from config.settings import Settings
 from nursery_tasks.database.pool import Database, Refused, Row, patiently
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.places.place import Gap, Search
+from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.overture.categories import Catalogue, Category
 from nursery_tasks.places.sources.overture.question import Postcode, View, Where, read_question
-from nursery_tasks.places.sources.provider import SearchFailed
-from nursery_tasks.places.sources.records import Record
+from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed, Source, Traits
 
 log = structlog.get_logger()
 SQL = load_statements(__file__)
@@ -24,34 +24,38 @@ NOTHING_IMPORTED = "No places have been imported. Run `leadline places import FI
 _UNPAGED_AT_ONCE = 3
 
 
-class Overture:
+class Overture(Source):
+    name = "overture"
     page_size = 500
-    local = True
-    credit = (
+    traits = Traits(
         "Overture Maps Foundation, overturemaps.org. By record: CDLA-Permissive-2.0, "
-        "Apache-2.0 (© Foursquare Labs, Inc.) or CC0-1.0"
+        "Apache-2.0 (© Foursquare Labs, Inc.) or CC0-1.0",
+        paid=False,
+        exhaustive=True,
+        has_ratings=False,
+        has_emails=True,
     )
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, settings: Settings, database: Database) -> None:
         self._database = database
         self._catalogue = Catalogue([])
         self._version: datetime | None = None
         self._unpaged = trio.Semaphore(_UNPAGED_AT_ONCE)
 
-    async def call(self, search: Search) -> list[object]:
+    async def search(self, search: Search) -> Found:
         """The surest places first. A limit of 0 stands for ``MAX_RESULTS``. Waits out a database outage."""
         async with nullcontext() if search.limit else self._unpaged:
             catalogue = await self.catalogue()
             question = read_question(search, catalogue)
             if not (trade := question.trade):
-                return []
+                return Found([])
             ids = range(1, len(catalogue.categories) + 1)
             standing = [2 if id in trade.wanted else int(id in trade.related) for id in ids]
             page = (sorted(trade.wanted), standing, min(search.limit or MAX_RESULTS, MAX_RESULTS))
             rows = await self._fetch_in("page", question.where, *page, search.offset)
         if not search.limit and len(rows) == MAX_RESULTS:
-            log.warning(f"A search was cut off at {MAX_RESULTS:,} places. Split it by postcode.")
-        return [_record(row) for row in rows]
+            log.warning("A search was cut off. Split it by postcode.", places=MAX_RESULTS)
+        return Found([_place(row) for row in rows])
 
     async def explain(self, search: Search) -> Gap | None:
         catalogue = await self.catalogue()
@@ -73,9 +77,6 @@ class Overture:
             self._catalogue = Catalogue(Category(id, name, tuple(path)) for id, name, path in rows)
             self._version = version
         return self._catalogue
-
-    async def aclose(self) -> None:
-        """The database is not ours to close."""
 
     async def _fetch_in(self, statement: str, where: Where, *args: object) -> list[Row]:
         if isinstance(where, View):
@@ -101,25 +102,21 @@ def no_such_trade(text: str, catalogue: Catalogue) -> str:
     return f'No category of the imported places matches "{text}". {advice}'
 
 
-def _record(row: Row) -> Record:
-    id, name, latitude, longitude, street, town, region, postcode, country, phone, website, emails, types = (
-        row
+def _place(row: Row) -> Place:
+    """The import has cleaned it."""
+    town, region, postcode = row["town"], row["region"], row["postcode"]
+    city = ", ".join(filter(None, [town, region]))
+    address = ", ".join(filter(None, [row["street"], " ".join(filter(None, [city, postcode]))]))
+    return Place(
+        **{
+            name: row[name]
+            for name in ("name", "postcode", "country", "phone", "website", "latitude", "longitude")
+        },
+        place_id=row["id"],
+        types=tuple(row["types"]),
+        address=address or None,
+        city=city or None,
+        emails=tuple(row["emails"]),
+        source=Overture.name,
+        listed_address=", ".join(filter(None, [row["name"], address])),
     )
-    city = f"{town}, {region}" if town and region else town or region
-    last_line = f"{city} {postcode}" if city and postcode else city or postcode
-    address = [line for line in (street, last_line) if line]
-    return {
-        "place_id": id,
-        "name": name,
-        "full_address": ", ".join([name, *address]),
-        "full_address_array": address,
-        "city": city,
-        "postcode": postcode,
-        "country_code": country,
-        "latitude": latitude,
-        "longitude": longitude,
-        "phone_number": phone,
-        "website": website,
-        "emails": emails,
-        "types": types,
-    }

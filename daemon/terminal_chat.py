@@ -10,21 +10,12 @@ import trio
 from config.values import TERMINAL
 from nursery_tasks.chat.handler import OPERATOR
 from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.reports.activity import is_busy
 from nursery_tasks.runtime.text import clean
 from nursery_tasks.whatsapp.gateway import MAX_TEXT, Outbound
 from nursery_tasks.whatsapp.gateways.terminal import Terminal
 
 _POLL_SECONDS = 0.02
-# An order that waits because an admin paused the service would be waited for without end.
-_BUSY = """
-SELECT ($2::text IS NOT NULL AND NOT EXISTS (
-           SELECT FROM leadline.inbox WHERE instance = $1 AND message_id = $2 AND message IS NULL))
-    OR EXISTS (SELECT FROM leadline.outbox WHERE instance = $1 AND state IN ('waiting', 'sending', 'unsure'))
-    OR EXISTS (
-        SELECT FROM leadline.orders WHERE instance = $1 AND finished_at IS NULL AND (state = 'accepted' OR (
-            $3 AND (state = 'running' OR NOT EXISTS (
-                SELECT FROM leadline.controls WHERE name = 'paused' AND value = 'true')))))
-"""
 
 
 class TerminalChat:
@@ -46,7 +37,7 @@ class TerminalChat:
     async def wait_quiet(
         self, database: Database, message_id: str | None = None, *, wait_for_orders: bool
     ) -> None:
-        while await patiently(database.fetchval, _BUSY, TERMINAL, message_id, wait_for_orders):  # noqa: ASYNC110
+        while await patiently(is_busy, database, TERMINAL, message_id, wait_for_orders):  # noqa: ASYNC110
             await trio.sleep(_POLL_SECONDS)
 
     async def converse(self, database: Database) -> int:

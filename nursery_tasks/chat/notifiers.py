@@ -1,0 +1,72 @@
+"""Tells each origin what happens to its orders. Only a chat's news goes through the outbox."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from attrs import evolve, frozen
+
+from nursery_tasks.chat import receipts
+from nursery_tasks.chat.texts import Texts
+from nursery_tasks.database.pool import Connection
+from nursery_tasks.orders.notifier import Notifier, Notifiers
+from nursery_tasks.orders.order import CHAT, SHELL, Ending, Order, Progress, Receipt
+from nursery_tasks.orders.run import PROGRESS_SECONDS
+from nursery_tasks.send_pump.outbox import enqueue
+from nursery_tasks.send_pump.pacing import Priority
+
+
+@frozen
+class SilentNotifier(Notifier):
+    samples: bool = False  # the businesses are the demo's inventions
+
+    def summary(self, order: Order, receipt: Receipt) -> str:
+        say = Texts(order.origin.language)
+        return " ".join([receipts.summary(order.request, receipt, say), *[say("sample")] * self.samples])
+
+    def about(self, order: Order, receipt: Receipt) -> list[tuple[str, str | int]]:
+        return receipts.sheet(
+            order.request, evolve(receipt, source=Texts("en")("sample")) if self.samples else receipt
+        )
+
+
+@frozen
+class ChatNotifier(SilentNotifier):
+    notify_on_start: bool = False
+    show_typing: Callable[[str, str], None] | None = None
+
+    def show_activity(self, order: Order) -> None:
+        if self.show_typing:
+            self.show_typing(order.origin.instance, order.origin.chat)
+
+    async def waiting(self, connection: Connection, order: Order) -> None:
+        say, send = _replying(connection, order)
+        await send(say("busy"), Priority.REPLY)
+
+    async def started(self, connection: Connection, order: Order) -> None:
+        say, send = _replying(connection, order)
+        if self.notify_on_start:
+            await send(say("started", request=say.request(order.request)), Priority.OUTGOING)
+
+    async def progressed(self, connection: Connection, order: Order, progress: Progress) -> None:
+        say, send = _replying(connection, order)
+        await send(say.progress(progress), Priority.OUTGOING, mergeable=True, life=PROGRESS_SECONDS)
+
+    async def ended(
+        self, connection: Connection, order: Order, receipt: Receipt, file_id: int | None
+    ) -> None:
+        say, send = _replying(connection, order)
+        if receipt.ending is Ending.STOPPED:
+            await send(
+                say("stopped", leads=receipt.leads) if receipt.leads else say("cancelled"), Priority.REPLY
+            )
+        else:
+            await send(self.summary(order, receipt), Priority.OUTGOING, file_id=file_id)
+
+
+def notifiers(chat: ChatNotifier | None = None) -> Notifiers:
+    return {CHAT: chat or ChatNotifier(), SHELL.kind: SilentNotifier()}
+
+
+def _replying(connection: Connection, order: Order) -> tuple[Texts, Callable[..., Awaitable[object]]]:
+    origin = order.origin
+    return Texts(origin.language), partial(enqueue, connection, origin.instance, origin.chat)

@@ -1,0 +1,59 @@
+"""Puts a receipt, or a refusal, into words. Pure, but for the date on a sheet."""
+
+from datetime import UTC, datetime
+
+from nursery_tasks.chat.texts import Texts
+from nursery_tasks.orders.order import Ending, Receipt, Verdict
+from nursery_tasks.orders.refusals import OrderRefused, Refusal
+from nursery_tasks.orders.request import Request
+
+
+def refusal_text(refusal: OrderRefused, say: Texts) -> str:
+    key = "already_running" if refusal.code is Refusal.NOT_THE_LAST else refusal.code
+    return say(key, places=say.listing(refusal.places), count=refusal.limit, zone=refusal.zone)
+
+
+def summary(request: Request, receipt: Receipt, say: Texts) -> str:
+    wanted = say.request(request)
+    reason = say(f"reason_{receipt.ending}") if receipt.partial else ""
+    if not receipt.leads and receipt.partial and receipt.ending is not Ending.BUDGET:
+        return f"{say('failed', request=wanted, reason=reason)} {say('refunded')}"
+    sentences = [
+        say("summary" if receipt.leads else "nothing_found", count=receipt.leads, request=wanted),
+        *remarks(receipt, say, say(f"gap_{receipt.gap.kind}") if receipt.gap else None),
+        say("partial", reason=reason) if reason else receipt.has_more and say("has_more"),
+        not receipt.leads and say("refunded"),
+    ]
+    return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
+
+
+def remarks(receipt: Receipt, say: Texts, gap: str | None) -> list[str]:
+    """What became of the businesses seen, and what may be missing."""
+    parts = " + ".join(f"{count} {part}" for part, count in _parts(receipt, say))
+    sentences = [
+        receipt.verdicts.total() and say("receipt", count=receipt.verdicts.total(), parts=parts),
+        gap,
+        receipt.crowded and say("crowded", count=receipt.crowded),
+        receipt.nearby_postcode and say("nearby", postcode=receipt.nearby_postcode),
+    ]
+    return [sentence for sentence in sentences if isinstance(sentence, str)]
+
+
+def sheet(request: Request, receipt: Receipt) -> list[tuple[str, str | int]]:
+    say = Texts("en")
+    return [
+        ("Order", say.request(request)),
+        ("Made", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"),
+        ("Source", receipt.source),
+        ("List", f"Partial: {say(f'reason_{receipt.ending}')}" if receipt.partial else "Finished"),
+        *([("Note", say("crowded", count=receipt.crowded))] if receipt.crowded else []),
+        ("Provider calls", receipt.calls),
+        ("Businesses seen", receipt.verdicts.total()),
+        *((f"  {part}", count) for part, count in _parts(receipt, say)),
+        ("Place names", "GeoNames (geonames.org), CC BY 4.0"),
+    ]
+
+
+def _parts(receipt: Receipt, say: Texts) -> list[tuple[str, int]]:
+    counts = receipt.verdicts
+    return [(say(f"verdict_{one}"), counts[one]) for one in Verdict if counts[one] or one is Verdict.NEW]

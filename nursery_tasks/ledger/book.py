@@ -1,0 +1,28 @@
+"""The leads that a client has had, by any of its people or by bulk work. A lone account is its own client."""
+
+from collections.abc import Sequence
+
+from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.places.place import Place
+
+SQL = load_statements(__file__)
+
+_OF_PLACES, _OF_LEADS = (SQL[name].format(had_before=SQL["had_before"]) for name in ("of_places", "of_leads"))
+
+
+class LeadsTaken(Exception):
+    """Another order of the same client has delivered some of these leads meanwhile."""
+
+
+async def had_before(connection: Connection, order_id: int, places: Sequence[Place]) -> list[bool]:
+    keys, websites = [place.key for place in places], [place.website for place in places]
+    return [row[0] for row in await connection.fetch(_OF_PLACES, order_id, keys, websites)]
+
+
+async def enter(connection: Connection, order_id: int) -> None:
+    """Enter the order's leads, which count once their file is on its way. Needs a transaction."""
+    await connection.execute(SQL["lock"], order_id)
+    if await connection.fetchval(_OF_LEADS, order_id):
+        raise LeadsTaken
+    await connection.execute(SQL["enter"], order_id)

@@ -1,0 +1,161 @@
+"""Every change of an order's state: accepted, waiting, running, then done, stopped or failed.
+
+Each function is a transaction, in which the origin's notice commits too. Delivery is a separate fact.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+
+import cattrs
+from attrs import frozen
+
+from config.settings import Settings
+from nursery_tasks.clients.accounts import Account, read_quota
+from nursery_tasks.clients.territories import read_territory
+from nursery_tasks.database.controls import read_controls
+from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.files.document import Document, store_file
+from nursery_tasks.ledger import book
+from nursery_tasks.orders.notifier import Notifier, Notifiers
+from nursery_tasks.orders.order import Ending, Order, Origin, Progress, Receipt, Superseded, Verdict, order_of
+from nursery_tasks.orders.refusals import OrderRefused, Refusal, territory_refusal
+from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.status import count_open, last_order
+
+SQL = load_statements(__file__)
+
+ANY_RUNNER = "any"
+
+# JSON's keys must be plain text.
+cattrs.register_unstructure_hook_func(
+    lambda kind: kind == Counter[Verdict], lambda counts: {str(key): count for key, count in counts.items()}
+)
+
+
+@frozen
+class Begun:
+    order: Order
+    progress: Progress
+    stop_requested: bool
+
+
+def runner_for(settings: Settings) -> str:
+    """The same for all who would search alike. A command's order must not run on another source or key."""
+    source = settings.places_source, settings.provider_url, settings.provider_key, settings.page_size
+    pace = settings.calls_per_day, settings.call_delay, settings.provider_timeout, settings.max_attempts
+    sites = settings.find_emails, settings.emails_allow_hosts, settings.emails_decode
+    return hashlib.sha256(repr((source, pace, sites, settings.country)).encode()).hexdigest()[:6]
+
+
+async def place_order(
+    connection: Connection,
+    account: Account,
+    request: Request,
+    origin: Origin,
+    settings: Settings,
+    after: int | None = None,
+    max_calls: int | None = None,
+) -> int:
+    """Raises ``OrderRefused``, having written nothing. The caller holds the account's row.
+
+    With *after*, it goes on from that order, and takes over from it if it is still open.
+    """
+    await _check(connection, account, request, origin, settings)
+    if after is not None and ((last := await last_order(connection, account.id)) is None or last.id != after):
+        raise OrderRefused(Refusal.NOT_THE_LAST)
+    max_calls = max_calls or settings.order_max_calls
+    order_id: int = await connection.fetchval(
+        SQL["place"],
+        account.id,
+        account.client_tag,
+        *(origin.kind, origin.instance, origin.chat, origin.language),
+        cattrs.unstructure(request),
+        max_calls,
+        settings.order_seconds * max(max_calls / settings.order_max_calls, 1),  # in proportion to the budget
+        *((runner_for(settings), settings.lease_seconds) if origin.watched else (ANY_RUNNER, None)),
+    )
+    if after is not None:
+        await connection.execute(SQL["supersede"], after)
+        await connection.execute(SQL["carry_over"], order_id, after, request.count)
+    return order_id
+
+
+async def _check(
+    connection: Connection, account: Account, request: Request, origin: Origin, settings: Settings
+) -> None:
+    if refusal := territory_refusal(request, await read_territory(connection, account.client_tag)):
+        raise refusal
+    if (quota := await read_quota(connection, account, settings)) and not quota.left:
+        raise OrderRefused(Refusal.QUOTA_USED, limit=quota.limit, zone=quota.zone)
+    counts, controls = await count_open(connection), await read_controls(connection, settings)
+    slots = max(0 if controls.paused else controls.limit, counts.running)
+    # The operator's own commands always find room.
+    if counts.running + counts.waiting >= slots + settings.queue_limit and not origin.watched:
+        raise OrderRefused(Refusal.QUEUE_FULL)
+
+
+async def mark_waiting(connection: Connection, order_id: int, resumed: bool, notifiers: Notifiers) -> None:
+    if (row := await connection.fetchrow(SQL["mark_waiting"], order_id, resumed)) and row[
+        "was"
+    ] == "accepted":
+        await notifiers[row["origin"]].waiting(connection, order_of(row))
+
+
+async def begin_order(
+    connection: Connection, order_id: int, runners: Sequence[str], notifiers: Notifiers
+) -> Begun | None:
+    """None if it has ended, or has gone to another queue."""
+    if (row := await connection.fetchrow(SQL["begin"], order_id, runners)) is None:
+        return None
+    order = order_of(row)
+    if not order.request.trades:
+        await fail_order(connection, order_id, notifiers)
+        return None
+    if order.run == 1:
+        await notifiers[order.origin.kind].started(connection, order)
+    return Begun(order, cattrs.structure({**row, "leads": 0}, Progress), row["stop_requested"])
+
+
+async def finish_order(
+    connection: Connection, order: Order, receipt: Receipt, document: Document | None, notifier: Notifier
+) -> None:
+    """Settle its state, its file, its charge and its ledger rows. Raises ``Superseded`` or ``LeadsTaken``."""
+    broke = receipt.ending in (Ending.PROVIDER, Ending.DEADLINE, Ending.CRASHED) and not receipt.leads
+    state = "stopped" if receipt.ending is Ending.STOPPED else "failed" if broke else "done"
+    file_id = await store_file(connection, document) if document else None
+    result = notifier.summary(order, receipt), receipt.leads, cattrs.unstructure(receipt), file_id
+    if not await connection.fetch(SQL["finish"], order.id, order.run, state, receipt.ending, *result):
+        raise Superseded
+    if receipt.leads:
+        await book.enter(connection, order.id)
+    await notifier.ended(connection, order, receipt, file_id)
+
+
+async def fail_order(connection: Connection, order_id: int, notifiers: Notifiers) -> None:
+    """End one that cannot be run, free of charge. MORE still recovers what it had found."""
+    await _end_empty(connection, order_id, Ending.CRASHED, notifiers)
+
+
+async def stop_order(connection: Connection, order_id: int, notifiers: Notifiers) -> bool:
+    """Return whether it was still open. A running order ends itself, with what it has found."""
+    state = await connection.fetchval(SQL["request_stop"], order_id)
+    if state in ("accepted", "waiting"):
+        await _end_empty(connection, order_id, Ending.STOPPED, notifiers)
+    return state is not None
+
+
+async def _end_empty(connection: Connection, order_id: int, ending: Ending, notifiers: Notifiers) -> None:
+    if row := await connection.fetchrow(SQL["lock_open"], order_id):
+        receipt = Receipt(Counter(), ending, row["calls"])
+        await finish_order(connection, order_of(row), receipt, None, notifiers[row["origin"]])
+
+
+async def mark_delivered(connection: Connection, order_ids: Sequence[int], *, delivered: bool = True) -> None:
+    """From now on their leads are withheld from the client's other orders, and count in its usage."""
+    await connection.execute(SQL["mark_delivered"], order_ids, delivered)
+
+
+async def refund(connection: Connection, order_ids: Sequence[int]) -> None:
+    await connection.execute(SQL["refund"], order_ids)

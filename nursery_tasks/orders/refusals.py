@@ -1,0 +1,39 @@
+"""Why an order may not be placed. Pure. Each origin has its own words for the codes."""
+
+from enum import StrEnum
+
+from nursery_tasks.orders.request import Request
+from nursery_tasks.places.postcodes import Territory
+
+
+class Refusal(StrEnum):
+    NO_TERRITORY = "no_territory"
+    OUTSIDE_TERRITORY = "outside_territory"
+    QUOTA_USED = "quota_used"
+    QUEUE_FULL = "queue_full"
+    NOT_THE_LAST = "not_the_last"  # another order has gone on from the same one
+
+
+class OrderRefused(Exception):
+    def __init__(
+        self, code: Refusal, *, places: tuple[str, ...] = (), limit: int = 0, zone: str = ""
+    ) -> None:
+        super().__init__(code)
+        self.code = code
+        self.places = places
+        self.limit = limit
+        self.zone = zone
+
+
+def territory_refusal(request: Request, territory: Territory | None) -> OrderRefused | None:
+    if territory is None:
+        return None
+    if not territory:
+        return OrderRefused(Refusal.NO_TERRITORY)
+    # A district such as E1 may hold some of the territory's full postcodes, so only ZIPs are refused.
+    outside = tuple(
+        area.label
+        for area in request.areas
+        if area.postcode and area.postcode.isdigit() and not territory.admits(area.postcode, area.country)
+    )
+    return OrderRefused(Refusal.OUTSIDE_TERRITORY, places=outside) if outside else None

@@ -1,0 +1,63 @@
+-- name: save_progress
+UPDATE leadline.orders SET calls = $3, seconds_run = $4, searches = $5, planned = $6
+WHERE id = $1 AND run = $2 AND finished_at IS NULL
+RETURNING stop_requested;
+
+-- name: pages
+SELECT step, dots FROM leadline.order_pages WHERE order_id = $1 ORDER BY number;
+
+-- name: add_page
+INSERT INTO leadline.order_pages (order_id, number, step, dots) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING;
+
+-- name: count_leads
+SELECT count(*) FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new';
+
+-- name: recognise
+-- For each place key $2 and website $3: has order $1 seen it, and has it a lead with the same website?
+SELECT website_key,
+       EXISTS (SELECT FROM leadline.order_places WHERE order_id = $1 AND place_key = seen.place_key) AS seen,
+       EXISTS (
+           SELECT FROM leadline.order_places
+           WHERE order_id = $1 AND website_key = seen.website_key AND verdict IN ('new', 'spare')
+       ) AS is_repeat
+FROM (
+    SELECT place_key, position, leadline.website_key(website) AS website_key
+    FROM unnest($2::text[], $3::text[]) WITH ORDINALITY AS given(place_key, website, position)
+) AS seen
+ORDER BY position;
+
+-- name: withhold
+UPDATE leadline.order_places SET verdict = given.verdict
+FROM unnest($2::text[], $3::text[]) AS given(place_key, verdict)
+WHERE order_id = $1 AND order_places.place_key = given.place_key;
+
+-- name: promote_spares
+UPDATE leadline.order_places SET verdict = 'new'
+WHERE order_id = $1 AND place_key IN (
+    SELECT place_key FROM leadline.order_places WHERE order_id = $1 AND verdict = 'spare' ORDER BY position LIMIT $2
+);
+
+-- name: has_emails
+SELECT EXISTS (
+    SELECT FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new'
+      AND (place->'emails' <> '[]' OR place->>'email_note' IS NOT NULL)
+);
+
+-- name: add_places
+INSERT INTO leadline.order_places (order_id, place_key, website_key, verdict, place)
+SELECT $1, place_key, website_key, verdict, place
+FROM jsonb_to_recordset($2) AS given(place_key text, website_key text, verdict text, place jsonb);
+
+-- name: verdicts
+SELECT verdict, count(*) FROM leadline.order_places WHERE order_id = $1 GROUP BY verdict;
+
+-- name: sources
+SELECT DISTINCT place->>'source' FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new';
+
+-- name: nearby_postcode
+SELECT mode() WITHIN GROUP (ORDER BY place->>'postcode') FROM leadline.order_places
+WHERE order_id = $1 AND verdict = 'outside';
+
+-- name: leads
+SELECT position, place FROM leadline.order_places
+WHERE order_id = $1 AND verdict = 'new' AND position > $2 ORDER BY position LIMIT $3;

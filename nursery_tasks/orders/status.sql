@@ -1,0 +1,28 @@
+-- name: status
+SELECT id, state, request, calls, searches, planned, receipt, on_its_way,
+       CASE WHEN state = 'waiting' THEN (
+           SELECT count(*) FROM leadline.orders AS ahead
+           WHERE ahead.finished_at IS NULL AND ahead.state = 'waiting' AND ahead.id <= orders.id
+       ) ELSE 0 END AS place_in_line,
+       (SELECT count(*) FROM leadline.order_places WHERE order_id = orders.id AND verdict = 'new') AS leads,
+       searches < planned OR EXISTS (
+           SELECT FROM leadline.order_places
+           WHERE order_id = orders.id
+             AND (verdict IN ('spare', 'unread') OR (verdict = 'new' AND NOT (sent OR on_its_way)))
+       ) AS has_more
+FROM leadline.orders JOIN leadline.deliveries ON order_id = id WHERE id = ({id});
+
+-- name: last
+SELECT id FROM leadline.orders WHERE account_id = $1
+ORDER BY finished_at IS NULL AND watched_until IS NULL DESC, id DESC LIMIT 1
+
+-- name: last_file
+SELECT id, file_id, summary FROM leadline.orders
+WHERE account_id = $1 AND file_id IS NOT NULL ORDER BY id DESC LIMIT 1;
+
+-- name: file_content
+SELECT content FROM leadline.files WHERE id = (SELECT file_id FROM leadline.orders WHERE id = $1);
+
+-- name: count_open
+SELECT count(*) FILTER (WHERE state = 'running') AS running, count(*) FILTER (WHERE state <> 'running') AS waiting
+FROM leadline.orders WHERE finished_at IS NULL;

@@ -1,0 +1,89 @@
+"""A listing as a source gives it, and the rules that make it a place that can be stored."""
+
+from attrs import define
+
+from nursery_tasks.places.place import Place
+from nursery_tasks.places.postcodes import postcode_and_country
+from nursery_tasks.places.websites import clean_website
+from nursery_tasks.runtime.payloads import Strings
+from nursery_tasks.runtime.text import clean
+
+_MAX_TEXT = 2000
+_MAX_LIST = 50
+_MAX_COUNT = 2**31 - 1
+
+
+@define
+class Listing:
+    """The names are those of the first Maps provider, and of the columns of ``client_query_results``."""
+
+    name: str | None = None
+    place_id: str | None = None
+    business_id: str | None = None
+    types: Strings | None = None
+    full_address: str | None = None
+    full_address_array: Strings | None = None
+    city: str | None = None
+    postcode: str | None = None
+    country_code: str | None = None
+    phone_number: str | None = None
+    website: str | None = None
+    emails: Strings | None = None
+    rating: float | None = None
+    review_count: int | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    place_link: str | None = None
+    timezone: str | None = None
+    is_permanently_closed: bool = False
+    is_temporarily_closed: bool = False
+
+
+def place_of(listing: Listing, source: str | None, country: str | None) -> Place:
+    """*country* is the search's: it decides how an address that names none is read."""
+    name, whole = _text(listing.name) or "", _text(listing.full_address)
+    parts = _texts(listing.full_address_array)
+    # The one-line form begins with the business's name, which may hold digits of its own.
+    if not parts and whole and whole != name:
+        parts = (whole.removeprefix(f"{name}, "),)
+    postcode, country = postcode_and_country(parts, country)
+    # Cut above clean_website's own limit, so that an overlong address is refused and never shortened.
+    website = clean_website(clean(listing.website, 4 * _MAX_TEXT)) if listing.website else None
+    rating, reviews, latitude, longitude = (
+        listing.rating,
+        listing.review_count,
+        listing.latitude,
+        listing.longitude,
+    )
+    return Place(
+        name=name,
+        place_id=_text(listing.place_id or listing.business_id),
+        types=_texts(listing.types),
+        address=", ".join(parts) or None,
+        city=_text(listing.city),
+        postcode=_text(listing.postcode) or postcode,
+        country=_text(listing.country_code) or country,
+        phone=_text(listing.phone_number),
+        website=website,
+        rating=rating if rating is not None and 0 <= rating <= 5 else None,
+        review_count=reviews if reviews is not None and 0 <= reviews <= _MAX_COUNT else None,
+        latitude=latitude if latitude is not None and abs(latitude) <= 90 else None,
+        longitude=longitude if longitude is not None and abs(longitude) <= 180 else None,
+        link=_text(listing.place_link),
+        closed=listing.is_permanently_closed or listing.is_temporarily_closed,
+        emails=_texts(listing.emails),
+        source=source,
+        listed_address=whole,
+        time_zone=_text(listing.timezone),
+        bad_website=bool(listing.website and not website),
+    )
+
+
+def _text(text: str | None) -> str | None:
+    if text and (len(text) > _MAX_TEXT or not text.isprintable()):
+        text = clean(text, _MAX_TEXT)
+    return text or None
+
+
+def _texts(texts: Strings | None) -> tuple[str, ...]:
+    return tuple(filter(None, map(_text, texts[:_MAX_LIST]))) if texts else ()
