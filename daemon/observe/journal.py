@@ -18,8 +18,7 @@ SOCKET = "/run/systemd/journal/socket"
 
 _PRIORITIES = {"critical": 2, "error": 3, "warning": 4, "info": 6, "debug": 7}
 _RESERVED = re.compile(r"MESSAGE|MESSAGE_ID|PRIORITY|ERRNO|TID|(USER_)?UNIT|(SYSLOG|CODE|OBJECT)_.*|[\d_].*|")
-# Plain journalctl shows MESSAGE alone, so these fields and the cause of a failure go in it too.
-_SHOWN = ("task", "lease", "signal", "reason", "state", "migrations", "tables", "fix")
+_APART = ("level", "error", "exception")
 _MAX_NAME = 64
 # A default socket buffer takes a datagram of about 200 kB.
 _MAX_VALUE_BYTES = 32_000
@@ -38,7 +37,11 @@ def stderr_is_journal(environment: Mapping[str, str]) -> bool:
 def datagram(entry: Mapping[str, object]) -> bytes:
     fields = dict(entry)
     message = str(fields.pop("event"))
-    if shown := [f"{name}={fields[name]}" for name in _SHOWN if fields.get(name)]:
+    # Plain journalctl shows MESSAGE alone, so the fields go in it too. A query's line has a documented form.
+    shown = [
+        f"{name}={value}"[:200] for name, value in fields.items() if name not in _APART and value is not None
+    ]
+    if shown and "query_id" not in fields:
         message += f" ({', '.join(shown)})"
     if error := fields.get("error"):
         message += f": {error}"

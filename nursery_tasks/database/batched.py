@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
+import trio
 from attrs import define, field
 
 from nursery_tasks.database.pool import Database, Row, patiently
@@ -40,6 +41,7 @@ class GroupCommit(Generic[T, R]):
         mine = _Entry(item)
         self._waiting[mine] = None
         try:
+            await trio.lowlevel.checkpoint()  # Those that are ready in the same turn join the batch.
             while not mine.done:
                 await (self._lead() if self._free_lanes and not mine.in_a_batch else mine.wakeup.wait())
         finally:

@@ -15,7 +15,6 @@ from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-import httpcore
 import httpx
 import trio
 from attrs import frozen
@@ -49,9 +48,6 @@ class Reply:
     status: int
     headers: Mapping[str, str]  # names in lower case
     body: bytes
-    upgraded: httpcore.AsyncNetworkStream | None = (
-        None  # after a 101: the connection, for the caller to close
-    )
 
     @property
     def ok(self) -> bool:
@@ -91,15 +87,11 @@ class HttpClient:
         *,
         seconds: float,
         max_bytes: int = 16 * 2**20,
-        unix_socket: str | None = None,
     ) -> None:
-        url = urlsplit(base_url)
-        self._unix_socket = unix_socket
+        self._url = url = urlsplit(base_url)
         self._proxy = proxy_for(url)
         self._origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
-        self._root = quote(url.path, _PLAIN_IN_A_TARGET)
-        self._query = quote(url.query, _PLAIN_IN_A_TARGET)
-        self._headers = _HEADERS | _login(url) | {name.lower(): value for name, value in headers.items()}
+        self._headers = _HEADERS | login(url) | {name.lower(): value for name, value in headers.items()}
         self._unsendable = [name for name, value in headers.items() if not _is_sendable(value)]
         self._seconds = seconds
         self._max_bytes = max_bytes
@@ -120,8 +112,7 @@ class HttpClient:
         if self._unsendable:
             reason = f"The {self._unsendable[0]} header has a stray space or a character that is not ASCII"
             raise HttpFailure(reason, maybe_received=False)
-        query = "&".join(filter(None, [self._query, urlencode(params or {})]))
-        target = (self._root + quote(path, _PLAIN_IN_A_TARGET) or "/") + (query and f"?{query}")
+        target = target_of(self._url, path, params)
         deadline = _Deadline(self._seconds)
         try:
             # Parsing a whole URL is an eighth of a call's CPU, but httpx misapplies "target" to a proxy.
@@ -132,7 +123,7 @@ class HttpClient:
                 return await self._send(request)
             reason = "Timeout" if deadline.sending else "Cannot connect: no answer"
         except (httpx.TransportError, httpx.InvalidURL, zlib.error) as error:
-            reason = f"{'Broken reply' if deadline.sending else 'Cannot connect'}: {_cause(error)}"
+            reason = f"{'Broken reply' if deadline.sending else 'Cannot connect'}: {cause_of(error)}"
         raise HttpFailure(reason, maybe_received=deadline.sending)
 
     async def aclose(self) -> None:
@@ -144,10 +135,7 @@ class HttpClient:
             await self._idle.popleft()[0].aclose()
         transport = self._idle.pop()[0] if self._idle else self._new_transport()
         try:
-            response = await transport.handle_async_request(request)
-            if response.status_code == 101:
-                return Reply(101, dict(response.headers.items()), b"", response.extensions["network_stream"])
-            reply = await self._read(response)
+            reply = await self._read(await transport.handle_async_request(request))
         except BaseException:
             await transport.aclose()
             raise
@@ -158,9 +146,7 @@ class HttpClient:
         if self._proxy and self._proxy.scheme not in ("http", "https"):
             raise HttpFailure("Cannot connect: the proxy is not http or https", maybe_received=False)
         proxy = self._proxy.geturl() if self._proxy else None
-        return httpx.AsyncHTTPTransport(
-            shared_ssl_context(), limits=_ONE_CONNECTION, proxy=proxy, uds=self._unix_socket
-        )
+        return httpx.AsyncHTTPTransport(shared_ssl_context(), limits=_ONE_CONNECTION, proxy=proxy)
 
     async def _read(self, response: httpx.Response) -> Reply:
         headers, raw, too_many = dict(response.headers.items()), bytearray(), self._max_bytes + 1
@@ -184,16 +170,21 @@ def port_of(url: SplitResult) -> int:
     return url.port or (443 if url.scheme == "https" else 80)
 
 
-def _login(url: SplitResult) -> dict[str, str]:
-    login = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
-    return {"authorization": f"Basic {login}"} if url.username or url.password else {}
+def target_of(url: SplitResult, path: str, params: Mapping[str, str | int | float] | None) -> str:
+    query = "&".join(filter(None, [quote(url.query, _PLAIN_IN_A_TARGET), urlencode(params or {})]))
+    return (quote(url.path + path, _PLAIN_IN_A_TARGET) or "/") + (query and f"?{query}")
+
+
+def login(url: SplitResult, header: str = "authorization") -> dict[str, str]:
+    encoded = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
+    return {header: f"Basic {encoded}"} if url.username or url.password else {}
 
 
 def _is_sendable(value: str) -> bool:
     return value.isascii() and value.isprintable() and value == value.strip()
 
 
-def _cause(error: BaseException) -> str:
+def cause_of(error: BaseException) -> str:
     """In our words or the system's: httpx's quote the URL and the server's bytes."""
     match error:
         case httpx.InvalidURL():

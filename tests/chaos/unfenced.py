@@ -4,14 +4,12 @@ import shutil
 
 _PACKAGES = ("config", "daemon", "nursery_tasks")
 _STILL_OPEN = "AND status IN ('auto_processing', 'auto_error')"
+_SAME_RUN = "AND run = $2 AND finished_at IS NULL"
 _FENCES = (
     ("maps_fetch/writer.sql", f"AND leadline_claim = done.claim {_STILL_OPEN}", ""),
     ("maps_fetch/writer.sql", f"AND leadline_claim = back.claim {_STILL_OPEN}", ""),
-    (
-        "orders/records.sql",
-        "AND run = $2 AND (finished_at IS NULL OR state = 'shell')",
-        "AND $2::integer IS NOT NULL",
-    ),
+    ("orders/lifecycle.sql", _SAME_RUN, "AND $2::integer IS NOT NULL"),
+    ("orders/search/pages.sql", _SAME_RUN, "AND $2::integer IS NOT NULL"),
 )
 
 

@@ -4,11 +4,12 @@ from types import SimpleNamespace
 
 from nursery_tasks.chat.alerts import Alerts
 from nursery_tasks.runtime.nurseries import open_helpers
+from nursery_tasks.whatsapp.gateway import Gateway
 from tests.fakes.harness import eventually, settings_of
 
 
 async def test_a_daemon_that_cleared_anothers_alert_can_take_the_lease_again(database):
-    link = SimpleNamespace(instance="default", state=None, working=True, down_since=None)
+    link = SimpleNamespace(instance="default", state=None, working=True, down_since=None, gateway=Gateway())
     pumps = {"default": SimpleNamespace(link=link, restriction=None)}
     alerts = Alerts(database, SimpleNamespace(closed_because=None), pumps, settings_of())
     for _tenure in range(2):

@@ -52,8 +52,8 @@ async def test_only_listed_senders_are_admins_and_each_use_is_logged(chat, logs)
         (entry,) = await eventually(
             lambda: [entry for entry in logs if entry["event"].startswith("Admin command")]
         )
-    assert (entry["event"], entry["admin"], entry["group"]) == (
-        "Admin command: LIMIT 2",
+    assert (entry["command"], entry["admin"], entry["group"]) == (
+        "LIMIT 2",
         f"{ADMIN}@c.us",
         "Office",
     )
@@ -126,9 +126,7 @@ async def test_the_shell_steers_a_running_bulk_daemon_which_logs_who_did(stage, 
         await stage.provider.wait_calls(4)
         wrong = await stage.command("admin", "limit", "-1")
     assert (wrong.returncode, wrong.stderr[:18], stage.provider.peak) == (65, "Usage: ADMIN LIMIT", 4)
-    assert next(entry for entry in logs if entry["event"] == "Admin command: WORKERS 4")["admin"].startswith(
-        "shell:"
-    )
+    assert next(entry for entry in logs if entry.get("command") == "WORKERS 4")["admin"].startswith("shell:")
 
 
 async def test_admins_get_one_alert_when_the_provider_goes_down_and_one_when_it_is_back(chat):

@@ -89,7 +89,7 @@ def test_the_provider_is_required_and_the_supabase_pair_needs_a_connection_strin
     with pytest.raises(SettingsError) as raised:
         load_settings(old, None, searching=True)
     named = [problem.split()[0] for problem in raised.value.problems]
-    assert named == ["DATABASE_URL", "EXTERNAL_API_URL", "SCRAPER_API_KEY"]
+    assert sorted(named) == ["DATABASE_URL", "EXTERNAL_API_URL", "SCRAPER_API_KEY"]
     assert settings_of(**old, DATABASE_URL="postgresql://db/x").database_url
 
 
@@ -105,7 +105,8 @@ async def test_start_up_logs_the_number_of_client_tags_and_queued_rows(stage, lo
     await stage.add_queries("x", "y", "z", tag="a")
     async with stage.tree():
         await stage.wait_completed(3)
-    assert "[Worker] 2 client tags loaded, 3 queries queued." in [entry["event"] for entry in logs]
+    (entry,) = (entry for entry in logs if entry["event"] == "[Worker] Client tags loaded.")
+    assert (entry["client_tags"], entry["queuedInDb"]) == (2, 3)
 
 
 async def test_no_more_than_max_concurrency_queries_are_ever_in_hand(stage):

@@ -88,8 +88,8 @@ async def test_tables_that_were_already_exposed_get_a_warning_and_no_change(proj
         before = await snapshot(stage.database)
         async with stage.tree():
             assert before <= await snapshot(stage.database)
-    (warning,) = [entry["event"] for entry in logs if entry["level"] == "warning"]
-    assert "public key can reach client_queries, client_query_results, email_scraper_node. " in warning
+    (warning,) = [entry for entry in logs if entry["level"] == "warning"]
+    assert warning["tables"] == "client_queries, client_query_results, email_scraper_node"
 
 
 @pytest.mark.parametrize(

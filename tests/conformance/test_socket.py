@@ -319,13 +319,13 @@ async def test_a_merge_during_two_running_orders_delivers_both(chat, monkeypatch
     merged = trio.Event()
     async with chat.tree() as tree:
         provider = type(tree.gate.source)
-        search = provider.call
+        search = provider.search
 
         async def held(*args, **options):
             await merged.wait()
             return await search(*args, **options)
 
-        monkeypatch.setattr(provider, "call", held)
+        monkeypatch.setattr(provider, "search", held)
         await chat.order(ANA, "dentists in 80302")
         await chat.order(LID, "plumbers in 80302")
         await chat.wait_for("SELECT count(*) = 2 FROM leadline.orders WHERE state = 'running'")

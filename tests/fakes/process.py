@@ -75,8 +75,8 @@ class Daemon:
                 await process.stdout.aclose()
 
     def logged(self, text):
-        """The entries with *text* in their event, or in the fields that say how a link stands."""
-        names = ("event", "state", "detail")
+        """The entries with *text* in their event, or in the fields that name a signal or a link's state."""
+        names = ("event", "state", "detail", "signal")
         return [entry for entry in self.entries if any(text in str(entry.get(name)) for name in names)]
 
     async def wait_logged(self, text, count=1, seconds=PATIENCE):

@@ -137,7 +137,7 @@ async def test_after_a_second_signal_the_next_daemon_serves_everyone_in_order(ch
         daemon.process.send_signal(signal.SIGTERM)
         await daemon.wait_logged("SIGTERM")
         assert await daemon.stop(signal.SIGINT) == 0
-    assert daemon.logged("Leaving 0 queries and 1 orders")
+    assert [(left["queries"], left["orders"]) for left in daemon.logged("Leaving work")] == [(0, 1)]
     async with chat.daemon(SCRAPE_LIMIT=1):
         assert "number 2 in line" in await chat.ask(CY, "STATUS")
         hold.release()
@@ -184,4 +184,4 @@ async def test_the_task_tree_counts_jobs_together_and_keeps_the_names_of_service
             nursery.start_soon(trio.sleep_forever, name=name)
         tasks = task_tree(trio.lowlevel.current_task())
         nursery.cancel_scope.cancel()
-    assert [(task.name, task.count) for task in tasks] == [("order queue", 1), ("order", 2)]
+    assert {task.name: task.count for task in tasks} == {"order queue": 1, "order": 2}

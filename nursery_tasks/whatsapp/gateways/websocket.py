@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import AsyncIterator, Mapping
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
+from urllib.parse import urlsplit
 
-import httpcore
+import h11
 import trio
-from wsproto import events
-from wsproto.connection import CLIENT, Connection, ConnectionState
-from wsproto.utilities import generate_accept_token, generate_nonce
+from trio_websocket import ConnectionClosed, ConnectionRejected, WebSocketConnection, wrap_client_stream
 
-from nursery_tasks.net.http_client import HttpClient, HttpFailure
+from nursery_tasks.net.http_client import HttpFailure, login, target_of
+from nursery_tasks.net.tunnel import open_stream
+from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.whatsapp.gateway import Fault, GatewayError, KeyRejected
 
 MAX_FRAME = 2**20  # larger frames are not worth parsing
-MAX_BUFFERED = 16 * 2**20  # a larger one costs the connection
+MAX_BUFFERED = 16 * 2**20  # the library cannot drop a frame, so one larger than this costs the connection
 _POLICY_VIOLATION = 1008
-_UPGRADE = {"connection": "Upgrade", "upgrade": "websocket", "sec-websocket-version": "13"}
+_TOO_BIG = 1009
+_NO_HANDSHAKE = "the gateway did not complete the WebSocket handshake"
 
 
 class FrameTooLarge(GatewayError):
@@ -26,69 +28,45 @@ class FrameTooLarge(GatewayError):
 
 class UpgradeRefused(GatewayError):
     def __init__(self, status: int) -> None:
-        who = "proxy" if status == 407 else "gateway"
-        super().__init__(Fault.OFFLINE, f"the {who} answered HTTP {status} instead of opening a WebSocket")
+        super().__init__(Fault.OFFLINE, f"the gateway answered HTTP {status} instead of opening a WebSocket")
         self.status = status
 
 
 class WebSocket:
-    """For one task. Silence counts only while we wait, so our own slowness never ends the connection."""
-
-    def __init__(
-        self, stream: httpcore.AsyncNetworkStream, ping_seconds: float, answer_seconds: float
-    ) -> None:
-        self._stream = stream
-        self._protocol = Connection(CLIENT)
-        self._ping_seconds = ping_seconds
-        self._answer_seconds = answer_seconds
-        self._patience, self._pinged = ping_seconds, False
-        self._message = bytearray()
+    def __init__(self, connection: WebSocketConnection) -> None:
+        self._connection = connection
+        self._waiting_since = math.inf
 
     async def receive(self, deadline: float = math.inf) -> str | bytes | None:
         """The next frame, or None when *deadline* comes first."""
-        while trio.current_time() < deadline:
-            await trio.lowlevel.checkpoint()
-            match event := next(self._protocol.events(), None):
-                case None:
-                    await self._read(deadline)
-                case events.Ping():
-                    await self._write(event.response())
-                case events.CloseConnection(code=code):
-                    await self._write(event.response())
-                    closed = GatewayError(Fault.OFFLINE, f"the gateway's socket closed (code {code:d})")
-                    raise KeyRejected() if code == _POLICY_VIOLATION else closed
-                case events.Message(data=data):
-                    self._message += data.encode() if isinstance(data, str) else data
-                    if len(self._message) > MAX_BUFFERED:
-                        raise FrameTooLarge
-                    if event.message_finished:
-                        whole, self._message = self._message, bytearray()
-                        return whole.decode() if isinstance(data, str) else bytes(whole)
+        self._waiting_since = min(self._waiting_since, trio.current_time())
+        with trio.move_on_at(deadline):
+            try:
+                frame = await self._connection.get_message()
+            except ConnectionClosed as closed:
+                raise _closed_error(closed.reason.code if closed.reason else 1006) from None
+            self._waiting_since = math.inf
+            return frame
         return None
 
     async def send(self, frame: str) -> None:
-        await self._write(events.TextMessage(frame))
+        # receive() reports a closed connection, after the frames that came before.
+        with suppress(ConnectionClosed):
+            await self._connection.send_message(frame)
 
-    async def _read(self, deadline: float) -> None:
-        began, data = trio.current_time(), b""
-        with trio.move_on_at(min(deadline, began + self._patience)) as wait, suppress(httpcore.NetworkError):
-            data = await self._stream.read(2**16)
-        if not wait.cancelled_caught:
-            self._protocol.receive_data(data or None)
-            self._patience, self._pinged = self._ping_seconds, False
-        elif deadline < began + self._patience:
-            self._patience -= deadline - began
-        elif self._pinged:
-            raise GatewayError(Fault.OFFLINE, "the gateway's socket is open but does not answer")
-        else:
-            self._patience, self._pinged = self._answer_seconds, True
-            await self._write(events.Ping())
-
-    async def _write(self, event: events.Event) -> None:
-        # receive() reports a broken connection, after the frames that came before.
-        if self._protocol.state is not ConnectionState.CLOSED:
-            with suppress(httpcore.NetworkError), trio.move_on_after(self._answer_seconds):
-                await self._stream.write(self._protocol.send(event))
+    async def watch(self, ping_seconds: float, pong_seconds: float) -> None:
+        """Fail when a ping goes unanswered."""
+        while True:
+            await trio.sleep(ping_seconds)
+            asked_at = trio.current_time()
+            with trio.move_on_after(pong_seconds) as wait:
+                try:
+                    await self._connection.ping()
+                except ConnectionClosed:
+                    return  # receive() reports it, after the frames that came before
+            # A pong queues behind the frames that we have not taken, so our own slowness proves nothing.
+            if wait.cancelled_caught and self._waiting_since <= asked_at:
+                raise GatewayError(Fault.OFFLINE, "the gateway's socket is open but does not answer")
 
 
 @asynccontextmanager
@@ -101,22 +79,47 @@ async def open_socket(
     answer_seconds: float,
     unix_socket: str | None = None,
 ) -> AsyncIterator[WebSocket]:
-    """Upgrade a call to ``url + path``. *answer_seconds* bounds the handshake, each write and each pong."""
-    nonce = generate_nonce()
-    headers = _UPGRADE | {"sec-websocket-key": nonce.decode()}
+    """Connect to ``url + path``, which is http or https. *answer_seconds* bounds the handshake and a pong."""
+    parts = urlsplit(url)
     try:
-        async with aclosing(
-            HttpClient(url, headers, seconds=answer_seconds, unix_socket=unix_socket)
-        ) as http:
-            reply = await http.request("GET", path, params=query)
+        stream = (
+            await trio.open_unix_socket(unix_socket)
+            if unix_socket
+            else await open_stream(parts, answer_seconds)
+        )
     except HttpFailure as failure:
         raise GatewayError(Fault.OFFLINE, str(failure)) from None
-    if not reply.upgraded:
-        raise KeyRejected() if reply.status in (401, 403) else UpgradeRefused(reply.status)
     try:
-        if reply.headers.get("sec-websocket-accept") != generate_accept_token(nonce).decode():
-            raise GatewayError(Fault.OFFLINE, "the gateway did not complete the WebSocket handshake")
-        yield WebSocket(reply.upgraded, ping_seconds, answer_seconds)
+        async with open_helpers() as nursery:
+            # The library's usual openers log the URL, and with it the key. This one does not.
+            with trio.move_on_after(answer_seconds) as handshake:
+                connection = await wrap_client_stream(
+                    nursery,
+                    stream,  # type: ignore[arg-type]  # It uses no more than any stream has.
+                    parts.netloc.rpartition("@")[2],
+                    target_of(parts, path, query),
+                    extra_headers=[(name.encode(), value.encode()) for name, value in login(parts).items()],
+                    max_message_size=MAX_BUFFERED,
+                    receive_buffer_size=2**16,
+                )
+            if handshake.cancelled_caught:
+                raise GatewayError(Fault.OFFLINE, _NO_HANDSHAKE)
+            socket = WebSocket(connection)
+            nursery.start_soon(socket.watch, ping_seconds, answer_seconds)
+            yield socket
+    except ConnectionRejected as rejected:
+        if rejected.status_code in (401, 403):
+            raise KeyRejected from None
+        raise UpgradeRefused(rejected.status_code) from None
+    except h11.LocalProtocolError:  # The library answers a malformed handshake as a server would, and fails.
+        raise GatewayError(Fault.OFFLINE, _NO_HANDSHAKE) from None
     finally:
-        with trio.CancelScope(deadline=-math.inf):  # At once: a goodbye in TLS would wait for a dead peer.
-            await reply.upgraded.aclose()
+        await trio.aclose_forcefully(stream)
+
+
+def _closed_error(code: int) -> GatewayError:
+    if code == _POLICY_VIOLATION:
+        return KeyRejected()
+    if code == _TOO_BIG:
+        return FrameTooLarge()
+    return GatewayError(Fault.OFFLINE, f"the gateway's socket closed (code {code})")

@@ -113,7 +113,7 @@ async def test_pages_give_each_place_exactly_once(database, find, monkeypatch, l
     assert sorted(found) == sorted(name for name, its in kinds.items() if set(its) & set(dental))
     monkeypatch.setattr(overture, "MAX_RESULTS", 50)
     assert await find("dentists") == found[:50]
-    assert "cut off at 50" in logs[-1]["event"]
+    assert ("cut off" in logs[-1]["event"], logs[-1]["places"]) == (True, 50)
 
 
 async def test_an_empty_answer_is_explained_and_a_later_import_is_seen(database):

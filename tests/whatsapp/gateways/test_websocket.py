@@ -37,7 +37,7 @@ async def serving(script=HELLO, *, tunnel=None, raw=None):
             asked.append(await stream.receive_some())
             if tunnel:
                 await stream.send_all(b"HTTP/1.1 200 OK\r\n\r\n")
-                stream = trio.SSLStream(stream, tunnel, server_side=True)
+                stream = stream if tunnel is True else trio.SSLStream(stream, tunnel, server_side=True)
                 asked.append(await stream.receive_some())
             if raw:
                 await stream.send_all(raw)
@@ -74,7 +74,7 @@ async def test_https_goes_through_a_tunnel_and_each_login_reaches_only_its_owner
     server, client = (ssl.create_default_context(purpose) for purpose in reversed(ssl.Purpose))
     authority.issue_cert(HOST).configure_cert(server)
     authority.configure_trust(client)
-    monkeypatch.setattr("nursery_tasks.net.http_client.shared_ssl_context", lambda: client)
+    monkeypatch.setattr("nursery_tasks.net.tunnel.shared_ssl_context", lambda: client)
     async with serving() as (gateway, direct), serving(tunnel=server) as (proxy, asked):
         monkeypatch.setenv(variable, f"http://proxy:s3cret@{proxy}")
         assert await first_frame(f"https://me:p%40ss@{gateway}/base") == "hello"
@@ -90,13 +90,13 @@ async def test_https_goes_through_a_tunnel_and_each_login_reaches_only_its_owner
 
 @pytest.mark.parametrize(("exempt", "proxied"), [("elsewhere.test", True), (HOST, False), ("*", False)])
 async def test_http_goes_through_the_proxy_unless_it_is_exempt(monkeypatch, exempt, proxied):
-    async with serving() as (gateway, direct), serving() as (proxy, forwarded):
+    async with serving() as (gateway, direct), serving(tunnel=True) as (proxy, forwarded):
         monkeypatch.setenv("HTTP_PROXY", f"http://proxy:s3cret@{proxy}")
         monkeypatch.setenv("NO_PROXY", exempt)
         assert await first_frame(f"http://me:p%40ss@{gateway}") == "hello"
-    [head] = forwarded + direct
-    assert head.split()[1].decode() == (f"http://{gateway}" if proxied else "") + "/ws?key=k3y"
-    assert (bool(forwarded), PROXY_LOGIN in head, GATEWAY_LOGIN in head) == (proxied, proxied, True)
+    *connect, head = forwarded + direct
+    assert [line.split()[:2] for line in connect] == [[b"CONNECT", gateway.encode()]] * proxied
+    assert head.startswith(b"GET /ws?key=k3y ") and GATEWAY_LOGIN in head and PROXY_LOGIN not in head
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
@@ -132,10 +132,9 @@ async def test_fragments_are_joined_around_a_ping_which_is_answered():
 
 
 async def test_silence_adds_up_over_short_waits(mock_clock):
-    async with serving([]) as (gateway, _), connect(f"http://{gateway}") as socket:
-        mock_clock.autojump_threshold = 0
-        began = trio.current_time()
-        with pytest.raises(GatewayError, match="does not answer"):
+    with pytest.raises(GatewayError, match="does not answer"):
+        async with serving([]) as (gateway, _), connect(f"http://{gateway}") as socket:
+            mock_clock.autojump_threshold = 0
             for _ in range(100):
                 assert await socket.receive(trio.current_time() + 3) is None
-        assert trio.current_time() - began == pytest.approx(40)
+    assert trio.current_time() == pytest.approx(40)
