@@ -38,6 +38,7 @@ class Searcher:
             latitude=query.latitude,
             longitude=query.longitude,
             limit=source.bulk_page_size,
+            territory=territory,
         )
         try:
             found = await caller.once(search, Line.QUERY, first_try=query.was_queued)

@@ -10,7 +10,8 @@ import ssl
 import zlib
 from collections import deque
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
+from itertools import starmap
 from typing import Any
 from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -28,6 +29,8 @@ _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 4
 _ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=_IDLE_SECONDS)
 _PLAIN_IN_A_TARGET = "%/?:@!$&'()*+,;=~"
+
+_NOTHING_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL)
 
 _parsed = cache(httpx.URL)
 
@@ -61,20 +64,6 @@ class Reply:
 @cache
 def shared_ssl_context() -> ssl.SSLContext:
     return httpx.create_ssl_context()
-
-
-class _Deadline:
-    """Connecting has a shorter one: only until it is over do we know that nothing was received."""
-
-    def __init__(self, seconds: float) -> None:
-        self._end = trio.current_time() + seconds
-        self.scope = trio.move_on_after(min(_CONNECT_SECONDS, seconds * 0.9))
-        self.sending = False
-
-    async def trace(self, event: str, details: Mapping[str, Any]) -> None:
-        if event == "http11.send_request_headers.started" and details["request"].method != b"CONNECT":
-            self.sending = True
-            self.scope.deadline = self._end
 
 
 class HttpClient:
@@ -113,18 +102,28 @@ class HttpClient:
             reason = f"The {self._unsendable[0]} header has a stray space or a character that is not ASCII"
             raise HttpFailure(reason, maybe_received=False)
         target = target_of(self._url, path, params)
-        deadline = _Deadline(self._seconds)
+        connected = not self._proxy  # Without one, the kind of error tells, and a trace would only cost time.
+
+        async def trace(event: str, details: Mapping[str, Any]) -> None:
+            nonlocal connected
+            connected |= (
+                event == "http11.send_request_headers.started" and details["request"].method != b"CONNECT"
+            )
+
         try:
             # Parsing a whole URL is an eighth of a call's CPU, but httpx misapplies "target" to a proxy.
             url = self._origin + target if self._proxy else _parsed(self._origin)
             request = httpx.Request(method, url, headers=self._headers, json=json, data=form, files=files)
-            request.extensions = {"trace": deadline.trace} | ({} if self._proxy else {"target": target})
-            with deadline.scope:
+            request.extensions = {"trace": trace} if self._proxy else {"target": target}
+            # TCP and TLS each get this long, so both end before the whole call's deadline.
+            request.extensions["timeout"] = {"connect": min(_CONNECT_SECONDS, self._seconds * 0.45)}
+            with trio.move_on_after(self._seconds):
                 return await self._send(request)
-            reason = "Timeout" if deadline.sending else "Cannot connect: no answer"
+            reason = "Timeout" if connected else "Cannot connect: no answer"
         except (httpx.TransportError, httpx.InvalidURL, zlib.error) as error:
-            reason = f"{'Broken reply' if deadline.sending else 'Cannot connect'}: {cause_of(error)}"
-        raise HttpFailure(reason, maybe_received=deadline.sending)
+            connected &= not isinstance(error, _NOTHING_SENT)
+            reason = f"{'Broken reply' if connected else 'Cannot connect'}: {cause_of(error)}"
+        raise HttpFailure(reason, maybe_received=connected)
 
     async def aclose(self) -> None:
         while self._idle:
@@ -171,8 +170,16 @@ def port_of(url: SplitResult) -> int:
 
 
 def target_of(url: SplitResult, path: str, params: Mapping[str, str | int | float] | None) -> str:
-    query = "&".join(filter(None, [quote(url.query, _PLAIN_IN_A_TARGET), urlencode(params or {})]))
+    query = "&".join(
+        filter(None, [quote(url.query, _PLAIN_IN_A_TARGET), *starmap(_pair, (params or {}).items())])
+    )
     return (quote(url.path + path, _PLAIN_IN_A_TARGET) or "/") + (query and f"?{query}")
+
+
+@lru_cache(maxsize=256, typed=True)
+def _pair(name: str, value: str | int | float) -> str:
+    """Most are the same from call to call."""
+    return urlencode({name: value})
 
 
 def login(url: SplitResult, header: str = "authorization") -> dict[str, str]:
@@ -189,6 +196,8 @@ def cause_of(error: BaseException) -> str:
     match error:
         case httpx.InvalidURL():
             return "the address is not valid"
+        case httpx.ConnectTimeout():
+            return "no answer"
         case httpx.ProxyError():
             return f"the proxy answered {str(error)[:3]}"
         case httpx.ProtocolError():

@@ -7,7 +7,7 @@ from attrs import frozen
 from nursery_tasks.runtime.text import fold
 
 
-@frozen
+@frozen(slots=False)  # Quicker to build, which bulk work does thousands of times a second.
 class Place:
     """A business as a source lists it, cleaned so that every field can be stored."""
 

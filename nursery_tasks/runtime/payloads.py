@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from enum import StrEnum
 from types import NoneType, UnionType
-from typing import Any, NewType, TypeVar, get_args, get_origin
+from typing import Any, NewType, TypeVar, Union, get_args, get_origin
 
 import attrs
 import cattrs
@@ -73,6 +73,8 @@ def _text(value: object, _kind: object) -> str:
 
 
 def _number(value: Any, kind: type[float]) -> float:
+    if type(value) is kind and math.isfinite(value):
+        return value
     if isinstance(value, bool) or not math.isfinite(number := float(value)):
         raise TypeError
     return kind(value if type(value) is int else number)
@@ -85,8 +87,8 @@ def _switch(value: object, _kind: object) -> bool:
 
 
 def _texts(value: object, _kind: object) -> list[str]:
-    items = [value] if isinstance(value, str) else _records(value, _kind)
-    return [str(item) for item in items if type(item) in (str, int)]
+    items = value if type(value) is list else [_text(value, _kind)]
+    return [item if type(item) is str else str(item) for item in items if type(item) in (str, int)]
 
 
 def _records(value: object, _kind: object) -> list[object]:
@@ -109,17 +111,17 @@ def _list_hook(kind: Any) -> Hook:
 
 
 def _field_hook(field: "attrs.Attribute[Any]") -> Hook:
-    read, default = converter.get_structure_hook(field.type), field.default
-    # Nearly every value is already of its plain type, and bulk work reads thousands a second.
-    as_it_is = {str, int, bool, NoneType} & set(
-        get_args(field.type) if isinstance(field.type, UnionType) else [field.type]
-    )
+    kinds = set(get_args(field.type) if get_origin(field.type) in (Union, UnionType) else [field.type])
+    # Bulk work reads thousands of values a second, and nearly all are already of their plain type.
+    as_it_is, others = kinds & {str, int, bool, NoneType}, kinds - {NoneType}
+    kind = others.pop() if len(others) == 1 else field.type
+    read, default = converter.get_structure_hook(kind), field.default
 
     def hook(value: object, _kind: object) -> object:
         if type(value) in as_it_is:
             return value
         try:
-            return read(value, field.type)
+            return read(value, kind)
         except _UNREADABLE:
             if default is attrs.NOTHING:
                 raise

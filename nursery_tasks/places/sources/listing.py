@@ -3,7 +3,7 @@
 from attrs import define
 
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.postcodes import postcode_and_country
+from nursery_tasks.places.postcodes import Territory, postcode_and_country
 from nursery_tasks.places.websites import clean_website
 from nursery_tasks.runtime.payloads import Strings
 from nursery_tasks.runtime.text import clean
@@ -39,30 +39,31 @@ class Listing:
     is_temporarily_closed: bool = False
 
 
-def place_of(listing: Listing, source: str | None, country: str | None) -> Place:
+def place_of(
+    listing: Listing, source: str | None, country: str | None, territory: Territory | None = None
+) -> Place:
     """*country* is the search's: it decides how an address that names none is read."""
     name, whole = _text(listing.name) or "", _text(listing.full_address)
     parts = _texts(listing.full_address_array)
     # The one-line form begins with the business's name, which may hold digits of its own.
     if not parts and whole and whole != name:
         parts = (whole.removeprefix(f"{name}, "),)
-    postcode, country = postcode_and_country(parts, country)
+    in_address, its_country = postcode_and_country(parts, country)
+    postcode, place_id = _text(listing.postcode) or in_address, _text(listing.place_id or listing.business_id)
+    if territory and postcode and not territory.admits(postcode, country):
+        return Place(name, place_id, postcode=postcode)
     # Cut above clean_website's own limit, so that an overlong address is refused and never shortened.
     website = clean_website(clean(listing.website, 4 * _MAX_TEXT)) if listing.website else None
-    rating, reviews, latitude, longitude = (
-        listing.rating,
-        listing.review_count,
-        listing.latitude,
-        listing.longitude,
-    )
+    rating, reviews = listing.rating, listing.review_count
+    latitude, longitude = listing.latitude, listing.longitude
     return Place(
         name=name,
-        place_id=_text(listing.place_id or listing.business_id),
+        place_id=place_id,
         types=_texts(listing.types),
         address=", ".join(parts) or None,
         city=_text(listing.city),
-        postcode=_text(listing.postcode) or postcode,
-        country=_text(listing.country_code) or country,
+        postcode=postcode,
+        country=_text(listing.country_code) or its_country,
         phone=_text(listing.phone_number),
         website=website,
         rating=rating if rating is not None and 0 <= rating <= 5 else None,

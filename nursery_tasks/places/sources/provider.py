@@ -83,7 +83,7 @@ class Provider(Source):
             await wait_own_turn()
         records, country = read_reply(reply, self._secrets), country_code(search.country)
         listings = (structure(record, Listing) for record in records)
-        places = [place_of(listing, self.name, country) for listing in listings if listing]
+        places = [place_of(listing, self.name, country, search.territory) for listing in listings if listing]
         return Found(places, len(records) - len(places))
 
     async def aclose(self) -> None:

@@ -9,6 +9,7 @@ from config.settings import Settings
 from nursery_tasks.database.pool import Database
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
+from nursery_tasks.places.postcodes import Territory
 
 
 @frozen
@@ -24,6 +25,8 @@ class Search:
     limit: int = 0
     offset: int = 0
     language: str = "en"
+    # Places outside it will only be counted, so a source need not read more of them than id and postcode.
+    territory: Territory | None = None
 
     @property
     def text(self) -> str:
