@@ -97,7 +97,7 @@ def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts)
             return Answer(session, effect=Effect.RESEND)
         case Word.CANT_OPEN:
             return Answer(session, effect=Effect.TOP_FIVE)
-        case Word.NO if _has_draft(session):
+        case Word.NO if session.draft.begun:
             return Answer(_without_draft(session), say("dropped"))
         case Word.NO if situation.last and situation.last.open:
             return _status(situation, say)  # which says how to stop
@@ -107,7 +107,7 @@ def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts)
             return Answer(session, say("welcome"))
         case Word.HELP:
             return Answer(session, say("help"))
-        case Word.THANKS if _has_draft(session):
+        case Word.THANKS if session.draft.begun:
             return _drafted(situation, session.draft, say)  # "perfect" may be meant as a yes
         case Word.THANKS if situation.last and situation.last.open:
             return Answer(session, say("already_running"))
@@ -154,7 +154,7 @@ def _start(situation: Situation, say: Texts) -> Answer:
     session, last = situation.session, situation.last
     if last and last.open:
         return Answer(session, say("already_running"))
-    if not _has_draft(session):
+    if not session.draft.begun:
         if last and last.file_on_its_way:
             return Answer(session, say("status_sending"))
         return Answer(session, say("acknowledged" if last else "nothing_to_start"))
@@ -182,7 +182,7 @@ def _stop(situation: Situation, say: Texts) -> Answer:
     session = situation.session
     if situation.last and situation.last.open:
         return Answer(session, effect=Effect.STOP)
-    return Answer(_without_draft(session), say("dropped" if _has_draft(session) else "nothing_to_stop"))
+    return Answer(_without_draft(session), say("dropped" if session.draft.begun else "nothing_to_stop"))
 
 
 def _status(situation: Situation, say: Texts) -> Answer:
@@ -193,15 +193,11 @@ def _status(situation: Situation, say: Texts) -> Answer:
         return Answer(session, say.progress(last.progress))
     if last and last.file_on_its_way:
         return Answer(session, say("status_sending"))
-    if _has_draft(session):
+    if session.draft.begun:
         return _drafted(situation, session.draft, say)
     if situation.orders_left is None:
         return Answer(session, say("nothing_to_stop"))
     return Answer(session, say("status_idle", count=situation.orders_left))
-
-
-def _has_draft(session: Session) -> bool:
-    return bool(session.draft.request.trades or session.draft.request.areas or session.draft.choices)
 
 
 def _without_draft(session: Session) -> Session:

@@ -81,11 +81,8 @@ class Handler:
         if now < before.locked_until and not allowed:
             return "locked out"
         if await accounts.redeem(connection, account.id, message.text):
-            session, reply, outcome = (
-                evolve(before, wrong_codes=0, asked_for_code_at=0),
-                say("code_accepted"),
-                "code accepted",
-            )
+            session = evolve(before, wrong_codes=0, asked_for_code_at=0)
+            reply, outcome = say("code_accepted"), "code accepted"
         elif not allowed:
             session, reply = access.turn_away(before, message.text, now, say)
             if reply and not self._strangers[instance].spend(now):
@@ -98,10 +95,8 @@ class Handler:
         ):
             session, reply, outcome = before, say("admins_only"), "not an admin"
         else:
-            account, origin = (
-                evolve(account, admin=is_admin),
-                Origin(CHAT, instance, message.chat, say.language),
-            )
+            account = evolve(account, admin=is_admin)
+            origin = Origin(CHAT, instance, message.chat, say.language)
             decided = await converse(connection, account, before, origin, message, intent, self._settings)
             session, reply = decided.session, decided.reply
             outcome = intent.word or "not understood"

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from nursery_tasks.emails.markup import SEAM
+from nursery_tasks.emails.vocabulary import all_of
 from nursery_tasks.places.domains import has_real_ending
 
 _MAX_SIGNS = 10  # in one link or attribute
@@ -24,14 +25,11 @@ _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _WIDE = re.compile("[\uff01-\uff5e\ufe6b]{1,200}")
 _IN_URL = re.compile(r"//[^\s\"'<>,|]*+\Z")
 _NEXT_SENTENCE = re.compile(r"(?<=[a-z])\.(?=[A-Z][a-z]{2,}\Z)")
-# Words that are set beside an address, or that an icon font draws as a picture.
-_LABELS = frozenset(
-    "e m t e-mail email mail mailto mail_outline alternate_email envelope send correo courriel at us".split()
-)
+_LABELS = frozenset(all_of(lambda words: words.labels))
 
-_AT_WORDS = "arobase|arrobase|arroba|chiocciola|apenstaartje|małpa|snabel-a|kukac|zavináč"
+_AT_WORDS = "|".join(all_of(lambda words: words.at))
 _SYMBOLS = "★☆●○◎◆◇■□▲△※#*"
-_DOT_WORDS = "dot|punkt|point|punto|ponto|punt|kropka"
+_DOT_WORDS = "|".join(all_of(lambda words: words.dot))
 _SPELLED_AT = re.compile(
     rf"[\[({{<] ?(?:at|ät|a|@|{_AT_WORDS}) ?[\])}}>]|([ _-])(?:{_AT_WORDS})\1"
     rf"|(?P<plain> at | @ ?|@ |_at_|-at-|(?P<symbol>[{_SYMBOLS}])(?=[a-z0-9-]{{1,63}}+\.[a-z]))"
@@ -39,18 +37,14 @@ _SPELLED_AT = re.compile(
 _SPELLED_DOT = re.compile(rf" ?[\[({{<] ?(?:{_DOT_WORDS}|\.) ?[\])}}>] ?| (?:{_DOT_WORDS}) |_dot_|-dot-")
 _ANY_SPELLED_DOT = re.compile(rf"[\[({{< _-](?:{_DOT_WORDS}|\.(?=[\])}}>]))")
 # Most text has none of these, and is spared the slower search.
-_HINTS = ("@", "_at_", "-at-", "arob", "arrob", *_AT_WORDS.split("|")[3:], *_SYMBOLS)
+_HINTS = ("@", "_at_", "-at-", *_AT_WORDS.split("|"), *_SYMBOLS)
 _BRACKETED_AT = re.compile(r"[\[({<] ?(?:at|ät|a) ?[\])}>]")
 _AT_A_DOMAIN = re.compile(rf" at [\w-]{{1,63}}+(?:\.\w| ?[\[({{<]| (?:{_DOT_WORDS}) )")
 _MAIL_LABEL = re.compile(r"mail(?: address)?(?: us| me)?(?: ?:| at)\s*\Z")
 _BACKWARDS = re.compile(r"[a-z0-9.@_-]++", re.IGNORECASE)
 _INVITATION = re.compile(r"(?:mail|correo|courriel|write to)\b[^.]{0,15}\Z|(?:\A|[\n:]| at) *\Z")
-_NOT_BOXES = frozenset(
-    """us me him her them it we are is online out here now today more website site web page store shop visit
-    available found located directly anytime team staff or and email e-mail mail
-    book order buy apply register subscribe donate follow only live""".split()
-)
-_ROLES = frozenset("info hello contact kontakt contacto contato enquiries sales bonjour hola".split())
+_NOT_BOXES = frozenset(all_of(lambda words: words.not_boxes))
+_ROLES = frozenset(all_of(lambda words: words.roles))
 
 
 def plain(text: str) -> str:
@@ -194,9 +188,7 @@ def spelled_out(text: str, tries: Iterable[object]) -> Iterator[tuple[str, int]]
         else:
             is_invited = box not in _NOT_BOXES and bool(_INVITATION.search(lead_in))
             is_meant = not sign["plain"] or box in _ROLES or is_invited
-        if not is_meant:
-            continue
-        if not domain.startswith("www."):
+        if is_meant and not domain.startswith("www."):
             yield found[0], max(0, sign.start() - len(box))
     for position in signs(text, tries):  # "info@acme [dot] com"
         after = text[position : position + 100]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import cattrs
 import structlog
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
 from config.settings import Settings
 from nursery_tasks.database.batched import Batched
@@ -37,11 +37,7 @@ _REASONS = {
 @frozen
 class SiteReading:
     findings: Findings
-    at: datetime
-
-    @classmethod
-    def now(cls, findings: Findings) -> "SiteReading":
-        return cls(findings, datetime.now(UTC))
+    at: datetime = Factory(lambda: datetime.now(UTC))
 
     def added_to(self, place: Place) -> Place:
         """Addresses that the source itself listed follow those from the site. Third parties' are left out."""
@@ -78,4 +74,4 @@ class CachedReader:
             findings = Findings(blank=Blank.UNREACHABLE, detail="the reader crashed", temporary=True)
         metrics.SITES.labels(findings.blank or "found").inc()
         await self._store.run(website=website, findings=cattrs.unstructure(findings))
-        return SiteReading.now(findings)
+        return SiteReading(findings)

@@ -9,47 +9,21 @@ from nursery_tasks.emails.findings import Address
 from nursery_tasks.emails.junk import is_junk
 from nursery_tasks.emails.links import Kind
 from nursery_tasks.emails.page import Page, Pause, Sighting
+from nursery_tasks.emails.vocabulary import any_of
 from nursery_tasks.places.domains import is_shared_mail, owned_domain
 from nursery_tasks.runtime.text import fold
 
 _MAX_ADDRESSES = 20
-_GENERAL_BOX = re.compile(
-    r"info|contact[a-z]{0,3}|kontakt|contat+[oi]|hello|hi|hallo|hola|bonjour|ciao|office|mail"
-    r"|post|[ei]nquir\w+"
-    r"|reception|front-?desk|accueil|praxis|kanzlei|team|studio"
-)
-_LAST_BOX = re.compile(
-    r"(?:jobs?|careers?|hr|recruit\w*|bewerbung\w*|karriere|empleo|rrhh|recrutement|press[ea]?|prensa|media"
-    r"|privacy|privacidad|datenschutz\w*|dpo|dsb|gdpr|rgpd|legal|webmaster|billing|invoices?"
-    r"|accounts|accounting"
-    r"|security|newsletter|accessibility)(?:[._-].*)?"
-)
-_DEPARTMENT = re.compile(
-    r"sales|support|service|help|admin|orders?|bookings?|events?|head-?office|hq|customer.*"
-)
+_GENERAL_BOX = re.compile(any_of(lambda words: words.general_boxes))
+_LAST_BOX = re.compile(any_of(lambda words: words.last_boxes) + "(?:[._-].*)?")
+_DEPARTMENT = re.compile(any_of(lambda words: words.departments))
 # Italy's certified mail, which every firm must have. It is for legal notices.
 _CERTIFIED = re.compile(
     r"[@.](?:\w*pec|pec\w+|legalmail|postecert|cert|sicurezzapostale)\.(?:[\w.-]+\.)?(?:it|eu)\Z"
 )
-_EXAMPLE = re.compile(
-    r"(?:\be\.g\.|for example|example:|\bz\. ?b\.|\bej\.|ejemplo:|exemple ?:|\bex ?[.:]+)[ ,:]*\Z"
-)
-_THIRD_PARTY = re.compile(
-    r"(?:design(?:ed)?|develop(?:ed|ment)|built|made|created|powered|hosted|maintained|managed"
-    r"|site|theme|template"
-    r"|photos?|photography|seo|marketing)(?: with \S+)? by\b|web ?design|web ?master"
-    r"|web ?(?:developer|agency)|hosting"
-    r"|\bhoster|h[ée]berg|r[ée]alis(?:ation|é|ierung|ed|zato)|conception|cr[ée]ation du site|cr[ée]dits?\b ?:"
-    r"|gestaltung|umsetzung|erstellt von|programmierung|dise[ñn](?:o web|ado por)|desarroll(?:o web|ado por)"
-    r"|desenvolvido por|realizzato da|alojamiento|supervisory|regulat(?:or|ed by)|commissioner"
-    r"|ombuds|aufsicht"
-    r"|kammer\b|schlichtung|landesbeauftragte|m[ée]diat(?:eur|ion)|\bcnil\b|\baepd\b|garante|autorit[éyà]"
-    r"|data protection officer|datenschutzbeauftragte|(?:site|photos?|design|fotos?) ?:"
-    r"|\bwrote:|posted by|\bsays:"
-)
-_LABEL = re.compile(
-    r"mail|contact|kontakt|contat|correo|courriel|write|reach|call|\btel|phone|book|enquir|\be ?:"
-)
+_EXAMPLE = re.compile(any_of(lambda words: words.examples) + r"[ ,:]*\Z")
+_THIRD_PARTY = re.compile(any_of(lambda words: words.third_parties))
+_LABEL = re.compile(any_of(lambda words: words.invitations))
 _EMAIL_KEY = re.compile(r"""mail\w{0,12}["']?\s*:\s*\[?\s*["'](?:mailto:)?\Z|mailto:\Z|>[^<>"]{0,80}\Z""")
 _SOMEBODY_ELSE = re.compile(
     r'(?:author|creator|review|comment|customer"|"user|developer|licen[sc]e|copyright|/\*)[^}]*\Z'
@@ -190,15 +164,10 @@ def _squeeze(text: str) -> str:
 
 def _alike(one: str, other: str) -> bool:
     short, long = sorted((one, other), key=len)
-    return (
-        not short.isdigit()
-        and bool(short)
-        and (
-            short == long
-            or (len(short) >= 6 and short in long)
-            or (len(short) >= 4 and long.startswith(short))
-        )
-    )
+    if not short or short.isdigit():
+        return False
+    is_part = (len(short) >= 6 and short in long) or (len(short) >= 4 and long.startswith(short))
+    return short == long or is_part
 
 
 def _spellings(domain: str) -> set[str]:

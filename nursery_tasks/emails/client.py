@@ -161,7 +161,7 @@ class Client:
 
 def _failure(error: DialError) -> Failure:
     if isinstance(error, CannotConnect):
-        return NoConnection(str(error), temporary=not isinstance(error, BadCertificate))
+        return NoConnection(Blank.UNREACHABLE, str(error), temporary=not isinstance(error, BadCertificate))
     if isinstance(error, NotPublic):
         return Failure(Blank.NOT_PUBLIC, str(error))
     return Failure(Blank.UNREACHABLE, str(error), temporary=True)

@@ -15,6 +15,3 @@ class Failure(Exception):
 
 class NoConnection(Failure):
     """The host exists, but not by this scheme."""
-
-    def __init__(self, detail: str, *, temporary: bool) -> None:
-        super().__init__(Blank.UNREACHABLE, detail, temporary=temporary)

@@ -5,21 +5,14 @@ Only whole mailboxes and whole domains are compared: info@sentryroofing.com and 
 
 import re
 
+from nursery_tasks.emails.vocabulary import any_of
+
 _UNUSABLE_BOX = re.compile(
     r"(?:.*[._+-])?(?:no[._-]?reply|do[._-]?not[._-]?reply|ne[._-]?pas[._-]?repondre|no[._-]?responder"
     r"|nao[._-]?responda)(?:[._+\d-].*)?|mailer-daemon|postmaster|hostmaster|abuse|bounces?(?:[+-].*)?"
     r"|unsubscribe|spamtrap|honeypot|[0-9a-f]{24,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 )
-_FILLER_BOX = re.compile(
-    r"you|your[._-]?(?:e?-?mail|name|address)?|(?:my|tu|seu|votre|ihre?|deine?|tua)[._-]?(?:e?-?mail|name|nom"
-    r"|nombre|nome|correo|adresse)|user(?:name)?|name|filler|example|exemple|ejemplo|exemplo|beispiel|sample"
-    r"|someone|somebody|x{3,}|(?:john|jane)[._-]?doe|first(?:name)?[._]last(?:name)?|firstname"
-    r"|vorname[._]nachname|pr[eé]nom[._]nom|nom[._]pr[eé]nom|nombre[._]apellido|nome[._]cognome"
-    r"|(?:max|erika)[._]mustermann|name[._](?:sur|last|nach|vor)name|etunimi(?:[._]sukunimi)?"
-    r"|f[oö]rnamn[._]efternamn|fornavn[._]e[ft]ternavn|voornaam(?:[._]achternaam)?|imi[eę][._]nazwisko"
-    r"|jm[eé]no[._]p[rř][ií]jmen[ií]|nome[._](?:sobrenome|apelido)|ad[._]soyad|vorname|pr[eé]nom"
-    r"|(?:initial|[a-z])[._](?:surname|lastname|nachname)|firstname[._-]?(?:sur|last)name"
-)
+_FILLER_BOX = re.compile(any_of(lambda words: words.filler_boxes))
 _FILLER_DOMAIN = re.compile(
     r"(?:^|\.)(?:example|exemple|ejemplo|exemplo|esempio|beispiel|domain|dominio|domaine|company|website"
     r"|companyname|sitename|domainname|yoursitename|placeholder|loremipsum|musterfirma|mustermann|demolink"

@@ -6,6 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 from urllib.parse import unquote
 
+from nursery_tasks.emails.vocabulary import all_of, any_of
 from nursery_tasks.net.urls import Url
 from nursery_tasks.places.domains import is_platform
 
@@ -33,56 +34,15 @@ def _words(text: str) -> str:
     return _SEPARATORS.sub(" ", f" {text.lower()} ")
 
 
-# What may stand anywhere, and what must begin a word. The second is much quicker to search for.
-_KINDS = {
-    Kind.CONTACT: (
-        r"contact(?!less|ologie| ?lens|linsen)|kontakt(?!lins)"
-        r"|контакт|связ|επικοινων|اتصل|تواصل|تماس|צור קשר"
-        r"|צרו קשר|संपर्क|ติดต่อ|联系|聯絡|聯繫|問い?合わ?せ|문의|연락",
-        r"contatt|contato|(?:get|keep|stay) ?in ?touch|reach (?:us|out|me)"
-        r"|find ?us|e?mail (?:us|me)|write (?:to )?us"
-        r"|enquir|inquir|say (?:hello|hi) |(?:talk|speak) (?:to|with) |let ?s (?:talk|chat|connect)|connect "
-        r"|drop (?:us|me) |message us|work with (?:us|me)|hire (?:us|me)|fale (?:con|com)|atendimento"
-        r"|nous (?:joindre|ecrire|trouver)|ecrivez|coordonnees"
-        r"|escrib[ei]nos|escribeme|hablemos|scrivici|recapiti"
-        r"|schreiben sie|schreib uns|erreichen|anfrage|bereikbaar|iletisim|bize ulas|yhtey[sd]|kapcsolat"
-        r"|elerhetoseg|hubungi|kontak |lien he|napisz|o?toiawase|hafa samband|susisiek",
-    ),
-    Kind.IMPRINT: (
-        "impressum|特定商取引",
-        r"imprint|impresum|mentions? legales?|avis(?:o)? legal|legal notice|note legali|colofon|offenlegung",
-    ),
-    Kind.TEAM: (
-        "mitarbeiter|ansprechpartner",
-        r"(?:team|staff|our people|equipe|equipo|equipa|attorneys|doctors|medewerkers|zespol) ",
-    ),
-    Kind.ABOUT: (
-        "о нас|من نحن|关于|關於|会社概要|会社案内|店舗情報|アクセス|오시는",
-        r"about|u?e?ber (?:uns|mich)|qui sommes|a propos"
-        r"|quienes somos|nosotros|sobre |quem somos|chi siamo|chi sono"
-        r"|over (?:ons|mij)|om oss? |o nas |o firmie|hakkimizda"
-        r"|our story|who we are|locations? |visit |anfahrt"
-        r"|dove siamo|donde estamos|ubicacion|como llegar"
-        r"|onde estamos|support |help |customer (?:service|care)"
-        r"|infos? |directions|hours |acces |standort|(?:a|free) (?:quote|estimate)|devis |presupuesto",
-    ),
-    Kind.LEGAL: (
-        "privacy|datenschutz|الخصوصية|конфиденциальн|プライバシー|隐私",
-        r"privacidad|confidentialite|terms |legal |agb "
-        r"|cg[uv] |faqs? |refund|returns? |polic(?:y|ies) |politi[ck]"
-        r"|polityka|conditions |condiciones|termini |termos |voorwaarden|widerruf|regulamin|tietosuoja"
-        r"|integritet|personvern|kvkk|frequently asked|preguntas frecuentes|accessibility",
-    ),
-}
-# Decomposed like the text that they are tried on.
-_PATTERNS = {
-    kind: re.compile(unicodedata.normalize("NFKD", f"{anywhere}| (?:{beginnings})"))
-    for kind, (anywhere, beginnings) in _KINDS.items()
-}
-_WAY_IN = re.compile(
-    r" (?:en|fr|de|es|it|nl|pt|english|francais|deutsch|espanol|italiano|nederlands|portugues"
-    r"|enter|entrer|entrar|entra|weiter|continue|skip intro) "
-)
+def _pattern(kind: Kind) -> re.Pattern[str]:
+    anywhere = all_of(lambda words: words.link_words.get(kind.name.lower(), ()))
+    beginnings = any_of(lambda words: words.link_beginnings.get(kind.name.lower(), ()))
+    # Decomposed like the text that it is tried on.
+    return re.compile(unicodedata.normalize("NFKD", "|".join([*anywhere, f" {beginnings}"])))
+
+
+_PATTERNS = {kind: _pattern(kind) for kind in (Kind.CONTACT, Kind.IMPRINT, Kind.TEAM, Kind.ABOUT, Kind.LEGAL)}
+_WAY_IN = re.compile(f" {any_of(lambda words: words.ways_in)} ")
 # Pages that say little of the business itself, and much of other people.
 _ASIDE = re.compile(
     r"blog|news|galler|galeri|photo|categor|collections|search|account|log-?in|cart|feed|review|testimonial"

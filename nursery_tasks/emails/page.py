@@ -13,6 +13,7 @@ from attrs import evolve, frozen
 from nursery_tasks.emails import addresses, cloaks
 from nursery_tasks.emails.links import Kind, is_navigation, is_page, is_way_in, kind_of, social_profile
 from nursery_tasks.emails.markup import SEAM, Markup, parse_markup
+from nursery_tasks.emails.vocabulary import any_of
 from nursery_tasks.net.urls import Url, parse_url
 from nursery_tasks.places.domains import is_shared_mail, owned_domain
 
@@ -21,7 +22,7 @@ Pause = Callable[[], None]
 _MAX_SIGHTINGS = 100  # each from tags, text and scripts
 _MAX_LINKS = 30
 _MAX_OTHERS = 5  # links with no telling word, and parts of a page
-_MAX_SOCIALS = 12
+MAX_SOCIALS = 12
 _MAX_SIGNS = 2000  # looked at by each method
 _CONTEXT = 250
 _SLICE = 8000
@@ -45,23 +46,11 @@ _SAME_AS = re.compile(r'"sameAs"\s*+:\s*+(\[[^\]]{0,3000}+|"[^"]{0,300}+")')
 _BUILDS_ADDRESS = re.compile(r"""mailto:["'] ?\+|mailto:\$\{|["'](?:@|&#64;)["'] ?\+|fromCharCode\(64\)""")
 _REFRESH = re.compile(r"""\s*+\d\s*+[;,]\s*+(?:url\s*+=\s*+)?["']?([^"']+)""", re.IGNORECASE)
 _FORM_HOSTS = re.compile(r"jotform|typeform|docs\.google\.com/forms|wufoo|hsforms|formstack|tally\.so")
-_CHALLENGE = re.compile(
-    r"just a moment\.\.\.|checking your browser|attention required"
-    r"|verify(?:ing)? (?:that )?you are (?:a )?human"
-    r"|are you a robot|access denied|incapsula incident|pardon our interruption|ddos-guard|sgcaptcha"
-)
+_CHALLENGE = re.compile(any_of(lambda words: words.challenges))
 _DOMAIN_SELLERS = frozenset(
     "sedo.com dan.com afternic.com hugedomains.com buydomains.com godaddy.com forsale.godaddy.com".split()
 )
-_PARKED = re.compile(
-    r"domain(?: name)?(?: \S{1,60})? (?:is|may be) (?:for sale|parked|available for)"
-    r"|buy this domain|\.\w{2,6} is for sale"
-    r"|domain has expired|parked (?:free|domain)|domain (?:steht zum verkauf|kaufen)|domaine est (?:à|en) ven"
-    r"|dominio (?:está )?(?:en|a la|à|in) ven"
-    r"|(?:account|website|site|domain|hosting) (?:has been |is )?(?:temporarily )?suspended"
-    r"|(?:cuenta|conta|sitio) (?:ha sido |foi )?suspen[ds]|(?:compte|site) (?:a été )?suspendu"
-    r"|(?:apache2?|nginx|plesk)\b.{0,30}(?:default|test) page|default web ?site page"
-)
+_PARKED = re.compile(any_of(lambda words: words.parked))
 
 
 @frozen
@@ -151,9 +140,8 @@ def _in_tags(markup: Markup, decoding: bool, pause: Pause) -> Iterator[Sighting]
 def _in_tag(tag: dict[str, str], decoding: bool) -> Iterator[tuple[str, list[str]]]:
     href = tag.get("href") or tag.get("action", "")
     for value in (href, *(value for key, value in tag.items() if key.startswith(("data-", "on")))):
-        if (start := value.lower().find("mailto:")) >= 0 and "+" not in value.partition("?")[0].partition(
-            "'"
-        )[2]:
+        is_joined = "+" in value.partition("?")[0].partition("'")[2]
+        if (start := value.lower().find("mailto:")) >= 0 and not is_joined:
             yield "mailto", addresses.in_mailto(value[start:].rstrip("';) "))
     if bare := _BARE_LINK.fullmatch(href):
         yield "mailto", addresses.in_mailto(f"mailto:{bare[1]}")
@@ -240,15 +228,13 @@ def _in_scripts(markup: Markup, decoding: bool, pause: Pause) -> Iterator[Sighti
         after = cloaks.unescape_script(script[sign : sign + _CONTEXT])
         # In code an apostrophe is a quote, unless it has a letter on both sides.
         found = addresses.around(re.sub(r"(?<!\w)'", '"', before) + after, len(before))
-        if (
-            found
-            and not (  # 'sa' + 'les@acme.co' + '.uk'
-                _JOINED.search(before[: found[1]])
-                or _GOES_ON.match(after, len(found[0].partition("@")[2]) + 1)
-            )
-        ):
+        if not found:
+            continue
+        address, lead_in = found[0], before[: found[1]]
+        # 'sa' + 'les@acme.co' + '.uk'
+        if not (_JOINED.search(lead_in) or _GOES_ON.match(after, len(address.partition("@")[2]) + 1)):
             method = "json_ld" if "ld+json" in kind else "script"
-            yield Sighting(found[0], method, before[: found[1]].lower(), len(markup.pieces))
+            yield Sighting(address, method, lead_in.lower(), len(markup.pieces))
 
 
 def _links(
@@ -282,7 +268,7 @@ def _links(
         pages,
         key=lambda url: (url.site != base.site, pages[url], pages[url] != Kind.OTHER and len(url.target)),
     )
-    return tuple((pages[url], url) for url in ranked[:_MAX_LINKS]), tuple(socials)[:_MAX_SOCIALS]
+    return tuple((pages[url], url) for url in ranked[:_MAX_LINKS]), tuple(socials)[:MAX_SOCIALS]
 
 
 def _parts(markup: Markup, base: Url, is_shell: bool) -> tuple[tuple[Kind, Url], ...]:
@@ -296,14 +282,11 @@ def _parts(markup: Markup, base: Url, is_shell: bool) -> tuple[tuple[Kind, Url],
 
 
 def _forward(markup: Markup, url: Url) -> Url | None:
-    frames = []
-    for name, tag, _ in markup.notes:
-        if tag.get("http-equiv", "").lower() == "refresh" and (
-            found := _REFRESH.match(tag.get("content", ""))
-        ):
+    for _, tag, _ in markup.notes:
+        is_refresh = tag.get("http-equiv", "").lower() == "refresh"
+        if is_refresh and (found := _REFRESH.match(tag.get("content", ""))):
             return parse_url(found[1], url)
-        if name == "frame" and tag.get("src"):
-            frames.append(tag["src"])
+    frames = [tag["src"] for name, tag, _ in markup.notes if name == "frame" and tag.get("src")]
     framed = parse_url(frames[-1], url) if frames else None
     return framed if framed and framed.site != url.site else None
 

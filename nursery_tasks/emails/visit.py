@@ -10,7 +10,7 @@ from nursery_tasks.emails.failure import Failure, NoConnection
 from nursery_tasks.emails.fetcher import Fetcher, Listing, Missing
 from nursery_tasks.emails.findings import Address, Blank, Findings
 from nursery_tasks.emails.links import Kind, is_shortener, root_of, social_profile
-from nursery_tasks.emails.page import Page
+from nursery_tasks.emails.page import MAX_SOCIALS, Page
 from nursery_tasks.net.urls import USUAL_PORTS, Url
 from nursery_tasks.places.domains import owned_domain
 
@@ -18,7 +18,6 @@ _MAX_PAGES = 5
 # A second page of a kind comes this many kinds later than the first.
 _SETBACK = 3.5
 _WORTH_READING = (Kind.CONTACT, Kind.IMPRINT, Kind.TEAM)  # even when there is a good address
-_MAX_SOCIALS = 12
 _FEW_SIGHTINGS = 20
 
 
@@ -73,7 +72,7 @@ class Visit:
         contact_pages += [page.url for page in pages if page.has_form]
         found = Findings(
             self._addresses,
-            tuple(dict.fromkeys(socials))[:_MAX_SOCIALS],
+            tuple(dict.fromkeys(socials))[:MAX_SOCIALS],
             contact_page=str(contact_pages[0]) if contact_pages else None,
         )
         if found.best:

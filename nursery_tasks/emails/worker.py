@@ -89,12 +89,10 @@ class SiteWorker:
         structlog.contextvars.bind_contextvars(site_id=site.id)
         reading = None
         with slow_part:
-            website = clean_website(site.website or "")
-            reading = (
-                await self._reader.read(website)
-                if website
-                else SiteReading.now(Findings(blank=Blank.NO_WEBSITE))
-            )
+            if website := clean_website(site.website or ""):
+                reading = await self._reader.read(website)
+            else:
+                reading = SiteReading(Findings(blank=Blank.NO_WEBSITE))
         settle = partial(self._settle.run, id=site.id, claim=str(site.claim))
         if reading is None:
             await settle(status="auto_queued" if site.was_queued else "auto_error", retry_in=0, refund=True)

@@ -9,7 +9,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from importlib.resources import files
+from pathlib import Path
 
 from attrs import frozen
 
@@ -17,6 +17,7 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes import country_code, read_postcode
 from nursery_tasks.places.typos import slips
+from nursery_tasks.runtime.data_files import read_data_file
 from nursery_tasks.runtime.text import fold, one_line
 
 MAX_NAME = 80
@@ -28,35 +29,9 @@ _CLEAR_LEAD = 5  # how far the likeliest town must outweigh the next to be taken
 _KNOWN_ABROAD = 50_000  # a smaller town in another country needs its region or country named
 _ALSO_RAN = 25  # a town outweighed by more than this is not offered
 
+_DATA = Path(__file__).with_name("data")
 _NATIONS = {"ENG": "England", "SCT": "Scotland", "WLS": "Wales", "NIR": "Northern Ireland"}
-_NICKNAMES = {
-    "atl": "atlanta",
-    "bcn": "barcelona",
-    "bh": "belo horizonte",
-    "caba": "buenos aires",
-    "casa": "casablanca",
-    "cdmx": "mexico city",
-    "ciudad de mexico": "mexico city",
-    "dc": "washington dc",
-    "floripa": "florianopolis",
-    "gdl": "guadalajara",
-    "kech": "marrakesh",
-    "la": "los angeles ca",
-    "mty": "monterrey",
-    "nola": "new orleans",
-    "ny": "new york city",
-    "nyc": "new york city",
-    "okc": "oklahoma city",
-    "philly": "philadelphia",
-    "rio": "rio de janeiro",
-    "rj": "rio de janeiro",
-    "sf": "san francisco ca",
-    "slc": "salt lake city",
-    "sp": "sao paulo",
-    "vegas": "las vegas nv",
-    "كازا": "casablanca",
-    "البيضاء": "casablanca",
-}
+_NICKNAMES = read_data_file(_DATA / "nicknames.toml", dict[str, str])
 _POSTCODE_WORDS = re.compile(
     r"\b(?:zip ?codes?|zips?|post(?:al)? ?codes?|cod(?:e|igo) postal|cp|cep|plz)\b:?"
 )
@@ -82,7 +57,7 @@ class _Town:
 
 @cache
 def _table(name: str) -> bytes:
-    return gzip.decompress((files(__package__) / "data" / f"{name}.tsv.gz").read_bytes())
+    return gzip.decompress((_DATA / f"{name}.tsv.gz").read_bytes())
 
 
 def _rows(name: str, key: str) -> Iterator[list[str]]:

@@ -5,14 +5,13 @@ import re
 from nursery_tasks.chat.parsing import trades
 from nursery_tasks.chat.parsing.vocabulary import (
     ANY,
-    COMMANDS,
     EMOJI,
     LANGUAGE_NAMES,
     MARKERS,
     ORDINALS,
     PADDING,
+    VOCABULARIES,
     Word,
-    phrases,
 )
 from nursery_tasks.places.gazetteer import look_up
 from nursery_tasks.places.names import name_key
@@ -23,9 +22,9 @@ _MAX_WORDS = 14
 
 _MEANINGS: dict[str, Word] = {}
 _LANGUAGES: dict[str, set[str]] = {}
-for _word, _by_language in COMMANDS.items():
-    for _language, _text in _by_language.items():
-        for _phrase in phrases(_text):
+for _language, _vocabulary in VOCABULARIES.items():
+    for _word, _phrases in _vocabulary.commands.items():
+        for _phrase in map(name_key, _phrases):
             _MEANINGS[_phrase] = _word
             _LANGUAGES.setdefault(_phrase, set()).add(_language)
 _MENDABLE = [phrase for phrase in _MEANINGS if len(phrase) >= 4]
@@ -57,7 +56,7 @@ def read_choice(text: str) -> int | None:
     key = " ".join(_AROUND_A_CHOICE.sub(" ", name_key(text.replace("\u20e3", ""))).split())
     if re.fullmatch("[0-9]{1,2}", key) and not re.search(r"[+⭐★=]|-\d", text):
         return int(key)
-    return next((number for number, names in ORDINALS.items() if key in names), None)
+    return ORDINALS.get(key)
 
 
 def read_command(text: str) -> tuple[Word | None, str | None]:

@@ -41,6 +41,10 @@ class Draft:
         return self.questions[0] if self.questions else ()
 
     @property
+    def begun(self) -> bool:
+        return bool(self.request.trades or self.request.areas or self.questions)
+
+    @property
     def ready(self) -> bool:
         request = self.request
         return bool(request.trades and (request.areas or request.whole_territory) and not self.questions)
@@ -55,7 +59,8 @@ def revise(draft: Draft, text: str, *, last: Request | None, default_country: st
     text = tidy(text)
     if (number := read_choice(text)) is not None:
         return _choose(draft, number)
-    if narrowed := _narrowed_choice(draft, text, default_country):
+    # Before parsing, because "OR", "IN" and "ME" are states here and small words anywhere else.
+    if draft.questions and len(text) <= 3 and (narrowed := _narrowed(draft, text, default_country)):
         return narrowed
     said = parse(text, default_country)
     said = _with_categories_told_from_trades(said, draft.request.trades or (last.trades if last else ()))
@@ -125,12 +130,7 @@ def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:
     refers_back = said.same or said.adds or said.removes or said.corrects
     if trades and places and not refers_back:
         return Draft(notes=draft.notes)
-    if (
-        draft.request.trades
-        or draft.request.areas
-        or draft.questions
-        or (trades and places and not said.same)
-    ):
+    if draft.begun or (trades and places and not said.same):
         return draft
     only_narrows = not trades and not places and said.narrows
     if last is not None and (refers_back or only_narrows):
@@ -142,15 +142,10 @@ def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:
 
 def _choose(draft: Draft, number: int) -> Draft:
     if 1 <= number <= len(draft.choices):
-        return _adding(evolve(draft, questions=draft.questions[1:]), [(draft.choices[number - 1],)])
+        return _answered(draft, (draft.choices[number - 1],))
     if not draft.questions and draft.request.trades and number > MAX_CHOICES:
         return _asking(draft, count=number)
     return _noting(draft, Note.NO_SUCH_CHOICE)
-
-
-def _narrowed_choice(draft: Draft, text: str, country: str | None) -> Draft | None:
-    # Before parsing, because "OR", "IN" and "ME" are states here and small words anywhere else.
-    return _narrowed(draft, text, country) if draft.questions and len(text) <= 3 else None
 
 
 def _narrowed(draft: Draft, region: str, country: str | None) -> Draft | None:
@@ -162,10 +157,13 @@ def _narrowed(draft: Draft, region: str, country: str | None) -> Draft | None:
     match = look_up(f"{town_name(town)} {region}", country, typos=True)
     if match is None or match.areas[0].postcode or (match.areas == (town,) and not draft.questions):
         return None
-    rest = (
-        evolve(draft, questions=draft.questions[1:]) if draft.questions else _asking(draft, areas=areas[:-1])
-    )
-    return _adding(rest, [match.areas])
+    if draft.questions:
+        return _answered(draft, match.areas)
+    return _adding(_asking(draft, areas=areas[:-1]), [match.areas])
+
+
+def _answered(draft: Draft, areas: tuple[Area, ...]) -> Draft:
+    return _adding(evolve(draft, questions=draft.questions[1:]), [areas])
 
 
 def _with_trades(draft: Draft, trades: tuple[str, ...]) -> Draft:
@@ -189,9 +187,9 @@ def _with_places(draft: Draft, places: tuple[str, ...], country: str | None, *, 
             # A Springfield that we lack is still likelier to be meant than the whole of Texas.
             region = found[0][0]
             town = evolve(region, label=f"{town_name(draft.choices[0])}, {region.label}")
-            return _adding(evolve(draft, questions=draft.questions[1:]), [(town,)])
+            return _answered(draft, (town,))
         if len(found[0]) == 1 and found[0][0] in draft.choices:
-            return _adding(evolve(draft, questions=draft.questions[1:]), found)
+            return _answered(draft, found[0])
     return _adding(evolve(_asking(draft, areas=()), questions=()), found)
 
 

@@ -6,34 +6,12 @@ The words are model-written.
 import re
 
 from nursery_tasks.chat.parsing.trades import is_trade
+from nursery_tasks.chat.parsing.vocabulary import COLUMN_NAMES
 from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
 from nursery_tasks.files.formats import Column, Format
 from nursery_tasks.places.gazetteer import look_up
 
-_COLUMN_WORDS = {
-    # Before EMAIL, which they begin with.
-    Column.OTHER_EMAILS: r"other[ _]e-?mails",
-    Column.EMAIL_PAGE: r"e-?mail[ _](?:page|source)",
-    Column.EMAIL_NOTE: r"e-?mail[ _]note",
-    Column.SOCIAL: r"socials?(?: links| media)?|redes socia(?:les|is)|reseaux sociaux",
-    Column.NAME: r"(?:business |company )?names?|business|company|nombres?|nomes?|noms?|(?:ال)?اسم",
-    Column.CATEGORY: r"categor(?:y|ies?|ias?)|types?|rubro|(?:ال)?(?:فئه|تصنيف)",
-    Column.PHONE: r"""(?:tele)?phones?(?: numbers?)?|telefon[oe]s?|tel|numeros?(?: de tele(?:ph|f)on[eo])?
-        |(?:رقم )?(?:ال)?هاتف""",
-    Column.EMAIL: r"""(?:adresses? )?(?:e-? ?)?mails?(?: address(?:es)?)?|correos?(?: electronicos?)?
-        |courriels?|(?:ال)?(?:بريد(?: (?:ال)?الكتروني)?|ايميل)""",
-    Column.WEBSITE: r"""web ?sites?|(?:sitios?|sites?|paginas?)(?: web| internet)?|web|url
-        |(?:ال)?موقع(?: (?:ال)?الكتروني)?""",
-    Column.ADDRESS: r"add?ress(?:es?)?|direccion(?:es)?|enderecos?|(?:ال)?عنوان",
-    Column.CITY: r"cit(?:y|ies)|towns?|ciudad(?:es)?|cidades?|villes?|(?:ال)?مدينه",
-    Column.POSTCODE: r"""post(?:al)? ?codes?|zips?(?: ?codes?)?|cod(?:igo|e) postal|cep
-        |(?:ال)?رمز (?:ال)?بريدي""",
-    Column.RATING: r"ratings?|stars|calificacion|valoracion|nota|avaliacao|etoiles|(?:ال)?تقييم",
-    Column.REVIEWS: r"reviews?(?: count)?|resenas|opiniones|avaliacoes|avis|(?:ال)?(?:مراجعات|تقييمات)",
-    Column.MAP: r"maps?(?: links?)?|links?|mapa|carte|(?:ال)?خريطه",
-    Column.NOTE: r"notes?|notas|observacao|observacoes|remarques?|(?:ال)?ملاحظ(?:ه|ات)",
-}
-_COLUMNS = {column: pattern(rf"(?:{words})(?![\w-])") for column, words in _COLUMN_WORDS.items()}
+_COLUMNS = {column: pattern(rf"(?:{'|'.join(names)})(?![\w-])") for column, names in COLUMN_NAMES.items()}
 _JOINT = pattern(r"(?:[ ,;/&+]|(?:and|y|e(?! ?-?mail)|et)(?= )|و)*")
 
 _HEADING = r"(?:colum?ns?|fields|columnas?|colunas?|campos|colonnes?|champs|(?:ال)?(?:اعمده|حقول))"

@@ -11,7 +11,7 @@ from attrs import frozen
 from nursery_tasks.chat.parsing.subjects import divide, is_surely_a_place, items_of, where_place_begins
 from nursery_tasks.chat.parsing.trades import is_trade, looks_like_trade
 from nursery_tasks.chat.parsing.vocabulary import CHATTER
-from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
+from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow, without
 from nursery_tasks.places.gazetteer import look_up
 from nursery_tasks.places.names import name_key
 
@@ -156,10 +156,7 @@ def _read_clause(text: str) -> Unwanted | None:
 
 
 def _terms_in(text: str) -> list[str]:
-    terms = [Wording(item) for item in items_of(text)]
-    for term in terms:
-        term.take_all(_AROUND_A_TERM)
-    return [term.text for term in terms if name_key(term.text)]
+    return [term for item in items_of(text) if name_key(term := without(item, _AROUND_A_TERM))]
 
 
 def _names_a_trade(text: str) -> bool:

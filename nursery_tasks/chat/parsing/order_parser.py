@@ -15,8 +15,8 @@ from nursery_tasks.chat.parsing.file_options import take_columns, take_format, t
 from nursery_tasks.chat.parsing.narrowing import Unwanted, take_categories, take_unwanted
 from nursery_tasks.chat.parsing.subjects import Subjects, divide, items_of
 from nursery_tasks.chat.parsing.trades import is_trade
-from nursery_tasks.chat.parsing.vocabulary import COMMANDS, Word
-from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow, without_pictures
+from nursery_tasks.chat.parsing.vocabulary import COUNTS, GREETINGS
+from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
 from nursery_tasks.orders.request import Filters
 from nursery_tasks.places.gazetteer import look_up
 
@@ -163,12 +163,8 @@ _COURTESY = pattern(
     r"""\b(?:please|pl[sz]+|thanks|thank (?:you|u)|thx|asap|por ?favor|porfa|pfv?|gracias|obrigad[oa]|svp
     |stp|merci|s'?il (?:vous|te) plait|3?afak|من فضلك|لو سمحت|شكرا|عافاك)\b"""
 )
-_GREETINGS = sorted(
-    (g.strip() for text in COMMANDS[Word.GREETING].values() for g in text.split(",")), key=len
-)
-_HELLO = pattern(
-    rf"^(?:{'|'.join(shadow(g) for g in reversed(_GREETINGS))}|ok(?:ay)?|yes|great|so)(?: there)?(?![\w'-])"
-)
+_GREETINGS = sorted(map(shadow, GREETINGS), key=len, reverse=True)
+_HELLO = pattern(rf"^(?:{'|'.join(_GREETINGS)}|ok(?:ay)?|yes|great|so)(?: there)?(?![\w'-])")
 _CORRECTS = pattern(
     r"""^(?:(?:no+(?! more than)|nope|sorry|oops|actually|wait|i meant?|make (?:it|that)
     |change (?:it |that )?to|rather
@@ -217,6 +213,7 @@ _ONLY = pattern(
     |uniquement|que|فقط) (?!in |en |em )| (?:only|seulement|uniquement|فقط)\W*$"""
 )
 _FORM_PLACE = re.compile(r"\b(?:city|town|location|area|where) ?:", re.IGNORECASE)
+_PICTURES = re.compile("[\U0001f000-\U0001faff\u2600-\u2604\u2606-\u27bf]")
 _BOLD = re.compile(r"(?<!\S)([*_])(\w[^*_]*\w)\1(?!\w)")
 
 _NUMBER = r"(?P<number>\d{1,3}(?:[,.]\d{3})+|\d{1,3}k|\d{1,9})(?![\w./+-])"
@@ -234,19 +231,7 @@ _LEADING_COUNT = pattern(
     rf"""^(?:(?:about|around|like|environ|حوالي) )?{_NUMBER}(?! ?(?:h|hours?|hrs?|horas|heures|stars?
     |eleven|ساعه)\b)(?: (?:best|more|new|mejores|melhores|meilleurs)\b)?"""
 )
-_NUMBER_WORDS = {
-    name: number
-    for number, names in {
-        5: "five cinco cinq",
-        10: "ten diez dez dix",
-        20: "twenty veinte vinte vingt",
-        30: "thirty treinta trinta trente",
-        50: "fifty cincuenta cinquenta cinquante",
-        100: "hundred cien cem cent",
-    }.items()
-    for name in names.split()
-}
-_SPELT_COUNT = pattern(rf"^(?:one |top )?({'|'.join(_NUMBER_WORDS)}) (?!star|guys|pin)")
+_SPELT_COUNT = pattern(rf"^(?:one |top )?({'|'.join(COUNTS)}) (?!star|guys|pin)")
 _NO_LIMIT = pattern(
     r"\b(?:all of them|no limit|as many as (?:possible|you can)|sin limite|sem limite|sans limite)\b"
 )
@@ -257,7 +242,7 @@ def parse(text: str, default_country: str | None) -> Said:
     said = Said()
     for link in _LINK.findall(text):
         _read_link(unquote(link), said)
-    text = _BOLD.sub(r"\2", without_pictures(_LINK.sub(" ", text)))
+    text = _BOLD.sub(r"\2", _PICTURES.sub(" ", _LINK.sub(" ", text)))
     wording = Wording(_FORM_PLACE.sub("in ", text))
     wording.take(_FORM_TRADE)
     if found := wording.take(_POINT):
@@ -367,7 +352,7 @@ def _take_openings(wording: Wording, said: Said, country: str | None) -> None:
 
 def _take_count(wording: Wording, country: str | None) -> int | None:
     if spelt := wording.take(_SPELT_COUNT):
-        return _NUMBER_WORDS[spelt[1]]
+        return COUNTS[spelt[1]]
     found = next(filter(None, map(wording.take, _COUNTS)), None)
     if not found and (leading := _LEADING_COUNT.search(shadow(wording.text))):
         # What could be a postcode is the count only when the message names some other place.

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from attrs import frozen
 
-from nursery_tasks.chat.parsing.trades import COMPOUNDS, is_trade, looks_like_trade, mend
-from nursery_tasks.chat.parsing.vocabulary import CHATTER, NOT_JUST_TOWNS
-from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow, split
+from nursery_tasks.chat.parsing.trades import is_trade, looks_like_trade, mend
+from nursery_tasks.chat.parsing.vocabulary import CHATTER, COMPOUNDS, NOT_JUST_TOWNS
+from nursery_tasks.chat.parsing.wording import between, pattern, shadow, split, without
 from nursery_tasks.places.gazetteer import UNMISTAKABLE, is_region, look_up
 from nursery_tasks.places.names import name_key
 
@@ -54,11 +54,8 @@ def divide(text: str, country: str | None) -> Subjects:
         return Subjects()
     if not _is_chatter(text) or " " in text:
         places = _known_places(text, country, typos=False)
-        if (
-            places
-            and not (is_trade(text) and len(text.split()) == 1)
-            and _is_meant(places[0], country, 5_000, abroad=300_000)
-        ):
+        is_one_trade = is_trade(text) and len(text.split()) == 1
+        if places and not is_one_trade and _is_meant(places[0], country, 5_000, abroad=300_000):
             return Subjects(places=places)
     subjects = _at_preposition(text, country) or _at_a_known_place(text, country)
     if subjects is not None:
@@ -78,20 +75,16 @@ def items_of(text: str) -> list[str]:
     """The things that *text* lists. "Barnes & Noble" and "bed and breakfast" are one each."""
     items = []
     for piece in split(text, _COMMA):
-        edges = [edge for joint in _joints(piece, _AND) if joint[0] not in "&+" for edge in joint.span()]
-        edges = [0, *edges, len(piece)]
-        for start, end in zip(edges[::2], edges[1::2], strict=True):
-            items += split(piece[start:end], _OTHER_ANDS)
+        for part in between(piece, (joint for joint in _joints(piece, _AND) if joint[0] not in "&+")):
+            items += split(part, _OTHER_ANDS)
     return [item for item in map(_trim, items) if name_key(item)]
 
 
 def where_place_begins(text: str, country: str | None, *, expected: bool) -> int | None:
     """The position of the "in" that opens a place. Unless one is *expected*, it must be a place we know."""
     joints = _joints(text, _IN)[:3]
-    likely = [joint for joint in _joints(text, _MAYBE_IN) if joint["likely"] or joint[0] in ("for", "para")][
-        :3
-    ]
-    for joint in sorted(joints + likely, key=re.Match.start):
+    likely = [joint for joint in _joints(text, _MAYBE_IN) if joint["likely"] or joint[0] in ("for", "para")]
+    for joint in sorted(joints + likely[:3], key=re.Match.start):
         first, *_ = split(text[joint.end() :], _LIST) or [""]
         words = first.split()[:_MAX_PLACE_WORDS]
         if joint.start() and any(
@@ -107,9 +100,7 @@ def is_surely_a_place(text: str, country: str | None, prominence: int = 50_000) 
 
 
 def _trim(text: str) -> str:
-    wording = Wording(text)
-    wording.take_all(_LOOSE_ENDS)
-    return wording.text
+    return without(text, _LOOSE_ENDS)
 
 
 def _is_chatter(text: str) -> bool:
@@ -136,12 +127,8 @@ def _joints(text: str, joint: re.Pattern[str]) -> list[re.Match[str]]:
 
 def _at_preposition(text: str, country: str | None) -> Subjects | None:
     joints = _joints(text, _IN)[:3]
-    if (
-        joints
-        and joints[-1].end() == len(text)
-        and joints[-1][0] == "in"
-        and _at_a_known_place(text, country)
-    ):
+    ends_with_in = joints and joints[-1].end() == len(text) and joints[-1][0] == "in"
+    if ends_with_in and _at_a_known_place(text, country):
         joints.pop()  # "dentists gary in": Indiana
     for joint in joints[:1]:
         for what, where, place_first in _cuts(text):
@@ -167,9 +154,8 @@ def _at_preposition(text: str, country: str | None) -> Subjects | None:
             continue
         places = _known_places(where, country)
         # "dentistas rio de janeiro" and "dentistes aix sur vienne" have the word inside the town's name.
-        if (whole := _at_a_known_place(text, country)) and len(" ".join(whole.places)) > len(where) + len(
-            joint[0]
-        ):
+        whole = _at_a_known_place(text, country)
+        if whole and len(" ".join(whole.places)) > len(where) + len(joint[0]):
             return whole
         if places and (joint["likely"] or _is_meant(places[0], country, 15_000)):
             return Subjects(_trades(what), places)
@@ -202,17 +188,13 @@ def _with_places(what: str, where: str, country: str | None) -> Subjects:
             if (
                 what
                 and joint[0] in ("in", "en", "em")
-                and not _places_in(before, country)
+                and not any(look_up(part, country) for part in split(before, _AND))
                 and _known_places(after, country)
             ):
                 return Subjects(_trades(f"{what} {joint[0]} {before}"), _known_places(after, country))
         if _is_chatter(where) and not (is_trade(what) or looks_like_trade(what)):
             return Subjects(chatter=True)
     return Subjects(_trades(what), _places(where, country))
-
-
-def _places_in(text: str, country: str | None) -> bool:
-    return any(look_up(part, country) for part in split(text, _AND))
 
 
 def _cuts(text: str) -> Iterator[tuple[str, str, bool]]:
@@ -289,17 +271,15 @@ def _trades(text: str) -> tuple[str, ...]:
             ):
                 parts.append(before)
                 start = joint.end()
-        parts += (
-            split(item[start:], pattern(" و(?=\\w{3})")) if _joined_trades(item[start:]) else [item[start:]]
-        )
+        parts += _joined_trades(item[start:])
     trades = [mend(part.strip()) for part in parts if any(letter.isalnum() for letter in part)]
     return () if any(len(trade.split()) > _MAX_TRADE_WORDS for trade in trades) else tuple(trades)
 
 
-def _joined_trades(text: str) -> bool:
+def _joined_trades(text: str) -> list[str]:
     """Arabic writes "and" onto the next word, but "ورش" merely begins with that letter."""
     rest = text.split(" و")[1:]
-    return bool(rest) and all(map(is_trade, rest))
+    return split(text, pattern(r" و(?=\w{3})")) if rest and all(map(is_trade, rest)) else [text]
 
 
 @lru_cache(maxsize=256)
@@ -309,10 +289,9 @@ def _known(text: str, country: str | None, *, typos: bool) -> str | None:
         return None
     if look_up(text, country):
         return text
-    bare = Wording(text)
-    bare.take_all(_AROUND_A_PLACE)
+    bare = without(text, _AROUND_A_PLACE)
     # Arabic writes "in" onto the name too.
-    for name in (re.sub("(?i)^(?:the |la |el |[بفل](?=\\w{3}))", "", text), bare.text):
+    for name in (re.sub("(?i)^(?:the |la |el |[بفل](?=\\w{3}))", "", text), bare):
         match = look_up(name, country) if name and name != text else None
         if match and (match.prominence >= 100_000 or not re.search("(?i)^the .* area$", text)):
             return name

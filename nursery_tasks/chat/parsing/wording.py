@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 from nursery_tasks.runtime.text import fold, one_line
@@ -10,17 +11,12 @@ MAX_TEXT = 500
 
 _PUNCTUATION = {"،": ",", "؛": ";", "؟": "?", "٫": ".", "’": "'", "ة": "ه", "ى": "ي"}
 _INVISIBLE = re.compile("[\u064b-\u0652\u0640\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0f\ufeff]")
-_PICTURES = re.compile("[\U0001f000-\U0001faff\u2600-\u2604\u2606-\u27bf]")
 
 
 def tidy(text: str) -> str:
     """*text* on one line, within MAX_TEXT, without invisible marks; a line break counts as a comma."""
     lines = filter(None, map(str.strip, text.strip()[:MAX_TEXT].splitlines()))
     return one_line(unicodedata.normalize("NFC", _INVISIBLE.sub("", ", ".join(lines))), MAX_TEXT)
-
-
-def without_pictures(text: str) -> str:
-    return _PICTURES.sub(" ", text)
 
 
 @lru_cache(maxsize=1024)
@@ -58,7 +54,16 @@ class Wording:
         return list(iter(lambda: self.take(wanted), None))
 
 
+def without(text: str, unwanted: re.Pattern[str]) -> str:
+    wording = Wording(text)
+    wording.take_all(unwanted)
+    return wording.text
+
+
+def between(text: str, joints: Iterable[re.Match[str]]) -> list[str]:
+    edges = [0, *(edge for joint in joints for edge in joint.span()), len(text)]
+    return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
 def split(text: str, separator: re.Pattern[str]) -> list[str]:
-    edges = [0, *(edge for found in separator.finditer(shadow(text)) for edge in found.span()), len(text)]
-    parts = (text[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True))
-    return [part for part in parts if part]
+    return [part.strip() for part in between(text, separator.finditer(shadow(text))) if part.strip()]

@@ -1,6 +1,5 @@
 """The catalogues: one TOML file per language, all with the same keys."""
 
-import tomllib
 from functools import cache
 from pathlib import Path
 
@@ -10,11 +9,12 @@ from nursery_tasks.files.formats import Format
 from nursery_tasks.orders.order import Progress
 from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.places.area import Area
+from nursery_tasks.runtime.data_files import read_data_file
 
 
 @cache
 def catalogue(language: str) -> dict[str, str]:
-    return tomllib.loads(Path(__file__).with_name(f"{language}.toml").read_text(encoding="utf-8"))
+    return read_data_file(Path(__file__).with_name(f"{language}.toml"), dict[str, str])
 
 
 @frozen

@@ -24,7 +24,7 @@ async def read_sites(database: Database, reader: CachedReader, order: Order) -> 
     slots, store = trio.Semaphore(_SITES_AT_ONCE), Batched(database, SQL["store"])
 
     async def read(key: str, place: Place) -> None:
-        reading = SiteReading.now(Findings(blank=Blank.NO_WEBSITE))
+        reading = SiteReading(Findings(blank=Blank.NO_WEBSITE))
         if place.website:
             reading = await reader.read(place.website, seconds=SITE_SECONDS)
         stored = cattrs.unstructure(reading.added_to(place))
@@ -46,5 +46,5 @@ async def drop_those_without(database: Database, order: Order, *, all_read: bool
 
 
 async def note_the_unread(database: Database, order: Order) -> None:
-    note = SiteReading.now(Findings(blank=Blank.NOT_READ)).added_to(Place("")).email_note
+    note = SiteReading(Findings(blank=Blank.NOT_READ)).added_to(Place("")).email_note
     await patiently(database.execute, SQL["note_the_unread"], order.id, note)

@@ -6,6 +6,7 @@ count parts of it. These guesses only steer the next search: nothing counts as c
 
 from bisect import bisect_left, insort
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 from attrs import define
@@ -16,6 +17,7 @@ from nursery_tasks.places.cover.plane import Box, project
 _PRIOR = 6
 _FIRST_GUESS = 2.0
 _OFF_THE_MAP = 2**30
+_X = attrgetter("dot.x")
 
 
 class Dot(NamedTuple):
@@ -70,7 +72,7 @@ class Census:
         return min(self.missed / max(self.expected, 1), 0.5)
 
     def within(self, box: Box) -> list[Known]:
-        first, last = (bisect_left(self.everyone, x, key=_x) for x in (box.west, box.east))
+        first, last = (bisect_left(self.everyone, x, key=_X) for x in (box.west, box.east))
         return [known for known in self.everyone[first:last] if box.south <= known.dot.y < box.north]
 
     def record(self, view: Box, dots: Sequence[Dot], *, full: bool) -> None:
@@ -98,7 +100,7 @@ class Census:
     def _meet(self, dot: Dot) -> Known:
         if dot.key not in self._known:
             self._known[dot.key] = Known(dot)
-            insort(self.everyone, self._known[dot.key], key=_x)
+            insort(self.everyone, self._known[dot.key], key=_X)
         return self._known[dot.key]
 
     @staticmethod
@@ -116,7 +118,3 @@ class Census:
             assert known.sample
             known.sample.shown += 1
             known.sample.stood_for += weight * correction
-
-
-def _x(known: Known) -> int:
-    return known.dot.x

@@ -2,38 +2,13 @@
 
 import re
 from functools import cache, lru_cache
-from importlib.resources import files
+from pathlib import Path
 
+from nursery_tasks.runtime.data_files import read_data_file
 from nursery_tasks.runtime.text import fold
 
 _LONGEST_NAME = 80
 
-# What people and Maps write that the CLDR's main names leave out.
-_OTHER_NAMES = {
-    "AE": "UAE|Emirates|الإمارات|EAU|ОАЭ",
-    "CD": "DR Congo|Democratic Republic of the Congo",
-    "CG": "Republic of the Congo",
-    "CI": "Ivory Coast",
-    "CV": "Cabo Verde",
-    "CZ": "Czech Republic|Česká republika",
-    "GB": "UK|Great Britain|Britain|England|Scotland|Wales|Northern Ireland|Großbritannien",
-    "HK": "Hong Kong|香港",
-    "IE": "Republic of Ireland",
-    "KR": "Korea|Republic of Korea|한국",
-    "MK": "Macedonia",
-    "MM": "Myanmar|Burma",
-    "MO": "Macao|Macau|澳門",
-    "NL": "Holland",
-    "PS": "Palestine|فلسطين",
-    "RU": "Russian Federation",
-    "SA": "KSA|السعودية",
-    "SZ": "Swaziland",
-    "TL": "East Timor",
-    "TR": "Turkey",
-    "US": "US|USA|United States of America|EE. UU.|EUA|США",
-    "VA": "Vatican",
-    "VI": "USVI",
-}
 _SPELLINGS = re.compile(r"^the | and |[\W_]")
 
 
@@ -48,15 +23,16 @@ def _tables() -> tuple[dict[str, str], dict[str, str]]:
     """Countries by ISO code, and by name."""
     codes: dict[str, str] = {}
     names: dict[str, str] = {}
-    text = files(__package__).joinpath("country_names.tsv").read_text(encoding="utf-8")
+    text = Path(__file__).with_name("country_names.tsv").read_text(encoding="utf-8")
     rows = [line.split("\t") for line in text.splitlines() if not line.startswith("#")]
     for code, long_codes, *its_names in rows:
         codes.update(dict.fromkeys([code.lower(), *long_codes.lower().split()], code))
         names.update(dict.fromkeys(map(name_key, its_names), code))
     # English wins where two languages give one word to different countries.
     names.update({name_key(english): code for code, _, english, *_ in rows})
-    for code, others in _OTHER_NAMES.items():
-        names.update(dict.fromkeys(map(name_key, others.split("|")), code))
+    other_names = read_data_file(Path(__file__).with_name("other_country_names.toml"), dict[str, list[str]])
+    for code, others in other_names.items():
+        names.update(dict.fromkeys(map(name_key, others), code))
     return codes, names
 
 

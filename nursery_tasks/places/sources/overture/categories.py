@@ -7,64 +7,49 @@ import difflib
 import re
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
-from importlib.resources import files
+from pathlib import Path
 
 from attrs import frozen
 
 from nursery_tasks.places.names import name_key, singular
+from nursery_tasks.runtime.data_files import read_data_file
 
 Words = frozenset[str]
 
-_SYNONYMS = {
-    "shop": "store",
-    "centre": "center",
-    "car": "auto",
-    "automotive": "auto",
-    "automobile": "auto",
-    "bicycle": "bike",
-    "lawyer": "law",
-    "attorney": "law",
-    "solicitor": "law",
-    "theatre": "theater",
-    "jewellery": "jewelry",
-    "tyre": "tire",
-    "dealership": "dealer",
-}
-_SAME_WORD = {singular(word): singular(usual) for word, usual in _SYNONYMS.items()}
-_JOINTS = frozenset("and or the of for de del da do des du d".split())
-# The ending of these makes another trade: parking is no park.
-_WHOLE_WORDS = frozenset("parking marketing shopping nursery engineer organic building sewing".split())
+
+@frozen
+class _Vocabulary:
+    joints: frozenset[str]
+    whole: frozenset[str]
+    premises: list[str]
+    praise: list[str]
+    synonyms: dict[str, str]
+
+
+_VOCABULARY = read_data_file(Path(__file__).with_name("words.toml"), _Vocabulary)
+_SAME_WORD = {singular(word): singular(usual) for word, usual in _VOCABULARY.synonyms.items()}
 _ENDING = re.compile(r"(?<=\w{4})(?:istry|ist|ician|ic|ing|er|or|y)$")
 
 
 def _words(text: str) -> Words:
-    words = (singular(word) for word in name_key(text).split() if word not in _JOINTS)
+    words = (singular(word) for word in name_key(text).split() if word not in _VOCABULARY.joints)
     return frozenset(_SAME_WORD.get(word, word) for word in words)
 
 
 def _stems(words: Words) -> Words:
     """The same for plumber and plumbing, and for dermatologist and dermatology."""
-    return frozenset(word if word in _WHOLE_WORDS else _ENDING.sub("", word) for word in words)
+    return frozenset(word if word in _VOCABULARY.whole else _ENDING.sub("", word) for word in words)
 
 
 _STORE = _words("store")
-# These say what kind of premises it is, and people use them loosely.
-_PREMISES = _words(
-    "store service company firm business agency office clinic center studio salon parlor parlour practice "
-    "provider contractor facility venue place b2b empresa tienda loja magasin agence "
-    "شركة شركات محل محلات"
-)
-# No category tells these apart from the plain trade.
-_PRAISE = _words(
-    "best top good cheap affordable local nearby small independent licensed certified professional emergency "
-    "24 hour family residential commercial private mobile all"
-)
+_PREMISES = _words(" ".join(_VOCABULARY.premises))
+_PRAISE = _words(" ".join(_VOCABULARY.praise))
 
 
 @cache
 def _everyday_names() -> dict[Words, list[str]]:
     names: dict[Words, list[str]] = {}
-    text = (files(__package__) / "trades.txt").read_text(encoding="utf-8")
+    text = Path(__file__).with_name("trades.txt").read_text(encoding="utf-8")
     for entry in re.findall(r"(?m)^\w.*(?:\n .*)*", text):
         categories, _, trades = entry.partition(":")
         for trade in trades.split(","):

@@ -147,7 +147,7 @@ def feature_of(value: object) -> Feature:
 
     address = next(iter(fields.addresses), _Address())
     street, town = _text(address.freeform), _text(address.locality, _MAX_KEY)
-    country = _country(_text(address.country))
+    country = country_code(_text(address.country))
     region = _text(address.region, _MAX_KEY)
     region = region and region.removeprefix(f"{country}-")
     postcode = _postcode(_text(address.postcode), country)
@@ -204,9 +204,6 @@ def _point(coordinates: list[object]) -> tuple[float, float]:
     if latitude is None or longitude is None or abs(latitude) > 90 or abs(longitude) > 180:
         raise ValueError("no point on the map")
     return latitude, longitude
-
-
-_country = lru_cache(maxsize=512)(country_code)
 
 
 @lru_cache(maxsize=4096)

@@ -63,11 +63,7 @@ async def load(
     after_batch: Callable[[], None] = lambda: None,
 ) -> None:
     """Raises ``BadFile``. *tally* is the caller's, so that it outlives a failure."""
-
-    def read_batch() -> list[Feature | BadLine]:
-        return list(islice(features, BATCH))
-
-    while batch := await trio.to_thread.run_sync(read_batch):
+    while batch := await trio.to_thread.run_sync(lambda: list(islice(features, BATCH))):
         bad = [f"line {line.number:,}: {line.reason}" for line in batch if isinstance(line, BadLine)]
         tally.bad_lines += len(bad)
         tally.first_bad_lines = (tally.first_bad_lines + bad)[:_BAD_LINES_KEPT]
