@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from nursery_tasks.database.postgres_cluster import opened
+from nursery_tasks.database.postgres_cluster import opened, try_lock
 
 _MAX_DAEMONS_PER_FOLDER = 64
 
@@ -30,8 +30,7 @@ def holder_name(state_directory: Path) -> Iterator[str]:
                     state_directory / f"daemon-{number}.lock", os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644
                 )
                 held.callback(os.close, descriptor)
-                with suppress(BlockingIOError):
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if try_lock(descriptor, fcntl.LOCK_EX):
                     file = os.fstat(descriptor)
                     name = f"{boot}:{file.st_dev}:{file.st_ino}"
                     break
@@ -41,8 +40,6 @@ def holder_name(state_directory: Path) -> Iterator[str]:
 def daemon_runs_in(state_directory: Path) -> bool:
     for path in state_directory.glob("daemon-*.lock"):
         with opened(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK) as descriptor:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not try_lock(descriptor, fcntl.LOCK_SH):
                 return True
     return False

@@ -1,16 +1,16 @@
 """The ``leadline`` command.
 
-A command's module is imported when it is named, and imports what it needs when it runs, so help stays quick.
+A command's module is imported only when it is named, so help stays quick.
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from daemon.cli import running
-from daemon.cli.running import EnvFile
+from daemon.cli.shared_options import ENV_FILE_HELP, shared
 
 # Under each heading: a command, its module in this package, and its line in --help.
 MENU = {
@@ -92,12 +92,12 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def options(
-    env_file: EnvFile = None,
+    env_file: Annotated[Path | None, typer.Option(help=ENV_FILE_HELP)] = None,
     _version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    running.given_before_command = env_file
+    shared.env_file, shared.as_json = env_file, False
 
 
 def main() -> None:

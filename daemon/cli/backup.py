@@ -5,44 +5,41 @@ import os
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import IO, Annotated
 
 import typer
 
+from config.settings import Settings
 from daemon.cli.out_file import Force
-from daemon.cli.running import EXIT_BAD_SETTINGS, EnvFile, fail, read_settings, run_async
-
-if TYPE_CHECKING:
-    from config.settings import Settings
-    from nursery_tasks.database.backup import Restored
+from daemon.cli.running import EXIT_BAD_SETTINGS, Command, fail, read_settings, run_async
+from daemon.identity import daemon_runs_in
+from nursery_tasks.database import backup
+from nursery_tasks.database.backup import ARCHIVE_MARK, BackupError, Restored
+from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
+from nursery_tasks.database.postgres_cluster import DATA_FOLDER, try_lock
+from nursery_tasks.files.private_file import check_target, private_file
 
 app = typer.Typer()
 
 
-@app.command()
-def backup(
+@app.command("backup", cls=Command)
+def back_up(
     file: Annotated[Path, typer.Argument(help="The file to write.")],
     force: Force = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Copy the embedded database to a file. The daemon may keep running."""
-    settings = _embedded_settings(env_file, "pg_dump")
+    settings = _embedded_settings("pg_dump")
     state = settings.state_directory
-
-    from nursery_tasks.database.backup import BackupError, dump, is_migrated
-    from nursery_tasks.database.embedded import embedded_server
-    from nursery_tasks.database.postgres_cluster import DATA_FOLDER
-    from nursery_tasks.files.private_file import check_target, private_file
 
     # Backing up a new, empty database would hide a wrong STATE_DIRECTORY until the day of the restore.
     nothing = BackupError(f"There is no Leadline database in {state}. Check --env-file and STATE_DIRECTORY.")
 
     async def work() -> None:
         async with embedded_server(state) as server:
-            if not await is_migrated(server):
+            if not await backup.is_migrated(server):
                 raise nothing
             with private_file(file, overwrite=force) as draft:
-                await dump(server, draft)
+                await backup.dump(server, draft)
 
     try:
         check_target(file, overwrite=force)
@@ -56,7 +53,7 @@ def backup(
     typer.echo(f"Saved the database of {state} to {file} ({file.stat().st_size:,} bytes).")
 
 
-@app.command()
+@app.command(cls=Command)
 def restore(
     file: Annotated[Path, typer.Argument(help="A file written by `leadline backup`.")],
     force: Annotated[
@@ -68,12 +65,9 @@ def restore(
             "--resume", help="Keep open orders and messages. Only if no daemon ran since the backup."
         ),
     ] = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Replace the embedded database with a backup. Stop the daemon first."""
-    settings = _embedded_settings(env_file, "pg_restore")
-
-    from nursery_tasks.database.backup import ARCHIVE_MARK, BackupError
+    settings = _embedded_settings("pg_restore")
 
     try:
         if not file.is_file():
@@ -97,18 +91,12 @@ def restore(
         )
 
 
-async def _restore(state: Path, archive: IO[bytes], force: bool, resume: bool) -> "Restored":
-    from daemon.identity import daemon_runs_in
-    from nursery_tasks.database import backup
-    from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
-    from nursery_tasks.database.postgres_cluster import DATA_FOLDER
-    from nursery_tasks.files.private_file import private_file
-
+async def _restore(state: Path, archive: IO[bytes], force: bool, resume: bool) -> Restored:
     async def must_save() -> bool:
         if daemon_runs_in(state):
-            raise backup.BackupError(f"A daemon is running on {state}. Stop it first.")
+            raise BackupError(f"A daemon is running on {state}. Stop it first.")
         if (has_data := await backup.holds_data(server)) and not force:
-            raise backup.BackupError(
+            raise BackupError(
                 f"The database in {state} holds data. Add --force to save it aside and replace it."
             )
         return has_data
@@ -124,21 +112,19 @@ async def _restore(state: Path, archive: IO[bytes], force: bool, resume: bool) -
         try:
             server = await stack.enter_async_context(embedded_server(state))
         except EmbeddedServerError as error:
-            raise backup.BackupError(
+            raise BackupError(
                 f"{error}\nIf it is beyond repair, move {state / DATA_FOLDER} away and restore again."
             ) from None
         # A file that is always there, so that no lock file is left with root as its owner.
         with (state / DATA_FOLDER / "PG_VERSION").open("rb") as turn:
-            try:
-                fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise backup.BackupError("Another restore is running.") from None
+            if not try_lock(turn.fileno(), fcntl.LOCK_EX):
+                raise BackupError("Another restore is running.")
             await must_save()
             return await backup.restore(server, archive, resume=resume, before_swap=save_aside)
 
 
-def _embedded_settings(env_file: Path | None, instead: str) -> "Settings":
-    settings = read_settings(env_file)
+def _embedded_settings(instead: str) -> Settings:
+    settings = read_settings()
     if settings.database_url:
         fail(
             f"This command is for the embedded database, and DATABASE_URL is set. Use {instead}. "

@@ -3,17 +3,21 @@
 import textwrap
 from collections.abc import Sequence
 from enum import StrEnum
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from attrs import asdict
 
-from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, describe_counts, refusals
-from daemon.cli.running import AsJson, EnvFile, read_settings, with_database
-
-if TYPE_CHECKING:
-    from nursery_tasks.database.pool import Database
-    from nursery_tasks.maps_fetch.entries import Entry
+from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, describe_counts
+from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
+from nursery_tasks.clients import registry
+from nursery_tasks.database.pool import Database
+from nursery_tasks.files.tables import read_table
+from nursery_tasks.maps_fetch import backlog
+from nursery_tasks.maps_fetch.entries import CLIENT_COLUMNS, Entry, read_clients
+from nursery_tasks.maps_fetch.website_scope import read_scope, switch_scope
+from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.runtime.bad_input import Notes
 
 app = typer.Typer(name="clients", help="Clients and their postcodes.", no_args_is_help=True)
 
@@ -29,7 +33,7 @@ class Scope(StrEnum):
     PER_CLIENT = "per-client"
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def add(
     tag: Tag,
     postcodes: Annotated[
@@ -37,61 +41,30 @@ def add(
     ],
     replace: Replace = False,
     country: Country = None,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Create a client, or add to its postcodes."""
-    with refusals(as_json):
-        _save(
-            [("", {"client": tag, "postcodes": "\n".join(postcodes)})],
-            [],
-            replace,
-            country,
-            as_json,
-            env_file,
-        )
+    _save([("", {"client": tag, "postcodes": "\n".join(postcodes)})], [], replace, country)
 
 
-@app.command("import")
+@app.command("import", cls=JsonCommand)
 def import_(
     file: File,
     replace: Replace = False,
     country: Country = None,
     sheet: SheetName = None,
     encoding: Encoding = None,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Add clients from a file. Columns: client, postcodes, and optionally country."""
-    from nursery_tasks.files.tables import read_table
-    from nursery_tasks.maps_fetch.entries import CLIENT_COLUMNS
-
-    with refusals(as_json):
-        table = read_table(
-            file, CLIENT_COLUMNS, ["client", "postcodes"], listing="postcodes", sheet=sheet, encoding=encoding
-        )
-        _save(table.rows, table.notes, replace, country, as_json, env_file)
-
-
-def _save(
-    entries: "Sequence[Entry]",
-    file_notes: list[str],
-    replace: bool,
-    country: str | None,
-    as_json: bool,
-    env_file: Path | None,
-) -> None:
-    from attrs import asdict
-
-    from nursery_tasks.clients import registry
-    from nursery_tasks.maps_fetch.entries import read_clients
-    from nursery_tasks.runtime.bad_input import Notes
-
-    settings, notes = read_settings(env_file), Notes()
-    given = read_clients(entries, country, notes)
-    saved = with_database(
-        settings, lambda database: database.transaction(registry.save, given, replace, notes)
+    table = read_table(
+        file, CLIENT_COLUMNS, ["client", "postcodes"], listing="postcodes", sheet=sheet, encoding=encoding
     )
+    _save(table.rows, table.notes, replace, country)
+
+
+def _save(entries: Sequence[Entry], file_notes: list[str], replace: bool, country: str | None) -> None:
+    settings, notes = read_settings(), Notes()
+    given = read_clients(entries, country, notes)
+    saved = in_transaction(settings, registry.save, given, replace, notes)
     remarks = file_notes + notes.lines()
     lines = [
         f"{one.client}{' (new)' if one.new else ''}: {counted(one.added, 'postcode')} added, "
@@ -99,15 +72,13 @@ def _save(
         + f"{one.postcodes:,} in all."
         for one in saved
     ]
-    answer(as_json, {"clients": list(map(asdict, saved)), "notes": remarks}, remarks + lines)
+    answer({"clients": list(map(asdict, saved)), "notes": remarks}, remarks + lines)
 
 
-@app.command("list")
-def list_(as_json: AsJson = False, env_file: EnvFile = None) -> None:
+@app.command("list", cls=JsonCommand)
+def list_() -> None:
     """List the clients."""
-    from nursery_tasks.clients.registry import postcodes_of
-
-    found = with_database(read_settings(env_file), postcodes_of)
+    found = with_database(read_settings(), registry.postcodes_of)
     width = max(map(len, found), default=0)
     lines = [
         f"{tag:{width}}  {counted(len(codes), 'postcode'):>16}  {', '.join(codes[:5])}"
@@ -115,22 +86,16 @@ def list_(as_json: AsJson = False, env_file: EnvFile = None) -> None:
         for tag, codes in found.items()
     ]
     answer(
-        as_json,
         [{"client": tag, "postcodes": codes} for tag, codes in found.items()],
         lines or ["There are no clients yet. Add one: leadline clients add TAG POSTCODE..."],
     )
 
 
-@app.command()
-def show(tag: Tag, as_json: AsJson = False, env_file: EnvFile = None) -> None:
+@app.command(cls=JsonCommand)
+def show(tag: Tag) -> None:
     """Show a client's postcodes, and count its queries and leads."""
-    from attrs import asdict
 
-    from nursery_tasks.clients import registry
-    from nursery_tasks.maps_fetch import backlog
-    from nursery_tasks.places.postcodes import Territory
-
-    async def work(database: "Database") -> None:
+    async def work(database: Database) -> None:
         client = await registry.known_tag(database, tag)
         codes = (await registry.postcodes_of(database, [client])).get(client, [])
         unusable = [code for code in codes if not Territory([code])]
@@ -146,27 +111,22 @@ def show(tag: Tag, as_json: AsJson = False, env_file: EnvFile = None) -> None:
             f"Queries: {describe_counts(counts)}",
             f"Leads kept: {counts.leads_kept:,}",
         ]
-        answer(as_json, {"client": client, "postcodes": codes, "unusable": unusable, **asdict(counts)}, lines)
+        answer({"client": client, "postcodes": codes, "unusable": unusable, **asdict(counts)}, lines)
 
-    with refusals(as_json):
-        with_database(read_settings(env_file), work)
+    with_database(read_settings(), work)
 
 
-@app.command("website-scope")
+@app.command("website-scope", cls=JsonCommand)
 def website_scope(
     scope: Annotated[Scope | None, typer.Argument(help="Leave it out to see the present scope.")] = None,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Show or choose whether several clients may get the same website."""
-    from nursery_tasks.maps_fetch.website_scope import read_scope, switch_scope
 
-    async def work(database: "Database") -> None:
+    async def work(database: Database) -> None:
         changed = scope is not None and await database.transaction(switch_scope, scope.value)
         now = await read_scope(database)
         meaning = "only the first client to find it" if now == Scope.GLOBAL else "each client that finds it"
         line = f"The scope is {'now ' if changed else ''}{now}: a website goes once to {meaning}."
-        answer(as_json, {"scope": now, "changed": changed}, [line])
+        answer({"scope": now, "changed": changed}, [line])
 
-    with refusals(as_json):
-        with_database(read_settings(env_file), work)
+    with_database(read_settings(), work)

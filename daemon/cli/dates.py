@@ -1,15 +1,13 @@
 """``--month``, ``--from`` and ``--to``."""
 
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 import typer
 
 from daemon.cli.running import fail
-
-if TYPE_CHECKING:
-    from nursery_tasks.reports.period import Period
+from nursery_tasks.reports.period import Period
 
 Month = Annotated[str | None, typer.Option("--month", metavar="YYYY-MM", help="One month, or: this, last.")]
 FirstDay = Annotated[
@@ -18,9 +16,7 @@ FirstDay = Annotated[
 LastDay = Annotated[str | None, typer.Option("--to", metavar="YYYY-MM-DD", help="The last day, included.")]
 
 
-def read_period(month: str | None, first: str | None, last: str | None, zone: str) -> "Period":
-    from nursery_tasks.reports.period import Period
-
+def read_period(month: str | None, first: str | None, last: str | None, zone: str) -> Period:
     if month is not None:
         if (first, last) != (None, None):
             fail("Give either --month, or --from and --to.")

@@ -5,8 +5,15 @@ import os
 from typing import Annotated
 
 import typer
+from attrs import asdict, evolve
 
-from daemon.cli.running import AsJson, EnvFile, print_json, run_async, settings_file
+from daemon.cli.running import JsonCommand, print_json, run_async, settings_file
+from daemon.cli.shared_options import shared
+from daemon.doctor.examination import Doctor
+from daemon.doctor.settings import check_settings
+from daemon.observe.logs import configure_logging
+from nursery_tasks.runtime.finding import Finding
+from nursery_tasks.runtime.text import one_line
 
 app = typer.Typer()
 
@@ -14,35 +21,25 @@ _MAX_DETAIL = 1000
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def doctor(
-    as_json: AsJson = False,
     spend_a_call: Annotated[
         bool, typer.Option("--spend-a-call", help="Test the provider's key with one paid search.")
     ] = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Check the settings, database, provider and gateway, and say how to fix what fails."""
-    from attrs import asdict, evolve
-
-    from daemon.doctor.examination import Doctor
-    from daemon.doctor.settings import check_settings
-    from daemon.observe.logs import configure_logging
-    from nursery_tasks.runtime.finding import Finding
-    from nursery_tasks.runtime.text import one_line
-
     checks: list[dict[str, str]] = []
 
     def report(name: str, finding: Finding) -> None:
         finding = evolve(finding, detail=one_line(finding.detail, _MAX_DETAIL))
         checks.append({"check": name, **asdict(finding)})
-        if not as_json:
+        if not shared.as_json:
             status = typer.style(f"{finding.status:<4}", fg=_COLOURS.get(finding.status))
             typer.echo(f"{status}  {name:<18}  {finding.detail}")
             if finding.fix:
                 typer.echo(f"{'':<26}Fix: {finding.fix}")
 
-    settings, broken = check_settings(os.environ, settings_file(env_file), report)
+    settings, broken = check_settings(os.environ, settings_file(), report)
     if settings:
         configure_logging(settings.secrets(), logging.ERROR)
         run_async(lambda: Doctor(settings, broken, report).examine(spend_a_call), settings)
@@ -50,6 +47,6 @@ def doctor(
         for name in ("database", "provider", "gateway"):
             report(name, Finding("skip", "The settings must be put right first."))
     healthy = all(check["status"] != "fail" for check in checks)
-    if as_json:
+    if shared.as_json:
         print_json({"ok": healthy, "checks": checks})
     raise typer.Exit(0 if healthy else 1)

@@ -1,14 +1,15 @@
 """``leadline emails``: what the reader finds on one site."""
 
-from typing import TYPE_CHECKING, Annotated
+from contextlib import aclosing
+from typing import Annotated
 
 import typer
+from attrs import asdict
 
 from daemon.cli.reporting import answer
-from daemon.cli.running import AsJson, EnvFile, read_settings, run_async
-
-if TYPE_CHECKING:
-    from nursery_tasks.emails.findings import Findings
+from daemon.cli.running import JsonCommand, read_settings, run_async
+from nursery_tasks.emails.findings import Findings
+from nursery_tasks.emails.reader import Reader
 
 app = typer.Typer()
 
@@ -26,31 +27,23 @@ _REASONS = {
 }
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def emails(
     url: Annotated[str, typer.Argument(metavar="URL", help="A business's website.")],
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Show the e-mail addresses that one website publishes. Exits with 1 if it has none of its own."""
-    from contextlib import aclosing
+    settings = read_settings()
 
-    from attrs import asdict
-
-    from nursery_tasks.emails.reader import Reader
-
-    settings = read_settings(env_file)
-
-    async def work() -> "Findings":
+    async def work() -> Findings:
         async with aclosing(Reader(settings)) as reader:
             return await reader.read(url)
 
     found = run_async(work, settings)
-    answer(as_json, {"best": found.best and found.best.address, **asdict(found)}, _describe(found))
+    answer({"best": found.best and found.best.address, **asdict(found)}, _describe(found))
     raise typer.Exit(0 if found.best else 1)
 
 
-def _describe(found: "Findings") -> list[str]:
+def _describe(found: Findings) -> list[str]:
     lines = []
     if found.blank:
         detail = f" ({found.detail})" if found.detail else ""

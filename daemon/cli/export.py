@@ -2,23 +2,23 @@
 
 import tempfile
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
 import typer
 
 from daemon.cli.dates import FirstDay, LastDay, Month, read_period
 from daemon.cli.out_file import Columns, Force, Out, check_out, out_file, read_columns
-from daemon.cli.reporting import answer, counted, progress_bar, refusals
-from daemon.cli.running import AsJson, EnvFile, read_settings, with_database
-
-if TYPE_CHECKING:
-    from nursery_tasks.reports.export import Export
+from daemon.cli.reporting import answer, counted, progress_bar
+from daemon.cli.running import JsonCommand, in_transaction, read_settings
+from nursery_tasks.files.columns import usual_columns
+from nursery_tasks.files.spreadsheet import write_leads
+from nursery_tasks.reports.export import Export, copy_results, leads_in
 
 app = typer.Typer()
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def export(
     client: Annotated[str, typer.Option("--client", metavar="TAG", help="Whose results.")],
     out: Out,
@@ -27,27 +27,15 @@ def export(
     first: FirstDay = None,
     last: LastDay = None,
     force: Force = False,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Write a client's bulk results to a file."""
-    settings = read_settings(env_file)
+    settings = read_settings()
     chosen, format = read_columns(columns), check_out(out, force=force)
     period = read_period(month, first, last, settings.time_zone)
 
-    from nursery_tasks.files.columns import usual_columns
-    from nursery_tasks.files.spreadsheet import write_leads
-    from nursery_tasks.reports.export import copy_results, leads_in
-
     # Beside the draft, because the temporary folder may be in memory.
-    with (
-        refusals(as_json),
-        out_file(out, force=force) as draft,
-        tempfile.TemporaryFile(dir=out.parent) as scratch,
-    ):
-        found = with_database(
-            settings, lambda database: database.transaction(copy_results, client, period, scratch)
-        )
+    with out_file(out, force=force) as draft, tempfile.TemporaryFile(dir=out.parent) as scratch:
+        found = in_transaction(settings, copy_results, client, period, scratch)
         about = found.about(datetime.now(ZoneInfo(settings.time_zone)))
         shown = chosen or usual_columns(emails=settings.find_emails)
         with progress_bar() as bar:
@@ -57,13 +45,12 @@ def export(
         name: getattr(found, name) for name in ("client", "leads", "seen", "dropped", "calls", "unfinished")
     }
     answer(
-        as_json,
         {"file": out, **counts},
         [f"Wrote {counted(found.leads, 'lead')} to {out}.", *_receipt(found)],
     )
 
 
-def _receipt(found: "Export") -> list[str]:
+def _receipt(found: Export) -> list[str]:
     parts = " + ".join(f"{count:,} {part}" for part, count in found.parts.items())
     lines = [f"{found.period}: {found.seen:,} seen = {parts}."]
     if found.unfinished:

@@ -1,20 +1,23 @@
 """``leadline forget``: remove a business for good."""
 
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Awaitable, Callable
+from typing import Annotated, TypeVar
 
 import typer
+from attrs import asdict
 
-from daemon.cli.reporting import answer, refusals
-from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_database
-
-if TYPE_CHECKING:
-    from nursery_tasks.database.pool import Database
-    from nursery_tasks.ledger.forgetting import Erasure
+from daemon.cli.reporting import answer
+from daemon.cli.running import JsonCommand, fail, read_settings, with_database
+from nursery_tasks.database.pool import Database
+from nursery_tasks.ledger import forgetting
+from nursery_tasks.ledger.forgetting import Erasure
 
 app = typer.Typer()
 
+T = TypeVar("T")
 
-@app.command()
+
+@app.command(cls=JsonCommand)
 def forget(
     domain: Annotated[
         str | None, typer.Argument(metavar="DOMAIN", help="Its domain, or its own page on a shared host.")
@@ -22,46 +25,31 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Let searches find it again.")] = False,
     list_: Annotated[bool, typer.Option("--list", help="Show what has been forgotten.")] = False,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Remove a business for everybody, and keep it out of later results."""
-    from attrs import asdict
-
-    from nursery_tasks.ledger import forgetting
-
-    async def lift(database: "Database") -> str:
-        await forgetting.lift(database, site := await forgetting.site_of(database, domain or ""))
-        return site
-
-    async def preview(database: "Database") -> "Erasure":
-        return await forgetting.rehearse(database, await forgetting.site_of(database, domain or ""))
-
-    async def erase(database: "Database") -> "Erasure":
-        return await forgetting.forget(database, await forgetting.site_of(database, domain or ""))
-
     if list_ == (domain is not None):
         fail("Give either a domain or --list.")
-    settings = read_settings(env_file)
-    with refusals(as_json):
-        if list_:
-            sites = with_database(settings, forgetting.forgotten_sites)
-            lines = [f"{one['forgotten_at']:%Y-%m-%d}  {one['site']}" for one in sites]
-            answer(as_json, sites, lines or ["Nothing has been forgotten."])
-        elif undo:
-            site = with_database(settings, lift)
-            answer(
-                as_json, {"site": site}, [f"Searches can find {site} again. What was removed stays removed."]
-            )
-        else:
-            if not yes:
-                _confirm(with_database(settings, preview))
-            erasure = with_database(settings, erase)
-            done = f"Forgot {erasure.site}. It is kept out of every order and bulk query from now on."
-            answer(as_json, asdict(erasure, recurse=False), [done, *_describe(erasure, "Removed")])
+    settings = read_settings()
+    if list_:
+        sites = with_database(settings, forgetting.forgotten_sites)
+        lines = [f"{one['forgotten_at']:%Y-%m-%d}  {one['site']}" for one in sites]
+        answer(sites, lines or ["Nothing has been forgotten."])
+    elif undo:
+        site = with_database(settings, _on_site, domain, forgetting.lift)
+        answer({"site": site}, [f"Searches can find {site} again. What was removed stays removed."])
+    else:
+        if not yes:
+            _confirm(with_database(settings, _on_site, domain, forgetting.rehearse))
+        erasure = with_database(settings, _on_site, domain, forgetting.forget)
+        done = f"Forgot {erasure.site}. It is kept out of every order and bulk query from now on."
+        answer(asdict(erasure, recurse=False), [done, *_describe(erasure, "Removed")])
 
 
-def _confirm(erasure: "Erasure") -> None:
+async def _on_site(database: Database, domain: str | None, act: Callable[[Database, str], Awaitable[T]]) -> T:
+    return await act(database, await forgetting.site_of(database, domain or ""))
+
+
+def _confirm(erasure: Erasure) -> None:
     beneath = "the pages beneath it" if "/" in erasure.site else "all its pages and subdomains"
     lines = [
         f"This forgets {erasure.site}, with {beneath}, for every client.",
@@ -76,7 +64,7 @@ def _confirm(erasure: "Erasure") -> None:
         fail("Nothing was changed. To go on without being asked, give --yes.", 1)
 
 
-def _describe(erasure: "Erasure", heading: str) -> list[str]:
+def _describe(erasure: Erasure, heading: str) -> list[str]:
     removed = [f"  {store.replace('_', ' ')}: {count:,}" for store, count in erasure.removed.items() if count]
     remaining = {
         "files already sent": erasure.files_sent,

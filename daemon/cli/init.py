@@ -1,5 +1,6 @@
 """``leadline init``: writes the settings file, from questions or from flags."""
 
+import difflib
 import shlex
 import sys
 from pathlib import Path
@@ -8,9 +9,13 @@ from typing import Annotated, NoReturn
 import typer
 
 from config.gateways import NO_GATEWAY, WEBHOOK_NEEDS, kind_in
-from daemon.cli import running
+from config.load import SettingsError, load_settings, missing
+from config.settings import DEFINITIONS
+from config.write import checked, settings_text
 from daemon.cli.out_file import Force
 from daemon.cli.running import EXIT_BAD_SETTINGS, fail
+from daemon.cli.shared_options import shared
+from nursery_tasks.files.private_file import check_target, private_file
 
 app = typer.Typer()
 
@@ -50,9 +55,7 @@ def init(
 
     One value may be given as - to read it from stdin, which keeps a key out of the shell's history.
     """
-    from nursery_tasks.files.private_file import check_target
-
-    path = env_file or running.given_before_command or Path(".env")
+    path = env_file or shared.env_file or Path(".env")
     flags = {
         "PLACES_SOURCE": places_source,
         "EXTERNAL_API_URL": provider_url,
@@ -94,10 +97,6 @@ def _has_local_places(given: dict[str, str]) -> bool:
 
 
 def _split(assignment: str) -> tuple[str, str]:
-    import difflib
-
-    from config.settings import DEFINITIONS
-
     name, equals, value = assignment.partition("=")
     if not equals:
         fail("--set takes NAME=VALUE.")
@@ -108,8 +107,6 @@ def _split(assignment: str) -> tuple[str, str]:
 
 
 def _from_flags(pairs: list[tuple[str, str]]) -> dict[str, str]:
-    from config.write import checked
-
     if [value for _, value in pairs].count("-") > 1:
         fail("Only one value can be read from stdin.")
     given: dict[str, str] = {}
@@ -136,8 +133,6 @@ def _from_stdin(name: str) -> str:
 
 
 def _interview(given: dict[str, str], *, everything: bool) -> None:
-    from config.load import missing
-
     def ask_each(questions: dict[str, str]) -> None:
         for name, question in questions.items():
             given[name] = _ask(name, question, missing(given).get(name))
@@ -161,9 +156,6 @@ def _gateway_questions(given: dict[str, str]) -> dict[str, str]:
 
 
 def _ask(name: str, question: str, required_because: str | None) -> str:
-    from config.settings import DEFINITIONS
-    from config.write import checked
-
     secret = DEFINITIONS[name]["secret"] and name not in _SHOWN_WHILE_TYPED
     notes = [name, *_choices(name), *["hidden"] * secret, *["Enter skips"] * (not required_because)]
     while True:
@@ -177,17 +169,11 @@ def _ask(name: str, question: str, required_because: str | None) -> str:
 
 
 def _choices(name: str) -> list[str]:
-    from config.settings import DEFINITIONS
-
     choices = getattr(DEFINITIONS[name]["read"], "choices", ())
     return ["one of " + ", ".join(choices)] if choices else []
 
 
 def _write(path: Path, given: dict[str, str], force: bool) -> None:
-    from config.load import SettingsError, load_settings
-    from config.write import settings_text
-    from nursery_tasks.files.private_file import private_file
-
     try:
         meant = load_settings(given, None, searching=True)
         with private_file(path, overwrite=force) as file:

@@ -2,22 +2,27 @@
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from attrs import evolve
 
+from daemon.cli.order_run import OrderOptions, place_and_watch
 from daemon.cli.out_file import Columns, Force, OptionalOut, check_out, read_columns
-from daemon.cli.running import AsJson, EnvFile, fail, read_settings, run_async
-
-if TYPE_CHECKING:
-    from nursery_tasks.orders.request import Request
+from daemon.cli.running import JsonCommand, fail, read_settings, run_async
+from nursery_tasks.chat.parsing.draft import MAX_RADIUS_KM, MIN_RADIUS_KM
+from nursery_tasks.chat.parsing.intent import Draft, revise, with_pin
+from nursery_tasks.chat.texts import Texts
+from nursery_tasks.orders.request import Request
+from nursery_tasks.places.sources.registry import finds_emails
+from nursery_tasks.runtime.text import one_line
 
 app = typer.Typer()
 
 _MAX_CALLS = 10_000
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def order(
     words: Annotated[
         list[str] | None, typer.Argument(metavar="TEXT", help='As in a chat: "dentists in 80302".')
@@ -47,17 +52,9 @@ def order(
     force: Force = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be asked, and stop.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before paid calls.")] = False,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Find businesses and write them to a file. It needs no running daemon."""
-    settings = read_settings(env_file, searching=not dry_run)
-
-    from attrs import evolve
-
-    from daemon.cli.order_run import OrderOptions, place_and_watch
-    from nursery_tasks.places.sources.registry import finds_emails
-    from nursery_tasks.runtime.text import one_line
+    settings = read_settings(searching=not dry_run)
 
     given = {
         "website": website,
@@ -83,21 +80,13 @@ def order(
         fail("To find e-mail addresses, set FIND_EMAILS=true.")
     if out:
         check_out(out, force=force)
-    options = OrderOptions(
-        request, client, count, max_calls, read_columns(columns), out, force, dry_run, yes, as_json
-    )
+    options = OrderOptions(request, client, count, max_calls, read_columns(columns), out, force, dry_run, yes)
     raise typer.Exit(run_async(partial(place_and_watch, options, settings), settings))
 
 
 def _read(
     text: str, near: str | None, radius_km: float | None, country: str, *, has_territory: bool
-) -> "Request":
-    from attrs import evolve
-
-    from nursery_tasks.chat.parsing.draft import MAX_RADIUS_KM, MIN_RADIUS_KM
-    from nursery_tasks.chat.parsing.intent import Draft, revise, with_pin
-    from nursery_tasks.chat.texts import Texts
-
+) -> Request:
     if radius_km is not None and not MIN_RADIUS_KM <= radius_km <= MAX_RADIUS_KM:
         fail(f"--radius-km must be between {MIN_RADIUS_KM:g} and {MAX_RADIUS_KM:g}.")
     draft = revise(Draft(), text, last=None, default_country=country)

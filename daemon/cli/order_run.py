@@ -50,7 +50,6 @@ class OrderOptions:
     force: bool
     dry_run: bool
     yes: bool
-    as_json: bool
 
 
 async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
@@ -112,7 +111,7 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
         "ending": receipt.ending,
         "crowded_spots": receipt.crowded,
     }
-    answer(options.as_json, value, _report(receipt, options.client, path))
+    answer(value, _report(receipt, options.client, path))
     return _EXIT_CODES.get(receipt.ending, 0)
 
 
@@ -128,7 +127,6 @@ async def _confirmed(
     proposal += f" Cost: {cost}. File: {path}"
     if options.dry_run:
         answer(
-            options.as_json,
             {"order": wanted, "first_searches": searches, "max_calls": most, "file": path},
             [proposal],
         )

@@ -5,14 +5,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, NoReturn
+from typing import IO, Annotated, NoReturn
 
 import typer
 
 from daemon.cli.running import fail
-
-if TYPE_CHECKING:
-    from nursery_tasks.files.formats import Column, Format
+from nursery_tasks.chat.parsing.file_options import columns_in
+from nursery_tasks.files.formats import Column, Format
+from nursery_tasks.files.private_file import check_target, private_file
 
 _OUT = typer.Option("--out", metavar="FILE", help="The file to write: .xlsx, .csv or .jsonl.")
 Out = Annotated[Path, _OUT]
@@ -23,24 +23,18 @@ Columns = Annotated[
 Force = Annotated[bool, typer.Option("--force", help="Replace an existing file.")]
 
 
-def read_columns(typed: str | None) -> "tuple[Column, ...]":
+def read_columns(typed: str | None) -> tuple[Column, ...]:
     """Empty when none were chosen. Ends the command at a name that is not a column's."""
     if typed is None:
         return ()
-    from nursery_tasks.chat.parsing.file_options import columns_in
-    from nursery_tasks.files.formats import Column
-
     columns, unknown = columns_in(typed)
     if unknown or not columns:
         fail(f"There is no column {unknown[0] if unknown else typed!r}. Choose from: {', '.join(Column)}.")
     return columns
 
 
-def check_out(path: Path, *, force: bool) -> "Format":
+def check_out(path: Path, *, force: bool) -> Format:
     """The format that *path* asks for. Call it before any work: it ends the command if *path* will not do."""
-    from nursery_tasks.files.formats import Format
-    from nursery_tasks.files.private_file import check_target
-
     try:
         check_target(path, overwrite=force)
         folder = next(parent for parent in path.absolute().parents if parent.exists())
@@ -59,8 +53,6 @@ def check_out(path: Path, *, force: bool) -> "Format":
 @contextmanager
 def out_file(path: Path, *, force: bool) -> Iterator[IO[bytes]]:
     """A draft that becomes *path* if the block succeeds. An ``OSError`` in the block ends the command."""
-    from nursery_tasks.files.private_file import private_file
-
     try:
         with private_file(path, overwrite=force) as draft:
             yield draft

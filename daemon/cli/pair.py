@@ -1,14 +1,18 @@
 """``leadline pair``: links a phone to an instance. It needs the gateway alone, and never logs a phone out."""
 
 from contextlib import aclosing
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import segno
 import typer
 
-from daemon.cli.running import EXIT_BAD_SETTINGS, EXIT_UNAVAILABLE, EnvFile, fail, read_settings, run_async
-
-if TYPE_CHECKING:
-    from config.settings import Settings
+from config.gateways import GATEWAYS
+from config.settings import Settings
+from daemon.cli.running import EXIT_BAD_SETTINGS, EXIT_UNAVAILABLE, Command, fail, read_settings, run_async
+from nursery_tasks.runtime.text import redact
+from nursery_tasks.whatsapp import ids
+from nursery_tasks.whatsapp.gateway import GatewayError, KeyRejected, NotLinked, SetupError
+from nursery_tasks.whatsapp.gateways import open_gateways
 
 app = typer.Typer()
 
@@ -16,22 +20,16 @@ app = typer.Typer()
 _BLACK_ON_WHITE, _PLAIN = "\x1b[38;5;16;48;5;231m", "\x1b[0m"
 
 
-@app.command()
+@app.command(cls=Command)
 def pair(
     instance: Annotated[str | None, typer.Option(help="Which of WHATSAPP_INSTANCES to link.")] = None,
     phone: Annotated[
         str | None,
         typer.Option(metavar="NUMBER", help="The bot's number, to type a code instead of scanning one."),
     ] = None,
-    env_file: EnvFile = None,
 ) -> None:
     """Link a WhatsApp account, by QR code or pairing code."""
-    settings = read_settings(env_file)
-
-    from config.gateways import GATEWAYS
-    from nursery_tasks.runtime.text import redact
-    from nursery_tasks.whatsapp.gateway import GatewayError, KeyRejected, NotLinked, SetupError
-    from nursery_tasks.whatsapp.gateways import open_gateways
+    settings = read_settings()
 
     name = _chosen_instance(settings, instance)
     digits = None if phone is None else _digits_of(phone)
@@ -64,8 +62,6 @@ def show(text: str, qr: str = "") -> None:
 
 def draw_qr(text: str) -> str:
     """Two rows of modules to a line, with the quiet zone around them."""
-    import segno
-
     rows = [list(row) for row in segno.make_qr(text, error="L").matrix_iter(border=4)]
     rows.append([0] * len(rows))  # The side is always odd.
     lines = (
@@ -75,7 +71,7 @@ def draw_qr(text: str) -> str:
     return "\n".join(f"{_BLACK_ON_WHITE}{line}{_PLAIN}" for line in lines)
 
 
-def _chosen_instance(settings: "Settings", asked: str | None) -> str:
+def _chosen_instance(settings: Settings, asked: str | None) -> str:
     if not settings.chat_instances:
         fail(
             "WHATSAPP_GATEWAY is none, so there is nothing to pair. "
@@ -91,8 +87,6 @@ def _chosen_instance(settings: "Settings", asked: str | None) -> str:
 
 
 def _digits_of(typed: str) -> str:
-    from nursery_tasks.whatsapp import ids
-
     return ids.phone_of(ids.from_typed(typed) or "") or fail(
         "--phone needs a phone number with its country code, such as +1 555 555 0100."
     )

@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from attrs import asdict
 
+from config.settings import Settings
 from daemon.cli.reporting import answer, counted, progress_bar
-from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_database
-
-if TYPE_CHECKING:
-    from config.settings import Settings
-    from nursery_tasks.database.pool import Database
-    from nursery_tasks.places.sources.overture.store import Tally
+from daemon.cli.running import Command, JsonCommand, fail, read_settings, with_database
+from nursery_tasks.database.pool import Database
+from nursery_tasks.places.sources.overture import store
+from nursery_tasks.places.sources.overture.features import BadFile, read_features
+from nursery_tasks.places.sources.overture.search import NOTHING_IMPORTED, Overture, no_such_trade
+from nursery_tasks.places.sources.overture.store import Tally, count_by_category, holdings, load
 
 app = typer.Typer(
     name="places", help="Real businesses with no key: places from Overture Maps.", no_args_is_help=True
@@ -24,14 +26,12 @@ app = typer.Typer(
 MIN_CONFIDENCE = 0.2
 
 
-@app.command("import")
+@app.command("import", cls=JsonCommand)
 def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A GeoJSON sequence, plain or gzipped.")],
     min_confidence: Annotated[
         float, typer.Option(min=0, max=1, help="Keep less certain places out of searches.")
     ] = MIN_CONFIDENCE,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Load an Overture download. Importing again updates.
 
@@ -39,12 +39,7 @@ def import_(
     Make the file with:
     overturemaps download --bbox=WEST,SOUTH,EAST,NORTH -f geojsonseq --type=place -o FILE
     """
-    from attrs import asdict
-
-    from nursery_tasks.places.sources.overture.features import BadFile, read_features
-    from nursery_tasks.places.sources.overture.store import Tally, load
-
-    settings, tally = read_settings(env_file), Tally()
+    settings, tally = read_settings(), Tally()
     try:
         opened = file.open("rb")
     except OSError as error:
@@ -52,23 +47,18 @@ def import_(
     try:
         with opened, _progress(opened, tally) as advance:
             features = read_features(opened)
-            with_database(settings, lambda database: load(database, features, min_confidence, tally, advance))
+            with_database(settings, load, features, min_confidence, tally, advance)
     except BadFile as refusal:
         fail(f"{file}: {refusal}\n{_what_is_kept(tally)}")
     except KeyboardInterrupt:
         fail(f"Stopped. {_what_is_kept(tally)}", 130)
-    answer(as_json, asdict(tally, recurse=False), _describe(tally) + _reminder(settings))
+    answer(asdict(tally, recurse=False), _describe(tally) + _reminder(settings))
 
 
-@app.command()
-def status(as_json: AsJson = False, env_file: EnvFile = None) -> None:
+@app.command(cls=JsonCommand)
+def status() -> None:
     """Show how many places are loaded, and where they are."""
-    from attrs import asdict
-
-    from nursery_tasks.places.sources.overture.search import NOTHING_IMPORTED, Overture
-    from nursery_tasks.places.sources.overture.store import holdings
-
-    settings = read_settings(env_file)
+    settings = read_settings()
     held = with_database(settings, holdings)
     lines = [NOTHING_IMPORTED]
     if held.changed_at:
@@ -79,22 +69,17 @@ def status(as_json: AsJson = False, env_file: EnvFile = None) -> None:
             f"Largest towns: {_listed(held.towns)}",
             f"Source: {Overture.traits.credit}",
         ]
-    answer(as_json, asdict(held), lines + _reminder(settings))
+    answer(asdict(held), lines + _reminder(settings))
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def categories(
     trade: Annotated[list[str] | None, typer.Argument(help="Only those that this trade finds.")] = None,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """List the imported places' main categories, the commonest first."""
-    from nursery_tasks.places.sources.overture.search import NOTHING_IMPORTED, Overture, no_such_trade
-    from nursery_tasks.places.sources.overture.store import count_by_category
+    settings = read_settings()
 
-    settings = read_settings(env_file)
-
-    async def count(database: "Database") -> dict[str, int] | str:
+    async def count(database: Database) -> dict[str, int] | str:
         catalogue, text = await Overture(settings, database).catalogue(), " ".join(trade or ())
         if not catalogue.categories:
             return NOTHING_IMPORTED
@@ -109,17 +94,13 @@ def categories(
     if isinstance(counts, str):
         fail(counts)
     lines = [f"{places:>9,}  {name.replace('_', ' ')}" for name, places in counts.items()]
-    answer(as_json, counts, lines or ["No searchable place has that as its main category."])
+    answer(counts, lines or ["No searchable place has that as its main category."])
 
 
-@app.command()
-def clear(
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False, env_file: EnvFile = None
-) -> None:
+@app.command(cls=Command)
+def clear(yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
     """Remove every imported place. Leads that were made from them stay."""
-    from nursery_tasks.places.sources.overture import store
-
-    settings = read_settings(env_file)
+    settings = read_settings()
     if not yes:
         typer.confirm("Remove every imported place?", abort=True)
     with_database(settings, store.clear)
@@ -127,7 +108,7 @@ def clear(
 
 
 @contextmanager
-def _progress(file: BufferedReader, tally: "Tally") -> Iterator[Callable[[], None]]:
+def _progress(file: BufferedReader, tally: Tally) -> Iterator[Callable[[], None]]:
     size = os.fstat(file.fileno()).st_size if file.seekable() else None
     with progress_bar() as bar:
         task = bar.add_task("Importing", total=size)
@@ -136,7 +117,7 @@ def _progress(file: BufferedReader, tally: "Tally") -> Iterator[Callable[[], Non
         )
 
 
-def _describe(tally: "Tally") -> list[str]:
+def _describe(tally: Tally) -> list[str]:
     forgotten = f", {tally.forgotten:,} left out as forgotten" * bool(tally.forgotten)
     lines = [
         f"Read {counted(tally.places, 'place')}: {tally.new:,} new, {tally.updated:,} updated, "
@@ -152,7 +133,7 @@ def _describe(tally: "Tally") -> list[str]:
     return lines
 
 
-def _what_is_kept(tally: "Tally") -> str:
+def _what_is_kept(tally: Tally) -> str:
     if not tally.places:
         return "No place was imported."
     return f"The first {tally.places:,} places are loaded. Importing again is safe."
@@ -162,11 +143,6 @@ def _listed(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} ({count:,})" for name, count in counts.items()) or "none"
 
 
-def _reminder(settings: "Settings") -> list[str]:
-    from nursery_tasks.places.sources.overture.search import Overture
-
-    return (
-        []
-        if settings.places_source == Overture.name
-        else [f"To search them, set PLACES_SOURCE={Overture.name}."]
-    )
+def _reminder(settings: Settings) -> list[str]:
+    hint = f"To search them, set PLACES_SOURCE={Overture.name}."
+    return [] if settings.places_source == Overture.name else [hint]

@@ -2,29 +2,27 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import trio
 import typer
+from attrs import asdict
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 
-from daemon.cli.reporting import (
-    Encoding,
-    File,
-    SheetName,
-    answer,
-    counted,
-    describe_counts,
-    progress_bar,
-    refusals,
-)
-from daemon.cli.running import AsJson, EnvFile, read_settings, run_until_stopped, with_database
-
-if TYPE_CHECKING:
-    from config.settings import Settings
-    from daemon.signals import Stop
-    from nursery_tasks.database.pool import Connection, Database
-    from nursery_tasks.maps_fetch.backlog import Counts
-    from nursery_tasks.maps_fetch.entries import Entry
+from config.settings import Settings
+from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, describe_counts, progress_bar
+from daemon.cli.running import JsonCommand, in_transaction, read_settings, run_until_stopped, with_database
+from daemon.signals import Stop, until
+from daemon.startup import prepared_database
+from nursery_tasks.database.controls import read_controls
+from nursery_tasks.database.pool import Connection, Database, patiently
+from nursery_tasks.files.tables import read_table
+from nursery_tasks.maps_fetch import backlog
+from nursery_tasks.maps_fetch.backlog import Counts
+from nursery_tasks.maps_fetch.entries import QUERY_COLUMNS, Entry, read_queries
+from nursery_tasks.places.sources.gate import read_gate
+from nursery_tasks.runtime.bad_input import BadInput, Notes
+from nursery_tasks.runtime.text import one_line
 
 app = typer.Typer(name="queries", help="The bulk queue. Each query is a paid search.", no_args_is_help=True)
 
@@ -38,7 +36,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Check and count, but qu
 _WATCH_SECONDS = 1
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def add(
     texts: Annotated[
         list[str], typer.Argument(metavar="QUERY...", help='Each in quotes: "dentists in Boulder".')
@@ -48,23 +46,18 @@ def add(
     near: Annotated[str | None, typer.Option(metavar="LAT,LNG", help="The centre of the search.")] = None,
     again: Again = False,
     dry_run: DryRun = False,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Queue searches for a client."""
-    from nursery_tasks.runtime.bad_input import BadInput
-
-    with refusals(as_json):
-        # Forgotten quotes would pay for "dentists", "in" and "Boulder".
-        if len(texts) > 1 and any(len(text.split()) == 1 for text in texts):
-            raise BadInput(
-                f'Put quotes around a query: "{" ".join(texts)[:100]}". Add one-word queries one at a time.'
-            )
-        entries = [("", {"query": text, "near": near or ""}) for text in texts]
-        _queue(entries, [], client, region, again, dry_run, as_json, env_file)
+    # Forgotten quotes would pay for "dentists", "in" and "Boulder".
+    if len(texts) > 1 and any(len(text.split()) == 1 for text in texts):
+        raise BadInput(
+            f'Put quotes around a query: "{" ".join(texts)[:100]}". Add one-word queries one at a time.'
+        )
+    entries = [("", {"query": text, "near": near or ""}) for text in texts]
+    _queue(entries, [], client, region, again, dry_run)
 
 
-@app.command("import")
+@app.command("import", cls=JsonCommand)
 def import_(
     file: File,
     client: Annotated[str | None, typer.Option(help="The client, for rows that name none.")] = None,
@@ -73,46 +66,33 @@ def import_(
     dry_run: DryRun = False,
     sheet: SheetName = None,
     encoding: Encoding = None,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Queue searches from a file. Columns: query, client, region, latitude, longitude."""
-    from nursery_tasks.files.tables import read_table
-    from nursery_tasks.maps_fetch.entries import QUERY_COLUMNS
-    from nursery_tasks.runtime.bad_input import BadInput
-
-    with refusals(as_json):
-        table = read_table(file, QUERY_COLUMNS, ["query"], sheet=sheet, encoding=encoding)
-        if not client and not any("client" in row.cells for row in table.rows):
-            raise BadInput("The file has no client column. Add one, or give --client.")
-        _queue(table.rows, table.notes, client, region, again, dry_run, as_json, env_file)
+    table = read_table(file, QUERY_COLUMNS, ["query"], sheet=sheet, encoding=encoding)
+    if not client and not any("client" in row.cells for row in table.rows):
+        raise BadInput("The file has no client column. Add one, or give --client.")
+    _queue(table.rows, table.notes, client, region, again, dry_run)
 
 
 def _queue(
-    entries: "Sequence[Entry]",
+    entries: Sequence[Entry],
     file_notes: list[str],
     client: str | None,
     region: str | None,
     again: bool,
     dry_run: bool,
-    as_json: bool,
-    env_file: Path | None,
 ) -> None:
-    from nursery_tasks.maps_fetch import backlog
-    from nursery_tasks.maps_fetch.entries import read_queries
-    from nursery_tasks.runtime.bad_input import Notes
-
-    settings, notes = read_settings(env_file), Notes()
+    settings, notes = read_settings(), Notes()
     queries = read_queries(entries, client, region, notes)
 
-    async def work(connection: "Connection") -> list[int]:
+    async def work(connection: Connection) -> list[int]:
         await connection.execute("SAVEPOINT before")
         ids = await backlog.add(connection, queries, again, notes)
         if dry_run:
             await connection.execute("ROLLBACK TO before")
         return ids
 
-    ids = with_database(settings, lambda database: database.transaction(work))
+    ids = in_transaction(settings, work)
     remarks, skipped = file_notes + notes.lines(), len(queries) - len(ids)
     named = f" (id {ids[0]})" if len(ids) == 1 and not dry_run else ""
     lines = [
@@ -124,26 +104,18 @@ def _queue(
     elif skipped:
         lines.append(f"Skipped {skipped:,} asked before or listed twice. To pay for a search anew: --again.")
     value = {"queued": len(ids), "skipped": skipped, "dry_run": dry_run, "notes": remarks}
-    answer(as_json, value | {"ids": [] if dry_run else ids}, lines)
+    answer(value | {"ids": [] if dry_run else ids}, lines)
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def status(
     client: Client = None,
     watch: Annotated[bool, typer.Option("--watch", help="Show progress until none is left to run.")] = False,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Count the queries, the leads kept and the results dropped."""
-    from attrs import asdict
+    settings = read_settings()
 
-    from daemon.signals import until
-    from daemon.startup import prepared_database
-    from nursery_tasks.maps_fetch import backlog
-
-    settings = read_settings(env_file)
-
-    async def work(stop: "Stop") -> None:
+    async def work(stop: Stop) -> None:
         async with prepared_database(settings) as database:
             tag = await backlog.tag_to_filter_by(database, client)
             if watch:
@@ -160,29 +132,18 @@ def status(
             *(["To see why queries failed: leadline queries failed"] if counts.failed else []),
         ]
         pauses = {"provider_paused": provider_paused, "paused_by_admin": admin_paused}
-        answer(as_json, {"client": tag, **asdict(counts), "dropped": dropped, **pauses}, lines)
+        answer({"client": tag, **asdict(counts), "dropped": dropped, **pauses}, lines)
 
-    with refusals(as_json):
-        run_until_stopped(work, settings)
+    run_until_stopped(work, settings)
 
 
-async def _pauses(database: "Database", settings: "Settings") -> tuple[str | None, bool]:
-    from nursery_tasks.database.controls import read_controls
-    from nursery_tasks.places.sources.gate import read_gate
-
+async def _pauses(database: Database, settings: Settings) -> tuple[str | None, bool]:
     gate, controls = await read_gate(database, settings), await read_controls(database, settings)
     return gate.closed_because, controls.paused
 
 
-async def _watch(database: "Database", settings: "Settings", tag: str | None) -> None:
+async def _watch(database: Database, settings: Settings, tag: str | None) -> None:
     """The bar leaves out what had finished before, which may be years of work."""
-    import trio
-    from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
-
-    from nursery_tasks.database.pool import patiently
-    from nursery_tasks.maps_fetch import backlog
-    from nursery_tasks.runtime.text import one_line
-
     columns = BarColumn(20), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
     earlier, shown = None, None
     with progress_bar(*columns, transient=False, auto_refresh=False) as progress:
@@ -206,17 +167,14 @@ async def _watch(database: "Database", settings: "Settings", tag: str | None) ->
             await trio.sleep(max(_WATCH_SECONDS, min(5 * (trio.current_time() - began), 30)))
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def failed(
     client: Client = None,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="List at most this many.")] = 100,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """List the queries that were given up, and why."""
-    from nursery_tasks.maps_fetch import backlog
 
-    async def work(database: "Database") -> None:
+    async def work(database: Database) -> None:
         tag = await backlog.tag_to_filter_by(database, client)
         rows, total = await backlog.failed(database, tag, limit), (await backlog.counts(database, tag)).failed
         lines = [f"{row['id']}  {row['client']}  {row['query']!r}: {row['reason']}" for row in rows]
@@ -225,24 +183,20 @@ def failed(
         lines.append(
             "To queue them again: leadline queries retry" if rows else "There are no failed queries."
         )
-        answer(as_json, {"failed": total, "queries": rows}, lines)
+        answer({"failed": total, "queries": rows}, lines)
 
-    with refusals(as_json):
-        with_database(read_settings(env_file), work)
+    with_database(read_settings(), work)
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def retry(
     ids: Ids = None,
     client: Client = None,
     cancelled: Annotated[bool, typer.Option("--cancelled", help="Cancelled queries too.")] = False,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Queue failed queries again, with fresh attempts."""
-    from nursery_tasks.maps_fetch import backlog
 
-    async def work(database: "Database") -> None:
+    async def work(database: Database) -> None:
         tag = await backlog.tag_to_filter_by(database, client)
         before = await _chosen(database, tag, ids)
         count = await backlog.retry(database, tag, ids or None, cancelled_too=cancelled)
@@ -251,25 +205,20 @@ def retry(
             lines.append(f"Left {before.cancelled:,} cancelled. To queue those too: --cancelled.")
         elif ids and count < len(set(ids)):
             lines.append(f"Only failed queries are retried. Those named were: {describe_counts(before)}.")
-        answer(as_json, {"retried": count}, lines)
+        answer({"retried": count}, lines)
 
-    with refusals(as_json):
-        with_database(read_settings(env_file), work)
+    with_database(read_settings(), work)
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def cancel(
     ids: Ids = None,
     client: Client = None,
     everything: Annotated[bool, typer.Option("--all", help="Every client's waiting queries.")] = False,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Cancel waiting queries. Running ones finish: they are paid for."""
-    from nursery_tasks.maps_fetch import backlog
-    from nursery_tasks.runtime.bad_input import BadInput
 
-    async def work(database: "Database") -> None:
+    async def work(database: Database) -> None:
         tag = await backlog.tag_to_filter_by(database, client)
         before = await _chosen(database, tag, ids)
         count = await backlog.cancel(database, tag, ids or None)
@@ -279,19 +228,15 @@ def cancel(
             lines.append(f"Left {running:,} running to finish, as the calls are paid for.")
         elif ids and count < len(set(ids)):
             lines.append(f"Those named were: {describe_counts(before)}.")
-        answer(as_json, {"cancelled": count, "running": running}, lines)
+        answer({"cancelled": count, "running": running}, lines)
 
-    with refusals(as_json):
-        if not (ids or client or everything):
-            raise BadInput("Say what to cancel: ids, --client TAG or --all.")
-        with_database(read_settings(env_file), work)
+    if not (ids or client or everything):
+        raise BadInput("Say what to cancel: ids, --client TAG or --all.")
+    with_database(read_settings(), work)
 
 
-async def _chosen(database: "Database", tag: str | None, ids: list[int] | None) -> "Counts":
+async def _chosen(database: Database, tag: str | None, ids: list[int] | None) -> Counts:
     """Count the queries that a command is aimed at. A mistyped id stops it."""
-    from nursery_tasks.maps_fetch import backlog
-    from nursery_tasks.runtime.bad_input import BadInput
-
     if ids and (missing := await backlog.missing_ids(database, tag, ids)):
         whose = f" of client {tag!r}" if tag else ""
         raise BadInput(*(f"There is no query {id}{whose}." for id in missing))

@@ -1,65 +1,100 @@
-"""What all commands share: reading the settings, running under Trio, and ending with a clear message."""
+"""What all commands share: options, settings, running under Trio, and ending with a clear message."""
 
 import logging
 import os
 import textwrap
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, TypeVarTuple
 
+import orjson
+import structlog
+import trio
 import typer
+from typer.core import TyperCommand, TyperOption
+from typer.models import TyperPath
 
-if TYPE_CHECKING:
-    from config.settings import Settings
-    from daemon.signals import Stop
-    from nursery_tasks.database.pool import Database
+from config.load import SettingsError, load_settings
+from config.settings import Settings
+from daemon.cli.shared_options import ENV_FILE_HELP, shared
+from daemon.observe.journal import stderr_is_journal
+from daemon.observe.logs import configure_logging
+from daemon.signals import Stop, Stopped, stop_on_signals
+from daemon.startup import Unavailable, prepared_database
+from nursery_tasks.database.embedded import EmbeddedServerError
+from nursery_tasks.database.migrate import SchemaTooNew
+from nursery_tasks.database.pool import Connection, Database, DatabaseAway, Refused
+from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.runtime.text import redact
 
 T = TypeVar("T")
+Args = TypeVarTuple("Args")
 
 EXIT_BAD_INPUT = 65
 EXIT_UNAVAILABLE = 69
 EXIT_BAD_SETTINGS = 78
 
-EnvFile = Annotated[
-    Path | None, typer.Option("--env-file", help="The settings file. Default: .env, if there is one.")
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+_PROBLEMS_SHOWN = 20
+_PROBLEMS_IN_JSON = 1000
+_ENV_FILE = TyperOption(param_decls=["--env-file"], type=TyperPath(), help=ENV_FILE_HELP)
+_JSON = TyperOption(param_decls=["--json"], is_flag=True, default=False, help="Print JSON.")
 
-given_before_command: Path | None = None
+
+class Command(TyperCommand):
+    """Takes ``--env-file``, and ends with the causes when its input is refused."""
+
+    options: tuple[TyperOption, ...] = (_ENV_FILE,)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params.extend(self.options)
+
+    def invoke(self, ctx: Any) -> Any:
+        if (env_file := ctx.params.pop("env_file")) is not None:
+            shared.env_file = Path(env_file)
+        shared.as_json = ctx.params.pop("json", False)
+        try:
+            return super().invoke(ctx)
+        except BadInput as refusal:
+            _refuse_input(refusal.args)
+
+
+class JsonCommand(Command):
+    options = (_JSON, _ENV_FILE)
 
 
 def fail(message: str, code: int = EXIT_BAD_INPUT) -> NoReturn:
-    from daemon.observe.journal import stderr_is_journal
-
     # journald reads this prefix as the priority "error".
     prefix = "<3>" if stderr_is_journal(os.environ) else ""
     typer.echo(textwrap.indent(message, prefix), err=True)
     raise typer.Exit(code)
 
 
-def refuse_settings(problems: tuple[str, ...]) -> NoReturn:
+def _refuse_input(problems: tuple[str, ...]) -> NoReturn:
+    if shared.as_json:
+        print_json({"refused": len(problems), "problems": problems[:_PROBLEMS_IN_JSON]})
+    more = [f"... and {len(problems) - _PROBLEMS_SHOWN:,} more."] * (len(problems) > _PROBLEMS_SHOWN)
+    fail("\n".join([*problems[:_PROBLEMS_SHOWN], *more, "Nothing was changed."]))
+
+
+def _refuse_settings(problems: tuple[str, ...]) -> NoReturn:
     fail(
         "\n".join(["Leadline cannot start with these settings:", *(f"- {problem}" for problem in problems)]),
         EXIT_BAD_SETTINGS,
     )
 
 
-def settings_file(env_file: Path | None) -> Path | None:
-    return env_file or given_before_command or (Path(".env") if Path(".env").is_file() else None)
+def settings_file() -> Path | None:
+    return shared.env_file or (Path(".env") if Path(".env").is_file() else None)
 
 
-def read_settings(env_file: Path | None, *, searching: bool = False, daemon: bool = False) -> "Settings":
+def read_settings(*, searching: bool = False, daemon: bool = False) -> Settings:
     """Also sets up logging. Only the daemon logs its progress; other commands log what goes wrong."""
-    from config.load import SettingsError, load_settings
-
     try:
-        loaded = load_settings(os.environ, settings_file(env_file), searching=searching)
+        loaded = load_settings(os.environ, settings_file(), searching=searching)
     except SettingsError as error:
-        refuse_settings(error.problems)
-
-    import structlog
-
-    from daemon.observe.logs import configure_logging
+        _refuse_settings(error.problems)
 
     settings = loaded.settings
     level = logging.DEBUG if settings.debug else logging.INFO if daemon else logging.WARNING
@@ -69,16 +104,7 @@ def read_settings(env_file: Path | None, *, searching: bool = False, daemon: boo
     return settings
 
 
-def run_async(work: Callable[[], Awaitable[T]], settings: "Settings | None" = None) -> T:
-    import trio
-
-    from config.load import SettingsError
-    from daemon.startup import Unavailable
-    from nursery_tasks.database.embedded import EmbeddedServerError
-    from nursery_tasks.database.migrate import SchemaTooNew
-    from nursery_tasks.database.pool import DatabaseAway, Refused
-    from nursery_tasks.runtime.text import redact
-
+def run_async(work: Callable[[], Awaitable[T]], settings: Settings | None = None) -> T:
     secrets = settings.secrets() if settings else []
     try:
         return trio.run(work)
@@ -87,7 +113,7 @@ def run_async(work: Callable[[], Awaitable[T]], settings: "Settings | None" = No
             raise KeyboardInterrupt from None
         raise
     except SettingsError as error:
-        refuse_settings(tuple(redact(problem, secrets) for problem in error.problems))
+        _refuse_settings(tuple(redact(problem, secrets) for problem in error.problems))
     except (EmbeddedServerError, SchemaTooNew) as error:
         fail(str(error), EXIT_BAD_SETTINGS)
     except Unavailable as error:
@@ -98,13 +124,7 @@ def run_async(work: Callable[[], Awaitable[T]], settings: "Settings | None" = No
         fail(redact(f"The database refused: {error}", secrets), 1)
 
 
-def run_until_stopped(
-    work: "Callable[[Stop], Awaitable[None]]", settings: "Settings | None" = None
-) -> NoReturn:
-    from contextlib import suppress
-
-    from daemon.signals import Stopped, stop_on_signals
-
+def run_until_stopped(work: Callable[[Stop], Awaitable[None]], settings: Settings | None = None) -> NoReturn:
     async def with_signals() -> int:
         async with stop_on_signals() as stop:
             with suppress(Stopped):
@@ -114,18 +134,19 @@ def run_until_stopped(
     raise typer.Exit(run_async(with_signals, settings))
 
 
-def with_database(settings: "Settings", work: "Callable[[Database], Awaitable[T]]") -> T:
+def with_database(settings: Settings, work: Callable[[Database, *Args], Awaitable[T]], *args: *Args) -> T:
     """Run *work* on the migrated database."""
-    from daemon.startup import prepared_database
 
     async def prepared() -> T:
         async with prepared_database(settings) as database:
-            return await work(database)
+            return await work(database, *args)
 
     return run_async(prepared, settings)
 
 
-def print_json(value: object) -> None:
-    import orjson
+def in_transaction(settings: Settings, work: Callable[[Connection, *Args], Awaitable[T]], *args: *Args) -> T:
+    return with_database(settings, lambda database: database.transaction(work, *args))
 
+
+def print_json(value: object) -> None:
     typer.echo(orjson.dumps(value, default=str, option=orjson.OPT_INDENT_2).decode())

@@ -2,18 +2,27 @@
 
 import mimetypes
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from config.settings import Settings
 from daemon.cli.reporting import answer
-from daemon.cli.running import EXIT_UNAVAILABLE, AsJson, EnvFile, fail, read_settings, run_async
-
-if TYPE_CHECKING:
-    from config.settings import Settings
-    from nursery_tasks.files.document import Document
-    from nursery_tasks.send_pump.delivery import Settlement
-    from nursery_tasks.whatsapp.gateway import Outbound
+from daemon.cli.running import EXIT_UNAVAILABLE, JsonCommand, fail, read_settings, run_async
+from daemon.cli.shared_options import shared
+from daemon.startup import command_database, prepare
+from nursery_tasks.database.pool import DatabaseAway
+from nursery_tasks.files.document import Document
+from nursery_tasks.files.formats import Format
+from nursery_tasks.files.spreadsheet import MEDIA_TYPES
+from nursery_tasks.runtime.text import clean, one_line
+from nursery_tasks.send_pump.delivery import Settlement
+from nursery_tasks.send_pump.fallback_socket import send_by_fallback_socket
+from nursery_tasks.send_pump.statistics import instance_statuses
+from nursery_tasks.send_pump.submit import submit
+from nursery_tasks.whatsapp import ids
+from nursery_tasks.whatsapp.gateway import MAX_TEXT, Outbound
+from nursery_tasks.whatsapp.gateways import gateway_class
 
 app = typer.Typer()
 
@@ -29,22 +38,15 @@ _OUTCOMES = {
 }
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def send(
     chat: Annotated[str, typer.Argument(help="A phone number with its country code, or a chat id.")],
     text: Annotated[str, typer.Argument(help="The message, or the file's caption.")],
     file: Annotated[Path | None, typer.Option(help="Send this file as a document.")] = None,
     instance: Annotated[str | None, typer.Option(help="Default: the first of WHATSAPP_INSTANCES.")] = None,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Send a WhatsApp message through the daemon, at its pace."""
-    settings = read_settings(env_file)
-
-    from nursery_tasks.runtime.text import clean
-    from nursery_tasks.whatsapp import ids
-    from nursery_tasks.whatsapp.gateway import MAX_TEXT, Outbound
-    from nursery_tasks.whatsapp.gateways import gateway_class
+    settings = read_settings()
 
     if (recipient := ids.from_typed(chat)) is None:
         fail(f"{chat!r} is not a phone number with its country code, or the id of a person or a group.")
@@ -58,19 +60,13 @@ def send(
 
     ended = run_async(lambda: _submit(settings, instance or settings.instances[0], message), settings)
     code, sentence = _OUTCOMES.get(ended.state, _QUEUED)
-    if as_json or not code:
-        answer(as_json, {"id": message.id, "state": ended.state, "error": ended.error}, [sentence])
+    if shared.as_json or not code:
+        answer({"id": message.id, "state": ended.state, "error": ended.error}, [sentence])
     if code:
         fail(sentence.format(error=ended.error), code)
 
 
-async def _submit(settings: "Settings", instance: str, message: "Outbound") -> "Settlement":
-    from daemon.startup import command_database, prepare
-    from nursery_tasks.database.pool import DatabaseAway
-    from nursery_tasks.send_pump.fallback_socket import send_by_fallback_socket
-    from nursery_tasks.send_pump.statistics import instance_statuses
-    from nursery_tasks.send_pump.submit import submit
-
+async def _submit(settings: Settings, instance: str, message: Outbound) -> Settlement:
     limits = settings.rate_limits
     async with command_database(settings) as database:
         try:
@@ -99,12 +95,7 @@ async def _submit(settings: "Settings", instance: str, message: "Outbound") -> "
         )
 
 
-def _document(path: Path) -> "Document":
-    from nursery_tasks.files.document import Document
-    from nursery_tasks.files.formats import Format
-    from nursery_tasks.files.spreadsheet import MEDIA_TYPES
-    from nursery_tasks.runtime.text import one_line
-
+def _document(path: Path) -> Document:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)

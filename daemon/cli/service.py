@@ -1,16 +1,20 @@
 """The commands that run the tree, and the one that prepares its database."""
 
+import faulthandler
+import gc
 import logging
 import sys
 from functools import partial
-from typing import TYPE_CHECKING
 
 import typer
 
-from daemon.cli.running import EnvFile, read_settings, run_async, run_until_stopped
-
-if TYPE_CHECKING:
-    from daemon.signals import Stop
+from daemon.branches import Role
+from daemon.cli.running import Command, read_settings, run_async, run_until_stopped
+from daemon.observe.logs import configure_logging
+from daemon.signals import Stop, until
+from daemon.startup import command_database, prepare, warn_of_exposed_tables
+from daemon.terminal_chat import TerminalChat
+from daemon.tree import open_tree, run_daemon
 
 app = typer.Typer()
 
@@ -18,22 +22,16 @@ app = typer.Typer()
 @app.command()
 def demo() -> None:
     """Try it: a chat in this terminal, with sample businesses and nothing to set up."""
-    from daemon.demo.play import run_demo
-    from daemon.observe.logs import configure_logging
+    from daemon.demo.play import run_demo  # Its web server would only weigh on the daemon.
 
     configure_logging([], logging.WARNING)
     run_until_stopped(run_demo)
 
 
-@app.command()
-def run(env_file: EnvFile = None) -> None:
+@app.command(cls=Command)
+def run() -> None:
     """Run the daemon until SIGTERM or Ctrl+C."""
-    settings = read_settings(env_file, searching=True, daemon=True)
-
-    import faulthandler
-    import gc
-
-    from daemon.tree import run_daemon
+    settings = read_settings(searching=True, daemon=True)
 
     faulthandler.enable()  # The watchdog's SIGABRT then shows where the loop hung.
     # Parsed replies are short-lived and hold no cycles, so the default collector would mostly waste time.
@@ -44,17 +42,12 @@ def run(env_file: EnvFile = None) -> None:
     run_until_stopped(partial(run_daemon, settings), settings)
 
 
-@app.command()
-def chat(env_file: EnvFile = None) -> None:
+@app.command(cls=Command)
+def chat() -> None:
     """Chat in this terminal, as an admin, with the real provider and database."""
-    settings = read_settings(env_file, searching=True)
+    settings = read_settings(searching=True)
 
-    from daemon.branches import Role
-    from daemon.signals import until
-    from daemon.terminal_chat import TerminalChat
-    from daemon.tree import open_tree
-
-    async def talk(stop: "Stop") -> None:
+    async def talk(stop: Stop) -> None:
         terminal = TerminalChat()
         async with open_tree(settings, stop, Role(terminal.gateway, bulk=False)) as branches:
             if terminal.interactive:
@@ -64,12 +57,10 @@ def chat(env_file: EnvFile = None) -> None:
     run_until_stopped(talk, settings)
 
 
-@app.command()
-def migrate(env_file: EnvFile = None) -> None:
+@app.command(cls=Command)
+def migrate() -> None:
     """Create or update the database schema. `run` does this too."""
-    settings = read_settings(env_file)
-
-    from daemon.startup import command_database, prepare, warn_of_exposed_tables
+    settings = read_settings()
 
     async def apply() -> None:
         async with command_database(settings) as database:

@@ -1,17 +1,21 @@
 """``leadline suppress``: the businesses that a client or a person already has."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from attrs import asdict
 
-from daemon.cli.reporting import Encoding, SheetName, answer, counted, refusals
-from daemon.cli.running import AsJson, EnvFile, read_settings, with_database
-
-if TYPE_CHECKING:
-    from nursery_tasks.database.pool import Database
-    from nursery_tasks.ledger.crm import Column
-    from nursery_tasks.ledger.lists import Owner, SuppressionList
+from daemon.cli.reporting import Encoding, SheetName, answer, counted
+from daemon.cli.running import JsonCommand, read_settings, with_database
+from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.database.pool import Database
+from nursery_tasks.ledger import lists
+from nursery_tasks.ledger.crm import Column, read_export
+from nursery_tasks.ledger.lists import Owner, SuppressionList, alias_of, all_lists, owner_name
+from nursery_tasks.places.postcodes import country_code
+from nursery_tasks.runtime.bad_input import BadInput, Notes
+from nursery_tasks.runtime.text import one_line
 
 app = typer.Typer(
     name="suppress", help="Lists of businesses that a client or a person already has.", no_args_is_help=True
@@ -22,7 +26,7 @@ Number = Annotated[
 ]
 
 
-@app.command("import")
+@app.command("import", cls=JsonCommand)
 def import_(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="A CRM export or a plain list: CSV, TSV or XLSX.")
@@ -39,19 +43,10 @@ def import_(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report what would be matched.")] = False,
     sheet: SheetName = None,
     encoding: Encoding = None,
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Leave out every business whose website, phone or e-mail is in a file."""
-    from attrs import asdict
 
-    from nursery_tasks.ledger import lists
-    from nursery_tasks.ledger.crm import read_export
-    from nursery_tasks.places.postcodes import country_code
-    from nursery_tasks.runtime.bad_input import BadInput, Notes
-    from nursery_tasks.runtime.text import one_line
-
-    async def work(database: "Database") -> None:
+    async def work(database: Database) -> None:
         owner = await _owner(database, client, account)
         keyed = await lists.find_keys(database, export.rows, notes)
         if not keyed.keys:
@@ -88,23 +83,18 @@ def import_(
             "keys": {"websites": sites, "phones": phones, "emails": emails},
             "notes": remarks,
         }
-        answer(as_json, report, lines)
+        answer(report, lines)
 
-    with refusals(as_json):
-        settings, notes = read_settings(env_file), Notes()
-        if (client is None) == (account is None):
-            raise BadInput("Say whose list it is: either --client TAG or --account PHONE.")
-        if (home := country_code(country or settings.country)) is None:
-            raise BadInput(f"{country!r} is not a country. Give a code such as GB.")
-        export = read_export(file, home, notes, sheet=sheet, encoding=encoding)
-        with_database(settings, work)
+    settings, notes = read_settings(), Notes()
+    if (client is None) == (account is None):
+        raise BadInput("Say whose list it is: either --client TAG or --account PHONE.")
+    if (home := country_code(country or settings.country)) is None:
+        raise BadInput(f"{country!r} is not a country. Give a code such as GB.")
+    export = read_export(file, home, notes, sheet=sheet, encoding=encoding)
+    with_database(settings, work)
 
 
-async def _owner(database: "Database", client: str | None, account: str | None) -> "Owner":
-    from nursery_tasks.clients.registry import known_tag
-    from nursery_tasks.ledger.lists import Owner, alias_of
-    from nursery_tasks.runtime.bad_input import BadInput
-
+async def _owner(database: Database, client: str | None, account: str | None) -> Owner:
     if client is not None:
         return Owner(client_tag=await known_tag(database, client))
     if (alias := alias_of(account or "")) is None:
@@ -114,58 +104,42 @@ async def _owner(database: "Database", client: str | None, account: str | None) 
     return Owner(alias=alias)
 
 
-def _whose(owner: "Owner | SuppressionList") -> str:
-    from nursery_tasks.ledger.lists import owner_name
-
+def _whose(owner: Owner | SuppressionList) -> str:
     return owner_name(owner.client_tag, owner.alias)
 
 
-def _describe_column(column: "Column") -> str:
+def _describe_column(column: Column) -> str:
     return (
         f"{column.kind.capitalize():8} {column.title!r}{' (by its content)' if column.by_content else ''}: "
         f"{column.read:,} read{f', {column.unread:,} not' if column.unread else ''}"
     )
 
 
-def _describe_list(found: "SuppressionList") -> str:
+def _describe_list(found: SuppressionList) -> str:
     return (
         f"List {found.id} of {_whose(found)}: {counted(found.entries, 'key')} from {found.name}, "
         f"imported {found.imported_at.astimezone():%Y-%m-%d %H:%M}"
     )
 
 
-@app.command("list")
-def list_(as_json: AsJson = False, env_file: EnvFile = None) -> None:
+@app.command("list", cls=JsonCommand)
+def list_() -> None:
     """Show every list and its owner."""
-    from attrs import asdict
-
-    from nursery_tasks.ledger.lists import all_lists
-
-    found = with_database(read_settings(env_file), all_lists)
+    found = with_database(read_settings(), all_lists)
     empty = ["There are no lists yet. Add one: leadline suppress import FILE --client TAG"]
-    answer(as_json, list(map(asdict, found)), list(map(_describe_list, found)) or empty)
+    answer(list(map(asdict, found)), list(map(_describe_list, found)) or empty)
 
 
-@app.command()
-def show(number: Number, as_json: AsJson = False, env_file: EnvFile = None) -> None:
+@app.command(cls=JsonCommand)
+def show(number: Number) -> None:
     """Show a list's keys, and the row that gave each."""
-    from attrs import asdict
-
-    from nursery_tasks.ledger import lists
-
-    with refusals(as_json):
-        found, keys = with_database(read_settings(env_file), lambda database: lists.read(database, number))
+    found, keys = with_database(read_settings(), lists.read, number)
     lines = [f"{one['key'].partition(':')[2]:40}  {one['origin']}  {one['name']}".rstrip() for one in keys]
-    answer(as_json, asdict(found) | {"keys": keys}, [_describe_list(found), *lines])
+    answer(asdict(found) | {"keys": keys}, [_describe_list(found), *lines])
 
 
-@app.command()
-def remove(number: Number, as_json: AsJson = False, env_file: EnvFile = None) -> None:
+@app.command(cls=JsonCommand)
+def remove(number: Number) -> None:
     """Undo an import: its businesses can be delivered again."""
-    from attrs import asdict
-
-    from nursery_tasks.ledger import lists
-
-    with refusals(as_json):
-        gone = with_database(read_settings(env_file), lambda database: lists.remove(database, number))
-    answer(as_json, asdict(gone), [f"Removed. {_describe_list(gone)}"])
+    gone = with_database(read_settings(), lists.remove, number)
+    answer(asdict(gone), [f"Removed. {_describe_list(gone)}"])

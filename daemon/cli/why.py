@@ -1,20 +1,22 @@
 """``leadline why``: what became of a business."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from attrs import asdict
 
+from daemon.cli.explanation import Story, explain
 from daemon.cli.reporting import answer
-from daemon.cli.running import AsJson, EnvFile, fail, read_settings, with_database
-
-if TYPE_CHECKING:
-    from daemon.cli.explanation import Story
-    from nursery_tasks.database.pool import Database
+from daemon.cli.running import JsonCommand, fail, read_settings, with_database
+from nursery_tasks.database.pool import Database
+from nursery_tasks.reports.traces import find_asker, find_traces
+from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.runtime.text import one_line
 
 app = typer.Typer()
 
 
-@app.command()
+@app.command(cls=JsonCommand)
 def why(
     account: Annotated[
         str, typer.Argument(metavar="ACCOUNT", help='A phone number, a chat id, a client\'s tag, or "shell".')
@@ -22,28 +24,19 @@ def why(
     name: Annotated[
         list[str], typer.Argument(metavar="NAME", help="Part of the business's name, or its domain.")
     ],
-    as_json: AsJson = False,
-    env_file: EnvFile = None,
 ) -> None:
     """Say why a business is missing from somebody's lists."""
-    from attrs import asdict
-
-    from daemon.cli.explanation import explain
-    from nursery_tasks.reports.traces import find_asker, find_traces
-    from nursery_tasks.runtime.bad_input import BadInput
-    from nursery_tasks.runtime.text import one_line
-
     sought = " ".join(name)
 
-    async def work(database: "Database") -> "list[Story]":
+    async def work(database: Database) -> list[Story]:
         asker = await find_asker(database, account)
         return explain(asker, sought, await find_traces(database, asker, sought))
 
     try:
-        stories = with_database(read_settings(env_file), work)
+        stories = with_database(read_settings(), work)
     except BadInput as refusal:
         fail("\n".join(refusal.args))
     lines = []
     for story in stories:
         lines += [one_line(story.subject, 300), *(f"  {one_line(event, 1000)}" for event in story.events)]
-    answer(as_json, list(map(asdict, stories)), lines)
+    answer(list(map(asdict, stories)), lines)

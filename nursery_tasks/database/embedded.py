@@ -18,7 +18,14 @@ import structlog
 import trio
 
 from nursery_tasks.database.postgres_binaries import find_binaries
-from nursery_tasks.database.postgres_cluster import DATA_FOLDER, LOG_FILE, Launcher, open_log, opened
+from nursery_tasks.database.postgres_cluster import (
+    DATA_FOLDER,
+    LOG_FILE,
+    Launcher,
+    open_log,
+    opened,
+    try_lock,
+)
 from nursery_tasks.database.postgres_process import (
     POLL_SECONDS,
     Child,
@@ -94,7 +101,7 @@ class EmbeddedServer:
 
     async def _start_if_absent(self) -> bool:
         with opened(self._state) as lock:
-            if not _try_lock(lock, fcntl.LOCK_EX):
+            if not try_lock(lock, fcntl.LOCK_EX):
                 return False
             if self._child:
                 await stop(self._child)
@@ -106,7 +113,7 @@ class EmbeddedServer:
     async def _join(self) -> bool:
         with ExitStack() as attempt, suppress(FileNotFoundError):
             lock = attempt.enter_context(opened(self._data))
-            if _try_lock(lock, fcntl.LOCK_SH) and await accepts_connections(socket_folder(self._data)):
+            if try_lock(lock, fcntl.LOCK_SH) and await accepts_connections(socket_folder(self._data)):
                 self.binaries = await trio.to_thread.run_sync(find_binaries, self._data, None)
                 self._guest_lock = attempt.pop_all()
                 return True
@@ -121,7 +128,7 @@ class EmbeddedServer:
             try:
                 with suppress(OSError), trio.move_on_after(patience):
                     lock = until_stopped.enter_context(opened(self._data))
-                    await wait_until(lambda: _try_lock(lock, fcntl.LOCK_EX))
+                    await wait_until(lambda: try_lock(lock, fcntl.LOCK_EX))
             finally:
                 await stop(self._child)
 
@@ -138,14 +145,6 @@ async def embedded_server(state_directory: Path) -> AsyncIterator[EmbeddedServer
         yield server
     finally:
         await server._leave()
-
-
-def _try_lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Creates the data folder and starts a server on it. The caller holds the state directory's lock."""
 
+import fcntl
 import os
 import shutil
 import sys
@@ -74,7 +75,7 @@ class Launcher:
 
     async def _create(self, data: Path, log: int) -> None:
         """Build under another name and rename, so that *data* is either whole or absent."""
-        if _holds_files(data):
+        if data.exists() and any(data.iterdir()):
             raise EmbeddedServerError(
                 f"{data} holds files but no PG_VERSION, so it is not a whole database. Nothing was changed. "
                 "Restore it from a backup, or move it away to start with an empty database."
@@ -124,10 +125,6 @@ class Launcher:
         )
 
 
-def _holds_files(folder: Path) -> bool:
-    return folder.exists() and any(folder.iterdir())
-
-
 @contextmanager
 def opened(path: Path, flags: int = os.O_RDONLY | os.O_DIRECTORY) -> Iterator[int]:
     descriptor = os.open(path, flags, 0o600)
@@ -135,6 +132,14 @@ def opened(path: Path, flags: int = os.O_RDONLY | os.O_DIRECTORY) -> Iterator[in
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def try_lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 @contextmanager

@@ -59,9 +59,10 @@ async def forget(database: Database, site: str) -> Erasure:
     return await database.transaction(_erase, site)
 
 
-async def lift(connection: Connection, site: str) -> None:
+async def lift(connection: Connection, site: str) -> str:
     if not await connection.fetch(SQL["undo"], spellings(site)):
         raise BadInput(f"{site} was not forgotten. See: leadline forget --list")
+    return site
 
 
 async def forgotten_sites(connection: Connection) -> list[dict[str, object]]:

@@ -7,13 +7,12 @@ import pytest
 import trio
 from typer.testing import CliRunner
 
-from daemon.cli import app
-from daemon.observe import logs as daemon_logs
+from daemon.cli import app, running
 
 
 @pytest.fixture
 def leadline(stage, monkeypatch):
-    monkeypatch.setattr(daemon_logs, "configure_logging", lambda *_: None)
+    monkeypatch.setattr(running, "configure_logging", lambda *_: None)
     monkeypatch.delenv("DATABASE_URL", raising=False)
     settings = stage.folder / "settings.env"
     settings.write_text(f"DATABASE_URL={stage.database.url}\n")

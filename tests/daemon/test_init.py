@@ -14,7 +14,8 @@ from typer.testing import CliRunner
 from config.load import load_settings
 from config.settings import DEFINITIONS
 from config.write import checked, settings_text
-from daemon.cli import app, init, running
+from daemon.cli import app, init
+from daemon.cli.shared_options import shared
 from tests.fakes.process import LEADLINE, PATIENCE, clean_environment
 
 URL, KEY = "http://127.0.0.1:9/search", "key-91c4e7"
@@ -26,7 +27,7 @@ DOT_ENV = Path(".env")
 @pytest.fixture
 def command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(running, "given_before_command", None)
+    monkeypatch.setattr(shared, "env_file", None)
 
     def run(*words, stdin=""):
         done = CliRunner().invoke(app, list(map(str, words)), input=stdin, catch_exceptions=False)

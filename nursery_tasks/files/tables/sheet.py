@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from attrs import frozen
 
+from nursery_tasks.runtime.bad_input import BadInput
+
 MAX_FILE_BYTES = 20 * 2**20
 MAX_UNPACKED_BYTES = 100 * 2**20
 MAX_ROWS = 100_000
@@ -12,8 +14,8 @@ MAX_CELLS = 5_000_000
 Line = tuple[int, list[str]]  # a row's number as a spreadsheet shows it, and its cells
 
 
-class TableError(Exception):
-    """The file cannot be used. Each argument is one cause, in words for the user."""
+class TableError(BadInput):
+    """The file cannot be used."""
 
 
 @frozen

@@ -52,7 +52,7 @@ def read_table(
         header = titles.find_header(start, required)
         return (len(header.places), header.width) if header else (0, 0)
 
-    for found in _sheets(_content(path), fit, sheet, encoding, table.notes):
+    for found in _sheets(path, fit, sheet, encoding, table.notes):
         lines = iter(found.lines)
         start = list(islice(lines, SEARCHED_ROWS))
         if header := titles.find_header(start, required):
@@ -93,14 +93,21 @@ def read_grids(
     Of the separators that a text file may have, the one whose first rows *fit* best is taken.
     """
     room = MAX_ROWS + SEARCHED_ROWS
-    for found in _sheets(_content(path), fit, sheet, encoding, notes):
+    for found in _sheets(path, fit, sheet, encoding, notes):
         lines = [(number, list(map(_plain, cells))) for number, cells in islice(found.lines, room + 1)]
         if (room := room - len(lines)) < 0:
             raise TableError(f"The file has more than {MAX_ROWS:,} rows. Split it.")
         yield Sheet(found.name, lines)
 
 
-def _content(path: Path) -> bytes:
+def _sheets(
+    path: Path,
+    fit: Callable[[Iterable[Line]], tuple[int, ...]],
+    only: str | None,
+    encoding: str | None,
+    notes: list[str],
+) -> Iterator[Sheet]:
+    """The content decides the kind of file, since names are often wrong."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -108,17 +115,6 @@ def _content(path: Path) -> bytes:
         raise TableError(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > MAX_FILE_BYTES:
         raise TableError(f"The file is larger than {MAX_FILE_BYTES >> 20} MB. Split it.")
-    return content
-
-
-def _sheets(
-    content: bytes,
-    fit: Callable[[Iterable[Line]], tuple[int, ...]],
-    only: str | None,
-    encoding: str | None,
-    notes: list[str],
-) -> Iterator[Sheet]:
-    """The content decides the kind of file, since names are often wrong."""
     if content.startswith(_OLD_OR_LOCKED_WORKBOOK):
         raise TableError("This is an old .xls workbook, or has a password. Save it as plain XLSX or CSV.")
     if content.startswith(b"PK\x03\x04"):
