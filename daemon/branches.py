@@ -101,25 +101,19 @@ class Branches:
             "admin log": Audit(self.database, self.listener).run,
         }
         if self.role.bulk:
-            self._add_bulk(layers)
-        if self.sites:
-            self._add_sites(layers, self.sites)
+            workers = self.workers
+            fetch_loop = FetchLoop(workers, self.gate, self.controls, self.listener.subscribe("queries"))
+            layers.coordination["lease keeper"] = workers.jobs.keep_leases
+            layers.work["queries"] = workers.jobs.nursery.run
+            layers.intake |= {"fetch loop": fetch_loop.run, "rescuer": workers.sweep}
+        if sites := self.sites:
+            layers.coordination["site lease keeper"] = sites.jobs.keep_leases
+            layers.work["sites"] = sites.jobs.nursery.run
+            layers.intake |= {"site loop": sites.fetch, "site rescuer": sites.sweep}
         if self.pumps:
             self._add_chat_side(layers)
         self._add_orders(layers)
         return layers
-
-    def _add_bulk(self, layers: Layers) -> None:
-        workers = self.workers
-        fetch_loop = FetchLoop(workers, self.gate, self.controls, self.listener.subscribe("queries"))
-        layers.coordination["lease keeper"] = workers.jobs.keep_leases
-        layers.work["queries"] = workers.jobs.nursery.run
-        layers.intake |= {"fetch loop": fetch_loop.run, "rescuer": workers.sweep}
-
-    def _add_sites(self, layers: Layers, sites: SiteWorker) -> None:
-        layers.coordination["site lease keeper"] = sites.jobs.keep_leases
-        layers.work["sites"] = sites.jobs.nursery.run
-        layers.intake |= {"site loop": sites.fetch, "site rescuer": sites.sweep}
 
     def _add_chat_side(self, layers: Layers) -> None:
         """Of several daemons, only the one that holds the chat lease runs these."""

@@ -41,11 +41,6 @@ async def until(event: trio.Event, work: Callable[[], Awaitable[object]]) -> boo
     return False
 
 
-async def unless_stopped(stop: Stop, work: Callable[[], Awaitable[object]]) -> None:
-    if not await until(stop.requested, work):
-        raise Stopped
-
-
 @asynccontextmanager
 async def stop_on_signals() -> AsyncIterator[Stop]:
     stop = Stop()

@@ -14,7 +14,7 @@ from daemon.layers import Services
 from daemon.observe.health import Health, Phase
 from daemon.observe.heartbeat import Heartbeat
 from daemon.observe.systemd import report_to_systemd
-from daemon.signals import Stop, Stopped, unless_stopped
+from daemon.signals import Stop, Stopped, until
 from daemon.supervisor import Finish, Supervisor
 from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.pool import open_database
@@ -47,7 +47,8 @@ async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator
         holder = tree.enter_context(holder_name(settings.state_directory))
         branches = health.branches = Branches(settings, database, holder, role)
         tree.callback(setattr, health, "branches", None)  # HTTP outlives the database.
-        await unless_stopped(stop, branches.load)
+        if not await until(stop.requested, branches.load):
+            raise Stopped
 
         layers, heartbeat = branches.layers(), Heartbeat(health, database)
         flush = Finish(branches.instances.flush, FLUSH_SECONDS, patient=True)

@@ -100,14 +100,11 @@ def show(tag: Tag) -> None:
         codes = (await registry.postcodes_of(database, [client])).get(client, [])
         unusable = [code for code in codes if not Territory([code])]
         counts = await backlog.counts(database, client)
+        warning = f"Not postcodes, so they match nothing: {', '.join(map(repr, unusable))}"
         lines = [
             f"{client}: {counted(len(codes), 'postcode')}",
             *textwrap.wrap(", ".join(codes), 100, break_on_hyphens=False),
-            *(
-                [f"Not postcodes, so they match nothing: {', '.join(map(repr, unusable))}"]
-                if unusable
-                else []
-            ),
+            *([warning] if unusable else []),
             f"Queries: {describe_counts(counts)}",
             f"Leads kept: {counts.leads_kept:,}",
         ]

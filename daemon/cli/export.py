@@ -44,10 +44,7 @@ def export(
     counts = {
         name: getattr(found, name) for name in ("client", "leads", "seen", "dropped", "calls", "unfinished")
     }
-    answer(
-        {"file": out, **counts},
-        [f"Wrote {counted(found.leads, 'lead')} to {out}.", *_receipt(found)],
-    )
+    answer({"file": out, **counts}, [f"Wrote {counted(found.leads, 'lead')} to {out}.", *_receipt(found)])
 
 
 def _receipt(found: Export) -> list[str]:

@@ -157,7 +157,9 @@ def _gateway_questions(given: dict[str, str]) -> dict[str, str]:
 
 def _ask(name: str, question: str, required_because: str | None) -> str:
     secret = DEFINITIONS[name]["secret"] and name not in _SHOWN_WHILE_TYPED
-    notes = [name, *_choices(name), *["hidden"] * secret, *["Enter skips"] * (not required_because)]
+    choices = getattr(DEFINITIONS[name]["read"], "choices", ())
+    offered = ["one of " + ", ".join(choices)] if choices else []
+    notes = [name, *offered, *["hidden"] * secret, *["Enter skips"] * (not required_because)]
     while True:
         text = typer.prompt(f"{question} ({'; '.join(notes)})", "", hide_input=secret, show_default=False)
         try:
@@ -166,11 +168,6 @@ def _ask(name: str, question: str, required_because: str | None) -> str:
             typer.echo(required_because)
         except ValueError as error:
             typer.echo(str(error))
-
-
-def _choices(name: str) -> list[str]:
-    choices = getattr(DEFINITIONS[name]["read"], "choices", ())
-    return ["one of " + ", ".join(choices)] if choices else []
 
 
 def _write(path: Path, given: dict[str, str], force: bool) -> None:

@@ -126,10 +126,7 @@ async def _confirmed(
         proposal = f"Order: {wanted}. It begins with {counted(searches, 'search', 'searches')}."
     proposal += f" Cost: {cost}. File: {path}"
     if options.dry_run:
-        answer(
-            {"order": wanted, "first_searches": searches, "max_calls": most, "file": path},
-            [proposal],
-        )
+        answer({"order": wanted, "first_searches": searches, "max_calls": most, "file": path}, [proposal])
     elif most and not options.yes:
         if not sys.stdin.isatty():
             fail(f"{proposal}\nAdd --yes to run it.")

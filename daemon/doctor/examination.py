@@ -28,7 +28,6 @@ from nursery_tasks.whatsapp.gateway import GatewayError
 from nursery_tasks.whatsapp.gateways import open_gateways
 
 CHECK_SECONDS = 20.0
-_DATABASE_CHECKS = ("migrations", "LISTEN", "row-level security")
 
 
 class Doctor:
@@ -37,7 +36,14 @@ class Doctor:
         self._broken = broken
         self._report = report
         self._paid = source_traits(settings).paid
-        self._database_checks = (*_DATABASE_CHECKS, "provider pause" if self._paid else "places")
+        self._database_checks: dict[str, Callable[[Database], Awaitable[Finding]]] = {
+            "migrations": check_migrations,
+            "LISTEN": check_listen,
+            "row-level security": check_row_security,
+            **(
+                {"provider pause": partial(check_pause, settings)} if self._paid else {"places": check_places}
+            ),
+        }
 
     async def examine(self, spend_a_call: bool) -> None:
         settings = self._settings
@@ -97,13 +103,7 @@ class Doctor:
             database = await stack.enter_async_context(open_database(url))
             if not await self._check("database", partial(check_server, database, settings), fix):
                 return False
-            checks: list[Callable[[Database], Awaitable[Finding]]] = [
-                check_migrations,
-                check_listen,
-                check_row_security,
-                partial(check_pause, settings) if self._paid else check_places,
-            ]
-            for name, check in zip(self._database_checks, checks, strict=True):
+            for name, check in self._database_checks.items():
                 await self._check(name, partial(check, database), "Connect as the role that owns the tables.")
         return True
 

@@ -69,7 +69,7 @@ class Endpoints:
         if health.branches and health.phase is Phase.RUNNING:
             with trio.move_on_after(_DATABASE_SECONDS), suppress(DatabaseAway):
                 async with self._asking:
-                    await health.branches.database.ping()
+                    await health.branches.database.execute("SELECT")
                 return PlainTextResponse(f"{health.summary()}\n")
             return PlainTextResponse("The database does not answer.\n", 503)
         return PlainTextResponse(f"{health.summary()}\n", 503)

@@ -89,9 +89,6 @@ class Database:
         """Prove that the server takes us, and open the pool."""
         self._pool = self._pool or await self._cross(self._open_pool)
 
-    async def ping(self) -> None:
-        await self.execute("SELECT")
-
     async def execute(self, sql: str, /, *args: object, timeout: float | None = None) -> str:  # noqa: ASYNC109
         return await self._borrow(lambda connection: connection.execute(sql, *args, timeout=timeout))
 

@@ -75,7 +75,7 @@ class Launcher:
 
     async def _create(self, data: Path, log: int) -> None:
         """Build under another name and rename, so that *data* is either whole or absent."""
-        if data.exists() and any(data.iterdir()):
+        if _holds_files(data):
             raise EmbeddedServerError(
                 f"{data} holds files but no PG_VERSION, so it is not a whole database. Nothing was changed. "
                 "Restore it from a backup, or move it away to start with an empty database."
@@ -123,6 +123,10 @@ class Launcher:
             f"The embedded Postgres could not {action} in {self.state}. It said:\n{said or '(nothing)'}\n"
             f"Put that right, or set DATABASE_URL to use another server. Its log is {self.state / LOG_FILE}."
         )
+
+
+def _holds_files(folder: Path) -> bool:
+    return folder.exists() and any(folder.iterdir())
 
 
 @contextmanager
