@@ -4,13 +4,12 @@ A command's module is imported only when it is named, so help stays quick.
 """
 
 from importlib import import_module
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from daemon.cli.shared_options import ENV_FILE_HELP, shared
+from daemon.cli.shared_options import EnvFile, shared
 
 # Under each heading: a command, its module in this package, and its line in --help.
 MENU = {
@@ -92,7 +91,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def options(
-    env_file: Annotated[Path | None, typer.Option(help=ENV_FILE_HELP)] = None,
+    env_file: EnvFile = None,
     _version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,

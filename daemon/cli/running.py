@@ -6,18 +6,17 @@ import textwrap
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar, TypeVarTuple
+from typing import Annotated, Any, NoReturn, TypeVar, TypeVarTuple
 
 import orjson
 import structlog
 import trio
 import typer
-from typer.core import TyperCommand, TyperOption
-from typer.models import TyperPath
+from typer.core import TyperCommand
 
 from config.load import SettingsError, load_settings
 from config.settings import Settings
-from daemon.cli.shared_options import ENV_FILE_HELP, shared
+from daemon.cli.shared_options import EnvFile, shared
 from daemon.observe.journal import stderr_is_journal
 from daemon.observe.logs import configure_logging
 from daemon.signals import Stop, Stopped, stop_on_signals
@@ -37,14 +36,24 @@ EXIT_BAD_SETTINGS = 78
 
 _PROBLEMS_SHOWN = 20
 _PROBLEMS_IN_JSON = 1000
-_ENV_FILE = TyperOption(param_decls=["--env-file"], type=TyperPath(), help=ENV_FILE_HELP)
-_JSON = TyperOption(param_decls=["--json"], is_flag=True, default=False, help="Print JSON.")
+
+_shared_options = typer.Typer(add_completion=False)
+
+
+@_shared_options.command()
+def _declare(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False, env_file: EnvFile = None
+) -> None:
+    """Never run: Typer makes options only from a function's parameters."""
+
+
+_JSON, _ENV_FILE = typer.main.get_command(_shared_options).params
 
 
 class Command(TyperCommand):
     """Takes ``--env-file``, and ends with the causes when its input is refused."""
 
-    options: tuple[TyperOption, ...] = (_ENV_FILE,)
+    options: tuple[Any, ...] = (_ENV_FILE,)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -53,7 +62,7 @@ class Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
         if (env_file := ctx.params.pop("env_file")) is not None:
             shared.env_file = Path(env_file)
-        shared.as_json = ctx.params.pop("json", False)
+        shared.as_json = ctx.params.pop("as_json", False)
         try:
             return super().invoke(ctx)
         except BadInput as refusal:

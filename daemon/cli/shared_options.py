@@ -1,8 +1,13 @@
 """What ``--env-file`` and ``--json`` were given as. ``--env-file`` may also stand before the command."""
 
 from pathlib import Path
+from typing import Annotated
 
-ENV_FILE_HELP = "The settings file. Default: .env, if there is one."
+import typer
+
+EnvFile = Annotated[
+    Path | None, typer.Option("--env-file", help="The settings file. Default: .env, if there is one.")
+]
 
 
 class SharedOptions:
