@@ -7,7 +7,6 @@ import openpyxl
 import pytest
 
 from daemon.cli.dates import read_period
-from nursery_tasks.files import spreadsheet
 from nursery_tasks.reports.period import Period
 from tests.fakes.harness import rows_of
 from tests.fakes.provider import business, status
@@ -140,7 +139,7 @@ async def test_a_full_disk_leaves_the_old_file_as_it_was(stage, leadline, monkey
         file.write(b"half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(spreadsheet, "write_leads", fill_disk)
+    monkeypatch.setattr("daemon.cli.export.write_leads", fill_disk)
     await stage.add_client("acme")
     (folder := stage.folder / "lists").mkdir()
     (out := folder / "old.csv").write_text("precious")
