@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 import structlog
 
@@ -11,6 +12,7 @@ from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.migrate import migrate
 from nursery_tasks.database.pool import Connection, Database, Refused, open_database
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.runtime.nurseries import open_helpers
 
 log = structlog.get_logger()
 SQL = load_statements(__file__)
@@ -75,10 +77,13 @@ async def warn_of_exposed_tables(connection: Connection) -> None:
 async def command_database(settings: Settings) -> AsyncIterator[Database]:
     """The database for one command, yet to be prepared: the daemon's server, or one started meanwhile."""
     async with AsyncExitStack() as stack:
-        url = (
-            settings.database_url
-            or (await stack.enter_async_context(embedded_server(settings.state_directory))).url
-        )
+        if not (url := settings.database_url):
+            server = await stack.enter_async_context(embedded_server(settings.state_directory))
+            # A daemon that stops takes its server with it, and a command may have an order to finish.
+            (await stack.enter_async_context(open_helpers())).start_soon(
+                partial(server.keep_running, as_daemon=False)
+            )
+            url = server.url
         yield await stack.enter_async_context(open_database(url))
 
 

@@ -62,10 +62,11 @@ class EmbeddedServer:
         self._is_daemon = False
         self.url = connection_url(socket_folder(self._data))
 
-    async def keep_running(self) -> NoReturn:
+    async def keep_running(self, *, as_daemon: bool = True) -> NoReturn:
         """Start the server again whenever it ends, whichever process had started it."""
-        self._is_daemon = True
-        self._guest_lock.close()
+        if as_daemon:
+            self._is_daemon = True
+            self._guest_lock.close()
         delays, last_start = RECONNECT.delays(), trio.current_time()
         while True:
             await trio.sleep(_WATCH_SECONDS)

@@ -162,11 +162,13 @@ async def test_an_admin_cancels_a_commands_order(stage, nursery):
     assert json.loads((await result()).stdout)["ending"] == "stopped"
 
 
-async def test_a_command_finishes_its_order_when_the_daemon_leaves(stage, nursery):
+@pytest.mark.parametrize("given", [{}, {"DATABASE_URL": ""}], ids=["its own server", "embedded"])
+async def test_a_command_finishes_its_order_when_the_daemon_leaves(stage, nursery, given):
     hold = stage.provider.hold()
-    async with stage.tree():
-        result = await in_background(nursery, stage, *ORDER)
+    async with stage.daemon(**given) as daemon:
+        result = await in_background(nursery, stage, *ORDER, **given)
         await stage.provider.wait_calls(1, seconds=60)
+        await daemon.stop()
     hold.release()
     assert json.loads((await result()).stdout)["leads"] == 3
 
