@@ -3,16 +3,14 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from attrs import field, fields, frozen
+from attrs import Factory, field, fields, frozen
 
 from config import values
 from config.gateways import GATEWAYS
 from config.values import OneOf, milliseconds, number, seconds, switch, whole
-
-T = TypeVar("T")
 
 MAX_SCRAPE_LIMIT = 100
 MAX_WORKERS = 5000
@@ -20,8 +18,8 @@ MAX_QUEUE_LIMIT = 10_000
 _HOUR_MS = 3_600_000
 
 
-def setting(name: str, read: Callable[[str], T], *, secret: bool = False) -> dict[str, object]:
-    return {"name": name, "read": read, "secret": secret}
+def setting(name: str, read: Callable[[str], object], default: object, *, secret: bool = False) -> Any:
+    return field(default=default, metadata={"name": name, "read": read, "secret": secret})
 
 
 def _user_data_folder() -> Path:
@@ -32,106 +30,68 @@ def _user_data_folder() -> Path:
 class RateLimits:
     """How fast each instance may speak."""
 
-    enabled: bool = field(default=True, metadata=setting("RATE_LIMIT_ENABLED", switch))
-    messages_per_minute: int = field(
-        default=40, metadata=setting("RATE_LIMIT_MESSAGES_PER_MINUTE", whole(1, 6000))
-    )
-    presence_per_minute: int = field(
-        default=60, metadata=setting("RATE_LIMIT_PRESENCE_PER_MINUTE", whole(1, 6000))
-    )
-    metadata_per_minute: int = field(
-        default=30, metadata=setting("RATE_LIMIT_METADATA_PER_MINUTE", whole(1, 6000))
-    )
-    message_delay: float = field(
-        default=1.5, metadata=setting("RATE_LIMIT_MESSAGE_DELAY_MS", milliseconds(0, _HOUR_MS))
-    )
-    jitter_factor: float = field(default=0.5, metadata=setting("RATE_LIMIT_JITTER_FACTOR", number(0, 1)))
-    max_retries: int = field(default=5, metadata=setting("RATE_LIMIT_MAX_RETRIES", whole(0, 100)))
-    initial_backoff: float = field(
-        default=5, metadata=setting("RATE_LIMIT_INITIAL_BACKOFF_MS", milliseconds(1, _HOUR_MS))
-    )
-    max_backoff: float = field(
-        default=300, metadata=setting("RATE_LIMIT_MAX_BACKOFF_MS", milliseconds(1, 24 * _HOUR_MS))
-    )
-    backoff_multiplier: float = field(
-        default=2, metadata=setting("RATE_LIMIT_BACKOFF_MULTIPLIER", number(1, 100))
-    )
-    backoff_jitter_factor: float = field(
-        default=0.25, metadata=setting("RATE_LIMIT_BACKOFF_JITTER_FACTOR", number(0, 1))
-    )
-    fallback_enabled: bool = field(default=True, metadata=setting("RATE_LIMIT_FALLBACK_ENABLED", switch))
-    queue_timeout: float = field(
-        default=30, metadata=setting("RATE_LIMIT_QUEUE_TIMEOUT_MS", milliseconds(1, _HOUR_MS))
-    )
+    enabled: bool = setting("RATE_LIMIT_ENABLED", switch, default=True)
+    messages_per_minute: int = setting("RATE_LIMIT_MESSAGES_PER_MINUTE", whole(1, 6000), default=40)
+    presence_per_minute: int = setting("RATE_LIMIT_PRESENCE_PER_MINUTE", whole(1, 6000), default=60)
+    metadata_per_minute: int = setting("RATE_LIMIT_METADATA_PER_MINUTE", whole(1, 6000), default=30)
+    message_delay: float = setting("RATE_LIMIT_MESSAGE_DELAY_MS", milliseconds(0, _HOUR_MS), default=1.5)
+    jitter_factor: float = setting("RATE_LIMIT_JITTER_FACTOR", number(0, 1), default=0.5)
+    max_retries: int = setting("RATE_LIMIT_MAX_RETRIES", whole(0, 100), default=5)
+    initial_backoff: float = setting("RATE_LIMIT_INITIAL_BACKOFF_MS", milliseconds(1, _HOUR_MS), default=5)
+    max_backoff: float = setting("RATE_LIMIT_MAX_BACKOFF_MS", milliseconds(1, 24 * _HOUR_MS), default=300)
+    backoff_multiplier: float = setting("RATE_LIMIT_BACKOFF_MULTIPLIER", number(1, 100), default=2)
+    backoff_jitter_factor: float = setting("RATE_LIMIT_BACKOFF_JITTER_FACTOR", number(0, 1), default=0.25)
+    fallback_enabled: bool = setting("RATE_LIMIT_FALLBACK_ENABLED", switch, default=True)
+    queue_timeout: float = setting("RATE_LIMIT_QUEUE_TIMEOUT_MS", milliseconds(1, _HOUR_MS), default=30)
 
 
 @frozen(repr=False)
 class Settings:
-    database_url: str | None = field(
-        default=None, metadata=setting("DATABASE_URL", values.database_address, secret=True)
-    )
-    state_directory: Path = field(
-        factory=_user_data_folder, metadata=setting("STATE_DIRECTORY", values.folder)
-    )
-    lease_seconds: float = field(default=60, metadata=setting("LEASE_SECONDS", seconds(1, 3600)))
-    drain_seconds: float = field(default=130, metadata=setting("DRAIN_SECONDS", seconds(0, 3600)))
-    http_listen: tuple[str, int] | None = field(
-        default=None, metadata=setting("HTTP_LISTEN", values.listen_address)
-    )
-    debug: bool = field(default=False, metadata=setting("DEBUG", switch))
+    database_url: str | None = setting("DATABASE_URL", values.database_address, default=None, secret=True)
+    state_directory: Path = setting("STATE_DIRECTORY", values.folder, default=Factory(_user_data_folder))
+    lease_seconds: float = setting("LEASE_SECONDS", seconds(1, 3600), default=60)
+    drain_seconds: float = setting("DRAIN_SECONDS", seconds(0, 3600), default=130)
+    http_listen: tuple[str, int] | None = setting("HTTP_LISTEN", values.listen_address, default=None)
+    debug: bool = setting("DEBUG", switch, default=False)
 
-    places_source: str = field(
-        default="provider", metadata=setting("PLACES_SOURCE", OneOf("provider", "overture"))
-    )
-    provider_url: str = field(
-        default="", metadata=setting("EXTERNAL_API_URL", values.web_address, secret=True)
-    )
-    provider_key: str = field(default="", metadata=setting("SCRAPER_API_KEY", values.key, secret=True))
-    provider_timeout: float = field(
-        default=120, metadata=setting("API_TIMEOUT_MS", milliseconds(1, _HOUR_MS))
-    )
-    call_delay: float = field(default=0, metadata=setting("API_CALL_DELAY", milliseconds(0, _HOUR_MS)))
-    calls_per_day: int | None = field(default=None, metadata=setting("API_CALLS_PER_DAY", whole(1, 10**9)))
-    page_size: int | None = field(default=None, metadata=setting("MAPS_PAGE_SIZE", whole(1, 1000)))
-    max_concurrency: int = field(default=100, metadata=setting("MAX_CONCURRENCY", whole(0, MAX_WORKERS)))
-    max_attempts: int = field(default=5, metadata=setting("MAX_ATTEMPTS", whole(1, 100)))
-    retry_delay: float = field(default=5, metadata=setting("RETRY_DELAY_MS", milliseconds(1, _HOUR_MS)))
-    find_emails: bool = field(default=False, metadata=setting("FIND_EMAILS", switch))
+    places_source: str = setting("PLACES_SOURCE", OneOf("provider", "overture"), default="provider")
+    provider_url: str = setting("EXTERNAL_API_URL", values.web_address, default="", secret=True)
+    provider_key: str = setting("SCRAPER_API_KEY", values.key, default="", secret=True)
+    provider_timeout: float = setting("API_TIMEOUT_MS", milliseconds(1, _HOUR_MS), default=120)
+    call_delay: float = setting("API_CALL_DELAY", milliseconds(0, _HOUR_MS), default=0)
+    calls_per_day: int | None = setting("API_CALLS_PER_DAY", whole(1, 10**9), default=None)
+    page_size: int | None = setting("MAPS_PAGE_SIZE", whole(1, 1000), default=None)
+    max_concurrency: int = setting("MAX_CONCURRENCY", whole(0, MAX_WORKERS), default=100)
+    max_attempts: int = setting("MAX_ATTEMPTS", whole(1, 100), default=5)
+    retry_delay: float = setting("RETRY_DELAY_MS", milliseconds(1, _HOUR_MS), default=5)
+    find_emails: bool = setting("FIND_EMAILS", switch, default=False)
 
-    emails_allow_hosts: tuple[str, ...] = field(
-        default=(), metadata=setting("EMAILS_ALLOW_HOSTS", values.hosts)
-    )
-    emails_decode: bool = field(default=True, metadata=setting("EMAILS_DECODE", switch))
+    emails_allow_hosts: tuple[str, ...] = setting("EMAILS_ALLOW_HOSTS", values.hosts, default=())
+    emails_decode: bool = setting("EMAILS_DECODE", switch, default=True)
 
-    gateway: str = field(default="none", metadata=setting("WHATSAPP_GATEWAY", OneOf(*GATEWAYS)))
-    gateway_url: str = field(default="", metadata=setting("WHATSAPP_URL", values.web_address, secret=True))
-    gateway_key: str = field(default="", metadata=setting("WHATSAPP_API_KEY", values.key, secret=True))
-    verify_token: str = field(default="", metadata=setting("WHATSAPP_VERIFY_TOKEN", values.key, secret=True))
-    app_secret: str = field(default="", metadata=setting("WHATSAPP_APP_SECRET", values.key, secret=True))
-    gateway_timeout: float = field(
-        default=90, metadata=setting("WHATSAPP_TIMEOUT_MS", milliseconds(1, _HOUR_MS))
-    )
-    instances: tuple[str, ...] = field(
-        default=("default",), metadata=setting("WHATSAPP_INSTANCES", values.instances)
-    )
-    web_url: str = field(
-        default="https://web.whatsapp.com", metadata=setting("WHATSAPP_WEB_URL", values.web_address)
-    )
-    web_version: str = field(default="", metadata=setting("WHATSAPP_WEB_VERSION", values.web_version))
-    catch_up_seconds: float = field(default=21_600, metadata=setting("CATCH_UP_SECONDS", seconds(1, 259_200)))
+    gateway: str = setting("WHATSAPP_GATEWAY", OneOf(*GATEWAYS), default="none")
+    gateway_url: str = setting("WHATSAPP_URL", values.web_address, default="", secret=True)
+    gateway_key: str = setting("WHATSAPP_API_KEY", values.key, default="", secret=True)
+    verify_token: str = setting("WHATSAPP_VERIFY_TOKEN", values.key, default="", secret=True)
+    app_secret: str = setting("WHATSAPP_APP_SECRET", values.key, default="", secret=True)
+    gateway_timeout: float = setting("WHATSAPP_TIMEOUT_MS", milliseconds(1, _HOUR_MS), default=90)
+    instances: tuple[str, ...] = setting("WHATSAPP_INSTANCES", values.instances, default=("default",))
+    web_url: str = setting("WHATSAPP_WEB_URL", values.web_address, default="https://web.whatsapp.com")
+    web_version: str = setting("WHATSAPP_WEB_VERSION", values.web_version, default="")
+    catch_up_seconds: float = setting("CATCH_UP_SECONDS", seconds(1, 259_200), default=21_600)
     rate_limits: RateLimits = field(factory=RateLimits)
 
-    admins: tuple[str, ...] = field(default=(), metadata=setting("ADMINS", values.admins))
-    access: str = field(default="code", metadata=setting("ACCESS", OneOf("code", "open")))
-    scrape_limit: int = field(default=3, metadata=setting("SCRAPE_LIMIT", whole(1, MAX_SCRAPE_LIMIT)))
-    daily_limit: int = field(default=4, metadata=setting("DAILY_LIMIT", whole(1, 100_000)))
-    queue_limit: int = field(default=1000, metadata=setting("QUEUE_LIMIT", whole(0, MAX_QUEUE_LIMIT)))
-    order_seconds: float = field(default=900, metadata=setting("ORDER_SECONDS", seconds(1, 86_400)))
-    order_max_calls: int = field(default=200, metadata=setting("ORDER_MAX_CALLS", whole(1, 10_000)))
-    notify_on_start: bool = field(default=False, metadata=setting("NOTIFY_ON_START", switch))
-    language: str = field(default="en", metadata=setting("LANGUAGE", values.language))
-    country: str = field(default="US", metadata=setting("DEFAULT_COUNTRY", values.country))
-    time_zone: str = field(default="UTC", metadata=setting("TIME_ZONE", values.time_zone))
+    admins: tuple[str, ...] = setting("ADMINS", values.admins, default=())
+    access: str = setting("ACCESS", OneOf("code", "open"), default="code")
+    scrape_limit: int = setting("SCRAPE_LIMIT", whole(1, MAX_SCRAPE_LIMIT), default=3)
+    daily_limit: int = setting("DAILY_LIMIT", whole(1, 100_000), default=4)
+    queue_limit: int = setting("QUEUE_LIMIT", whole(0, MAX_QUEUE_LIMIT), default=1000)
+    order_seconds: float = setting("ORDER_SECONDS", seconds(1, 86_400), default=900)
+    order_max_calls: int = setting("ORDER_MAX_CALLS", whole(1, 10_000), default=200)
+    notify_on_start: bool = setting("NOTIFY_ON_START", switch, default=False)
+    language: str = setting("LANGUAGE", values.language, default="en")
+    country: str = setting("DEFAULT_COUNTRY", values.country, default="US")
+    time_zone: str = setting("TIME_ZONE", values.time_zone, default="UTC")
 
     @property
     def chat_instances(self) -> tuple[str, ...]:

@@ -20,52 +20,51 @@ class OutboxFull(Exception):
 class MemoryOutbox:
     def __init__(self) -> None:
         self.changes = Changes()
-        self._open: dict[str, tuple[Entry, Outbound]] = {}
+        self._open: dict[str, Entry] = {}
+        self._contents: dict[str, Outbound] = {}
         # The latest outcomes, for callers that are waiting on them.
         self.ended: dict[str, Settlement] = {}
         self._pace = Pace()
 
     def add(self, message: Outbound, priority: Priority, life: float = TEXT_LIFE_SECONDS) -> None:
-        held = [message, *(other for _, other in self._open.values())]
-        if (
-            len(held) > MAX_MESSAGES
-            or sum(len(one.document.content) for one in held if one.document) > MAX_BYTES
-        ):
+        held = [message, *self._contents.values()]
+        size = sum(len(one.document.content) for one in held if one.document)
+        if len(held) > MAX_MESSAGES or size > MAX_BYTES:
             raise OutboxFull(f"the memory queue is full ({MAX_MESSAGES} messages or {MAX_BYTES >> 20} MB)")
         now = trio.current_time()
         entry = Entry(message.id, message.chat, priority, State.WAITING, 0, now, now, now + life)
-        self._open.setdefault(message.id, (entry, message))
+        self._open.setdefault(message.id, entry)
+        self._contents.setdefault(message.id, message)
 
     def __len__(self) -> int:
         return len(self._open)
 
     async def recover(self) -> Pace:
-        interrupted = [entry for entry, _ in self._open.values() if entry.state is State.SENDING]
-        for entry in interrupted:
-            self._replace(evolve(entry, state=State.UNSURE))
+        for id, entry in self._open.items():
+            if entry.state is State.SENDING:
+                self._open[id] = evolve(entry, state=State.UNSURE)
         return self._pace
 
     async def heads(self) -> list[Entry]:
         heads: dict[str, Entry] = {}
-        for entry, _ in self._open.values():
+        for entry in self._open.values():
             head = heads.setdefault(entry.chat, entry)
             heads[entry.chat] = evolve(head, priority=min(head.priority, entry.priority))
         return list(heads.values())
 
     async def content(self, entry: Entry) -> Outbound | None:
-        return self._open[entry.id][1] if entry.id in self._open else None
+        return self._contents.get(entry.id)
 
     async def begin(self, entry: Entry, pace: Pace) -> Outbound | None:
         self._pace = pace
-        if entry.id not in self._open:
-            return None
-        mine, message = self._open[entry.id]
-        self._replace(evolve(mine, state=State.SENDING, tries=mine.tries + 1, tried_at=trio.current_time()))
-        return message
+        if mine := self._open.get(entry.id):
+            now = trio.current_time()
+            self._open[entry.id] = evolve(mine, state=State.SENDING, tries=mine.tries + 1, tried_at=now)
+        return self._contents.get(entry.id)
 
     async def settle(self, message_id: str, expected: State, settlement: Settlement, pace: Pace) -> None:
         self._pace = pace
-        entry, _ = self._open.get(message_id, (None, None))
+        entry = self._open.get(message_id)
         allowed = (State.SENDING, State.UNSURE) if expected is State.SENT else (expected,)
         if entry is None or entry.state not in allowed:
             return
@@ -73,14 +72,12 @@ class MemoryOutbox:
             self._end(message_id, settlement)
             return
         now = trio.current_time()
-        self._replace(
-            evolve(
-                entry,
-                state=settlement.state,
-                due_at=now + settlement.due_in,
-                tries=entry.tries - settlement.refund,
-                tried_at=now if expected is State.SENDING else entry.tried_at,
-            )
+        self._open[message_id] = evolve(
+            entry,
+            state=settlement.state,
+            due_at=now + settlement.due_in,
+            tries=entry.tries - settlement.refund,
+            tried_at=now if expected is State.SENDING else entry.tried_at,
         )
 
     async def confirm(self, ack: Ack) -> None:
@@ -88,7 +85,7 @@ class MemoryOutbox:
             self._end(ack.id, Settlement(State.SENT))
 
     async def find_undelivered(self, ack: Ack) -> Tried | None:
-        entry, _ = self._open.get(ack.id, (None, None))
+        entry = self._open.get(ack.id)
         if entry is None or entry.state is State.WAITING:
             return None
         return Tried(entry.id, entry.tries, holdable=False)
@@ -96,11 +93,8 @@ class MemoryOutbox:
     async def save_pace(self, pace: Pace) -> None:
         self._pace = pace
 
-    def _replace(self, entry: Entry) -> None:
-        self._open[entry.id] = (entry, self._open[entry.id][1])
-
     def _end(self, message_id: str, settlement: Settlement) -> None:
-        del self._open[message_id]
+        del self._open[message_id], self._contents[message_id]
         self.ended[message_id] = settlement
         if len(self.ended) > MAX_MESSAGES:
             del self.ended[next(iter(self.ended))]

@@ -1,9 +1,8 @@
 """The outbox in Postgres. A message is queued in the transaction that caused it."""
 
-from typing import Protocol
-
 import cattrs
 import trio
+from attrs import frozen
 
 from nursery_tasks.database.pool import Connection, Database, Row
 from nursery_tasks.database.statements import load_statements
@@ -56,36 +55,15 @@ async def enqueue(
     return queued
 
 
-class Outbox(Protocol):
-    """Where a pump finds its messages. Any call may raise ``DatabaseAway``."""
+@frozen
+class StoredOutbox:
+    """Any call may raise ``DatabaseAway``."""
+
+    _database: Database
+    _instance: str
 
     async def recover(self) -> Pace:
         """The stored pace. A send that was interrupted becomes unsure."""
-
-    async def heads(self) -> list[Entry]: ...
-
-    async def content(self, entry: Entry) -> Outbound | None: ...
-
-    async def begin(self, entry: Entry, pace: Pace) -> Outbound | None:
-        """None when the message is no longer waiting."""
-
-    async def settle(self, message_id: str, expected: State, settlement: Settlement, pace: Pace) -> None:
-        """Does nothing unless the state is *expected*. ``SENT`` stands for any state after a try began."""
-
-    async def confirm(self, ack: Ack) -> None: ...
-
-    async def find_undelivered(self, ack: Ack) -> Tried | None:
-        """The message that *ack* names."""
-
-    async def save_pace(self, pace: Pace) -> None: ...
-
-
-class StoredOutbox:
-    def __init__(self, database: Database, instance: str) -> None:
-        self._database = database
-        self._instance = instance
-
-    async def recover(self) -> Pace:
         (row,) = await self._database.fetch(SQL["recover"], self._instance)
         return cattrs.structure(row["pace"] or {}, Pace).shifted(trio.current_time() - (row["age"] or 0))
 
@@ -107,11 +85,13 @@ class StoredOutbox:
         return _outbound(entry, await self._database.fetchrow(SQL["content"], entry.id))
 
     async def begin(self, entry: Entry, pace: Pace) -> Outbound | None:
+        """None when the message is no longer waiting."""
         return _outbound(
             entry, await self._database.fetchrow(SQL["begin"], entry.id, self._instance, _stored(pace))
         )
 
     async def settle(self, message_id: str, expected: State, settlement: Settlement, pace: Pace) -> None:
+        """Does nothing unless the state is *expected*. ``SENT`` stands for any state after a try began."""
         await self._database.execute(
             SQL["settle"],
             message_id,

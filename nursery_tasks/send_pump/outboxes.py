@@ -13,9 +13,11 @@ from attrs import evolve
 from nursery_tasks.database.pool import DatabaseAway
 from nursery_tasks.send_pump.delivery import OPEN_STATES, Entry, Settlement, State
 from nursery_tasks.send_pump.memory_outbox import MemoryOutbox
-from nursery_tasks.send_pump.outbox import Outbox
+from nursery_tasks.send_pump.outbox import StoredOutbox
 from nursery_tasks.send_pump.pacing import Pace
 from nursery_tasks.whatsapp.gateway import Outbound
+
+Outbox = StoredOutbox | MemoryOutbox
 
 
 class Outboxes:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import structlog
 import trio
-from attrs import evolve
+from attrs import define, evolve, field
 
 from config.settings import RateLimits
 from nursery_tasks.database.pool import DatabaseAway, patiently
@@ -19,8 +19,7 @@ from nursery_tasks.runtime import metrics
 from nursery_tasks.runtime.cpu_turns import cpu_turns
 from nursery_tasks.runtime.wakeup import Changes, Wakeup
 from nursery_tasks.send_pump.delivery import Entry, Settlement, State, after_check, after_fault
-from nursery_tasks.send_pump.outbox import Outbox
-from nursery_tasks.send_pump.outboxes import Outboxes
+from nursery_tasks.send_pump.outboxes import Outbox, Outboxes
 from nursery_tasks.send_pump.pacing import Kind, Pace, Priority, choose
 from nursery_tasks.send_pump.statistics import queue_name
 from nursery_tasks.send_pump.transient_calls import Ask, TransientCall, TransientCalls
@@ -36,28 +35,21 @@ _CALL_SECONDS = 10
 _RECENT_ACKS = 100
 
 
+@define(eq=False, slots=False)
 class Pump:
-    def __init__(
-        self,
-        link: Link,
-        outbox: Outbox,
-        wakeup: Wakeup,
-        limits: RateLimits,
-        *,
-        in_doubt_for: float,
-        poll_seconds: Callable[[], float],
-        rng: random.Random | None = None,
-    ) -> None:
-        self.link = link
-        self.name = queue_name(link.instance)
-        self._outboxes = Outboxes(outbox)
+    link: Link
+    _outbox: Outbox
+    _wakeup: Wakeup
+    _limits: RateLimits
+    _in_doubt_for: float
+    _poll_seconds: Callable[[], float]
+    _rng: random.Random = field(factory=random.Random)
+
+    def __attrs_post_init__(self) -> None:
+        self.name = queue_name(self.link.instance)
+        self._outboxes = Outboxes(self._outbox)
         self.fallback = self._outboxes.fallback
         self.restriction: str | None = None  # why WhatsApp last refused the account, until an alert is out
-        self._wakeup = wakeup
-        self._limits = limits
-        self._in_doubt_for = in_doubt_for
-        self._poll_seconds = poll_seconds
-        self._rng = rng or random.Random()
         self._transient_calls = TransientCalls()
         self._recent_acks: deque[Ack] = deque(maxlen=_RECENT_ACKS)
         self._running = False
@@ -84,7 +76,7 @@ class Pump:
 
     async def acknowledge(self, ack: Ack) -> None:
         self._recent_acks.append(ack)
-        for outbox in (self.fallback, self._outboxes.stored):
+        for outbox in (self.fallback, self._outbox):
             if ack.fault is None:
                 await patiently(outbox.confirm, ack)
             elif tried := await patiently(outbox.find_undelivered, ack):
@@ -207,7 +199,7 @@ class Pump:
         await self._settle(outbox, entry, entry.state, settlement)
 
     async def _make_transient_call(self, call: TransientCall) -> None:
-        await self._outboxes.stored.save_pace(self._mark_begun(call.kind, call.chat))
+        await self._outbox.save_pace(self._mark_begun(call.kind, call.chat))
         throttled = False
         try:
             with trio.move_on_after(_CALL_SECONDS):

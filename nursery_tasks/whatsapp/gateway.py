@@ -4,7 +4,7 @@ Ids here are canonical (see ``ids``). A gateway only translates: it never retrie
 """
 
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from enum import StrEnum
 from typing import Protocol, Self
 
@@ -153,9 +153,8 @@ class Wiring:
 class GatewayService:
     name: str
     run: Service
-    feeds_pump: bool = (
-        False  # It runs beside the pump. Otherwise it starts before the socket, and outlives it.
-    )
+    # It runs beside the pump. Otherwise it starts before the socket, and outlives it.
+    feeds_pump: bool = False
 
 
 class Screen(Protocol):
@@ -214,10 +213,9 @@ class Gateway:
     async def send(self, message: Outbound) -> str:
         """Send once, and return the id that acks will carry."""
 
-    async def history(self, since: float) -> AsyncIterator[Inbound]:
+    async def history(self, since: float) -> list[Inbound]:
         """Other people's messages since a Unix time, oldest first. Repeats of live ones are expected."""
-        for message in list[Inbound]():
-            yield message
+        return []
 
     async def confirm(self, message: Inbound) -> None:
         """Called once *message* is in the database, or is not wanted there."""

@@ -11,6 +11,7 @@ from contextlib import suppress
 import cattrs
 import structlog
 import trio
+from attrs import define
 
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
@@ -44,25 +45,17 @@ _CATCH_UP_SECONDS = 60
 _CATCH_UP_TRIES = 5
 
 
+@define(eq=False)
 class Socket:
-    def __init__(
-        self,
-        link: Link,
-        database: Database,
-        listener: Listener,
-        on_ack: Callable[[Ack], Awaitable[None]],
-        max_age: float,
-        recheck_seconds: float = _RECHECK_SECONDS,
-    ) -> None:
-        self._link = link
-        self._database = database
-        self._listener = listener
-        self._on_ack = on_ack
-        self._max_age = max_age
-        self._recheck_seconds = recheck_seconds
-        self._first_seen_at = 0.0
-        self._complete_until = 0.0  # Unix seconds; 0 when there may be a gap anywhere
-        self._history_failing = False
+    _link: Link
+    _database: Database
+    _listener: Listener
+    _on_ack: Callable[[Ack], Awaitable[None]]
+    _max_age: float
+    _recheck_seconds: float = _RECHECK_SECONDS
+    _first_seen_at: float = 0
+    _complete_until: float = 0  # Unix seconds; 0 when there may be a gap anywhere
+    _history_failing: bool = False
 
     async def run(self) -> None:
         structlog.contextvars.bind_contextvars(instance=self._link.instance)
@@ -136,7 +129,6 @@ class Socket:
     async def _catch_up(self) -> None:
         began = time.time()
         since = max(self._first_seen_at, began - self._max_age, self._complete_until - _RECHECK_REACH)
-        missed: list[Inbound] = []
         try:
             with trio.fail_after(_CATCH_UP_SECONDS):
                 missed = await self._read_history(since)
@@ -164,7 +156,7 @@ class Socket:
         delays = RECONNECT.delays()
         while True:
             try:
-                return [message async for message in self._link.gateway.history(since)]
+                return await self._link.gateway.history(since)
             except GatewayError as error:
                 if not retries or error.fault is Fault.PERMANENT:
                     raise

@@ -26,7 +26,7 @@ class Holding(MemoryOutbox):
     async def settle(self, message_id, expected, settlement, pace):
         await super().settle(message_id, expected, settlement, pace)
         if settlement.held:
-            self.held[message_id] = self._open.pop(message_id)[0]
+            self.held[message_id] = self._open.pop(message_id)
 
 
 def throttle_chat(rig, chat, until):

@@ -72,10 +72,6 @@ async def failure_of(call):
     return caught.value
 
 
-async def history(gateway, since):
-    return [message async for message in gateway.history(since)]
-
-
 # Receiving
 
 
@@ -85,7 +81,7 @@ async def test_a_message_arrives_once_and_reads_the_same_in_history(driver, serv
     first, second = await heard.next(), await heard.next()
     assert first == Inbound(id, ANA, (ANA,), NOON, "Ana", "مطاعم في الرباط 👋")
     assert second.text == "next"
-    assert await history(gateway, NOON) == ([first, second] if has(driver, "history") else [])
+    assert await gateway.history(NOON) == ([first, second] if has(driver, "history") else [])
 
 
 async def test_a_repeat_keeps_its_id_under_either_alias(server, heard):
@@ -137,7 +133,7 @@ async def test_own_messages_stories_and_channels_are_never_inbound(server, gatew
     while isinstance(event := await heard.next(), Skipped):
         assert event.reason in ("own", "broadcast")
     assert event.text == "real"
-    assert await history(gateway, 0) == [event]
+    assert await gateway.history(0) == [event]
 
 
 async def test_bad_frames_are_skipped_and_the_link_holds(driver, server, heard):
@@ -192,7 +188,7 @@ async def test_an_outage_is_not_a_bad_key_and_history_fills_the_gap(driver, serv
     async with listening(gateway) as again:
         assert again.first == LinkChange(LinkState.WORKING)
         if has(driver, "history"):
-            assert [message.text for message in await history(gateway, NOON)] == ["first", "second", "third"]
+            assert [message.text for message in await gateway.history(NOON)] == ["first", "second", "third"]
 
 
 async def test_a_socket_that_is_open_but_dead_is_noticed(driver, server):

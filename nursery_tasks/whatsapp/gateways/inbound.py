@@ -19,11 +19,8 @@ class Location:
     def pin(self) -> tuple[float, float] | None:
         if self.latitude is None or self.longitude is None:
             return None
-        return (
-            (self.latitude, self.longitude)
-            if abs(self.latitude) <= 90 and abs(self.longitude) <= 180
-            else None
-        )
+        on_earth = abs(self.latitude) <= 90 and abs(self.longitude) <= 180
+        return (self.latitude, self.longitude) if on_earth else None
 
 
 def inbound(

@@ -1,12 +1,13 @@
 """The WAHA gateway: events over its WebSocket, commands over its REST API."""
 
 from base64 import b64encode
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 import structlog
-import trio
+from attrs import define
 
 from nursery_tasks.runtime.payloads import structure_or_empty
 from nursery_tasks.runtime.text import clean, one_line
@@ -14,20 +15,20 @@ from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
     MAX_NAME,
     Emit,
+    Event,
     Fault,
     GatewayError,
     Inbound,
     LinkChange,
     LinkState,
     Outbound,
-    Skipped,
 )
 from nursery_tasks.whatsapp.gateways import waha_wire
 from nursery_tasks.whatsapp.gateways.api import Api
 from nursery_tasks.whatsapp.gateways.faults import checked_recipient
 from nursery_tasks.whatsapp.gateways.pairing import Companion, Step
 from nursery_tasks.whatsapp.gateways.waha_wire import Answer, Message, Session
-from nursery_tasks.whatsapp.gateways.websocket import FrameTooLarge, open_socket
+from nursery_tasks.whatsapp.gateways.websocket import WebSocket, open_socket, relay_events
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -52,6 +53,7 @@ _STEPS = {
 }
 
 
+@define(eq=False, repr=False)  # Its fields hold the key.
 class Waha(Companion):
     """One WAHA session.
 
@@ -59,59 +61,37 @@ class Waha(Companion):
     ready. *send_seconds* outlasts the 75 s for which GOWS may wait on WhatsApp.
     """
 
-    def __init__(
-        self,
-        url: str,
-        api_key: str,
-        instance: str,
-        *,
-        ping_seconds: float = 20,
-        status_seconds: float = 60,
-        answer_seconds: float = 20,
-        send_seconds: float = 90,
-        history_pages: int = 50,
-    ) -> None:
-        self._url = url.rstrip("/")
-        self._key = api_key
-        self.instance = instance
-        self._ping_seconds = ping_seconds
-        self._status_seconds = status_seconds
-        self._answer_seconds = answer_seconds
-        self._history_pages = history_pages
-        self._root = f"/api/{_segment(instance)}"
-        self._session_path = f"/api/sessions/{_segment(instance)}"
+    _url: str
+    _key: str
+    instance: str
+    _ping_seconds: float = 20
+    _status_seconds: float = 60
+    _answer_seconds: float = 20
+    _send_seconds: float = 90
+    _history_pages: int = 50
+
+    def __attrs_post_init__(self) -> None:
+        self._url = self._url.rstrip("/")
+        self._root = f"/api/{_segment(self.instance)}"
+        self._session_path = f"/api/sessions/{_segment(self.instance)}"
         self._ignores_our_ids = False
-        headers, seconds = {"x-api-key": api_key}, (answer_seconds, send_seconds)
-        self._api = Api(self._url, headers, api_key, waha_wire.read_error, seconds)
+        headers, seconds = {"x-api-key": self._key}, (self._answer_seconds, self._send_seconds)
+        self._api = Api(self._url, headers, self._key, waha_wire.read_error, seconds)
 
     async def listen(self, emit: Emit) -> None:
         query = {"session": self.instance, "events": waha_wire.EVENTS, "x-api-key": self._key}
         async with open_socket(
             self._url, "/ws", query, ping_seconds=self._ping_seconds, answer_seconds=self._answer_seconds
         ) as socket:
-            reported = None
-            while True:
-                # WAHA replays nothing, and an open socket proves neither the key nor the link.
-                if (link := await self.link()) != reported:
-                    await emit(reported := link)
-                next_read = trio.current_time() + self._status_seconds
-                try:
-                    while (frame := await socket.receive(next_read)) is not None:
-                        event = waha_wire.read_frame(frame, self.instance)
-                        reported = event if isinstance(event, LinkChange) else reported
-                        await emit(event)
-                except FrameTooLarge:
-                    await emit(Skipped("oversized"))
-                    raise
+            await relay_events(partial(self._next_event, socket), self.link, self._status_seconds, emit)
 
-    async def history(self, since: float) -> AsyncIterator[Inbound]:
+    async def history(self, since: float) -> list[Inbound]:
         native = _is_native(await self._session())
         found: dict[str, Inbound] = {}
         for chat in ["all"] if native else await self._chats_active_since(since):
             found |= {message.id: message for message in await self._messages(chat, since)}
         # Pages run newest first, so sorting that way and turning round keeps the order within a second.
-        for message in sorted(found.values(), key=lambda message: message.sent_at, reverse=True)[::-1]:
-            yield message
+        return sorted(found.values(), key=lambda message: message.sent_at, reverse=True)[::-1]
 
     async def send(self, message: Outbound) -> str:
         text = clean(message.text)
@@ -182,20 +162,21 @@ class Waha(Companion):
 
     async def qr_code(self) -> str | None:
         """The text to draw as a QR code, while WhatsApp waits for a scan. It changes every 20 to 60 s."""
-        if not await self._awaits_phone():
+        if await self.pairing_step() is not Step.AWAITS_PHONE:
             return None
         code = await self._ask("GET", f"{self._root}/auth/qr", params={"format": "raw"})
         return clean(code.value, 2048) or None
 
     async def pairing_code(self, phone: str) -> str | None:
         """A new code to type on *phone* (digits only) instead, while WhatsApp waits for a scan."""
-        if not await self._awaits_phone():
+        if await self.pairing_step() is not Step.AWAITS_PHONE:
             return None
         code = await self._ask("POST", f"{self._root}/auth/request-code", json={"phoneNumber": phone})
         return one_line(code.code, 32) or None
 
-    async def _awaits_phone(self) -> bool:
-        return await self.pairing_step() is Step.AWAITS_PHONE
+    async def _next_event(self, socket: WebSocket, deadline: float) -> Event | None:
+        frame = await socket.receive(deadline)
+        return None if frame is None else waha_wire.read_frame(frame, self.instance)
 
     async def _session(self) -> Session | None:
         found = await self._api.call("GET", self._session_path, may_be_missing=True)

@@ -1,7 +1,7 @@
 """One WebSocket connection to a gateway: bounded, watched for silence, and failing as ``GatewayError``."""
 
 import math
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
@@ -12,7 +12,7 @@ from trio_websocket import ConnectionClosed, ConnectionRejected, WebSocketConnec
 from nursery_tasks.net.http_client import HttpFailure, login, target_of
 from nursery_tasks.net.tunnel import open_stream
 from nursery_tasks.runtime.nurseries import open_helpers
-from nursery_tasks.whatsapp.gateway import Fault, GatewayError, KeyRejected
+from nursery_tasks.whatsapp.gateway import Emit, Event, Fault, GatewayError, KeyRejected, LinkChange, Skipped
 
 MAX_FRAME = 2**20  # larger frames are not worth parsing
 MAX_BUFFERED = 16 * 2**20  # the library cannot drop a frame, so one larger than this costs the connection
@@ -115,6 +115,28 @@ async def open_socket(
         raise GatewayError(Fault.OFFLINE, _NO_HANDSHAKE) from None
     finally:
         await trio.aclose_forcefully(stream)
+
+
+async def relay_events(
+    next_event: Callable[[float], Awaitable[Event | None]],
+    read_link: Callable[[], Awaitable[LinkChange]],
+    status_seconds: float,
+    emit: Emit,
+) -> None:
+    """Emit a socket's events until it fails. *next_event* gives None at the deadline that it is given."""
+    reported = None
+    while True:
+        # Gateways replay nothing, and an open socket proves neither the key nor the link.
+        if (link := await read_link()) != reported:
+            await emit(reported := link)
+        next_read = trio.current_time() + status_seconds
+        try:
+            while event := await next_event(next_read):
+                reported = event if isinstance(event, LinkChange) else reported
+                await emit(event)
+        except FrameTooLarge:
+            await emit(Skipped("oversized"))
+            raise
 
 
 def _closed_error(code: int) -> GatewayError:

@@ -28,7 +28,7 @@ async def linked(engine="GOWS", instance="default", **options):
 
 
 async def texts_since(gateway, since):
-    return [message.text async for message in gateway.history(since)]
+    return [message.text for message in await gateway.history(since)]
 
 
 async def test_a_key_and_session_name_with_url_characters_work():

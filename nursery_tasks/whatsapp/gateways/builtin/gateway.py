@@ -2,7 +2,6 @@
 
 import math
 from base64 import b64encode
-from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
 from typing import Any, Self
 
@@ -95,13 +94,12 @@ class Builtin(Companion):
         for ticket in self._tickets.pop(message.id, ()):
             await self._call("confirm", ticket=ticket)
 
-    async def history(self, since: float) -> AsyncIterator[Inbound]:
+    async def history(self, since: float) -> list[Inbound]:
         """The oldest of the unconfirmed messages. ``listen`` repeats them all."""
         entries = structure(await self._call("history"), list[Frame]) or []
         found = (read_inbound(entry.message) for entry in entries)
         recent = (message for message in found if isinstance(message, Inbound) and message.sent_at >= since)
-        for message in sorted(recent, key=lambda message: message.sent_at):
-            yield message
+        return sorted(recent, key=lambda message: message.sent_at)
 
     async def send(self, message: Outbound) -> str:
         text = clean(message.text, len(message.text))

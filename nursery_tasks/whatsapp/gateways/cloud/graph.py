@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import structlog
-from attrs import field, frozen
+from attrs import define, field, frozen
 
 from nursery_tasks.files.document import Document
 from nursery_tasks.net.http_client import HttpFailure
@@ -54,36 +54,33 @@ class Answer(Created):
     messages: list[Created] = field(factory=list)
 
 
+@define(eq=False, repr=False)  # Its fields hold the token.
 class Cloud(Gateway):
     """*check_seconds* is long, because Meta counts these calls against an hourly allowance."""
 
     traits = Traits(max_caption=MAX_CAPTION)
     webhook = MetaWebhook
 
-    def __init__(
-        self,
-        url: str,
-        token: str,
-        number_id: str,
-        *,
-        check_seconds: float = 300,
-        answer_seconds: float = 20,
-        send_seconds: float = 90,
-    ) -> None:
-        self._number_id = number_id
-        self._check_seconds = check_seconds
+    _url: str
+    _token: str
+    _number_id: str
+    _check_seconds: float = 300
+    _answer_seconds: float = 20
+    _send_seconds: float = 90
+
+    def __attrs_post_init__(self) -> None:
         self._check_now = Wakeup()
         self._last_heard: dict[str, str] = {}  # by chat, the id of its latest message
-        base, headers = f"{url.rstrip('/')}/{number_id}", {"authorization": f"Bearer {token}"}
-        self._api = Api(base, headers, token, read_error, (answer_seconds, send_seconds))
+        base, headers = (
+            f"{self._url.rstrip('/')}/{self._number_id}",
+            {"authorization": f"Bearer {self._token}"},
+        )
+        self._api = Api(base, headers, self._token, read_error, (self._answer_seconds, self._send_seconds))
 
     def services(self, wiring: Wiring) -> list[GatewayService]:
         arrived = wiring.listener.subscribe(f"statuses:{self._number_id}")
-        return [
-            GatewayService(
-                "statuses", partial(relay_statuses, self._number_id, wiring, arrived), feeds_pump=True
-            )
-        ]
+        relay = partial(relay_statuses, self._number_id, wiring, arrived)
+        return [GatewayService("statuses", relay, feeds_pump=True)]
 
     async def check(self) -> Finding:
         """Whether Meta can reach the webhook cannot be seen from here."""

@@ -57,6 +57,11 @@ class NoGroup(GatewayError):
         super().__init__(Fault.PERMANENT, "the group does not exist, or this account is not in it")
 
 
+class SocketOff(GatewayError):
+    def __init__(self) -> None:
+        super().__init__(Fault.OFFLINE, "Evolution offers no WebSocket; start it with WEBSOCKET_ENABLED=true")
+
+
 def read_error(status: int, body: Any, *private: str) -> GatewayError:
     """The meaning of a reply that is not 2xx. Its reason quotes none of the *private* texts."""
     if status == 401:

@@ -2,12 +2,12 @@
 
 from base64 import b64encode
 from collections.abc import AsyncIterator, Mapping
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 
 import structlog
-import trio
+from attrs import define
 
 from nursery_tasks.runtime.finding import Finding
 from nursery_tasks.runtime.payloads import structure_or_empty
@@ -30,12 +30,12 @@ from nursery_tasks.whatsapp.gateway import (
 from nursery_tasks.whatsapp.gateways.baileys import jid
 from nursery_tasks.whatsapp.gateways.evolution import events
 from nursery_tasks.whatsapp.gateways.evolution.api import InstanceApi
-from nursery_tasks.whatsapp.gateways.evolution.errors import NoGroup, NoInstance
+from nursery_tasks.whatsapp.gateways.evolution.errors import NoGroup, NoInstance, SocketOff
 from nursery_tasks.whatsapp.gateways.evolution.events import Record
-from nursery_tasks.whatsapp.gateways.evolution.packets import Kind, Packet
+from nursery_tasks.whatsapp.gateways.evolution.packets import Kind
 from nursery_tasks.whatsapp.gateways.evolution.pairing import Pairing
-from nursery_tasks.whatsapp.gateways.evolution.stream import SocketOff, open_stream
-from nursery_tasks.whatsapp.gateways.websocket import FrameTooLarge
+from nursery_tasks.whatsapp.gateways.evolution.stream import Stream
+from nursery_tasks.whatsapp.gateways.websocket import UpgradeRefused, open_socket, relay_events
 
 log = structlog.get_logger()
 
@@ -44,65 +44,40 @@ PAGE_SIZE = 100
 _END_OF_TIME = 2**31 - 1
 # Evolution ends the indicator when the call ends, and the pump waits for the call.
 _TYPING_MS = 1000
+_KEY_REFUSED = 400
+_NO_SUCH_ROUTE = 404
 # Being news, this makes the socket task read the history, where the event that made the namespace is.
 _JOINED_LATE = LinkChange(LinkState.WORKING, "(its events have begun)")
 
 
+@define(eq=False, repr=False)  # Its fields hold the key.
 class Evolution(Pairing):
     """*answer_seconds* bounds everything but a send."""
 
-    def __init__(
-        self,
-        url: str,
-        api_key: str,
-        instance: str,
-        *,
-        ping_seconds: float = 20,
-        status_seconds: float = 60,
-        answer_seconds: float = 20,
-        send_seconds: float = 90,
-        rejoin_seconds: float = 1,
-        history_pages: int = 100,
-    ) -> None:
-        url = url.rstrip("/")
-        super().__init__(InstanceApi(url, api_key, instance, (answer_seconds, send_seconds)), instance)
-        self._status_seconds = status_seconds
-        self._history_pages = history_pages
+    _url: str
+    _key: str
+    instance: str
+    _ping_seconds: float = 20
+    _status_seconds: float = 60
+    _answer_seconds: float = 20
+    _send_seconds: float = 90
+    _rejoin_seconds: float = 1
+    _history_pages: int = 100
+
+    def __attrs_post_init__(self) -> None:
+        self._url, seconds = self._url.rstrip("/"), (self._answer_seconds, self._send_seconds)
+        self._api = InstanceApi(self._url, self._key, self.instance, seconds)
         self._warned_of_events = False
-        self._open_stream = partial(
-            open_stream,
-            url,
-            api_key,
-            instance,
-            ping_seconds=ping_seconds,
-            answer_seconds=answer_seconds,
-            rejoin_seconds=rejoin_seconds,
-        )
 
     async def listen(self, emit: Emit) -> None:
         async with self._open_stream() as stream:
-            reported = None
-            while True:
-                # Evolution replays nothing, and lets a local address open the socket with any key.
-                if (link := await self._link()) != reported:
-                    await emit(reported := link)
-                next_read = trio.current_time() + self._status_seconds
-                try:
-                    while packet := await stream.receive(next_read):
-                        if event := await self._event_of(packet):
-                            reported = event if isinstance(event, LinkChange) else reported
-                            await emit(event)
-                except FrameTooLarge:
-                    await emit(Skipped("oversized"))
-                    raise
+            await relay_events(partial(self._next_event, stream), self._link, self._status_seconds, emit)
 
-    async def history(self, since: float) -> AsyncIterator[Inbound]:
+    async def history(self, since: float) -> list[Inbound]:
         # Row ids grow with time, which gives the order within a second.
         records = await self._records_since(int(since))
-        for record in sorted(records, key=lambda record: (record.sent_at, record.row_id)):
-            message = events.read_message(record)
-            if isinstance(message, Inbound) and message.sent_at >= int(since):
-                yield message
+        found = map(events.read_message, sorted(records, key=lambda record: (record.sent_at, record.row_id)))
+        return [one for one in found if isinstance(one, Inbound) and one.sent_at >= int(since)]
 
     async def send(self, message: Outbound) -> str:
         text = clean(message.text)
@@ -183,13 +158,37 @@ class Evolution(Pairing):
                 log.warning("Cannot turn on Evolution's events; messages may be late.", error=str(error))
             self._warned_of_events = True
 
-    async def _event_of(self, packet: Packet) -> Event | None:
-        if packet.kind is Kind.EVENT:
-            return events.read_event(packet.name, packet.payload, self.instance)
-        if packet.kind is Kind.JOINED:
-            link = await self._link()
-            return _JOINED_LATE if link.state is LinkState.WORKING else link
-        return Skipped("oversized" if packet.kind is Kind.OVERSIZED else "malformed")
+    @asynccontextmanager
+    async def _open_stream(self) -> AsyncIterator[Stream]:
+        query = {"EIO": "4", "transport": "websocket", "apikey": self._key}
+        try:
+            async with open_socket(
+                self._url,
+                "/socket.io/",
+                query,
+                ping_seconds=self._ping_seconds,
+                answer_seconds=self._answer_seconds,
+            ) as socket:
+                stream = Stream(socket, self.instance, self._rejoin_seconds)
+                await stream.greet(self._answer_seconds)
+                yield stream
+        except UpgradeRefused as refused:
+            if refused.status == _KEY_REFUSED:
+                raise KeyRejected from None
+            if refused.status == _NO_SUCH_ROUTE:
+                raise SocketOff from None
+            raise
+
+    async def _next_event(self, stream: Stream, deadline: float) -> Event | None:
+        while packet := await stream.receive(deadline):
+            if packet.kind is Kind.JOINED:
+                link = await self._link()
+                return _JOINED_LATE if link.state is LinkState.WORKING else link
+            if packet.kind is not Kind.EVENT:
+                return Skipped("oversized" if packet.kind is Kind.OVERSIZED else "malformed")
+            if event := events.read_event(packet.name, packet.payload, self.instance):
+                return event
+        return None
 
     async def _records_since(self, since: int) -> list[Record]:
         found: dict[str, Record] = {}

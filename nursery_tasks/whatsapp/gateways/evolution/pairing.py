@@ -16,13 +16,11 @@ RECONNECT_SECONDS = 20.0
 
 
 class Pairing(Companion):
-    def __init__(self, api: InstanceApi, instance: str) -> None:
-        self._api = api
-        self.instance = instance
-        self._may_connect = False
-        self._alive_at = -math.inf
-        self._last_step = Step.STARTING
-        self._codes = Answer()  # as of the latest step
+    _api: InstanceApi
+    _may_connect = False
+    _alive_at = -math.inf
+    _last_step = Step.STARTING
+    _codes = Answer()  # as of the latest step
 
     async def start_session(self) -> None:
         """Create the instance if need be. It connects once a code is asked for: that call names the phone."""

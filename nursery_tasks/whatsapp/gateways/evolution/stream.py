@@ -5,22 +5,12 @@ We join both, and after any event on the root we listen to the root alone.
 """
 
 import math
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 import trio
 
-from nursery_tasks.whatsapp.gateway import Fault, GatewayError, KeyRejected
+from nursery_tasks.whatsapp.gateway import Fault, GatewayError
 from nursery_tasks.whatsapp.gateways.evolution.packets import PONG, ROOT, Kind, Packet, Parser, join
-from nursery_tasks.whatsapp.gateways.websocket import UpgradeRefused, WebSocket, open_socket
-
-_KEY_REFUSED = 400
-_NO_SUCH_ROUTE = 404
-
-
-class SocketOff(GatewayError):
-    def __init__(self) -> None:
-        super().__init__(Fault.OFFLINE, "Evolution offers no WebSocket; start it with WEBSOCKET_ENABLED=true")
+from nursery_tasks.whatsapp.gateways.websocket import WebSocket
 
 
 class Stream:
@@ -32,17 +22,20 @@ class Stream:
         self._parser = Parser()
         self._root_has_all = False
 
-    async def greet(self) -> None:
+    async def greet(self, seconds: float) -> None:
         """Return once both joins are answered. What comes before that is left to the catch-up."""
         unanswered = {ROOT, self._namespace}
-        while unanswered:
-            match await self._read(math.inf):
-                case Packet(Kind.OPENED):
-                    # The root always exists, and the server drops a client that is in no namespace.
-                    await self._socket.send(join(ROOT))
-                    await self._socket.send(join(self._namespace))
-                case Packet(Kind.JOINED | Kind.REFUSED, namespace):
-                    unanswered.discard(namespace)
+        with trio.move_on_after(seconds):
+            while unanswered:
+                match await self._read(math.inf):
+                    case Packet(Kind.OPENED):
+                        # The root always exists, and the server drops a client that is in no namespace.
+                        await self._socket.send(join(ROOT))
+                        await self._socket.send(join(self._namespace))
+                    case Packet(Kind.JOINED | Kind.REFUSED, namespace):
+                        unanswered.discard(namespace)
+        if unanswered:
+            raise GatewayError(Fault.OFFLINE, "Evolution did not complete the Socket.IO handshake")
 
     async def receive(self, deadline: float) -> Packet | None:
         """An event, a bad frame, or ``JOINED`` when the namespace appears late. None at *deadline*."""
@@ -73,26 +66,3 @@ class Stream:
             case Packet(Kind.CLOSED | Kind.LEFT):
                 raise GatewayError(Fault.OFFLINE, "Evolution closed the socket")
         return packet
-
-
-@asynccontextmanager
-async def open_stream(
-    url: str, key: str, instance: str, *, ping_seconds: float, answer_seconds: float, rejoin_seconds: float
-) -> AsyncIterator[Stream]:
-    query = {"EIO": "4", "transport": "websocket", "apikey": key}
-    try:
-        async with open_socket(
-            url, "/socket.io/", query, ping_seconds=ping_seconds, answer_seconds=answer_seconds
-        ) as socket:
-            stream = Stream(socket, instance, rejoin_seconds)
-            with trio.move_on_after(answer_seconds) as greeting:
-                await stream.greet()
-            if greeting.cancelled_caught:
-                raise GatewayError(Fault.OFFLINE, "Evolution did not complete the Socket.IO handshake")
-            yield stream
-    except UpgradeRefused as refused:
-        if refused.status == _KEY_REFUSED:
-            raise KeyRejected from None
-        if refused.status == _NO_SUCH_ROUTE:
-            raise SocketOff from None
-        raise

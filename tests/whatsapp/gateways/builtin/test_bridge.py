@@ -84,7 +84,7 @@ async def test_a_message_in_the_librarys_buffer_outlives_the_connection(whatsapp
     async with running(gateway):
         await eventually(lambda: not whatsapp.seen("queued"))
         whatsapp.do("close")
-        assert [message.text async for message in gateway.history(0)] == ["sent while away"]
+        assert [message.text for message in await gateway.history(0)] == ["sent while away"]
 
 
 async def test_a_failed_decryption_does_not_hide_the_second_try(whatsapp, gateway):

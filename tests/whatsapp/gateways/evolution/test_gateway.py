@@ -69,7 +69,7 @@ async def test_history_is_whole_and_in_order_across_pages(server, monkeypatch, p
     for number in range(23):
         await server.say(ANA, str(number), timestamp=NOON + number // per_second, from_me=number % 4 == 3)
     async with gateway_to(server) as gateway:
-        texts = [message.text async for message in gateway.history(NOON)]
+        texts = [message.text for message in await gateway.history(NOON)]
     assert texts == [str(number) for number in range(23) if number % 4 != 3]
 
 
@@ -78,7 +78,7 @@ async def test_a_history_too_long_gives_its_newest_part_and_a_warning(server, mo
     for number in range(9):
         await server.say(ANA, str(number), timestamp=NOON + number)
     async with gateway_to(server, history_pages=2) as gateway:
-        assert [message.text async for message in gateway.history(0)] == ["6", "7", "8"]
+        assert [message.text for message in await gateway.history(0)] == ["6", "7", "8"]
     assert [entry["event"] for entry in logs] == ["history_cut_short"]
 
 
