@@ -1,7 +1,4 @@
-"""What a message says about the file: its format, its columns, and whether to repeat leads.
-
-The words are model-written.
-"""
+"""What a message says about the file: its format, its columns, and whether to repeat leads."""
 
 import re
 
@@ -14,19 +11,13 @@ from nursery_tasks.places.gazetteer import look_up
 _COLUMNS = {column: pattern(rf"(?:{'|'.join(names)})(?![\w-])") for column, names in COLUMN_NAMES.items()}
 _JOINT = pattern(r"(?:[ ,;/&+]|(?:and|y|e(?! ?-?mail)|et)(?= )|و)*")
 
-_HEADING = r"(?:colum?ns?|fields|columnas?|colunas?|campos|colonnes?|champs|(?:ال)?(?:اعمده|حقول))"
-_BEFORE = r"(?<!\w)(?:(?:and|with|only|just|the|these|y|con|solo|l?as|e|com|so|et|avec|les|مع) ){0,3}"
-_COLUMNS_FOLLOW = pattern(rf"{_BEFORE}{_HEADING}(?: ?(?P<colon>[:=])| (?=\w))")
-_USUAL_COLUMNS = pattern(
-    rf"""{_BEFORE}(?:(?:all(?: the)?|usual|default|tod[ao]s(?: l?[ao]s)?|tou(?:te)?s les|كل|جميع) {_HEADING}
-    |{_HEADING} ?: ?(?:all|usual|default|todas|toutes|الكل))(?!\w)"""
-)
+_BEFORE = r"(?<!\w)(?:@before_columns ){0,3}"
+_COLUMNS_FOLLOW = pattern(rf"{_BEFORE}@columns(?: ?(?P<colon>[:=])| (?=\w))")
+_USUAL_COLUMNS = pattern(rf"{_BEFORE}(?:@usual @columns|@columns ?: ?@usual)(?!\w)")
 _ONE_WORD = pattern(r"(?:[ ,]|(?:and|y|e|et) )*(?P<word>[^\W\d]+)(?=,|$| (?:and|y|e|et) )")
 
-_SEND_IT = r"""(?:(?:(?:re ?)?send|export|mandam?e?(?:lo)?|(?:re)?enviam?e?(?:lo)?|r?envoie[sz]?|ارسله?)
-    (?:[ -](?:me|it|that|the file|the list|again|le|moi))* )?"""
-_AS = r"""(?:(?:as|in|to|make it|como|en|em|au|sous|ب?صيغه|ب?تنسيق|ملف|ك)(?: an?| une?| um)?
-    (?: formato?| fichier| ar[cq][hu]ivo)? |formato? ?:? ?)"""
+_SEND_IT = r"(?:@send(?:[ -](?:me|it|that|the file|the list|again|le|moi))* )?"
+_AS = r"(?:@as(?: an?| une?| um)?(?: formato?| fichier| ar[cq][hu]ivo)? |formato? ?:? ?)"
 _FORMAT = pattern(
     rf"""(?<![\w.]){_SEND_IT}(?:{_AS}|(?P<bare>))\.?
     (?:(?P<csv>csv)|(?P<jsonl>json ?l(?:ines)?|(?:nd)?json)|(?P<xlsx>xlsx?|excel|اكسل))
@@ -34,28 +25,11 @@ _FORMAT = pattern(
 )
 _PHRASE_END = pattern(r"[,;.!?]|$")
 
-_ALL_AGAIN = r"""(?:all(?: of them)? again|everything again|tod[oa]s? (?:de nuevo|otra vez)
-    |(?:tudo|tod[oa]s) (?:de novo|novamente)|tou(?:t|s|tes) (?:a|de) nouveau|الكل (?:مره اخري|من جديد))"""
-_HAD_BEFORE = r"""(?:(?:(?:the |any )?(?:ones|leads|businesses) |those |what )?(?:that )?
-    (?:(?:i|we)(?:'?ve)? (?:already )?(?:ha(?:ve|d)|got|received)|(?:you|u) (?:already )?sent(?: me| us)?
-    |(?:already|previously) sent|sent before)(?: already| before)?
-    |(?:the )?(?:old|previous|earlier) (?:ones|leads)|repeats|duplicates
-    |l[oa]s (?:que ya (?:tengo|tenemos|me (?:enviaste|mandaste))|ya enviad[oa]s|anteriores|repetid[oa]s)
-    |[oa]s (?:que (?:eu )?ja (?:tenho|temos|recebi)|ja enviad[oa]s|anteriores|repetid[oa]s)
-    |(?:ceux|celles) (?:que j'?ai deja(?: recue?s)?|deja (?:envoyee?s|recue?s))|les (?:anciens|doublons)
-    |(?:ما|التي) (?:لدي|عندي|ارسلت)(?: سابقا| من قبل)?|(?:النتائج )?السابقه)"""
 _INCLUDE_SENT = pattern(
-    rf"""(?<!\w)(?:(?:and |also )?(?:includ(?:e|ing)|incl\.?|with|even|plus|incluyendo|incluye|inclus[oi]
-    |incluindo|inclua|inclusive|y compris|inclure|meme|avec|con|com|بما في(?:ها| ذلك)|مع|حتي) {_HAD_BEFORE}
-    (?: too| as well)?|{_ALL_AGAIN})(?!\w)"""
+    r"(?<!\w)(?:(?:and |also )?@including @had_before(?: too| as well)?|@all_again)(?!\w)"
 )
-_ONLY_NEW = pattern(
-    rf"""(?<!\w)(?:(?:but )?(?:without|except|excluding|skip|not?|sin|sem|sans|sauf|بدون) {_HAD_BEFORE}
-    |(?:only|just) (?:the )?new(?: ones| leads|(?=,|$))|new (?:ones |leads )?only|solo (?:l[oa]s )?nuev[oa]s
-    |(?:so|apenas|somente) (?:[oa]s )?nov[oa]s|(?:seulement|uniquement|que) les nouve(?:aux|lles)
-    |(?:النتائج )?الجديده? فقط)(?!\w)"""
-)
-_WHOLLY_ALL_AGAIN = pattern(rf"\W*{_ALL_AGAIN}(?:,? (?:please|pl[sz]|por favor|svp))?\W*")
+_ONLY_NEW = pattern(r"(?<!\w)(?:(?:but )?@excluding @had_before|@only_new)(?!\w)")
+_WHOLLY_ALL_AGAIN = pattern(r"\W*@all_again(?:,? @courtesy)?\W*")
 
 
 def asks_for_all_again(text: str) -> bool:

@@ -1,7 +1,7 @@
 """The categories that a message keeps, and the categories and names that it drops.
 
 The same small words stand inside trades ("restaurantes sin gluten") and corrections ("no, vets"), so each
-counts only where it can hardly be those. The words are model-written.
+counts only where it can hardly be those.
 """
 
 import re
@@ -18,58 +18,31 @@ from nursery_tasks.places.names import name_key
 _MAX_CLAUSES = 6
 _MAX_TERM_WORDS = 6
 
-_CATEGORY = r"(?:categor(?:y|ies?|ias?)|(?:ال)?(?:فئه|فئات|تصنيف))"
-_ARTICLE = r"(?:the|any|all|an?|l[aeo]s|la|le|el|[oa]s|des?)"
-_CHAINS = r"""(?:(?:big |large |grandes )?(?:chains?|franchises?|brands|cadenas|franquicias|redes|franquias
-    |chaines)|(?:ال)?سلاسل)"""
-_LIKE = r"(?:like|such as|e\.?g\.?|como|tipo|comme|tel(?:le)?s que|مثل)"
-
 _MARKER = pattern(
-    r"""(?<![\w'-])(?:(?:but|and|pero|y|mas|e|mais|et|لكن) )?(?:
-    (?P<plain>except(?: for)?|exclud(?:e|ing)|but not|other than|apart from|leav(?:e|ing) out|excepto
-    |excluye(?:ndo)?|exceto|excluindo|exclua|sauf|hormis|exclure|ما ?عدا|باستثناء|استبعد)
-    |(?P<without>with ?out|with no|w/o|sin|sem|sans|pas de|nada de|menos|salvo|minus|بدون|بلا)
-    |(?P<remove>remove|drop(?! off| in| shipping)|skip(?! hire| bins?)|quita|tira|enlevez?|احذف)
-    |(?P<no>no))(?: ?: ?| )"""
+    r"""(?<![\w'-])(?:@but )?
+    (?:(?P<plain>@except)|(?P<without>@minus)|(?P<remove>@remove)|(?P<no>no))(?: ?: ?| )"""
 )
-_OPENERS = pattern(
-    r"""(?:(?:ok(?:ay)?|yes|no|and|but|also|now|same|actually|sorry|can|could|you|u|only|just|the|ones|those
-    |si|pero|y|igual|lo|mismo|solo|sim|mas|e|o|mesmo|oui|mais|et|pareil|لكن)\b|[ ,.!])*"""
-)
-_CLAUSE_END = pattern(
-    r""";|[!?]|(?<=\w{4})\. |,? (?:max(?:imum|imo)?|top|first|limit|up to|only|just|hasta|ate) \d
-    |, ?\d+(?:$|,| leads)|, (?:only|solo|so|apenas|seulement|uniquement) |,? (?:and )?add |$"""
-)
+_OPENERS = pattern(r"(?:@openers\b|[ ,.!])*")
+_CLAUSE_END = pattern(r";|[!?]|(?<=\w{4})\. |,? @up_to \d|, ?\d+(?:$|,| leads)|, @only |,? (?:and )?add |$")
 _NAMES = pattern(
-    rf"""^(?:{_ARTICLE} )?(?:{_CHAINS},? ?(?:{_LIKE}|:)
-    |(?:\w+ )?(?:named|called|llamad[oa]s|chamad[oa]s|nommee?s)
-    |(?:names?|nombres?|nomes?|noms?|(?:ال)?(?:اسم|اسماء))(?: ?:| {_LIKE}| containing)?) ?(?<!\w)"""
+    r"""^(?:@article )?
+    (?:@chains,? ?(?:@such_as|:)|(?:\w+ )?@named|@names(?: ?:| @such_as| containing)?) ?(?<!\w)"""
 )
-_CATEGORIES = pattern(rf"^(?:{_ARTICLE} )?{_CATEGORY}(?: ?: ?| )")
-_EXAMPLES = pattern(rf"^(?:\w+ ){{0,3}}?{_LIKE} ")
-_ANY_CHAIN = pattern(rf"^(?:{_ARTICLE} )?{_CHAINS}(?: \w+)?$")
+_CATEGORIES = pattern("^(?:@article )?@category(?: ?: ?| )")
+_EXAMPLES = pattern(r"^(?P<kind>(?:\w+ ){0,3}?)@such_as ")
+_ANY_CHAIN = pattern(r"^(?:@article )?@chains(?: \w+)?$")
 _AROUND_A_TERM = pattern(
     r"""^(?:the|any|all|no|not|les|des|de|os) |^["“«]|["”»]$
     | (?:too|either|as well|etc|ones|places|from the list)$"""
 )
 # "Sin gluten" is what somebody wants, and "no thanks" or "remove the limit" drop no business.
-_NOT_A_TERM = pattern(
-    r"""\b(?:gluten|glutem|lactos[ae]|alcoh?ol|alcool|sucre|azucar|acucar|rendez|rdv|cita|appointments?|borders
-    |fronteras|fronteiras|frontieres|غلوتين|جلوتين|filt(?:er|ro|re)s?|limite?s?|ratings?|reviews?|radius|count
-    |web ?sites?|e-?mails?|worries|problema?s?|rush|idea|way|doubt|delay|joking|kidding|ones
-    |than|now|downtown|isso|isto|eso|esto|ca)\b
-    |^(?:good|best|open|big|small|local|real)$|^(?:de )?\d+ (?!eleven)"""
-)
+_NOT_A_TERM = pattern(r"\b@not_a_term\b|^(?:good|best|open|big|small|local|real)$|^(?:de )?\d+ (?!eleven)")
 _OFTEN_UNWANTED = pattern(r"^(?:fast[ -]?foods?|comida rapida|food trucks?)\b")
 
 _KEEP = pattern(
-    rf"""(?<!\w)(?:(?:only|solo|so|apenas|seulement) (?:(?:in|en|de|da|na|dans) )?(?:{_ARTICLE} )?
-    {_CATEGORY}(?: ?:| )|{_CATEGORY} ?:) ?"""
+    r"(?<!\w)(?:@only (?:(?:in|en|de|da|na|dans) )?(?:@article )?@category(?: ?:| )|@category ?:) ?"
 )
-_THEN_ONLY = pattern(
-    r"""(?:, ?| but | pero | mais )(?:only|solo|solamente|apenas|somente|so|seulement|uniquement
-    |فقط) (?=[^\W\d])"""
-)
+_THEN_ONLY = pattern(r"(?:, ?| but | pero | mais )@only (?=[^\W\d])")
 
 
 @frozen
@@ -148,7 +121,7 @@ def _read_clause(text: str) -> Unwanted | None:
     listed = Wording(text)
     kind = "names" if listed.take(_NAMES) else "categories" if listed.take(_CATEGORIES) else None
     if not kind and (examples := _EXAMPLES.search(shadow(text))):  # "fast food like KFC"
-        listed.text = re.sub(_LIKE + " $", ", ", examples[0]) + text[examples.end() :]
+        listed.text = f"{examples['kind']}, " + text[examples.end() :]
     terms = [term for term in _terms_in(listed.text) if not _ANY_CHAIN.search(shadow(term))]
     if not terms or not (kind or can_be_term(terms[0])):
         return None

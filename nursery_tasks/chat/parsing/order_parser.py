@@ -86,155 +86,70 @@ _POINTS_IN_LINKS = [
 ]
 _POINT = pattern(r"(?<![\d.])(-?\d{1,2}\.\d{2,}) ?[, ] ?(-?\d{1,3}\.\d{2,})")
 
-_AND = r"(?:and|or|nor|but|y|o|ni|e|ou|nem|et|او|و)"
-_WEBSITE = r"""(?:web ?sites?|webs[a-z]{2,4}|wesbites?|web ?pages?|sitios?(?: web)?|paginas?(?: web)?
-    |sites?(?: web| internet)?|web|(?:ال)?(?:موقع|مواقع)(?: (?:ال)?(?:الكتروني[ه]?|ويب))?)"""
-_EMAIL = r"""(?:(?:adresses? )?(?:e-? ?)?mails?(?: address(?:es)?)?|emials?|correos?(?: electronicos?)?
-    |courriels?|(?:ال)?(?:بريد(?: (?:ال)?الكتروني)?|ايميل(?:ات)?))"""
-_PHONE = r"""(?:(?:tele)?phones?(?: numbers?)?|numbers?|address(?:es)?|contacts?(?: info| details)?
-    |telefon[oe]s?|numeros?(?: de telephone)?|whatsapp|(?:رقم |ارقام )?(?:ال)?(?:هاتف|هواتف))"""
-_WITHOUT = r"""(?:with ?out|witout|w/o|with no|no|sin|sem|sans|bla|بدون|بلا|دون|missing|lacking
-    |(?:that |who |which )?(?:(?:do ?n'?t|do not|does ?n'?t) have|ha(?:ve|s) no)|que no t(?:enga|iene)n?
-    |que nao te(?:m|nham)|qui n'?ont pas de|n'?ayant pas de|pas de
-    |(?:التي )?(?:ليس|ما) (?:لها|لديها|لديهم|عندهم|عندها))"""
-_WITH = r"""(?:with|wit|wth|w/?|having|including|include|plus|(?:that |who |which |must )?ha(?:ve|s)|con
-    |com|avec|que t(?:enga|iene)n?|que te(?:m|nham)|qui ont|ayant|مع
-    |(?:التي )?(?:لها|لديها|لديهم|عندهم|عندها))"""
-_ITEM = rf"(?:(?:an?|any|their|the|un|une|um|leurs?|sus?) )?(?:{_WEBSITE}|{_EMAIL}|{_PHONE})(?!\w)"
-_EITHER_WAY = pattern(rf"\b(?:{_WITH} {_AND} {_WITHOUT}) {_WEBSITE}\b")
+_ITEM = r"(?:@their )?(?:@website|@email|@phone)(?!\w)"
+_EITHER_WAY = pattern(r"\b@with @and @without @website\b")
 _CONTACTS = pattern(
-    rf"""(?<!\w)(?:{_AND} ?)?(?:(?P<without>{_WITHOUT})|{_WITH})(?: |(?<=/))
-    (?P<items>{_ITEM}(?:(?: ?[,&/+] ?| {_AND} ?){_ITEM}){{0,3}})(?! design)"""
+    rf"""(?<!\w)(?:@and ?)?(?:(?P<without>@without)|@with)(?: |(?<=/))
+    (?P<items>{_ITEM}(?:(?: ?[,&/+] ?| @and ?){_ITEM}){{0,3}})(?! design)"""
 )
-_JUST_EMAILS = pattern(rf"(?:(?<=\W)|^)(?:(?:and|\+) ?{_EMAIL}|{_EMAIL} (?:only|too|required))(?=$|,)")
-_NO_FILTERS = pattern(
-    r"\b(?:no|without|remove(?: the)?|clear|sin|sem|sans|بدون) (?:filt(?:er|ro|re)s?|فلتر)\b"
-)
+_WEBSITE, _EMAIL = pattern(r"\b@website\b"), pattern("@email")
+_JUST_EMAILS = pattern(r"(?:(?<=\W)|^)(?:(?:and|\+) ?@email|@email (?:only|too|required))(?=$|,)")
+_NO_FILTERS = pattern(r"\b@no_filters\b")
 
-_AT_LEAST = r"""(?:at ?least|min(?:imum|imo)?\.?(?: of| de)?|over|above|more than|from|al menos|mas de
-    |mayor (?:a|de|que)|pelo menos|no minimo|mais de|acima de|au moins|plus de|superieure? a|a partir de
-    |اكثر من|اعلى من|فوق|>=?|≥)"""
-_AT_MOST = r"""(?:under|below|less than|fewer than|at most|max|(?<!al )(?<!pelo )menos de|moins de
-    |abaixo de|اقل من|<=?)"""
-_OR_MORE = r"""(?: ?\+| plus| (?:or|and|&) (?:more|up|above|higher|better|over)| o mas| ou mais
-    | (?:ou|et) plus| min(?:imum|imo)?| فاكثر| او اكثر| فما فوق| على الاقل)?"""
-_STARS = r"(?:stars?|estrel?las?|etoiles?|نجوم|نجمه|[⭐★*]+)"
-_RATING = r"(?:rat(?:ed|ings?)|calificacion|valoracion|puntuacion|notas?|avaliacao|notee?s?|ب?تقييم(?:ها)?)"
-_REVIEWS = r"(?:reviews?|ratings|resenas|opiniones|avaliacoes|comentarios|avis|تقييم(?:ات)?|مراجع(?:ه|ات))"
-_OPENING = rf"(?<![\w.])(?:{_AND} )?(?:(?:{_WITH}|de) )?(?:(?:an?|une?|uma) )?"
-_BOUND = rf"(?:(?P<most>{_AT_MOST}) ?|{_AT_LEAST} ?)?"
-_SCORE = r"(?P<number>[1-5](?:[.,]\d)?)(?!\d)"
-_MIN_REVIEWS = pattern(rf"{_OPENING}{_BOUND}(?P<number>\d{{1,6}}){_OR_MORE} ?{_REVIEWS}{_OR_MORE}(?!\w)")
+_OR_MORE = r"(?: ?\+| @or_more)?"
+_OPENING = r"(?<![\w.])(?:@and )?(?:(?:@with|de) )?(?:(?:an?|une?|uma) )?"
+_BOUND = r"(?:(?P<most>@at_most) ?|@at_least ?)?"
+_SCORE = rf"{_BOUND}(?P<number>[1-5](?:[.,]\d)?)(?!\d){_OR_MORE}"
+_MIN_REVIEWS = pattern(rf"{_OPENING}{_BOUND}(?P<number>\d{{1,6}}){_OR_MORE} ?@reviews{_OR_MORE}(?!\w)")
+_RATED = "(?:min(?:imum)? )?@rating(?: of| de| minim[ae]|:)? ?"
 _MIN_RATINGS = [
-    pattern(
-        rf"""{_OPENING}(?:min(?:imum)? )?{_RATING}(?: of| de| minim[ae]|:)? ?{_BOUND}{_SCORE}{_OR_MORE}
-        (?: ?{_STARS})?{_OR_MORE}"""
-    ),
+    pattern(rf"{_OPENING}{_RATED}{_SCORE}(?: ?@stars)?{_OR_MORE}"),
     # A five-star hotel is a kind of hotel.
     pattern(
-        rf"""(?<!hotel )(?<!hotels )(?<!hoteles )(?<!hoteis )
-        (?<!فنادق ){_OPENING}{_BOUND}{_SCORE}{_OR_MORE}[ -]?(?:{_STARS}(?: rating)?|rating){_OR_MORE}(?!\w
-        | hotel)"""
+        rf"""(?<!hotel )(?<!hotels )(?<!hoteles )(?<!hoteis )(?<!فنادق )
+        {_OPENING}{_SCORE}[ -]?(?:@stars(?: rating)?|rating){_OR_MORE}(?!\w| hotel)"""
     ),
     pattern(rf"{_OPENING}{_BOUND}(?P<number>[1-4]\.\d)(?: ?\+|$)"),
 ]
-
-_WELL_RATED = pattern(
-    rf"""{_OPENING}(?:(?:good|great|high) (?:reviews|ratings?)|(?:top|best|highly|well)[ -]rated|bien notee?s?
-    |bem avaliad[oa]s|bien valorad[oa]s|buenas resenas)\b"""
-)
+_WELL_RATED = pattern(rf"{_OPENING}@well_rated\b")
 _WELL_RATED_STARS = 4.0
 
 _RADIUS = pattern(
-    r"""(?<![\w.])(?:(?:(?:with)?in|(?:en|dans|num|em)(?: u[nm])?|a(?: menos de| moins de)?|ate|ضمن|في) )?
-    (?:an? )?(?:(?:radius|radio|raio|rayon|نطاق|حدود|محيط) (?:of |de )?)?
-    (?P<number>\d{1,5}(?:[.,]\d{1,3})?)[ -]?
-    (?:(?P<km>kms?|k|kilomet(?:er|re|ro)s?|كم|كلم|كيلو(?:متر)?)|(?P<miles>mi|miles?|mill?h?as?|ميل|اميال)
-    |m|met(?:er|re|ro)s?|متر)(?!\w)(?: radius| away| a la redonda| a la ronde)?"""
+    r"""(?<![\w.])(?:@within )?(?:an? )?(?:@radius (?:of |de )?)?(?P<number>\d{1,5}(?:[.,]\d{1,3})?)[ -]?
+    (?:(?P<km>@kilometres)|(?P<miles>@miles)|@metres)(?!\w)(?: @away)?"""
 )
-_FROM = pattern(r"^ ?(?:of|from|de|du|do|da|من)(?: |$)")
-_NEAR_ME = pattern(
-    r"""\b(?:(?:near|around|close to|next to|in) (?:me|here|us|my (?:area|location|city|town))|near ?by
-    |cerca de (?:mi|aqui)|por aqui|perto de mim|perto daqui|(?:pres|autour) de (?:chez )?moi|pres d'ici
-    |a proximite(?! d)|(?:ال)?قريبه? مني|بالقرب مني|حولي|(?:here|aqui|ici|هنا)$)(?!\w)"""
-)
+_FROM = pattern("^ ?@from(?: |$)")
+_NEAR_ME = pattern(r"\b@near_me(?!\w)")
 
-_COURTESY = pattern(
-    r"""\b(?:please|pl[sz]+|thanks|thank (?:you|u)|thx|asap|por ?favor|porfa|pfv?|gracias|obrigad[oa]|svp
-    |stp|merci|s'?il (?:vous|te) plait|3?afak|من فضلك|لو سمحت|شكرا|عافاك)\b"""
-)
+_COURTESY = pattern(r"\b@courtesy\b")
 _GREETINGS = sorted(map(shadow, GREETINGS), key=len, reverse=True)
 _HELLO = pattern(rf"^(?:{'|'.join(_GREETINGS)}|ok(?:ay)?|yes|great|so)(?: there)?(?![\w'-])")
-_CORRECTS = pattern(
-    r"""^(?:(?:no+(?! more than)|nope|sorry|oops|actually|wait|i meant?|make (?:it|that)
-    |change (?:it |that )?to|rather
-    |the one|perdon|quise decir|queria decir|mejor|me refiero a|nao|desculpa|quis dizer|na verdade|non
-    |pardon|plutot|je voulais dire|لا|اقصد|قصدي|عفوا)(?![\w'-])|\*(?!.*\*))|\b(?:instead|plutot)$"""
-)
-_SAME = pattern(
-    r"""^(?:(?:do )?(?:the )?same(?: (?:thing|again|search|order|one))*(?! day)(?: but)?(?: for)?
-    |(?:what|how) about|now(?: do| for)?|again|repeat|try|more(?= )|mas(?= )|mais(?= )|المزيد من
-    |(?:lo mismo|igual)(?: pero)?(?: para)?|ahora|(?:o mesmo|(?:a )?mesma coisa)(?: para| pra)?|agora
-    |(?:(?:la )?meme chose|pareil|idem)(?: mais)?(?: pour)?|maintenant
-    |نفس (?:الشيء|الشي|الطلب|البحث))(?![\w'-])"""
-)
-_ADDS = pattern(
-    r"""^(?:and|also|add|plus|y|tambien|agrega|anade|e|tambem|adiciona|et|aussi|ajoutez?|و|اضف|ايضا)(?= )
-    |^\+ ?(?=[^\W\d])|\b(?:too|as well|also|tambien|tambem|aussi|ايضا)$"""
-)
-_REMOVES = pattern(
-    r"^(?:remove|drop(?! off)|not|without|except|quita|sin|tira|sem|enlevez?|sans|pas|احذف|بدون) "
-)
+_CORRECTS = pattern(r"^(?:@i_meant(?![\w'-])|\*(?!.*\*))|\b@instead$")
+_SAME = pattern(r"^(?:(?P<same>@same)|@next)(?![\w'-])")
+_ADDS = pattern(r"^@add(?= )|^\+ ?(?=[^\W\d])|\b@as_well$")
+_REMOVES = pattern("^@take_out ")
 _NOT_THAT = pattern(r"(?<=\w),? not [^,]+$|^not [^,]+(?:,| but\b)")
-_ASKS = pattern(
-    r"""^(?:(?:can|could|would|will) (?:you|u|i)(?: have)?|(?:i |we |i'?d |i would |we'?d )?(?:need|want
-    |like)(?: to)?|(?:i'?m |i am |we'?re |we are )?(?:looking|searching) for|do (?:you|u) have|are there
-    |help me|gimme|(?:get|find|give|send|show|pull|fetch|scrape|look up|look for|list)(?: me| us)?(?! of)
-    |search(?! engine)(?: for)?|(?:me )?(?:puedes|podrias|pode|poderia|consegue)|quiero|quisiera|necesito
-    |ocupo|busc[oa]r?|buscame|dame|dar(?:me)?|mandame|(?:estoy|estou|to) (?:buscando|procurando)|encuentra
-    |conseguir|(?:eu )?(?:quero|queria|preciso(?: de)?|gostaria de)|procur[oa]r?
-    |me (?:manda|envia|passa|de|ve|das)|ach[ae]r?|encontr(?:e|ar)
-    |(?:je |j'|on )?(?:(?:re)?cherche|veux|voudrais|aimerais|ai besoin d[e']s?)|il me faut
-    |(?:peux|pouvez)[ -](?:tu|vous)(?: me)?|(?:trouve|donne|envoie)[rz]?(?:[ -]moi)?|bghit|bghina|3tini
-    |اريد|ابغى|ابي|بغيت|عايز|بدي|احتاج|اعطني|عطيني|ابحث(?: لي)? عن|ممكن)(?:(?<=')|(?![\w'-]))"""
-)
-_FILLER = pattern(
-    r"""^(?:(?:an? |une? |una |uma |la )?(?:list[ae]?|spreadsheet|excel) (?:of|de|des)
-    |(?:leads|contacts) (?:for|of)|all(?: of)? the|all(?! you)|some|any|every|only|just|but
-    |(?:the |those )?ones|those|the|an?|tod[oa]s(?: l?[oa]s)?|tou(?:te)?s|solo|solamente|so|apenas|somente
-    |seulement|uniquement|juste|que|ceux|celles|l[oa]s$|les|des|[oa]s|un[oa]s|فقط|قائمه|كل|جميع|لي)(?: |$)
-    |(?:^| )(?:only|ones|leads|فقط|seulement|uniquement)$"""
-)
+_ASKS = pattern(r"^@asks(?:(?<=')|(?![\w'-]))")
+_FILLER = pattern("^(?:@list_of|@filler)(?: |$)|(?:^| )(?:ones|leads|@only_at_the_end)$")
 _ARTICLE = pattern(r"^(?:los|las) ")
 _EDGES = pattern(r"^[,;:!?¿¡ ]+|^\.+(?: |$)|[,.;:!? ]+$|(?<=[,;]) ?[,;]|^- | -$")
 _FORM_TRADE = pattern(r"\b(?:trade|niche|business|keyword|what) ?:")
-_ONLY = pattern(
-    r"""^(?:(?:ok|but|and|pero|mas|mais|no),? )*(?:keep )?(?:only|solo|solamente|so|apenas|somente|seulement
-    |uniquement|que|فقط) (?!in |en |em )| (?:only|seulement|uniquement|فقط)\W*$"""
-)
+_ONLY = pattern(r"^(?:(?:ok|@but|no),? )*(?:keep )?(?:@only|que) (?!in |en |em )| @only_at_the_end\W*$")
 _FORM_PLACE = re.compile(r"\b(?:city|town|location|area|where) ?:", re.IGNORECASE)
 _PICTURES = re.compile("[\U0001f000-\U0001faff\u2600-\u2604\u2606-\u27bf]")
 _BOLD = re.compile(r"(?<!\S)([*_])(\w[^*_]*\w)\1(?!\w)")
 
 _NUMBER = r"(?P<number>\d{1,3}(?:[,.]\d{3})+|\d{1,3}k|\d{1,9})(?![\w./+-])"
-_ROWS = r"(?:leads?|results?|rows|contacts?|resultados|contact?os|resultats|of them|نتيجه|نتائج)"
-_LIMIT = r"""(?:top|first|max(?:imum|imo)?|limit(?: to)?|up to|no more than|only|just|hasta|ate
-    |jusqu'a|اول)"""
 _COUNTS = [
-    pattern(rf"(?<!\w)(?:{_LIMIT} )?{_NUMBER} {_ROWS}\b(?: (?:of|for|de))?"),
-    pattern(rf"(?<!\w)(?:{_LIMIT}:? |x)(?!\d{{5}}){_NUMBER}"),
+    pattern(rf"(?<!\w)(?:@up_to )?{_NUMBER} @rows\b(?: (?:of|for|de))?"),
+    pattern(rf"(?<!\w)(?:@up_to:? |x)(?!\d{{5}}){_NUMBER}"),
     pattern(rf"(?<!\w)(?!\d{{5}}){_NUMBER} (?:max|only)$"),
     pattern(r"(?<=[^\W\d] )(?P<number>25|[3-9]0|[1-9][05]0)$"),  # round, so "Paris 15" stays a place
     pattern(rf"(?:, ?|\()(?!\d{{4}}){_NUMBER}\)?$"),
 ]
-_LEADING_COUNT = pattern(
-    rf"""^(?:(?:about|around|like|environ|حوالي) )?{_NUMBER}(?! ?(?:h|hours?|hrs?|horas|heures|stars?
-    |eleven|ساعه)\b)(?: (?:best|more|new|mejores|melhores|meilleurs)\b)?"""
-)
+_LEADING_COUNT = pattern(rf"^(?:@about )?{_NUMBER}(?! ?@after_no_count\b)(?: @best\b)?")
 _SPELT_COUNT = pattern(rf"^(?:one |top )?({'|'.join(COUNTS)}) (?!star|guys|pin)")
-_NO_LIMIT = pattern(
-    r"\b(?:all of them|no limit|as many as (?:possible|you can)|sin limite|sem limite|sans limite)\b"
-)
+_NO_LIMIT = pattern(r"\b@no_limit\b")
 
 
 def parse(text: str, default_country: str | None) -> Said:
@@ -294,9 +209,9 @@ def _take_filters(wording: Wording, said: Said) -> None:
     if wording.take(_EITHER_WAY):
         said.filters["website"] = None
     for found in wording.take_all(_CONTACTS):
-        if pattern(rf"\b{_WEBSITE}\b").search(found["items"]):
+        if _WEBSITE.search(found["items"]):
             said.filters["website"] = not found["without"]
-        if pattern(_EMAIL).search(found["items"]):
+        if _EMAIL.search(found["items"]):
             said.filters["emails"] = not found["without"]
     if wording.take(_JUST_EMAILS):
         said.filters["emails"] = True
@@ -338,7 +253,7 @@ def _take_openings(wording: Wording, said: Said, country: str | None) -> None:
         said.corrects |= bool(wording.take(_CORRECTS))
         if again := wording.take(_SAME):
             said.same = True
-            said.says_same |= bool(re.search("same|mismo|mesm|meme|pareil|نفس", again[0]))
+            said.says_same |= bool(again["same"])
         said.adds |= bool(wording.take(_ADDS))
         said.removes |= bool(wording.take(_REMOVES))
         said.asks |= bool(wording.take(_ASKS))

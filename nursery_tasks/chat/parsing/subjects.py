@@ -16,28 +16,16 @@ _MAX_TRADE_WORDS = 8
 _MAX_PLACE_WORDS = 6
 _MAX_UNMARKED_WORDS = 24  # with no preposition, every cut is tried, and that takes time
 
-_IN = pattern(
-    r"""(?<!\S)(?:(?:located |based )?(?:in and around|in|near to|near|around|close to|within|inside
-    |across)|@(?= )|cerca del?|alrededor de|en|em|perto d[eoa]|proximos? a|dans
-    |(?:pres|autour|proches?|a cote|a proximite) d[eu']|في|فى|(?:بال)?قرب(?: من)?|قريبه? من|حول
-    |بمدينه)(?:(?<=')|(?![^ ,:]))"""
-)
+_IN = pattern(r"(?<!\S)@in(?:(?<=')|(?![^ ,:]))")
 # These stand inside trades and town names too, so they divide only before a place that we know.
-_MAYBE_IN = pattern(
-    r"""(?<!\S)(?:(?P<likely>a|au|aux|no|na|f|fi|at|ف)|sur|de|do|da|du|for|from|of|by|para|pra|pour|im|ib
-    |on|inn|i|n|ب)(?!\S)"""
-)
+_MAYBE_IN = pattern(r"(?<!\S)(?:(?P<likely>@likely_in)|@maybe_in)(?!\S)")
 _AND = pattern(r"(?<!\S)(?:and|or|&|\+|/|y|e|o|ou|et|w|و|او)(?!\S)")
 _COMMA = pattern(r"[,;]")
 _OTHER_ANDS = pattern(r" (?:nor|ni|nem|ولا) | و(?=\w{3})")
 _BETWEEN_ZIPS = pattern(r"(?<=\d{5})[ /](?=\d{5})")
-_AROUND_A_PLACE = pattern(
-    r"""^(?:the )?(?:(?:city|town|state) of|la ciudad de|cidade d[eo]|la ville de|مدينه|greater
-    |zips?(?: ?codes?)?)[ ]|^the | (?:metro )?(?:area|region|city)$| metro$
-    | (?:and|y|e|et) (?:surroundings?|alrededores|regiao|(?:ses )?environs)$"""
-)
+_AROUND_A_PLACE = pattern("^(?:the )?@town_of |^the | @and_around$")
 _LOOSE_ENDS = pattern(r"^[,;:!? ]+|^\.+(?: |$)|[,;:.!? ]+$|^- | -$|(?:^| )(?:and|or|only|that|leads|y|et)$")
-_WHERE_I_AM = pattern(r"^(?:i'?m|i am|i live|we'?re|we are|it'?s|estou|moro|vivo|je suis|j'habite|انا)$")
+_WHERE_I_AM = pattern("^@i_am$")
 
 
 @frozen

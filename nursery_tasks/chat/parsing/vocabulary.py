@@ -44,6 +44,8 @@ class Vocabulary:
     ordinals: dict[int, list[str]] = Factory(dict)
     counts: dict[str, int] = Factory(dict)
     columns: dict[Column, list[str]] = Factory(dict)  # regular expressions, for folded text
+    # Regular expressions for folded text, tried in order. The reader's patterns name them: @without.
+    phrases: dict[str, list[str]] = Factory(dict)
     # A trade that we do not know is taken on trust, unless it has one of these words in it.
     chatter: tuple[str, ...] = ()
     # In lower case and alone, these are words and not the states whose letters they share.
@@ -81,3 +83,10 @@ NOT_JUST_TOWNS = _keys(one.not_just_towns for one in _ALL)
 COMPOUNDS = _keys(one.compounds for one in _ALL)
 MISSPELT = {typed: meant for one in _ALL for typed, meant in one.misspelt.items()}
 NOT_TYPOS = _keys(one.not_typos for one in _ALL)
+
+
+def any_phrase(name: str) -> str:
+    phrases = [phrase for one in _ALL for phrase in one.phrases.get(name, ())]
+    if not phrases:
+        raise LookupError(f"No language has phrases for {name}.")
+    return f"(?:{'|'.join(phrases)})"

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from nursery_tasks.chat.parsing.vocabulary import any_phrase
 from nursery_tasks.runtime.text import fold, one_line
 
 MAX_TEXT = 500
@@ -31,8 +32,9 @@ def shadow(text: str) -> str:
 
 
 def pattern(source: str) -> re.Pattern[str]:
-    """Compile *source* for use on shadows. Line breaks and the indentation after them are left out."""
-    return re.compile("".join(c if c.isascii() else _fold_letter(c) for c in re.sub(r"\n *", "", source)))
+    """Compile *source* for use on shadows, without its line breaks. @name is that phrase in any language."""
+    source = re.sub(r"@([a-z_]+)", lambda name: any_phrase(name[1]), re.sub(r"\n *", "", source))
+    return re.compile("".join(c if c.isascii() else _fold_letter(c) for c in source))
 
 
 class Wording:
