@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from nursery_tasks.places.postcodes.countries import country_code, country_named, name_key
-from nursery_tasks.places.postcodes.formats import Format, format_of
+from nursery_tasks.places.postcodes.formats import QUIRKS, Format, format_of
 from nursery_tasks.places.postcodes.words import CODE_LABEL, NUMBER_LABEL, STREET
 from nursery_tasks.runtime.text import fold
 
@@ -27,21 +27,8 @@ _US_ENDING = re.compile(rf", (?:{_US_STATES}) ([0-9]{{5}}(?:-[0-9]{{4}})?)(?:, U
 _US_ENDING_LENGTH = len(", CO 80302-1234, United States")
 
 # Endings that give the country away when the address does not name it, or the hint is wrong.
-_TELLTALES = {
-    "US": rf"\b(?:{_US_STATES}),? \d{{5}}(?:[ -]\d{{4}})?(?: United States| USA)?$|[a-z] \d{{5}}-\d{{4}}$",
-    "CA": r"(?i:\b[A-Z]\d[A-Z] ?\d[A-Z]\d(?:,|$))|\b(?:[AMN]B|BC|N[LSTU]|ON|PE|QC|SK|YT) [A-Z]\d[A-Z]$",
-    "GB": r"(?i:\b[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}(?:,|$))",
-    "AU": r"\b(?:ACT|NSW|NT|QLD|SA|TAS|VIC|WA),? \d{4}$",
-    "BR": r"\b\d{5}-\d{3}$",
-    "JP": r"〒|[a-z],? \d{3}-\d{4}$",
-    "IE": r"\b[A-Z]\d[\dW] [A-Z\d]{4}$",
-    "NL": r", \d{4} ?[A-Z]{2} [^\d,]+$",
-    "PT": r"\b\d{4}-\d{3} [^\d,]+$",
-    "PL": r"\b\d\d-\d{3} [^\d,]+$",
-    "AR": r", [A-Z]\d{4}(?:[A-Z]{3})? \D+$",
-    "LV": r"\bLV-\d{4}\b",
-}
-_TELLTALE = re.compile("|".join(f"(?P<{country}>{pattern})" for country, pattern in _TELLTALES.items()))
+_TELLTALES = [f"(?P<{country}>{quirks.telltale})" for country, quirks in QUIRKS.items() if quirks.telltale]
+_TELLTALE = re.compile("|".join(_TELLTALES).replace("{states}", _US_STATES))
 # With no country at all: a closing "10117 Berlin" or "Bihar 733208", after at least one other field.
 _ANY_COUNTRY = re.compile(r"(?P<first>\d{4,7}|\d{3} \d\d) \D+|(?:\D+[ -])?(?P<last>\d{4,7}|\d{3} \d\d)")
 # No house number looks like "EH2 2AD", "6826 EM" or "01310-200", so these may stand anywhere.

@@ -2,62 +2,37 @@
 
 import re
 from functools import cache
+from pathlib import Path
 
 from attrs import frozen
 
 from nursery_tasks.places.postcodes.countries import name_key
+from nursery_tasks.runtime.data_files import read_data_file
 
 ZIP_COUNTRIES = frozenset({"US", "AS", "FM", "GU", "MH", "MP", "PR", "PW", "UM", "VI"})
 BRITISH_COUNTRIES = frozenset({"GB", "GG", "IM", "JE"})
 
-# The data's patterns check a form's field. These are too loose to search with, or miss codes in use.
-_PATTERNS = {
-    "BH": r"(?:1[0-2]|[1-9])\d{2}",
-    "BM": r"(?:CR|DD|DV|FL|GE|HA|HM|HS|MA|PG|SB|SN|WK) ?(?:\d\d|[A-Z]X)",
-    "EG": r"\d{5}(?:\d\d)?",
-    "IE": r"(?:[AC-FHKNPRTV-Y]\d\d|D6W) ?[\dAC-FHKNPRTV-Y]{4}",
-    "IN": r"\d{3} ?\d{3}",
-    "MT": r"(?!BOX|APT)[A-Z]{3} ?\d{2,4}",
-    "OM": r"\d{3}",
-    "PY": r"\d{4}(?:\d\d)?",
-    "SA": r"\d{5}(?:[ -]\d{4})?",
-    "SO": r"\d{5}",
-    "SV": r"[1-3][1-7][0-2]\d",
-}
-# Maps sometimes knows only the first half of a code.
-_HALF_CODES = {
-    "CA": r"[A-CEGHJ-NPR-TVXY]\d[A-Z]$",
-    "GB": r"(?<=[a-z]{2} )[A-Z]{1,2}\d[A-Z\d]?$",
-    "NL": r"[1-9]\d{3}",
-    "PT": r"[1-9]\d{3}",
-}
-# Maps writes "Paphos 8077" where the data has "8077 Paphos".
-_MAPS_WRITES_TOWN_FIRST = frozenset({"AL", "AM", "AZ", "CY", "DZ", "GE", "GR", "MA", "MK", "RO", "TN"})
 
-# People there write from the largest place to the smallest, whatever the data says.
-_OFTEN_CODE_FIRST = frozenset({"BY", "HU", "KR", "RU", "UA"})
+@frozen
+class Quirks:
+    pattern: str = ""  # where the data's is too loose to search with, or misses codes in use
+    half_code: str = ""  # Maps sometimes knows only the first half of a code
+    halves: str = ""  # matches a whole code without separators; *separator* goes between its groups
+    separator: str = ""
+    district: str = ""  # may stand for every code that it begins
+    after_district: str = ""
+    telltale: str = ""  # an address's ending that gives the country away
+    town_first: bool = False  # Maps writes "Paphos 8077" where the data has "8077 Paphos"
+    code_first: bool = False  # people write from the largest place to the smallest, whatever the data says
 
-# What parts a code, and where: each pattern matches a whole code that has had its separators removed.
-_SEPARATORS = {
-    country: (re.compile(pattern), separator)
-    for countries, pattern, separator in [
-        (ZIP_COUNTRIES | {"SA", "BR", "IR"}, r"(\d{5})(\d+)", "-"),
-        (BRITISH_COUNTRIES, r"(BFPO|.+(?=\d\D\D$))(.+)", " "),
-        (["AC", "FK", "GI", "GS", "IO", "PN", "SH", "TA", "TC", "LB", "NL"], r"(.{4})(.+)", " "),
-        (["CA", "CZ", "GR", "IE", "MT", "SE", "SK"], r"(.{3})(.+)", " "),
-        (["BM", "PE"], r"([A-Z]{2}|LIMA|CALLAO)(\d+|.X)", " "),
-        (["AI", "LV"], r"([A-Z]{2})(\d+)", "-"),
-        (["CR", "JP", "KY"], r"(.{3})(.{4})", "-"),
-        (["PL"], r"(..)(.+)", "-"),
-        (["PT"], r"(.{4})(.+)", "-"),
-    ]
-    for country in countries
-}
+
+QUIRKS = read_data_file(Path(__file__).with_suffix(".toml"), dict[str, Quirks])
 
 
 @frozen
 class Format:
     country: str
+    quirks: Quirks
     pattern: re.Pattern[str]  # one whole code
     in_text: re.Pattern[str]  # the same, standing clear of other letters and numbers; group "code"
     before_town: bool  # "10117 Berlin"
@@ -69,11 +44,8 @@ class Format:
     def tidy(self, code: str) -> str:
         """*code* in capitals, with the country's own separator."""
         code = code.upper().replace(" ", "").replace("-", "")
-        if self.country in _SEPARATORS:
-            pattern, separator = _SEPARATORS[self.country]
-            if halves := pattern.fullmatch(code):
-                return separator.join(halves.groups())
-        return code
+        halves = self.quirks.halves and re.fullmatch(self.quirks.halves, code)
+        return self.quirks.separator.join(halves.groups()) if halves else code
 
 
 @cache
@@ -84,17 +56,19 @@ def format_of(country: str) -> Format | None:
     data = load_validation_data(country)[country]
     if "zip" not in data:
         return None
-    pattern = _PATTERNS.get(country, data["zip"])
+    quirks = QUIRKS.get(country, Quirks())
+    pattern = quirks.pattern or data["zip"]
     layout = data.get("lfmt", data["fmt"])
     before_town = re.search(r"%Z(?:[ -]+%S|(?:\W|%n)*%C)", layout) is not None
-    after_town = not before_town or "%C %Z" in layout or country in _MAPS_WRITES_TOWN_FIRST
+    after_town = not before_town or "%C %Z" in layout or quirks.town_first
     prefix = re.escape(data.get("postprefix", "S" if country == "SG" else country).rstrip("-"))
-    whole_or_half = f"{pattern}|{_HALF_CODES[country]}" if country in _HALF_CODES else pattern
+    whole_or_half = f"{pattern}|{quirks.half_code}" if quirks.half_code else pattern
     regions = "~".join(data.get(key, "") for key in ("sub_keys", "sub_names", "sub_lnames"))
     # Only these patterns are strict enough that no lower-case word can pass for a code.
     any_case = re.IGNORECASE if country in BRITISH_COUNTRIES | {"CA"} else 0
     return Format(
         country=country,
+        quirks=quirks,
         pattern=re.compile(pattern, re.ASCII),
         in_text=re.compile(
             rf"(?<![\w+/])(?<!\d[-.])(?P<prefix>(?:{prefix}|{country})-?|[A-Z]-)??"
@@ -103,7 +77,7 @@ def format_of(country: str) -> Format | None:
         ),
         before_town=before_town,
         after_town=after_town,
-        opens_address=bool(re.match("(?:%[NOn]|〒)*%Z", data["fmt"])) or country in _OFTEN_CODE_FIRST,
+        opens_address=bool(re.match("(?:%[NOn]|〒)*%Z", data["fmt"])) or quirks.code_first,
         fields_after=len(re.findall(r"(?:%n|,) ?%[CS]", layout.partition("%Z")[2])),
         regions=frozenset(name_key(name) for name in re.split("~| — ", regions) if name),
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from nursery_tasks.places.postcodes.countries import country_code
-from nursery_tasks.places.postcodes.formats import BRITISH_COUNTRIES, ZIP_COUNTRIES, Format, format_of
+from nursery_tasks.places.postcodes.formats import BRITISH_COUNTRIES, QUIRKS, ZIP_COUNTRIES, Format, format_of
 from nursery_tasks.runtime.text import fold
 
 _LONGEST_TYPED_CODE = 40
@@ -16,19 +16,9 @@ _LETTERED = re.compile(rf"{_OUTWARD}(?: ?\d[A-Z][A-Z\d])?")  # British and Canad
 
 # The districts that may stand for every code in them. Group 1 of a whole code is its district.
 _DISTRICTS = {
-    country: (re.compile(district), re.compile(rf"({district}){rest}"))
-    for countries, district, rest in [
-        (BRITISH_COUNTRIES, _OUTWARD, r"\d[A-Z]{2}"),
-        (["CA"], r"[A-Z]\d[A-Z]", r"\d[A-Z]\d"),
-        (["NL"], r"[1-9]\d{3}", "[A-Z]{2}"),
-        (["IE"], r"[A-Z]\d\d|D6W", r"[A-Z\d]{4}"),
-        (["AR"], r"[A-Z]\d{4}", "[A-Z]{3}"),
-        (["PT"], r"[1-9]\d{3}", r"\d{3}"),
-        (["BR"], r"\d{5}", r"\d{3}"),
-        (["TW"], r"\d{3}", r"\d{2,3}"),
-        (["LB"], r"\d{4}", r"\d{4}"),
-    ]
-    for country in countries
+    country: (re.compile(quirks.district), re.compile(f"({quirks.district}){quirks.after_district}"))
+    for country, quirks in QUIRKS.items()
+    if quirks.district
 }
 # Their letters tell these apart even when the country is unknown or wrong.
 _LETTERED_COUNTRIES = ("GB", "CA", "NL", "IE", "AR")
