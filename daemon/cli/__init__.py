@@ -3,7 +3,9 @@
 A command's module is imported only when it is named, so help stays quick.
 """
 
+import tomllib
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,42 +13,8 @@ from typer.core import TyperGroup
 
 from daemon.cli.shared_options import EnvFile, shared
 
-# Under each heading: a command, its module in this package, and its line in --help.
-MENU = {
-    "Get started": [
-        ("demo", "service", "Try it here, with sample businesses and nothing to set up."),
-        ("init", "init", "Write a settings file."),
-        ("pair", "pair", "Link a WhatsApp account."),
-        ("doctor", "doctor", "Check the installation, and say how to fix what fails."),
-        ("run", "service", "Run the daemon."),
-    ],
-    "Find businesses": [
-        ("order", "order", "Search now, and write a file."),
-        ("chat", "service", "Chat with the bot in this terminal."),
-        ("emails", "emails", "Show the e-mail addresses that one website publishes."),
-        ("places", "places", "Import free Overture places, to search with no key."),
-    ],
-    "Work for clients": [
-        ("clients", "clients", "Add and show clients and their postcodes."),
-        ("queries", "queries", "Fill, watch and steer the bulk queue."),
-        ("export", "export", "Write a client's bulk results to a file."),
-        ("usage", "usage", "Count leads and provider calls per client."),
-    ],
-    "Leave businesses out": [
-        ("suppress", "suppress", "Import lists of businesses that somebody already has."),
-        ("forget", "forget", "Remove a business for everybody, for good."),
-        ("why", "why", "Say why a business is missing from somebody's lists."),
-    ],
-    "Operate": [
-        ("status", "status", "Show the queues, the provider, WhatsApp and each daemon."),
-        ("admin", "admin", "Run an admin command, as from WhatsApp."),
-        ("send", "send", "Send a WhatsApp message through the daemon."),
-        ("backup", "backup", "Copy the embedded database to a file."),
-        ("restore", "backup", "Replace the embedded database with a backup."),
-        ("migrate", "service", "Create or update the database schema."),
-    ],
-}
-_MODULES = {name: module for rows in MENU.values() for name, module, _ in rows}
+MENU = tomllib.loads(Path(__file__).with_name("menu.toml").read_text(encoding="utf-8"))
+_MODULES = {name: module for commands in MENU.values() for name, (module, _) in commands.items()}
 
 
 class _Menu(TyperGroup):
@@ -67,7 +35,7 @@ class _Menu(TyperGroup):
         width = max(map(len, _MODULES))
         for heading, rows in MENU.items():
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(width), summary) for name, _, summary in rows])
+                formatter.write_dl([(name.ljust(width), summary) for name, (_, summary) in rows.items()])
 
 
 app = typer.Typer(

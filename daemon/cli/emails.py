@@ -8,23 +8,10 @@ from attrs import asdict
 
 from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, read_settings, run_async
-from nursery_tasks.emails.findings import Findings
+from nursery_tasks.emails.findings import REASONS, Findings
 from nursery_tasks.emails.reader import Reader
 
 app = typer.Typer()
-
-_REASONS = {
-    "no_website": "no website was given",
-    "social_only": "networks, directories and booking sites are not read",
-    "not_public": "only public http and https sites are read, and the hosts in EMAILS_ALLOW_HOSTS",
-    "unreachable": "the site could not be read",
-    "blocked": "the site turned the reader away",
-    "robots": "the site's robots.txt does not permit reading it",
-    "needs_browser": "the site needs a browser to show its content",
-    "form_only": "the site offers only a form",
-    "none_published": "the pages read publish none",
-    "not_read": "the site was not read to the end",
-}
 
 
 @app.command(cls=JsonCommand)
@@ -48,7 +35,7 @@ def _describe(found: Findings) -> list[str]:
     if found.blank:
         detail = f" ({found.detail})" if found.detail else ""
         later = " A later try may do better." if found.temporary else ""
-        lines.append(f"No address: {_REASONS[found.blank]}{detail}.{later}")
+        lines.append(f"No address: {REASONS[found.blank][1]}{detail}.{later}")
     width = max((len(entry.address) for entry in found.addresses), default=0)
     for entry in found.addresses:
         remark = ", probably a third party's" if entry.off_domain else ""

@@ -34,7 +34,6 @@ class Territories:
         self._database = database
         self._cache: dict[str | None, _Cached] = {}
         self._reading = trio.Lock()
-        self.reads = 0
 
     async def of(self, client_tag: str | None) -> Territory | None:
         """None when the client has no row."""
@@ -52,7 +51,6 @@ class Territories:
 
     async def _read(self, client_tag: str | None) -> None:
         entries = await patiently(read_entries, self._database, client_tag)
-        self.reads += 1
         before = self._cache.pop(client_tag, None)
         if before and before.entries == entries:
             territory = before.territory

@@ -1,7 +1,5 @@
 """Values that admins change while the daemon runs. They outlive it, and win over the settings."""
 
-from typing import Any, Self
-
 from attrs import frozen
 
 from config.settings import Settings
@@ -15,20 +13,13 @@ TOPIC = "controls"
 class ControlValues:
     limit: int  # orders at once
     workers: int  # bulk queries at once, per daemon
-    paused: bool  # nothing new starts
-
-    @classmethod
-    def of(cls, stored: dict[str, Any], settings: Settings) -> Self:
-        return cls(
-            limit=stored.get("limit", settings.scrape_limit),
-            workers=stored.get("workers", settings.max_concurrency),
-            paused=stored.get("paused", False),
-        )
+    paused: bool = False  # nothing new starts
 
 
 async def read_controls(connection: Connection, settings: Settings) -> ControlValues:
-    rows = await connection.fetch("SELECT name, value FROM leadline.controls")
-    return ControlValues.of({row["name"]: row["value"] for row in rows}, settings)
+    stored = dict(map(tuple, await connection.fetch("SELECT name, value FROM leadline.controls")))
+    workers = stored.get("workers", settings.max_concurrency)
+    return ControlValues(stored.get("limit", settings.scrape_limit), workers, stored.get("paused", False))
 
 
 async def set_control(connection: Connection, name: str, value: int | bool | str) -> None:
@@ -48,7 +39,7 @@ class Controls:
         self._listener = listener
         self._settings = settings
         self._changed = listener.subscribe(TOPIC)
-        self.current = ControlValues.of({}, settings)
+        self.current = ControlValues(settings.scrape_limit, settings.max_concurrency)
 
     async def refresh(self) -> None:
         values = await read_controls(self._database, self._settings)

@@ -37,6 +37,7 @@ class Claimed(Protocol):
 
 
 C = TypeVar("C", bound=Claimed)
+Job = Callable[[C, trio.CancelScope], Awaitable[None]]
 
 
 def retry_wait(attempt: int, settings: Settings) -> float:
@@ -88,13 +89,7 @@ class LeasedJobs(Generic[C]):
     the row is to be handed back. It then stores what it has.
     """
 
-    def __init__(
-        self,
-        noun: str,
-        leases: Leases[C],
-        job: Callable[[C, trio.CancelScope], Awaitable[None]],
-        settings: Settings,
-    ) -> None:
+    def __init__(self, noun: str, leases: Leases[C], job: Job[C], settings: Settings) -> None:
         self.nursery = JobNursery()
         self.slot_freed = Wakeup()
         self._noun = noun

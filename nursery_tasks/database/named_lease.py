@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import structlog
 import trio
+from attrs import define
 
 from nursery_tasks.database.listener import Listener, notify
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway
@@ -37,24 +38,17 @@ _RELEASE = "DELETE FROM leadline.leases WHERE name = $1 AND holder = $2"
 _TOPIC = "leases"
 
 
+@define(eq=False, slots=False)
 class NamedLease:
-    """With *follows*, it goes to the holder of that other lease, whenever there is one."""
+    _name: str
+    _database: Database
+    _listener: Listener
+    _holder: str
+    _lease_seconds: float
+    _follows: str = ""  # it goes to the holder of that other lease, whenever there is one
 
-    def __init__(
-        self,
-        name: str,
-        database: Database,
-        listener: Listener,
-        holder: str,
-        lease_seconds: float,
-        follows: str = "",
-    ) -> None:
-        self._name = name
-        self._follows = follows
-        self._database = database
-        self._holder = holder
-        self._lease_seconds = lease_seconds
-        self._released = listener.subscribe(_TOPIC)
+    def __attrs_post_init__(self) -> None:
+        self._released = self._listener.subscribe(_TOPIC)
         self._changes = Changes()
         self._trusted_until = -float("inf")
         self._tenures: set[trio.CancelScope] = set()

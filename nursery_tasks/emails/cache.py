@@ -11,7 +11,7 @@ from config.settings import Settings
 from nursery_tasks.database.batched import Batched
 from nursery_tasks.database.pool import Database
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.emails.findings import Blank, Findings
+from nursery_tasks.emails.findings import REASONS, Blank, Findings
 from nursery_tasks.places.place import Place
 from nursery_tasks.runtime import metrics
 
@@ -19,19 +19,6 @@ log = structlog.get_logger()
 SQL = load_statements(__file__)
 
 FRESH_DAYS = 30
-
-_REASONS = {
-    Blank.NO_WEBSITE: "no website",
-    Blank.SOCIAL_ONLY: "social page only",
-    Blank.NOT_PUBLIC: "not a public web address",
-    Blank.UNREACHABLE: "site unreachable",
-    Blank.BLOCKED: "site blocks readers",
-    Blank.ROBOTS: "robots.txt forbids reading",
-    Blank.NEEDS_BROWSER: "site needs a browser",
-    Blank.FORM_ONLY: "contact form only",
-    Blank.NONE_PUBLISHED: "none published",
-    Blank.NOT_READ: "site not read in time",
-}
 
 
 @frozen
@@ -47,7 +34,7 @@ class SiteReading:
         if best:
             note = f"{best.method}, {self.at:%Y-%m-%d}"
         else:
-            note = "listed by the source" if emails else _REASONS[findings.blank or Blank.NONE_PUBLISHED]
+            note = "listed by the source" if emails else REASONS[findings.blank or Blank.NONE_PUBLISHED][0]
         page = best.page if best else None if emails else findings.contact_page
         return evolve(place, emails=emails, email_page=page, email_note=note, socials=findings.socials)
 

@@ -9,15 +9,33 @@ class Blank(StrEnum):
     """Why there is no address."""
 
     NO_WEBSITE = "no_website"
-    SOCIAL_ONLY = "social_only"  # a profile on a network, directory or booking site, which is not read
-    NOT_PUBLIC = "not_public"  # not http or https on an ordinary port at a public address
+    SOCIAL_ONLY = "social_only"
+    NOT_PUBLIC = "not_public"
     UNREACHABLE = "unreachable"
     BLOCKED = "blocked"  # 403, 429 or a challenge
     ROBOTS = "robots"
     NEEDS_BROWSER = "needs_browser"
     FORM_ONLY = "form_only"
     NONE_PUBLISHED = "none_published"
-    NOT_READ = "not_read"  # the order could not wait for it
+    NOT_READ = "not_read"
+
+
+# For a spreadsheet's cell, and in full.
+REASONS = {
+    Blank.NO_WEBSITE: ("no website", "no website was given"),
+    Blank.SOCIAL_ONLY: ("social page only", "networks, directories and booking sites are not read"),
+    Blank.NOT_PUBLIC: (
+        "not a public web address",
+        "only public http and https sites are read, and the hosts in EMAILS_ALLOW_HOSTS",
+    ),
+    Blank.UNREACHABLE: ("site unreachable", "the site could not be read"),
+    Blank.BLOCKED: ("site blocks readers", "the site turned the reader away"),
+    Blank.ROBOTS: ("robots.txt forbids reading", "the site's robots.txt does not permit reading it"),
+    Blank.NEEDS_BROWSER: ("site needs a browser", "the site needs a browser to show its content"),
+    Blank.FORM_ONLY: ("contact form only", "the site offers only a form"),
+    Blank.NONE_PUBLISHED: ("none published", "the pages read publish none"),
+    Blank.NOT_READ: ("site not read in time", "the site was not read to the end"),
+}
 
 
 @frozen

@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 import cattrs
 import structlog
 import trio
-from attrs import frozen
+from attrs import define, frozen
 
 from config.settings import Settings
 from nursery_tasks.database.batched import Batched
@@ -47,22 +47,18 @@ class SiteLeases(Leases[Site]):
         return [Site(*row) for row in rows]
 
 
+@define(eq=False, slots=False)
 class SiteWorker:
-    def __init__(
-        self,
-        database: Database,
-        listener: Listener,
-        controls: Controls,
-        reader: CachedReader,
-        settings: Settings,
-    ) -> None:
-        self.jobs = LeasedJobs("site", SiteLeases(database, settings), self._work, settings)
-        self._database = database
-        self._settle = Batched(database, SQL["settle"])
-        self._arrived = listener.subscribe("sites")
-        self._controls = controls
-        self._reader = reader
-        self._settings = settings
+    _database: Database
+    _listener: Listener
+    _controls: Controls
+    _reader: CachedReader
+    _settings: Settings
+
+    def __attrs_post_init__(self) -> None:
+        self.jobs = LeasedJobs("site", SiteLeases(self._database, self._settings), self._work, self._settings)
+        self._settle = Batched(self._database, SQL["settle"])
+        self._arrived = self._listener.subscribe("sites")
 
     async def adopt_table(self) -> None:
         await self._database.execute("SELECT leadline.adopt_email_table()", timeout=INDEXING_SECONDS)

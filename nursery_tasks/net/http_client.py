@@ -70,12 +70,7 @@ class HttpClient:
     """Calls to one server. Close it with ``aclose``."""
 
     def __init__(
-        self,
-        base_url: str,
-        headers: Mapping[str, str],
-        *,
-        seconds: float,
-        max_bytes: int = 16 * 2**20,
+        self, base_url: str, headers: Mapping[str, str], *, seconds: float, max_bytes: int = 16 * 2**20
     ) -> None:
         self._url = url = urlsplit(base_url)
         self._proxy = proxy_for(url)

@@ -12,6 +12,7 @@ from functools import partial
 
 import structlog
 import trio
+from attrs import Factory, define
 
 from config.settings import Settings
 from nursery_tasks.database.controls import Controls
@@ -36,34 +37,24 @@ MAX_CRASHES = 3
 _AFTER_A_CRASH = Backoff(first=1, maximum=3600, jitter=0.1)
 
 
+@define(eq=False, slots=False)
 class OrderQueue:
-    """It takes the orders whose runner is among *runners*."""
+    _database: Database
+    _listener: Listener
+    _controls: Controls
+    _gate: Gate
+    _reader: CachedReader | None
+    _settings: Settings
+    _notifiers: Notifiers
+    _runners: Sequence[str]  # it takes the orders that are for one of these
+    _admitted: dict[int, int] = Factory(dict)  # order -> account
+    _searches: dict[int, OrderSearch] = Factory(dict)
+    _crashes: Counter[int] = Factory(Counter)
+    _due_at: dict[int, float] = Factory(dict)
 
-    def __init__(
-        self,
-        database: Database,
-        listener: Listener,
-        controls: Controls,
-        gate: Gate,
-        reader: CachedReader | None,
-        settings: Settings,
-        notifiers: Notifiers,
-        runners: Sequence[str],
-    ) -> None:
-        self.admission = Admission(settings.scrape_limit)
-        self._controls = controls
-        self._gate = gate
-        self._reader = reader
-        self._database = database
-        self._listener = listener
-        self._settings = settings
-        self._notifiers = notifiers
-        self._runners = runners
-        self._changed = listener.subscribe("orders")
-        self._admitted: dict[int, int] = {}  # order -> account
-        self._searches: dict[int, OrderSearch] = {}
-        self._crashes: Counter[int] = Counter()
-        self._due_at: dict[int, float] = {}
+    def __attrs_post_init__(self) -> None:
+        self.admission = Admission(self._settings.scrape_limit)
+        self._changed = self._listener.subscribe("orders")
 
     async def hold_orders(self) -> None:
         """The service that running orders live in. When it ends, their rows are all that is left of them."""

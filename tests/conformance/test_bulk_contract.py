@@ -7,7 +7,7 @@ import pytest
 import trio
 
 from config.load import SettingsError, load_settings
-from nursery_tasks.clients.territories import Territories
+from nursery_tasks.clients.territories import Territories, read_entries
 from nursery_tasks.database.pool import Refused
 from tests.fakes import provider as faults
 from tests.fakes.harness import eventually, settings_of
@@ -252,13 +252,20 @@ async def test_a_client_added_or_edited_while_running_is_picked_up(stage):
         await eventually(kept_after_another_query)
 
 
-async def test_concurrent_misses_read_the_client_once(stage):
+async def test_concurrent_misses_read_the_client_once(stage, monkeypatch):
+    reads = []
+
+    async def counting(database, tag):
+        reads.append(tag)
+        return await read_entries(database, tag)
+
+    monkeypatch.setattr("nursery_tasks.clients.territories.read_entries", counting)
     await stage.add_client()
     territories = Territories(stage.database)
     async with trio.open_nursery() as nursery:
         for _ in range(50):
             nursery.start_soon(territories.of, "client_a")
-    assert territories.reads == 1
+    assert reads == ["client_a"]
 
 
 async def test_a_client_with_no_list_gets_a_plain_reason_and_costs_no_call(stage):

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import structlog
 import trio
-from attrs import evolve
+from attrs import define, evolve
 
 from config.settings import Settings
 from nursery_tasks.clients.territories import read_entries
@@ -45,29 +45,24 @@ _NO_RATINGS = Gap("ratings", "This source has no ratings or reviews. Leave out t
 Answer = tuple[Step, Found | None]
 
 
+@define(eq=False, slots=False)
 class OrderSearch:
-    def __init__(
-        self,
-        order: Order,
-        progress: Progress,
-        database: Database,
-        gate: Gate,
-        reader: CachedReader | None,
-        settings: Settings,
-    ) -> None:
-        self.order = order
-        self.progress = progress
+    order: Order
+    progress: Progress
+    _database: Database
+    _gate: Gate
+    _reader: CachedReader | None
+    _settings: Settings
+
+    def __attrs_post_init__(self) -> None:
+        order, progress, settings = self.order, self.progress, self._settings
         self.began_at = trio.current_time() - progress.seconds_run
-        self._database = database
-        self._gate = gate
-        self._reader = reader
         self._wants_emails = order.request.filters.emails and finds_emails(settings)
         self._failed_steps = 0
-        self._settings = settings
         self._seconds = order.max_seconds or settings.order_seconds
         self._searching = trio.CancelScope(deadline=self.began_at + self._seconds)
         budget = order.max_calls or settings.order_max_calls
-        self._caller = Caller(gate, progress.calls, budget, outwaits_refusals=not order.origin.watched)
+        self._caller = Caller(self._gate, progress.calls, budget, outwaits_refusals=not order.origin.watched)
         self._stopped = self._crashed = self._out_of_time = self._answered = False
         self._first_search: Search | None = None
         self._next_page = 0

@@ -8,7 +8,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from attrs import evolve, frozen
+from attrs import define, evolve, frozen
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Box, Cover, Disc, Dot
@@ -49,21 +49,17 @@ def areas_of(territory: Sequence[str | None], country: str) -> tuple[Area, ...]:
     return tuple(dict.fromkeys(area for area in found if area.postcode))
 
 
+@define(eq=False, slots=False)
 class Plan:
-    def __init__(
-        self,
-        trades: Sequence[str],
-        areas: Sequence[Area],
-        page_size: int,
-        *,
-        exhaustive: bool = False,  # the source leaves nothing out
-        in_territory: bool = False,
-    ) -> None:
-        self._areas = areas
-        self._page_size = page_size
-        self._exhaustive = exhaustive
-        self._outline_known = not in_territory and not all(area.postcode for area in areas)
-        self._unasked = dict.fromkeys(Question(trade, area) for area in areas for trade in trades)
+    _trades: Sequence[str]
+    _areas: Sequence[Area]
+    _page_size: int
+    _exhaustive: bool = False  # the source leaves nothing out
+    _in_territory: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        self._outline_known = not self._in_territory and not all(area.postcode for area in self._areas)
+        self._unasked = dict.fromkeys(Question(trade, area) for area in self._areas for trade in self._trades)
         self._begun: dict[Question, dict[str, Dot]] = {}
         self._next_pages: dict[Question, Step] = {}
         self._covers: dict[str, Cover] = {}

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import orjson
 import trio
+from attrs import define
 
 from config.settings import Settings
 from nursery_tasks.runtime.finding import Finding
@@ -47,23 +48,16 @@ LINGER_SECONDS = 10.0
 _NOT_A_MEMBER = (403, 404)
 
 
+@define(eq=False, slots=False)
 class Builtin(Companion):
-    """*start_seconds* is how long a bridge may take to start before that counts as an outage."""
+    bridge: Bridge
+    _ping_seconds: float = 20
+    _answer_seconds: float = 20
+    _send_seconds: float = 90
+    _start_seconds: float = 30  # a bridge that takes longer to start counts as an outage
 
-    def __init__(
-        self,
-        bridge: Bridge,
-        *,
-        ping_seconds: float = 20,
-        answer_seconds: float = 20,
-        send_seconds: float = 90,
-        start_seconds: float = 30,
-    ) -> None:
-        self.bridge, self.instance = bridge, bridge.instance
-        self._ping_seconds = ping_seconds
-        self._answer_seconds = answer_seconds
-        self._send_seconds = send_seconds
-        self._start_seconds = start_seconds
+    def __attrs_post_init__(self) -> None:
+        self.instance = self.bridge.instance
         self._tickets: dict[str, set[str]] = {}  # by message id: what the spool holds until it is stored
 
     @classmethod
