@@ -8,11 +8,17 @@ from attrs import evolve, frozen
 from nursery_tasks.chat import receipts
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.notifier import Notifier, Notifiers
 from nursery_tasks.orders.order import CHAT, SHELL, Ending, Order, Progress, Receipt
 from nursery_tasks.orders.run import PROGRESS_SECONDS
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
+
+SQL = load_statements(__file__)
+
+# An order that ends within this time is answered by its file alone.
+ACKNOWLEDGE_AFTER_SECONDS = 1
 
 
 @frozen
@@ -42,10 +48,14 @@ class ChatNotifier(SilentNotifier):
         say, send = _replying(connection, order)
         await send(say("busy"), Priority.REPLY)
 
-    async def started(self, connection: Connection, order: Order) -> None:
+    async def started(self, connection: Connection, order: Order, *, waited: bool) -> None:
+        """Somebody who waited has had the busy notice as the answer to their START."""
         say, send = _replying(connection, order)
         if self.notify_on_start:
-            await send(say("started", request=say.request(order.request)), Priority.OUTGOING)
+            await send(_started(order, say), Priority.OUTGOING if waited else Priority.REPLY)
+        elif not waited:
+            message_id = await send(_started(order, say), Priority.REPLY)
+            await connection.execute(SQL["delay"], message_id, ACKNOWLEDGE_AFTER_SECONDS)
 
     async def progressed(self, connection: Connection, order: Order, progress: Progress) -> None:
         say, send = _replying(connection, order)
@@ -55,6 +65,9 @@ class ChatNotifier(SilentNotifier):
         self, connection: Connection, order: Order, receipt: Receipt, file_id: int | None
     ) -> None:
         say, send = _replying(connection, order)
+        if not self.notify_on_start:
+            origin = order.origin
+            await connection.execute(SQL["drop_unsent"], origin.instance, origin.chat, _started(order, say))
         if receipt.ending is Ending.STOPPED:
             await send(
                 say("stopped", leads=receipt.leads) if receipt.leads else say("cancelled"), Priority.REPLY
@@ -65,6 +78,10 @@ class ChatNotifier(SilentNotifier):
 
 def notifiers(chat: ChatNotifier | None = None) -> Notifiers:
     return {CHAT: chat or ChatNotifier(), SHELL.kind: SilentNotifier()}
+
+
+def _started(order: Order, say: Texts) -> str:
+    return say("started", request=say.request(order.request))
 
 
 def _replying(connection: Connection, order: Order) -> tuple[Texts, Callable[..., Awaitable[object]]]:

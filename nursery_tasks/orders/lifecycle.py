@@ -114,7 +114,7 @@ async def begin_order(
         await fail_order(connection, order_id, notifiers)
         return None
     if order.run == 1:
-        await notifiers[order.origin.kind].started(connection, order)
+        await notifiers[order.origin.kind].started(connection, order, waited=row["was"] == "waiting")
     return Begun(order, cattrs.structure({**row, "leads": 0}, Progress), row["stop_requested"])
 
 

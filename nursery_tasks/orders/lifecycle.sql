@@ -39,6 +39,7 @@ RETURNING *, pg_notify('leadline', 'sessions');
 -- name: begin
 UPDATE leadline.orders
 SET state = 'running', run = run + 1, started_at = coalesce(started_at, clock_timestamp())
+FROM (SELECT state AS was FROM leadline.orders WHERE id = $1 FOR NO KEY UPDATE) AS before
 WHERE id = $1 AND runner = ANY ($2::text[]) AND finished_at IS NULL
 RETURNING *, pg_notify('leadline', 'sessions');
 

@@ -5,10 +5,11 @@ import json
 import trio
 from attrs import evolve
 
+from nursery_tasks.chat import notifiers
 from nursery_tasks.chat.session import mutate_user_session
 from nursery_tasks.clients.accounts import identify
 from tests.fakes import provider as faults
-from tests.fakes.harness import ADMIN, BUSY, eventually, rows_of
+from tests.fakes.harness import ADMIN, BUSY, besides_acknowledgements, eventually, is_acknowledgement, rows_of
 from tests.fakes.provider import business
 
 PEOPLE = A, B, C, D, E = [f"1555555010{n}" for n in range(1, 6)]
@@ -57,7 +58,7 @@ async def test_three_start_at_once_and_the_rest_follow_in_order_with_one_notice_
             hold.release()
         for person in PEOPLE:
             assert (await chat.hear(person)).file_name == f"{TRADES[person]}-80302.xlsx"
-    assert [len(chat.waha.sent_to(person)) for person in PEOPLE] == [2, 2, 2, 3, 3]
+    assert [len(besides_acknowledgements(chat.waha.sent_to(person))) for person in PEOPLE] == [2, 2, 2, 3, 3]
 
 
 async def test_a_queued_person_gets_the_notice_again_but_status_stop_and_admin_get_through(chat):
@@ -77,11 +78,36 @@ async def test_a_queued_person_gets_the_notice_again_but_status_stop_and_admin_g
     assert B not in started(chat)
 
 
-async def test_notify_on_start_adds_a_notice(chat):
-    async with chat.tree(NOTIFY_ON_START="true"):
+async def test_start_is_acknowledged_while_the_order_runs_and_the_busy_notice_serves_those_who_wait(chat):
+    first, second = hold_for(chat, A), hold_for(chat, B)
+    async with chat.tree(SCRAPE_LIMIT=1):
+        await order(chat, A, B)
+        assert (await chat.waha.wait_sent(2, A))[1].text == "Your search has started: dentists in 80302."
+        assert (await chat.hear(B)).text == BUSY
+        first.release()
+        await wait_session(chat, B, RUNNING)
+        assert await chat.database.fetchval("SELECT count(*) FROM leadline.outbox WHERE chat ^@ $1", B) == 2
+        second.release()
+        assert all([(await chat.hear(person)).file_name for person in (A, B)])
+    assert [len(chat.waha.sent_to(person)) for person in (A, B)] == [3, 3]
+
+
+async def test_an_acknowledgement_that_is_unsent_when_the_file_is_ready_is_dropped(chat, monkeypatch):
+    monkeypatch.setattr(notifiers, "ACKNOWLEDGE_AFTER_SECONDS", 3600)
+    async with chat.tree():
         await order(chat, A)
-        assert "has started" in (await chat.hear(A)).text
-        assert (await chat.hear(A)).file_name
+        await chat.hear(A)
+    assert [sent.file_name for sent in chat.waha.sent] == [None, "dentists-80302.xlsx"]
+
+
+async def test_notify_on_start_gives_every_order_one_notice_even_after_a_wait(chat):
+    hold = hold_for(chat, A)
+    async with chat.tree(NOTIFY_ON_START="true", SCRAPE_LIMIT=1):
+        await order(chat, A, B)
+        assert (await chat.hear(B)).text == BUSY
+        hold.release()
+        assert all([(await chat.hear(person)).file_name for person in (A, B)])
+    assert [sum(map(is_acknowledgement, chat.waha.sent_to(person))) for person in (A, B)] == [1, 1]
     assert not await chat.database.fetch("SELECT FROM leadline.outbox WHERE state <> 'sent'")
 
 

@@ -4,7 +4,7 @@ import trio
 
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.orders import run
-from tests.fakes.harness import ADMIN, BUSY, rows_of
+from tests.fakes.harness import ADMIN, BUSY, besides_acknowledgements, rows_of
 from tests.fakes.provider import business
 
 say = Texts("en")
@@ -138,7 +138,7 @@ async def test_progress_gives_real_counts_once_an_interval(chat, monkeypatch):
             lambda: [sent.text for sent in chat.waha.sent_to(ONE)].count(expected) >= 2
         )
     # A floor, which a slow machine cannot break.
-    for number, sent in enumerate(chat.waha.sent_to(ONE)[1:], start=1):
+    for number, sent in enumerate(besides_acknowledgements(chat.waha.sent_to(ONE))[1:], start=1):
         assert sent.time - began >= number * run.PROGRESS_SECONDS
 
 

@@ -9,7 +9,7 @@ import pytest
 import trio
 
 from tests.fakes.city import BOULDER, City, clustered, moved
-from tests.fakes.harness import eventually, rows_of
+from tests.fakes.harness import besides_acknowledgements, eventually, rows_of
 from tests.fakes.process import LEADLINE, clean_environment
 from tests.fakes.provider import business, html_page, status
 
@@ -184,7 +184,7 @@ async def test_two_trades_in_three_towns_give_one_file_and_one_notice(chat):
     ]
     async with chat.tree():
         _, names = await result(chat, "dentists and vets in Boulder CO, Austin TX and Reno NV")
-    assert (len(names), len(chat.waha.sent)) == (6, 2)
+    assert (len(names), len(besides_acknowledgements(chat.waha.sent))) == (6, 2)
 
 
 # The same from the shell.

@@ -11,15 +11,27 @@ import openpyxl
 import trio
 
 from config.load import load_settings
+from config.values import LANGUAGES
 from daemon.branches import Role
 from daemon.signals import Stop
 from daemon.tree import open_tree
+from nursery_tasks.chat.texts import catalogue
 from nursery_tasks.runtime import metrics
 from tests.fakes.process import Daemon, run_command
 from tests.fakes.wire import PATIENCE
 
 ADMIN = "15555550199"
 BUSY = "Scraping is busy right now. You are in queue. Please wait, this may take a while."
+
+
+def is_acknowledgement(sent):
+    """START's, which goes out only if the order takes a while: on a busy machine, any order may."""
+    openings = tuple(catalogue(code)["started"].partition("{")[0] for code in LANGUAGES)
+    return (sent.text or "").startswith(openings)
+
+
+def besides_acknowledgements(messages):
+    return [sent for sent in messages if not is_acknowledgement(sent)]
 
 
 def settings_of(**given):
@@ -126,9 +138,12 @@ class Stage:
     # Chat
 
     async def hear(self, chat):
-        """The next message to *chat* that this test has not yet looked at."""
-        count = self._heard[chat] = self._heard.get(chat, 0) + 1
-        return (await self.waha.wait_sent(count, chat))[count - 1]
+        """The next message to *chat* that this test has not looked at, other than an acknowledgement."""
+        while True:
+            count = self._heard[chat] = self._heard.get(chat, 0) + 1
+            sent = (await self.waha.wait_sent(count, chat))[count - 1]
+            if not is_acknowledgement(sent):
+                return sent
 
     async def tell(self, sender, text, **details):
         """Write to the bot, and wait until it has acted on the message."""

@@ -5,7 +5,7 @@ import signal
 import openpyxl
 import pytest
 
-from tests.fakes.harness import rows_of
+from tests.fakes.harness import besides_acknowledgements, rows_of
 from tests.fakes.process import Daemon, run_command
 from tests.fakes.provider import business
 
@@ -30,7 +30,7 @@ async def test_a_message_comes_back_as_a_spreadsheet_on_the_embedded_database(ch
         file = await chat.hear(PERSON)
         assert await daemon.stop() == 0
 
-    assert len(chat.waha.sent) == 2
+    assert len(besides_acknowledgements(chat.waha.sent)) == 2
     assert file.file_name == "dentists-80302.xlsx"
     assert (
         file.text

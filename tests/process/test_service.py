@@ -10,7 +10,7 @@ import trio
 from prometheus_client.parser import text_string_to_metric_families
 
 from daemon.observe.heartbeat import task_tree
-from tests.fakes.harness import BUSY, eventually, rows_of
+from tests.fakes.harness import BUSY, besides_acknowledgements, eventually, rows_of
 from tests.fakes.process import PATIENCE, Daemon
 
 ANA, BO, CY = "15555550101", "15555550102", "15555550103"
@@ -166,7 +166,7 @@ async def test_a_standby_takes_over_and_the_frozen_owner_wakes_to_silence(chat):
             await chat.tell(ANA, "START")
             assert (await chat.hear(ANA)).file_bytes
             assert (await owns(first), await owns(second)) == (False, True)
-    assert len(chat.waha.sent) == 2
+    assert len(besides_acknowledgements(chat.waha.sent)) == 2
 
 
 async def test_a_daemon_with_no_gateway_prunes_what_shell_orders_saw(stage, monkeypatch):

@@ -11,6 +11,7 @@ from daemon.cli import init
 from daemon.observe.health import Health
 from daemon.web import webhook
 from daemon.web.endpoints import http_service
+from nursery_tasks.chat import notifiers
 from nursery_tasks.chat.deliveries import settle_deliveries
 from nursery_tasks.files.document import Document, store_file
 from nursery_tasks.runtime.nurseries import open_helpers
@@ -23,7 +24,7 @@ from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud
 from nursery_tasks.whatsapp.gateways.cloud.webhook import MetaWebhook
 from tests.daemon.test_doctor import amiss, examine
 from tests.fakes.cloud import NUMBER, XLSX, fake_cloud, free_address, graph_error, message_from
-from tests.fakes.harness import ADMIN, Stage, eventually, rows_of, settings_of
+from tests.fakes.harness import ADMIN, Stage, besides_acknowledgements, eventually, rows_of, settings_of
 
 ANA, BEN, USER = "15555550101@c.us", "15555550102@c.us", "US.10000000000000000101@lid"
 FILE = Document("leads.xlsx", XLSX, b"PK\r\n--\x00\xff")
@@ -91,7 +92,7 @@ async def test_an_order_comes_in_and_a_spreadsheet_goes_out(bot, meta, person):
         await meta.wait_until(lambda: meta.typing)
     assert (file.file_name, file.file_type) == ("dentists-80302.xlsx", XLSX)
     assert len(rows_of(file.file_bytes)) == 3
-    assert ({call.chat for call in meta.typing}, len(meta.sent)) == ({person}, 2)
+    assert ({call.chat for call in meta.typing}, len(besides_acknowledgements(meta.sent))) == ({person}, 2)
 
 
 async def test_a_killed_daemon_has_stored_what_it_answered_and_logs_no_secret(bot, meta):
@@ -246,7 +247,8 @@ async def test_a_status_settles_a_send_whose_reply_was_lost(bot, meta):
     assert len(meta.tries) == 1
 
 
-async def test_a_file_that_fails_late_is_refunded(bot, meta):
+async def test_a_file_that_fails_late_is_refunded(bot, meta, monkeypatch):
+    monkeypatch.setattr(notifiers, "ACKNOWLEDGE_AFTER_SECONDS", 3600)
     async with bot.tree():
         await bot.ask(ANA, "dentists in 80302")
         meta.late_failures[ANA] = [131026]
@@ -312,7 +314,7 @@ async def test_a_held_file_outlasts_a_restart_and_goes_once_when_the_person_writ
         await meta.deliver(refusal)
         await bot.wait_for(ALL_RELAYED)
         assert await order_state(bot) == (True, True)
-    assert len(meta.sent_to(ANA)) == 4
+    assert len(besides_acknowledgements(meta.sent_to(ANA))) == 4
 
 
 async def test_a_failure_replayed_after_a_crash_does_not_fail_the_next_try(bot, meta):
@@ -320,7 +322,8 @@ async def test_a_failure_replayed_after_a_crash_does_not_fail_the_next_try(bot, 
         await miss_the_window(bot, meta)
         meta.auto_ack = False
         await bot.tell(ANA, "hello")
-        await meta.wait_sent(4, ANA)
+        await bot.hear(ANA)
+        await bot.hear(ANA)
         replay = json.dumps({"id": "x", "fault": "retry"})
         await bot.database.execute(
             "UPDATE leadline.statuses SET ack = $1::text::jsonb WHERE rank = 2", replay
@@ -328,7 +331,7 @@ async def test_a_failure_replayed_after_a_crash_does_not_fail_the_next_try(bot, 
     async with bot.tree():
         await bot.wait_for(ALL_RELAYED)
         assert await bot.database.fetchval("SELECT bool_and(state = 'sent') FROM leadline.outbox")
-    assert len(meta.sent_to(ANA)) == 4
+    assert len(besides_acknowledgements(meta.sent_to(ANA))) == 4
 
 
 async def test_a_file_held_for_two_weeks_expires_and_is_refunded(bot, meta):

@@ -18,7 +18,7 @@ from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.whatsapp import socket
 from nursery_tasks.whatsapp.gateway import GatewayError, SetupError
 from nursery_tasks.whatsapp.gateways import open_gateways
-from tests.fakes.harness import eventually, rows_of, settings_of
+from tests.fakes.harness import besides_acknowledgements, eventually, rows_of, settings_of
 from tests.fakes.process import run_command
 from tests.fakes.whatsapp_web import TOOLS, bridges_in
 
@@ -188,8 +188,11 @@ async def test_an_order_outlives_a_throttle_a_reconnect_and_a_killed_bridge(bot,
         await eventually(lambda: link.working)
         hold.release()  # The file leaves during the drain.
         await bot.provider.wait_calls(1)
-    assert [sent.file_name for sent in whatsapp.sent] == [None, "dentists-80302.xlsx"]
-    assert (len(whatsapp.tries), bridges_in(bridge.folder)) == (3, [])
+    assert [sent.file_name for sent in besides_acknowledgements(whatsapp.sent)] == [
+        None,
+        "dentists-80302.xlsx",
+    ]
+    assert (len(whatsapp.tries), bridges_in(bridge.folder)) == (len(whatsapp.sent) + 1, [])
 
 
 async def test_only_the_owner_of_the_chat_lease_runs_a_bridge(bot, whatsapp, bridge):
