@@ -1,4 +1,4 @@
-"""Tells the admins once when something goes down, and once when it is back."""
+"""Tells the admins once when something goes down, and once when it is back, and passes on incidents."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,6 +8,7 @@ import trio
 
 from config.settings import Settings
 from nursery_tasks.chat.handler import admin_ids
+from nursery_tasks.database.incidents import SHOWN, any_untold, take_untold
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway
 from nursery_tasks.places.sources.gate import Gate
 from nursery_tasks.send_pump.memory_outbox import OutboxFull
@@ -95,6 +96,13 @@ class Alerts:
                     self._tell, _RAISE, f"restricted:{link.instance}", text, pump
                 )
                 pump.restriction = None
+        if await any_untold(self._database):
+            await self._database.transaction(self._pass_on_incidents)
+
+    async def _pass_on_incidents(self, connection: Connection) -> None:
+        if incidents := await take_untold(connection):
+            more = [f"And {len(incidents) - SHOWN} more: see the log."] * (len(incidents) > SHOWN)
+            await self._send(connection, "incidents", "\n".join([*map(str, incidents[:SHOWN]), *more]))
 
     async def _report(self, subject: str, problem: str | None, recovery: str) -> None:
         now = trio.current_time()
@@ -118,10 +126,13 @@ class Alerts:
     ) -> bool:
         if not await connection.fetchval(change, subject):
             return False
+        await self._send(connection, subject, text, avoid)
+        return True
+
+    async def _send(self, connection: Connection, subject: str, text: str, avoid: Pump | None = None) -> None:
         for admin in self._admins:
             await enqueue(connection, self._best_pump(avoid).link.instance, admin, text, Priority.CRITICAL)
         log.warning("Alert.", subject=subject, text=text, admins=len(self._admins))
-        return True
 
     def _best_pump(self, avoid: Pump | None = None) -> Pump:
         """With no instance working, the alert waits in the first one's outbox."""

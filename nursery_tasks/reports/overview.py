@@ -4,6 +4,7 @@ from attrs import frozen
 
 from config.settings import Settings
 from nursery_tasks.database.controls import ControlValues, read_controls
+from nursery_tasks.database.incidents import Incident, recent_incidents
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.maps_fetch.backlog import OpenCounts, open_counts
 from nursery_tasks.orders.status import OrderCounts, count_open
@@ -18,6 +19,7 @@ class Overview:
     bulk: OpenCounts
     provider: GateState
     instances: list[InstanceStatus]
+    alerts: list[Incident]
 
 
 async def read_overview(connection: Connection, settings: Settings) -> Overview:
@@ -27,6 +29,7 @@ async def read_overview(connection: Connection, settings: Settings) -> Overview:
         await open_counts(connection),
         await read_gate(connection, settings),
         await instance_statuses(connection, settings.chat_instances or None),
+        await recent_incidents(connection),
     )
 
 
@@ -41,6 +44,10 @@ def describe(overview: Overview, *, with_reasons: bool = True) -> list[str]:
         f"{controls.workers} workers",
         f"Provider: paused{why}, next try in {gate.wait:.0f} s" if gate.closed_because else "Provider: ok",
         *(_describe_instance(instance, with_reasons) for instance in overview.instances),
+        *(
+            f"Alert, {alert.raised_at:%d %b %H:%M} UTC: {alert if with_reasons else alert.kind}"
+            for alert in overview.alerts
+        ),
     ]
 
 
