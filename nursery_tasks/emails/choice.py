@@ -137,7 +137,7 @@ def _owner(sighting: Sighting, kind: Kind, domains: set[str], names: set[str], t
     if is_namesake:
         return Owner.NAMESAKE
     lead_in = _lead_in(sighting.before, whole=kind in (Kind.IMPRINT, Kind.LEGAL))
-    if sighting.by_visitor or _THIRD_PARTY.search(lead_in):
+    if sighting.by_visitor or _THIRD_PARTY.search(lead_in) or _THIRD_PARTY.search(sighting.label):
         return Owner.THIRD_PARTY
     if is_in_title or (len(box) >= 6 and _squeeze(box) in names):  # acmedental@ at a small provider
         return Owner.NAMESAKE

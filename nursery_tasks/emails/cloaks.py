@@ -28,7 +28,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _SLOT = re.compile(r"\$\{([^{}]*+)\}")
-_TYPO3_LINK = re.compile(r"UnCryptMailto\((?:'|%27)(.{1,300}?)(?:'|%27)")
+_TYPO3_LINK = re.compile(r"UnCryptMailto(?:\(|%28) ?(['\"]|%2[27])(.{1,900}?)\1")
 _TYPO3_RANGES = ((0x2B, 0x3A), (0x40, 0x5A), (0x61, 0x7A))
 _BOX_KEYS = ("data-user", "data-name", "data-mailbox", "data-account", "data-local")
 _LONG_NUMBER = re.compile(r"&#[0-9]{20}")
@@ -67,8 +67,11 @@ def in_tag(tag: Mapping[str, str]) -> list[str]:
     if href.lower().startswith("mailto:") and not addresses.in_mailto(href):
         spelled = unquote(href[7:300]).partition("?")[0].lower()
         texts += [address for address, _ in addresses.spelled_out(spelled, range(3))]
-    if token := tag.get("data-mailto-token") or ((link := _TYPO3_LINK.search(href)) and unquote(link[1])):
+    if token := tag.get("data-mailto-token"):
         texts.append(_from_typo3(token[:300]))
+    elif link := _TYPO3_LINK.search(href) or _TYPO3_LINK.search(tag.get("onclick", "")):
+        token = unquote(link[2])  # A backslash in it may be an escape, or a letter of the cipher.
+        texts.append(_from_typo3(_ESCAPE.sub(_letter_of_cipher, token)) or _from_typo3(token))
     if "data-enc-email" in tag:  # WordPress's Email Encoder
         texts.append(codecs.decode(tag["data-enc-email"][:300].replace("[at]", "@"), "rot13"))
     box = next((tag[key] for key in _BOX_KEYS if key in tag), "")
@@ -146,13 +149,24 @@ def _from_base64(text: str) -> str:
         return ""
 
 
+def _letter_of_cipher(escape: re.Match[str]) -> str:
+    code = escape[1] or escape[2]
+    return chr(int(code, 16)) if code else escape[3] or "\\"
+
+
 def _from_typo3(token: str) -> str:
-    """Each character is shifted within its range, by as much as the first is from the m of mailto."""
-    shift = (ord(token[0]) - ord("m") + 13) % 26 - 13
-    table = {
+    """Each character is shifted by as much as the first is from the m of mailto.
+
+    It stays within its range, except in the older cipher, which has no ranges.
+    """
+    distance = ord(token[0]) - ord("m")
+    shift = (distance + 13) % 26 - 13
+    within_ranges = {
         code: low + (code - low - shift) % (high - low + 1)
         for low, high in _TYPO3_RANGES
         for code in range(low, high + 1)
     }
-    link = token.translate(table)
-    return link.partition("?")[0] if link.startswith("mailto:") else ""
+    unbounded = {code + distance: code for code in range(0x20, 0x7F)}
+    links = (token.translate(table).partition("?")[0] for table in (within_ranges, unbounded))
+    # A shift downwards leaves the colon in its range, so both may begin with mailto.
+    return next((link for link in links if link.startswith("mailto:") and _in(link)), "")

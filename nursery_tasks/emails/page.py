@@ -60,6 +60,7 @@ class Sighting:
     before: str  # what leads up to it, in lower case
     place: int = 0  # for keeping the page's order
     by_visitor: bool = False  # in a comment or a review
+    label: str = ""  # the words of its link, in lower case
 
 
 @frozen
@@ -127,6 +128,7 @@ def _tries(pause: Pause) -> Iterator[None]:
 
 
 def _in_tags(markup: Markup, decoding: bool, pause: Pause) -> Iterator[Sighting]:
+    labels = {href: label for href, label in reversed(markup.links) if href.strip("#")}
     for name, tag, piece in markup.notes:
         pause()
         if name in ("input", "textarea"):
@@ -134,7 +136,13 @@ def _in_tags(markup: Markup, decoding: bool, pause: Pause) -> Iterator[Sighting]
         for method, found in _in_tag(tag, decoding):
             if found:
                 before = "".join(text[-_CONTEXT:] for text in markup.pieces[max(0, piece - 40) : piece])
-                yield from (Sighting(one, method, _context(before, len(before)), piece) for one in found)
+                before = _context(before, len(before))
+                label = _label(labels.get(tag.get("href", "").strip(), ""), tag.get("title", ""))
+                yield from (Sighting(one, method, before, piece, label=label) for one in found)
+
+
+def _label(text: str, title: str) -> str:
+    return " ".join(word for word in f"{text} {title[:200]}".lower().split() if "@" not in word)
 
 
 def _in_tag(tag: dict[str, str], decoding: bool) -> Iterator[tuple[str, list[str]]]:
@@ -145,9 +153,9 @@ def _in_tag(tag: dict[str, str], decoding: bool) -> Iterator[tuple[str, list[str
             yield "mailto", addresses.in_mailto(value[start:].rstrip("';) "))
     if bare := _BARE_LINK.fullmatch(href):
         yield "mailto", addresses.in_mailto(f"mailto:{bare[1]}")
-    label = tag.get("itemprop") or tag.get("property") or tag.get("name", "")
+    label = tag.get("itemprop") or tag.get("property") or tag.get("name") or tag.get("http-equiv", "")
     keys = ["data-email", "data-mail", "alt", "title", "aria-label"]
-    if label.lower().endswith(("email", "description")):
+    if label.lower().endswith(("email", "e-mail", "description", "reply-to", "reply_to", "replyto")):
         keys.append("content")
     for key in keys:
         if "@" in tag.get(key, ""):

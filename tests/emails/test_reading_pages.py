@@ -1,5 +1,7 @@
 """What is found on a page, and whose it is. The samples are model-written."""
 
+from urllib.parse import quote
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -299,3 +301,42 @@ def test_long_runs_are_read_without_backtracking(opening):
 def test_any_markup_gives_only_well_formed_addresses(parts):
     for entry in found("".join(parts)):
         assert entry.address.count("@") == 1 and entry.address.isprintable() and " " not in entry.address
+
+
+@pytest.mark.parametrize("shift", [-5, -3, -1, 1, 2, 4, 10])
+@pytest.mark.parametrize(
+    "spell", [str, lambda text: quote(text, safe=""), lambda text: text.replace("/", "\\/")]
+)
+def test_the_older_typo3_cipher_is_read_at_any_shift(shift, spell):
+    token = spell("".join(chr(ord(letter) + shift) for letter in f"mailto:{INFO}"))
+    assert own(f"""<a href="javascript:linkTo_UnCryptMailto('{token}');">Write</a>""") == [INFO]
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        r"""<a href="javascript:linkTo_UnCryptMailto('nbjmup+jogpAbdnf.efoubm\/dpn');">Write</a>""",
+        '<a href="javascript:linkTo_UnCryptMailto(%27nbjmup%2BjogpAbdnf.efoubm%5C%2Fdpn%27);">Write</a>',
+        f'<meta name="reply-to" content="{INFO}">',
+        f'<meta http-equiv="Reply-To" content="Acme &lt;{INFO}&gt;">',
+    ],
+)
+def test_escaped_ciphers_and_reply_to_tags_are_read(html):
+    assert own(html) == [INFO]
+
+
+@pytest.mark.parametrize(
+    ("html", "is_theirs"),
+    [
+        ('<a href="mailto:hello@pixelmill.com">Website by Pixelmill</a>', False),
+        ('<a href="mailto:hello@pixelmill.com"><img alt="Webdesign: Pixelmill"></a>', False),
+        ('<a href="mailto:hello@pixelmill.com" title="Designed by Pixelmill">PM</a>', False),
+        ('<a href="mailto:hello@pixelmill.com">Write to us</a>', True),
+        ("<h1>This site is not set up yet</h1><p>Contact support@rackhouse.com", False),
+        ("<p>Contact your provider: support@rackhouse.com", False),
+        ("<p>Diese Domain wurde soeben registriert.<p>Kontakt: info@rackhouse.com", False),
+        ("<h1>Coming soon</h1><p>Contact us: hello@smiles.com", True),
+    ],
+)
+def test_an_agency_s_credit_and_a_host_s_placeholder_are_not_the_business_s(html, is_theirs):
+    assert [not entry.off_domain for entry in found(html)] == [is_theirs]
