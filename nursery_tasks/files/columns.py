@@ -5,7 +5,10 @@ from collections.abc import Callable
 from attrs import frozen
 
 from nursery_tasks.files.formats import Column
+from nursery_tasks.places.domains import is_own_website
+from nursery_tasks.places.gazetteer import countries_at
 from nursery_tasks.places.place import Place
+from nursery_tasks.places.tracking import without_tracking
 from nursery_tasks.places.websites import is_social
 
 Cell = str | float | None
@@ -31,9 +34,40 @@ def international(phone: str | None, country: str | None) -> str | None:
     return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
 
 
+def _phone(place: Place) -> str | None:
+    """A search round a pin has no country, and one near a border finds places beyond it."""
+    phone, country = place.phone, place.country
+    if (
+        not phone
+        or phone.startswith("+")
+        or place.latitude is None
+        or place.longitude is None
+        or _is_valid(phone, country)
+    ):
+        return international(phone, country)
+    near = countries_at(place.latitude, place.longitude, f"{place.address or ''} {place.city or ''}")
+    readings = {international(phone, one) for one in [one for one in near if _is_valid(phone, one)] or near}
+    return readings.pop() if len(readings) == 1 else international(phone, country)
+
+
+def _is_valid(phone: str, country: str | None) -> bool:
+    import phonenumbers
+
+    try:
+        return phonenumbers.is_valid_number(phonenumbers.parse(phone, country))
+    except phonenumbers.NumberParseException:
+        return False
+
+
+def _link(link: str | None) -> str | None:
+    return link and without_tracking(link)
+
+
 def _note(place: Place) -> str:
+    social = place.website and is_social(place.website)
     notes = {
-        "social page only": place.website and is_social(place.website),
+        "social page only": social,
+        "directory page only": place.website and not (social or is_own_website(place.website)),
         "no address; map point is in the area": not place.address and place.latitude is not None,
     }
     return "; ".join(note for note, applies in notes.items() if applies)
@@ -42,16 +76,16 @@ def _note(place: Place) -> str:
 LAYOUTS = {
     Column.NAME: Layout("Name", 36, lambda place: place.name),
     Column.CATEGORY: Layout("Category", 30, lambda place: ", ".join(place.types)),
-    Column.PHONE: Layout("Phone", 18, lambda place: international(place.phone, place.country)),
+    Column.PHONE: Layout("Phone", 18, _phone),
     Column.EMAIL: Layout("Email", 32, lambda place: next(iter(place.emails), None)),
-    Column.WEBSITE: Layout("Website", 38, lambda place: place.website),
+    Column.WEBSITE: Layout("Website", 38, lambda place: _link(place.website)),
     Column.ADDRESS: Layout("Address", 44, lambda place: place.address),
     Column.CITY: Layout("City", 18, lambda place: place.city),
     Column.POSTCODE: Layout("Postcode", 12, lambda place: place.postcode),
     Column.RATING: Layout("Rating", 10, lambda place: place.rating),
     Column.REVIEWS: Layout("Reviews", 11, lambda place: place.review_count),
     Column.OTHER_EMAILS: Layout("Other emails", 32, lambda place: ", ".join(place.emails[1:])),
-    Column.EMAIL_PAGE: Layout("Email page", 38, lambda place: place.email_page),
+    Column.EMAIL_PAGE: Layout("Email page", 38, lambda place: _link(place.email_page)),
     Column.EMAIL_NOTE: Layout("Email note", 26, lambda place: place.email_note),
     Column.SOCIAL: Layout("Social", 38, lambda place: " ".join(place.socials)),
     Column.NOTE: Layout("Note", 34, _note),

@@ -89,7 +89,11 @@ SET LOCAL lock_timeout = '10s';
 LOCK public.client_query_results IN SHARE MODE;
 
 -- name: undo
-DELETE FROM leadline.forgotten WHERE site = ANY ($1::text[]) RETURNING true;
+-- A site may have been forgotten under a key with parameters that no longer count.
+DELETE FROM leadline.forgotten
+WHERE site = ANY ($1::text[])
+   OR (site <> leadline.website_key(site) AND ARRAY[leadline.website_key(site), split_part(site, '/', 1)] && $1)
+RETURNING true;
 
 -- name: sites
 SELECT site, min(forgotten_at) AS forgotten_at FROM leadline.forgotten GROUP BY site ORDER BY site;

@@ -24,7 +24,8 @@ def own_site(website_key: str) -> str | None:
     """What a list should hold for *website_key*; None if it is a shared host, or a whole section of one."""
     host, path = _split(website_key)
     if is_shared_host(host.partition(":")[0]):
-        return None if _SECTIONS.issuperset(path.split("/")[1:]) and "?" not in path else website_key
+        is_section = _SECTIONS.issuperset(path.split("/")[1:]) and not re.search("[?#]", path)
+        return None if is_section else website_key
     return host if _FRONT_PAGE.fullmatch(path) else website_key
 
 
@@ -40,5 +41,5 @@ def spellings(site: str) -> list[str]:
 
 
 def _split(website_key: str) -> tuple[str, str]:
-    host = re.split("[/?]", website_key, maxsplit=1)[0]
+    host = re.split("[/?#]", website_key, maxsplit=1)[0]
     return host, website_key[len(host) :]

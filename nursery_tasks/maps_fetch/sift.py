@@ -3,6 +3,7 @@
 from collections import Counter
 
 from nursery_tasks.maps_fetch.query import Completed, Query
+from nursery_tasks.places.domains import is_bare_shared_host
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory, country_code
 from nursery_tasks.places.sources.source import Found
@@ -27,7 +28,7 @@ def _reason_to_drop(place: Place, territory: Territory, country: str | None) -> 
         return "outside_territory"
     if place.closed:
         return "closed"
-    if not place.website:
+    if not place.website or is_bare_shared_host(place.website):
         return "bad_website" if place.bad_website else "no_website"
     return None
 

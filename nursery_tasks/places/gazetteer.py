@@ -14,6 +14,7 @@ from pathlib import Path
 from attrs import frozen
 
 from nursery_tasks.places.area import Area
+from nursery_tasks.places.geometry import distance_km
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes import country_code, read_postcode
 from nursery_tasks.places.typos import slips
@@ -27,6 +28,7 @@ UNMISTAKABLE = 1_000_000  # the prominence of a postcode, a region, or a town gi
 _HOME_ADVANTAGE = 25  # a town in the person's own country counts as this many times its size
 _CLEAR_LEAD = 5  # how far the likeliest town must outweigh the next to be taken without asking
 _KNOWN_ABROAD = 50_000  # a smaller town in another country needs its region or country named
+_BORDER_KM = 15  # a point may belong to a town this much further off than the nearest
 _ALSO_RAN = 25  # a town outweighed by more than this is not offered
 
 _DATA = Path(__file__).with_name("data")
@@ -132,6 +134,31 @@ def region_names(area: Area) -> tuple[str, ...]:
 
 def state_of_zip(code: str) -> str | None:
     return next((row[0] for row in _rows("zips", code)), None)
+
+
+def countries_at(latitude: float, longitude: float, address: str) -> set[str]:
+    """Those that the point may lie in: several near a border, unless *address* names the town."""
+    around = _towns_around(int(latitude), int(longitude))
+    towns = [(distance_km(latitude, longitude, *point), name, country) for name, country, point in around]
+    nearest = min((km for km, _, _ in towns), default=0)
+    near = [(name, country) for km, name, country in towns if km <= nearest + _BORDER_KM]
+    words = f" {name_key(address)} "
+    return {country for name, country in near if f" {name} " in words} or {country for _, country in near}
+
+
+@lru_cache(maxsize=16)
+def _towns_around(latitude: int, longitude: int) -> list[tuple[str, str, tuple[float, float]]]:
+    """In this square of whole degrees and the eight beside it."""
+    north, east = (
+        "|".join(f"{n}" if n else "-?0" for n in range(mid - 1, mid + 2)) for mid in (latitude, longitude)
+    )
+    table, towns = _table("towns"), []
+    for row in re.finditer(
+        rf"\t([A-Z][A-Z])\t((?:{north})(?:\.\d+)?)\t((?:{east})(?:\.\d+)?)\t".encode(), table
+    ):
+        key = table[table.rfind(b"\n", 0, row.start()) + 1 : row.start()].partition(b"\t")[0]
+        towns.append((key.decode(), row[1].decode(), (float(row[2]), float(row[3]))))
+    return towns
 
 
 def town_name(area: Area) -> str:

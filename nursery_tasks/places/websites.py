@@ -28,7 +28,7 @@ _ADDRESS = re.compile(
     re.IGNORECASE,
 )
 
-_SOCIAL_HOST = re.compile(
+SOCIAL_HOST = re.compile(
     r"(?:^|\.)(?:(?:facebook|fb|messenger|instagram|threads|twitter|x|tiktok|youtube|linkedin|snapchat"
     r"|whatsapp|vk|weibo|nextdoor|foursquare)\.com"
     r"|(?:pinterest|yelp|tripadvisor)(?:\.com?)?\.[a-z]{2,3}"
@@ -57,7 +57,12 @@ def clean_website(raw: str) -> str | None:
     return website if len(website.encode()) <= _MAX_BYTES and _ADDRESS.match(website) else None
 
 
+def host_and_rest(website: str) -> tuple[str, str]:
+    """The host is in lower case, and empty if *website* is no web address."""
+    address = _ADDRESS.match(website)
+    return (address["host"].lower(), website[address.end("host") :]) if address else ("", "")
+
+
 def is_social(website: str) -> bool:
     """Whether *website* is a profile on somebody else's network or directory, not a site of one's own."""
-    address = _ADDRESS.match(clean_website(website) or "")
-    return address is not None and _SOCIAL_HOST.search(address["host"].lower()) is not None
+    return SOCIAL_HOST.search(host_and_rest(clean_website(website) or "")[0]) is not None

@@ -49,3 +49,20 @@ async def test_watching_ends_with_the_counts_and_failures_can_be_retried(stage, 
     (failed,) = (await leadline("queries", "failed", "--json"))["queries"]
     assert failed["query"] == "bad one" and "500" in failed["reason"]
     assert await leadline("queries", "retry", failed["id"], "--json") == {"retried": 1}
+
+
+async def test_closed_businesses_and_bare_shared_hosts_are_dropped_and_named(stage, leadline):
+    await stage.add_client("acme")
+    stage.provider.answer = lambda _: [
+        business("Open", website="https://open.test/"),
+        business("Open again", website="https://open.test/?listing_ref=maps"),
+        business("Gone") | {"is_permanently_closed": True},
+        business("Paused") | {"is_temporarily_closed": True},
+        business("Nobody's", website="https://www.facebook.com/"),
+    ]
+    await leadline("queries", "add", "dentists", "--client", "acme")
+    async with stage.tree():
+        watched = await stage.command("queries", "status", "--watch", "--json")
+    assert json.loads(watched.stdout)["dropped"] == {"closed": 2, "duplicate": 1, "no_website": 1}
+    assert "closed: 2" in (await stage.command("queries", "status")).stdout
+    assert "2 closed" in await leadline("export", "--client", "acme", "--out", stage.folder / "out.csv")

@@ -21,6 +21,7 @@ async def test_the_receipt_adds_up_to_what_the_provider_showed_and_no_lead_comes
             f"Shop {number}",
             rng.choice(["80302", "80302", "80301"]),
             rng.choice([None, f"https://s{rng.randrange(60)}.test/"]),
+            phone_number=f"+1303555010{number % 2}",  # Each website has two branches, listed many times.
             types=[rng.choice(["Bar", "Barber shop"])],
             rating=rng.choice([None, 3, 5]),
             is_permanently_closed=rng.random() < 0.1,
@@ -52,7 +53,7 @@ async def test_the_receipt_adds_up_to_what_the_provider_showed_and_no_lead_comes
         seen, *parts = map(int, re.findall(r"\d+", remarks(receipt, Texts("en"), None)[0]))
         assert seen == sum(parts) == len(shown)
         leads = await database.fetch(
-            "SELECT coalesce(website_key, place_key) FROM leadline.order_places "
+            "SELECT coalesce(website_key || (place->>'phone'), place_key) FROM leadline.order_places "
             "WHERE order_id = $1 AND verdict = 'new'",
             search.order.id,
         )

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nursery_tasks.places.domains import is_bare_shared_host, is_own_website
 from nursery_tasks.places.websites import clean_website, is_social
 
 
@@ -80,3 +81,24 @@ def test_cleaning_twice_changes_nothing(start, rest):
 )
 def test_a_profile_is_not_a_site_of_one_s_own(website, social):
     assert is_social(website) is social
+
+
+@pytest.mark.parametrize(
+    ("website", "own", "bare"),
+    [
+        ("https://acme.test/", True, False),
+        ("https://acme.weebly.com/", True, False),
+        ("https://sites.google.com/view/acme", True, False),
+        ("https://bit.ly/0aCase0", True, False),
+        ("https://www.bbb.org/us/co/acme", False, False),
+        ("https://www.checkatrade.com/trades/acme", False, False),
+        ("https://www.gelbeseiten.de/gsbiz/1", False, False),
+        ("https://acme.booksy.com/", False, False),
+        ("https://goo.gl/maps/aB", False, False),
+        ("https://maps.google.com/?cid=1", False, False),
+        ("https://www.Facebook.com/?utm_source=maps", False, True),
+        ("weebly.com", False, True),
+    ],
+)
+def test_a_directory_page_or_a_bare_shared_host_is_no_website(website, own, bare):
+    assert (is_own_website(website), is_bare_shared_host(website)) == (own, bare)

@@ -9,6 +9,7 @@ from attrs import frozen
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.ledger import book
+from nursery_tasks.ledger.branches import Branch, branch_of, is_among
 from nursery_tasks.ledger.suppression import Standing, screen
 from nursery_tasks.orders.order import Order, Progress, Superseded, Verdict
 from nursery_tasks.orders.search.plan import Page, Step
@@ -96,21 +97,22 @@ async def _add_places(connection: Connection, order: Order, judged: Judged, lead
     known = await connection.fetch(
         SQL["recognise"], order.id, list(distinct), [place.website for place in places]
     )
-    rows, websites_kept, count = [], set[str](), order.request.count
-    for (place, verdict), (website, seen, is_repeat), (withheld, forgotten) in zip(
+    rows, kept, count = [], dict[str, list[Branch]](), order.request.count
+    for (place, verdict), (website, seen, branches), (withheld, forgotten) in zip(
         distinct.values(), known, await _withheld(connection, order, places), strict=True
     ):
         if seen or forgotten:
             continue
+        same_site = kept.setdefault(website, branches or [])
         if verdict is Verdict.NEW:
             if withheld:
                 verdict = withheld
-            elif is_repeat or website in websites_kept:
+            elif is_among(website, branch_of(place), same_site):
                 verdict = Verdict.REPEAT
             elif count and leads >= count:
                 verdict = Verdict.SPARE
         if verdict in (Verdict.NEW, Verdict.SPARE) and website:
-            websites_kept.add(website)
+            same_site.append(branch_of(place))
         leads += verdict is Verdict.NEW
         rows.append(
             {

@@ -13,13 +13,13 @@ INSERT INTO leadline.order_pages (order_id, number, step, dots) VALUES ($1, $2, 
 SELECT count(*) FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new';
 
 -- name: recognise
--- For each place key $2 and website $3: has order $1 seen it, and has it a lead with the same website?
+-- For each place key $2 and website $3: has order $1 seen it, and which of its leads have the same website?
 SELECT website_key,
        EXISTS (SELECT FROM leadline.order_places WHERE order_id = $1 AND place_key = seen.place_key) AS seen,
-       EXISTS (
-           SELECT FROM leadline.order_places
+       (
+           SELECT jsonb_agg(jsonb_build_array(place->'phone', place->'address')) FROM leadline.order_places
            WHERE order_id = $1 AND website_key = seen.website_key AND verdict IN ('new', 'spare')
-       ) AS is_repeat
+       ) AS branches
 FROM (
     SELECT place_key, position, leadline.website_key(website) AS website_key
     FROM unnest($2::text[], $3::text[]) WITH ORDINALITY AS given(place_key, website, position)

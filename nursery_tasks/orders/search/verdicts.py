@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from nursery_tasks.orders.order import Verdict
 from nursery_tasks.orders.request import Filters
 from nursery_tasks.places.area import Area
+from nursery_tasks.places.domains import is_own_website
 from nursery_tasks.places.names import singulars
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
-from nursery_tasks.places.websites import is_social
 from nursery_tasks.runtime.text import fold
 
 # A postcode has a centre but no outline. A business that shows no address is in it only this close by.
@@ -78,7 +78,7 @@ def judge(place: Place, bounds: Bounds, filters: Filters) -> Verdict:
 
 def failed_filter(place: Place, filters: Filters) -> str | None:
     """The first filter that drops *place*, in words."""
-    has_website = bool(place.website and not is_social(place.website))
+    has_website = bool(place.website and is_own_website(place.website))
     if reason := _wrong_trade(place, filters):
         return reason
     if name := _first_mentioned(filters.without_names, [place.name]):

@@ -1,0 +1,167 @@
+"""Listings that share a website: in one order, across orders, and across the change of the key."""
+
+import pytest
+
+from nursery_tasks.database import migrate as migrations
+from nursery_tasks.database.pool import open_database
+from nursery_tasks.ledger.branches import is_among
+from nursery_tasks.ledger.forgetting import lift
+from nursery_tasks.orders.request import Filters, Request
+from nursery_tasks.orders.search.pages import read_leads
+from nursery_tasks.places.area import Area
+from nursery_tasks.places.place import Place
+from nursery_tasks.places.sources.source import Found, Source, Traits
+from tests.fakes.orders import begin, deliver
+
+PEARL = "+13035550110", "12 Pearl St, Boulder, CO 80302"
+CHAIN = "https://chain.test/"
+
+
+@pytest.mark.parametrize(
+    ("key", "phone", "address", "same"),
+    [
+        ("chain.test", "+13035550111", "14 Pearl St, Boulder, CO 80302", False),
+        ("chain.test", "(303) 555-0110 ext. 2", "14 Pearl St, Boulder, CO 80302", True),
+        ("chain.test", "+13035550111", "12 Pearl Street Suite 2, Boulder, CO 80302-1234, USA", True),
+        ("chain.test", None, "14 Pearl St, Boulder, CO 80302", True),
+        ("chain.test", "+13035550111", None, True),
+        ("facebook.com", None, None, False),
+        ("facebook.com", "303 555 0110", None, True),
+    ],
+)
+def test_a_branch_needs_its_own_phone_and_address(key, phone, address, same):
+    assert is_among(key, (phone, address), [PEARL]) is same
+
+
+class Listed(Source):
+    name, traits, page_size = "listed", Traits(""), 20
+
+    def __init__(self, places):
+        self.places = places
+
+    async def search(self, search):
+        return Found(self.places[search.offset :])
+
+
+def at(name, website, number=None):
+    phone, address = (f"+130355501{number}", f"{number} Pearl St") if number else (None, None)
+    return Place(name, name, address=address, postcode="80302", country="US", phone=phone, website=website)
+
+
+async def order(database, *places, **filters):
+    request = Request(("dentists",), (Area("80302", "US", "80302"),), filters=Filters(**filters))
+    search = await begin(database, request, Listed(list(places)))
+    await deliver(database, search)
+    return [lead.name for lead in (await read_leads(database, search.order.id)).values()]
+
+
+async def test_each_branch_is_delivered_once(database):
+    bare = [at("a", "https://facebook.com"), at("b", "https://www.facebook.com/")]
+    first = at("north", CHAIN, 10), at("south", CHAIN, 11), at("south again", CHAIN, 11), *bare
+    assert await order(database, *first) == ["north", "south", "a", "b"]
+    second = (
+        at("south anew", CHAIN, 11),
+        at("east", CHAIN, 12),
+        at("?", CHAIN),
+        at("c", "facebook.com"),
+        *bare,
+    )
+    assert await order(database, *second) == ["east", "c"]
+
+
+async def test_a_directory_page_is_no_website(database):
+    places = at("listed", "https://booksy.com/en-us/1"), at("own", CHAIN)
+    assert await order(database, *places, website=False) == ["listed"]
+
+
+OLD = "https://fir.test/?listing_ref=maps", "https://app.test/?c=1#/ivy?id=2", "https://bit.ly/0aCase0"
+NEW = "https://fir.test/", *OLD[1:]
+
+
+@pytest.fixture
+async def old(empty_url, monkeypatch, tmp_path):
+    """A database with every migration but that of the key."""
+    for file in migrations._FOLDER.glob("*.sql"):
+        if not file.name.startswith("019"):
+            (tmp_path / file.name).symlink_to(file)
+    async with open_database(empty_url) as database:
+        await database.connect()
+        with monkeypatch.context() as patch:
+            patch.setattr(migrations, "_FOLDER", tmp_path)
+            await migrations.migrate(database)
+        yield database
+
+
+async def test_results_whose_keys_now_collide_are_all_kept_and_found(old):
+    websites = [*OLD, NEW[0], "https://fir.test/%3Futm_source%3Dx"]
+    await old.execute(
+        "INSERT INTO client_query_results (website, leadline_website_key)"
+        " SELECT w, leadline.website_key(w) FROM unnest($1::text[]) AS w",
+        websites,
+    )
+    await old.execute('INSERT INTO "google map scraped data v1" (website) VALUES ($1)', OLD[0])
+    await old.execute(
+        "INSERT INTO leadline.site_findings SELECT leadline.website_key(unnest($1::text[])), '{}'",
+        OLD,
+    )
+    await migrations.migrate(old)
+
+    async def by_index(connection):
+        await connection.execute("SET LOCAL enable_seqscan = off")
+        return await connection.fetchrow("""SELECT
+            (SELECT count(*) FROM client_query_results WHERE leadline_website_key = 'fir.test'),
+            (SELECT count(*) FROM client_query_results
+             WHERE leadline_website_key IS NULL AND leadline.website_key(website) = 'fir.test'),
+            (SELECT count(*) FROM "google map scraped data v1"
+             WHERE leadline.website_key(website) = 'fir.test'),
+            (SELECT count(*) FROM client_query_results
+             JOIN leadline.site_findings ON key = leadline.website_key(website))""")
+
+    assert tuple(await old.transaction(by_index)) == (1, 2, 1, len(websites))
+
+
+@pytest.mark.parametrize("standing", ["suppressed", "forgotten"])
+async def test_nothing_barred_comes_back_and_no_host_is_barred_instead(old, standing):
+    barred = [*OLD, "https://fir.test/?from=maps", "https://booksy.com/?listing_ref=maps"]
+    await old.execute(
+        "INSERT INTO leadline.suppression_lists (client_tag, name, entries, digest) VALUES ('a', 'a', 1, '')"
+    )
+    rest = "1, '', ''" if standing == "suppressed" else "key"
+    await old.execute(
+        f"INSERT INTO leadline.{standing} SELECT 'site:' || key, {rest}"
+        " FROM unnest($1::text[]) AS w, leadline.website_key(w) AS key",
+        barred,
+    )
+    await migrations.migrate(old)
+    ask = "SELECT leadline.standing(leadline.covering_keys(leadline.website_key($1)), '{1}')"
+    assert {await old.fetchval(ask, website) for website in (*barred, *NEW)} == {standing}
+    assert await old.fetchval(ask, "https://booksy.com/en-us/1") is None
+    if standing == "forgotten":
+        await lift(old, "fir.test")
+        assert await old.fetchval(ask, NEW[0]) is None
+
+
+@pytest.mark.parametrize("pruned", [False, True])
+async def test_nothing_delivered_under_an_old_key_is_delivered_again(old, pruned):
+    request = Request(("dentists",), (Area("80302", "US", "80302"),))
+    id = (await begin(old, request, Listed([]))).order.id
+    await old.execute(
+        "INSERT INTO leadline.order_places (order_id, place_key, website_key, verdict, place)"
+        " SELECT $1, 'id:' || n, leadline.website_key(w), 'new', jsonb_build_object('website', w)"
+        " FROM unnest($2::text[]) WITH ORDINALITY AS given (w, n)",
+        id,
+        [*OLD, "https://fir.test/?from=maps"],
+    )
+    await old.execute(
+        "INSERT INTO leadline.ledger (account_id, key, order_id)"
+        " SELECT account_id, 'site:' || website_key, id"
+        " FROM leadline.orders JOIN leadline.order_places ON order_id = id"
+    )
+    await old.execute("UPDATE leadline.orders SET state = 'done', finished_at = now(), delivered_at = now()")
+    if pruned:
+        await old.execute("DELETE FROM leadline.order_places")
+    await migrations.migrate(old)
+    relisted = [at(f"relisted {number}", website, 10) for number, website in enumerate(NEW)]
+    others = [at("oak", "https://app.test/?c=1#/oak"), at("kapok", "https://bit.ly/0AcASE0")]
+    # Once the addresses are gone, an old key stands for all that it stood for.
+    assert await order(old, *relisted, *others) == ([] if pruned else ["oak", "kapok"])
