@@ -167,6 +167,9 @@ def _from_typo3(token: str) -> str:
         for code in range(low, high + 1)
     }
     unbounded = {code + distance: code for code in range(0x20, 0x7F)}
-    links = (token.translate(table).partition("?")[0] for table in (within_ranges, unbounded))
-    # A shift downwards leaves the colon in its range, so both may begin with mailto.
-    return next((link for link in links if link.startswith("mailto:") and _in(link)), "")
+    for table in within_ranges, unbounded:
+        link = token.translate(table).partition("?")[0]
+        # The wrong table may spoil a single letter, and what follows that would pass for an address.
+        if link.startswith("mailto:") and all(addresses.valid(one.strip()) for one in link[7:].split(",")):
+            return link
+    return ""

@@ -340,3 +340,9 @@ def test_escaped_ciphers_and_reply_to_tags_are_read(html):
 )
 def test_an_agency_s_credit_and_a_host_s_placeholder_are_not_the_business_s(html, is_theirs):
     assert [not entry.off_domain for entry in found(html)] == [is_theirs]
+
+
+def test_a_cipher_with_a_spoilt_letter_gives_no_part_of_an_address():
+    assert (
+        own("""<a href="javascript:linkTo_UnCryptMailto('nbjmup+sf{fqujpoAbdnf.efoubm/dpn');">W</a>""") == []
+    )

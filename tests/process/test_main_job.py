@@ -18,7 +18,9 @@ async def test_a_message_comes_back_as_a_spreadsheet_on_the_embedded_database(ch
         pearl,
         business("Far Dental", zip="80301", street="80302 Arapahoe Ave"),
         pearl,
-        business("Pearl Dental Annex", website="http://www.Pearl.example/?utm_source=maps"),
+        business(
+            "Pearl Dental Annex", website="http://www.Pearl.example/?utm_source=maps", phone_number=None
+        ),
         business('=HYPERLINK("x")', zip="80302-1234", website=None),
     ]
     async with chat.daemon(DATABASE_URL="", DEBUG="true") as daemon:
