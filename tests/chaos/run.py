@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[2]
 _CALL_SECONDS = 0.4
 # Added to 2.5 times the load's length: on a busy machine, most messages go only after the last fault.
 _SETTLE_SECONDS = 150
+_CHAT_TAKEN = ("This daemon holds a lease.", "chat")
 _CALM = {"RATE_LIMIT_ENABLED": "false", "LEASE_SECONDS": 60, "API_TIMEOUT_MS": 60_000}
 _SETTLED = """
 SELECT NOT EXISTS (SELECT FROM client_queries
@@ -127,7 +128,7 @@ def _read_witnesses(world):
             if "exception" in entry or entry["event"].startswith("Traceback")
         ],
         "fenced_off": sum("is no longer ours" in entry["event"] for entry in entries),
-        "takeovers": sum("This daemon owns the chat side" in entry["event"] for entry in entries) - 1,
+        "takeovers": [(entry["event"], entry.get("lease")) for entry in entries].count(_CHAT_TAKEN) - 1,
     }
 
 
