@@ -14,7 +14,7 @@ from nursery_tasks.clients import registry
 from nursery_tasks.database.pool import Database
 from nursery_tasks.files.tables import read_table
 from nursery_tasks.maps_fetch import backlog
-from nursery_tasks.maps_fetch.entries import CLIENT_COLUMNS, Entry, read_clients
+from nursery_tasks.maps_fetch.entries import CLIENT_COLUMNS, OWN_POSTCODE_COLUMNS, Entry, read_clients
 from nursery_tasks.maps_fetch.website_scope import read_scope, switch_scope
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.bad_input import Notes
@@ -49,6 +49,9 @@ def add(
 @app.command("import", cls=JsonCommand)
 def import_(
     file: File,
+    client: Annotated[
+        str | None, typer.Option(metavar="TAG", help="The client, for rows that name none.")
+    ] = None,
     replace: Replace = False,
     country: Country = None,
     sheet: SheetName = None,
@@ -56,9 +59,16 @@ def import_(
 ) -> None:
     """Add clients from a file. Columns: client, postcodes, and optionally country."""
     table = read_table(
-        file, CLIENT_COLUMNS, ["client", "postcodes"], listing="postcodes", sheet=sheet, encoding=encoding
+        file,
+        OWN_POSTCODE_COLUMNS if client else CLIENT_COLUMNS,
+        ["postcodes"] if client else ["client", "postcodes"],
+        listing="postcodes",
+        bare="postcodes" if client else None,
+        sheet=sheet,
+        encoding=encoding,
     )
-    _save(table.rows, table.notes, replace, country)
+    rows = [(where, cells | {"client": cells.get("client") or client or ""}) for where, cells in table.rows]
+    _save(rows, table.notes, replace, country)
 
 
 def _save(entries: Sequence[Entry], file_notes: list[str], replace: bool, country: str | None) -> None:

@@ -67,8 +67,8 @@ def import_(
     sheet: SheetName = None,
     encoding: Encoding = None,
 ) -> None:
-    """Queue searches from a file. Columns: query, client, region, latitude, longitude."""
-    table = read_table(file, QUERY_COLUMNS, ["query"], sheet=sheet, encoding=encoding)
+    """Queue searches from a file. Columns: query, client, city, state, zip, country, latitude, longitude."""
+    table = read_table(file, QUERY_COLUMNS, ["query"], bare="query", sheet=sheet, encoding=encoding)
     if not client and not any("client" in row.cells for row in table.rows):
         raise BadInput("The file has no client column. Add one, or give --client.")
     _queue(table.rows, table.notes, client, region, again, dry_run)

@@ -45,6 +45,9 @@ _NAMES = [
     re.compile(r"(?:person |full |contact )?name|nombre|nom|nome"),
 ]
 _COUNTRY = re.compile(r"\b(?:country|pais|pays|land)\b")
+_OF_COMPANY = re.compile(
+    r"\b(?:company|account|organi[sz]ation|org|business|billing|office|corporate|hq|empresa|firm\w*)\b"
+)
 _DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})(?!\d)")
 _AMOUNT = r"\d{1,3}(?:[ .]\d{3})+\Z"
 _FORMATTED_PHONE = re.compile(rf"(?!{_DATE.pattern}|{_AMOUNT})'?(?:[+(0]\d|\d+[ .-]\d+[ .-])[\d ()./-]{{6,}}")
@@ -189,13 +192,14 @@ def _rows(
     countries = [
         place for place, heading in headings if _COUNTRY.search(heading) and " ip " not in f" {heading} "
     ]
+    homes = {place: _likeliest_first(countries, titles, _cell(titles, place)) for place in columns}
     for number, cells in body:
         where = where_in(grid, number)
-        home = next(filter(None, (country_code(_cell(cells, place)) for place in countries)), country)
         websites, emails, phones = [], [], []
         for place, column in columns.items():
             if (cell := _cell(cells, place)).lower() in _NOTHING:
                 continue
+            home = next(filter(None, (country_code(_cell(cells, at)) for at in homes[place])), country)
             # People type into the wrong field, and a plain list may mix all three.
             its_websites, its_emails = addresses_in(cell)
             is_phone = column.kind is Kind.PHONE or _FORMATTED_PHONE.fullmatch(cell)
@@ -211,6 +215,18 @@ def _rows(
                 notes.add(f"Cells that hold no {column.kind}{abroad}", where, repr(cell[:40]))
         name = next(filter(None, (_cell(cells, place) for place in names)), "")
         yield Contacts(where, one_line(name, 200), tuple(websites), tuple(emails), tuple(phones))
+
+
+def _likeliest_first(countries: list[int], titles: list[str], phone_title: str) -> list[int]:
+    """The country columns, by how well each goes with a phone: "Company Country" with "Company Phone"."""
+    phone = _heading(phone_title)
+
+    def distance(place: int) -> tuple[bool, int]:
+        heading = _heading(titles[place])
+        other_owner = bool(_OF_COMPANY.search(heading)) != bool(_OF_COMPANY.search(phone))
+        return other_owner, -len(set(heading.split()) & set(phone.split()))
+
+    return sorted(countries, key=distance)
 
 
 def _cell(cells: list[str], place: int) -> str:

@@ -8,7 +8,8 @@ from nursery_tasks.clients import registry
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch.entries import NewQuery
-from nursery_tasks.places.postcodes import Territory, read_postcode, split_entry
+from nursery_tasks.maps_fetch.regions import has_zip_in
+from nursery_tasks.places.postcodes import Territory, read_entry, split_entry
 from nursery_tasks.runtime.bad_input import BadInput, Notes, at
 
 SQL = load_statements(__file__)
@@ -116,10 +117,17 @@ async def _with_known_clients(
     groups: dict[tuple[str, str | None], list[str]] = {}
     for query in queries:
         groups.setdefault((query.client_tag, query.region), []).append(query.where)
+    doubtful = {(query.client_tag, query.region) for query in queries if query.may_be_state}
     problems = []
     for (typed, region), (where, *others) in groups.items():
         tag = found[typed]
-        if problem := _why_no_leads(tag, postcodes.get(tag, []), region) if tag else tags.unknown(typed):
+        codes = postcodes.get(tag or "", [])
+        problem = _why_no_leads(tag, codes, region) if tag else tags.unknown(typed)
+        if region and (typed, region) in doubtful and any(has_zip_in(code, region) for code in codes):
+            problem = (
+                f"Client {tag!r} has ZIPs in the state {region}. Title the region column state or country."
+            )
+        if problem:
             problems.append(at(f"{where} and {len(others):,} more" if where and others else where, problem))
         if len(problems) == _MAX_PROBLEMS:
             break
@@ -131,7 +139,7 @@ async def _with_known_clients(
 def _why_no_leads(tag: str, postcodes: list[str], region: str | None) -> str | None:
     if not any(Territory([entry]) for entry in postcodes):
         return f"Client {tag!r} has no postcodes, so every result would be dropped. See: leadline clients add"
-    if region and not any(read_postcode(code, region) for entry in postcodes for code in split_entry(entry)):
+    if region and not any(read_entry(code, region) for entry in postcodes for code in split_entry(entry)):
         return (
             f"Client {tag!r} has no postcode in the country {region}, so every result would be dropped. "
             "The region is a country, not a state."

@@ -2,13 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TypeAlias
 
 from attrs import frozen
 
-from nursery_tasks.places.postcodes import country_code, read_postcode, split_entry
+from nursery_tasks.maps_fetch.query_text import with_place, without_id
+from nursery_tasks.maps_fetch.regions import has_zip_in, settle_regions
+from nursery_tasks.places.gazetteer import zips_beginning
+from nursery_tasks.places.postcodes import ANY, country_code, read_entry, read_postcode, split_entry
 from nursery_tasks.runtime.bad_input import BadInput, Notes, at
+from nursery_tasks.runtime.data_files import read_data_file
 from nursery_tasks.runtime.text import one_line
 
 # Where it was written ("Row 7"; empty on the command line), and its values by column.
@@ -16,34 +21,19 @@ Entry: TypeAlias = tuple[str, Mapping[str, str]]
 
 MAX_TAG = 200
 MAX_QUERY = 1000
+MAX_POSTCODES = 1_000_000
+MAX_QUERIES = 100_000
 
-_CLIENT = (
-    "client_tag,client,tag,client name,customer,customer name,account,client id,cliente,kunde,klant"
-).split(",")
-_COUNTRY = "country,country code,region,region code,país,pays,land".split(",")
-CLIENT_COLUMNS = {
-    "client": [*_CLIENT, "name", "company"],
-    "postcodes": (
-        "zip_codes,postcodes,zip,postal code,zip/postal code,zip list,pin code,pin,plz,postleitzahl,"
-        "code postal,codes postaux,código postal,códigos postales,cp,cep,cap,territory"
-    ).split(","),
-    "country": _COUNTRY,
-}
-QUERY_COLUMNS = {
-    "client": _CLIENT,
-    "query": (
-        "query,search,search term,keyword,queries,searches,search query,search text,search string,"
-        "search phrase,term,consulta,búsqueda,busca,suche,suchbegriff,recherche,requête"
-    ).split(","),
-    "region": _COUNTRY,
-    "latitude": "latitude,lat,latitud,breitengrad".split(","),
-    "longitude": "longitude,lng,lon,long,longitud,längengrad".split(","),
-    "near": "near,coordinates,coords,lat lng,lat lon,lat long,latitude longitude,gps".split(","),
-}
+_TITLES = read_data_file(Path(__file__).with_name("titles.toml"), dict[str, list[str]])
+OWN_POSTCODE_COLUMNS = {name: _TITLES[name] for name in ("client", "postcodes", "country", "region")}
+# Only where the client must be in the file: in one client's list, "name" is the town's.
+CLIENT_COLUMNS = OWN_POSTCODE_COLUMNS | {"client": [*_TITLES["client"], "name", "company"]}
+QUERY_COLUMNS = _TITLES
 
 _NOTHING = frozenset(["", "-", "–", "—", "n/a", "null", "none", "nan", "\\n"])
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _DEGREES = re.compile(r"([+-]?(?:\d{1,3}(?:[.,]\d*)?|[.,]\d+)(?:E[+-]?\d\d?)?) ?°? ?([NSEW]?)")
+_POINT = re.compile(r"\(?-?\d+\.\d+[,; ]+-?\d+\.\d+\)?")
 _RANGE = re.compile(r"\d{4}-\d{4}|\d{5}-\d{5}")
 
 
@@ -55,14 +45,15 @@ class NewQuery:
     region: str | None
     latitude: float | None
     longitude: float | None
+    may_be_state: bool = False  # nothing in its file showed that the region is a country
 
 
 def read_clients(entries: Iterable[Entry], country: str | None, notes: Notes) -> dict[str, list[str]]:
     """Each client's postcodes, in the order written. *country* is for the entries that name none."""
     default = _country(country or "")
     clients: dict[str, list[str]] = {}
-    problems = []
-    for where, cells in entries:
+    problems, room = [], MAX_POSTCODES
+    for where, cells in _settled(entries, default, notes):
         try:
             tag = _tag(cells.get("client", ""), "Give one on every row.")
             its_country = _country(_value(cells, "country")) or default
@@ -72,6 +63,8 @@ def read_clients(entries: Iterable[Entry], country: str | None, notes: Notes) ->
         except BadInput as problem:
             problems.append(at(where, problem))
             continue
+        if (room := room - len(typed)) < 0:
+            raise BadInput(f"There are more than {MAX_POSTCODES:,} postcodes. Split the list.")
         for code in typed:
             try:
                 clients.setdefault(tag, []).append(_postcode(code, its_country, where, notes))
@@ -88,23 +81,53 @@ def read_queries(
     """*client* and *region* are for the entries that name none."""
     default = _country(region or "")
     queries, problems = [], []
-    for where, cells in entries:
+    for where, cells in _settled(entries, default, notes):
         try:
-            text = _words(cells.get("query", ""))
+            text = without_id(_words(cells.get("query", "")))
             if text.casefold() in _NOTHING:
                 raise BadInput("The query is empty.")
-            if len(text) > MAX_QUERY:
-                raise BadInput(f"The query is longer than {MAX_QUERY} characters.")
             tag = _tag(cells.get("client") or client or "", "Fill it in, or give --client.")
-            country = _country(typed := _value(cells, "region"))
+            country = _country(typed := _value(cells, "country"))
             if country and country != typed.upper():
                 notes.add("Countries read as codes", where, f"{typed!r} as {country}")
-            queries.append(NewQuery(where, tag, text, country or default, *_position(cells, where, notes)))
+            country = country or default
+            position = _position(cells, where, notes)
+            for placed in _placed(text, cells, country):
+                if len(placed) > MAX_QUERY:
+                    raise BadInput(f"The query is longer than {MAX_QUERY} characters.")
+                if placed != text:
+                    notes.add("Places added to queries", where, repr(placed))
+                queries.append(NewQuery(where, tag, placed, country, *position, bool(cells.get("region"))))
         except BadInput as problem:
             problems.append(at(where, problem))
+        if len(queries) > MAX_QUERIES:
+            raise BadInput(f"There are more than {MAX_QUERIES:,} queries. Split the list.")
     if problems:
         raise BadInput(*problems)
     return queries
+
+
+def _settled(entries: Iterable[Entry], home: str | None, notes: Notes) -> list[Entry]:
+    """With the columns that can be taken for one another sorted out."""
+    rows = []
+    for where, cells in entries:
+        tidy = {name: _value(cells, name) for name in ("country", "region", "location") if name in cells}
+        if _POINT.fullmatch(tidy.get("location", "")):
+            tidy |= {"near": tidy["location"], "location": ""}
+        rows.append((where, {**cells, **tidy}))
+    return settle_regions(rows, home, notes)
+
+
+def _placed(text: str, cells: Mapping[str, str], country: str | None) -> Iterator[str]:
+    """The query with its row's place: once for each postcode."""
+    towns, state = [_value(cells, "location"), _value(cells, "city")], _value(cells, "state")
+    typed = [code for code in split_entry(cells.get("postcodes", "")) if code.casefold() not in _NOTHING]
+    # A ZIP that lies in the row's state gets back its lost zero, though no country is given.
+    codes = [
+        read_postcode(code, "US" if has_zip_in(code, state) else country) or _words(code)
+        for code in typed[: MAX_QUERIES + 1]
+    ]
+    return (with_place(text, towns, state, code) for code in codes or [""])
 
 
 def _words(text: str) -> str:
@@ -132,11 +155,13 @@ def _country(typed: str) -> str | None:
 
 
 def _postcode(typed: str, country: str | None, where: str, notes: Notes) -> str:
-    code = read_postcode(typed, country)
+    code = read_entry(typed, country)
     if code is None:
         raise BadInput(f"{typed[:60]!r} is not a postcode{f' in {country}' if country else ''}.")
     if not country and _RANGE.fullmatch(code):
         raise BadInput(f"{typed!r} looks like a range. List each postcode, or give --country if it is one.")
+    if code.endswith(ANY) and not (country in (None, "US") and zips_beginning(code.removesuffix(ANY))):
+        notes.add("Prefixes that filter results, but that orders cannot search by", where, code)
     if code.startswith("0") and not re.match(r"\D*0", typed):
         notes.add("Leading zeros put back", where, f"{typed} as {code}")
     elif not country and code.isdecimal() and len(code) < 5:

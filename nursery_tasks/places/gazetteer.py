@@ -63,7 +63,11 @@ def _table(name: str) -> bytes:
 
 
 def _rows(name: str, key: str) -> Iterator[list[str]]:
-    table, prefix = _table(name), key.encode() + b"\t"
+    return (row[1:] for row in _rows_beginning(name, key + "\t"))
+
+
+def _rows_beginning(name: str, beginning: str) -> Iterator[list[str]]:
+    table, prefix = _table(name), beginning.encode()
 
     def line_at(offset: int) -> bytes:
         return table[table.rfind(b"\n", 0, offset) + 1 : table.find(b"\n", offset)]
@@ -71,7 +75,7 @@ def _rows(name: str, key: str) -> Iterator[list[str]]:
     offset = bisect_left(range(len(table)), prefix, key=line_at)
     while table.startswith(prefix, offset):
         line = line_at(offset)
-        yield line.decode().split("\t")[1:]
+        yield line.decode().split("\t")
         offset += len(line) + 1
 
 
@@ -130,6 +134,16 @@ def region_names(area: Area) -> tuple[str, ...]:
     """The code and the name, by `name_key`, of the state or province that *area* is; none for a country."""
     rows = _rows("regions", name_key(area.label.partition(",")[0]))
     return tuple(name_key(name) for row in rows if row[0] == area.country and row[1] for name in row[1:])
+
+
+@lru_cache(maxsize=256)
+def countries_with_state(typed: str) -> tuple[str, ...]:
+    """The countries that have a state or province of this name or abbreviation."""
+    return tuple(row[0] for row in _rows("regions", name_key(typed)) if row[1])
+
+
+def zips_beginning(digits: str) -> list[str]:
+    return [row[0] for row in _rows_beginning("zips", digits)]
 
 
 def state_of_zip(code: str) -> str | None:

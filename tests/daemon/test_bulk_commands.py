@@ -16,6 +16,25 @@ async def test_clients_are_added_imported_and_shown(stage, leadline):
     assert switched == {"scope": "per-client", "changed": True}
 
 
+async def test_lists_need_no_client_column_and_no_header(stage, leadline):
+    file = stage.folder / "list.csv"
+    for text in "Name,ZIP\nBoulder,80302\n", "19901\n804xx\n":
+        file.write_text(text)
+        await leadline("clients", "import", file, "--client", "acme")
+    assert await leadline("clients", "list", "--json") == [
+        {"client": "acme", "postcodes": ["80302", "19901", "804*"]}
+    ]
+    command = "queries", "import", file, "--client", "acme"
+    for text in (
+        "vets in Vail\ninns in Vail, CO\n",
+        "Business Type,Town,ST,Zip Code\nvets,Vail,CO,81657\nvets,Vail,CO,81658",
+    ):
+        file.write_text(text)
+        assert "Queued 2 queries." in await leadline(*command)
+    file.write_text("query,region\nvets,DE\n")
+    assert "ZIPs in the state DE" in await leadline(*command, code=65)
+
+
 async def test_a_file_is_paid_for_once_and_a_refused_one_not_at_all(stage, leadline):
     await stage.add_client("acme")
     file = stage.folder / "queries.csv"

@@ -70,6 +70,10 @@ def test_one_accent_is_read_rightly_wherever_it_stands(path, name, encoding, pla
     assert values(read(path, content.encode(encoding)))[-1] == (name, "1")
 
 
+def test_plain_ascii_needs_no_word_about_its_encoding(path):
+    assert read(path, "client,zip\nacme,80302").notes == []
+
+
 def test_a_no_break_space_is_a_space(path):
     assert values(read(path, "client,zip\nAcme\xa0Dental,SW1A\xa01AA")) == [("Acme Dental", "SW1A 1AA")]
 
@@ -170,3 +174,95 @@ def test_damage_gives_rows_or_a_refusal(path):
             assert error.args
 
     check()
+
+
+def queries(path, content):
+    if content:
+        path.write_text(content)
+    found = read_table(path, {"query": ["query"], "city": ["city"]}, ["query"], bare="query")
+    return [row.cells["query"] for row in found.rows]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "vets in Boulder\ninns in Lyons, CO\nspas,Vail",
+            ["vets in Boulder", "inns in Lyons, CO", "spas,Vail"],
+        ),
+        ('```\n# May\n"vets, Vail"\n\n```', ["vets, Vail"]),
+        ('"family dentist" in Boulder\n"a b" or "c"', ['"family dentist" in Boulder', '"a b" or "c"']),
+        ('city,query\nVail,"family dentist" open late', ['"family dentist" open late']),
+        ('query\n"a\n""b"" c"', ['a\n"b" c']),
+    ],
+)
+def test_typed_lines_are_read_as_they_stand(path, content, expected):
+    assert queries(path, content) == expected
+
+
+@pytest.mark.parametrize(
+    "content", ["what,town\nvets,Vail", "what, city\nvets, Vail", "vets\tVail", "city\nVail"]
+)
+def test_a_table_with_an_unknown_header_is_no_plain_list(path, content):
+    with pytest.raises(TableError, match="No header row"):
+        queries(path, content)
+
+
+def test_a_workbook_is_a_plain_list_only_if_it_has_one_sheet(path):
+    workbook(A=[["vets"], ["inns"]]).save(path)
+    assert queries(path, None) == ["vets", "inns"]
+    workbook(A=[["vets"]], Help=[["Fill in A"]]).save(path)
+    with pytest.raises(TableError, match="No header row"):
+        queries(path, None)
+
+
+def save_raw(path, rows, after="", strings="<sst>"):
+    """A workbook whose sheet is this XML, with one shared text of a megabyte."""
+    workbook(A=[["a"]]).save(path)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts["xl/worksheets/sheet1.xml"] = f"<worksheet><sheetData>{rows}</sheetData>{after}</worksheet>"
+    parts["xl/sharedStrings.xml"] = f"{strings}<si><t>{'a ' * 2**19}</t></si></sst>"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+
+
+ONE, LONG = "<c><v>1</v></c>", '<c t="s"><v>0</v></c>'
+EXPANDING = {
+    "no positions": ({"rows": f"<row>{ONE * 4000}</row>" + f"<row>{ONE}</row>" * 20_000}, "may span"),
+    "far row": ({"rows": f'<row>{ONE * 9}</row><row r="999999">{ONE}</row>'}, "may span"),
+    "far cell": ({"rows": f"<row>{ONE}<c r = 'xfd99999'><v>1</v></c></row>"}, "may span"),
+    "far error": ({"rows": '<row><c r="A999999999" t="e"/></row>'}, "may span"),
+    "copied text": ({"rows": f"<row>{LONG}</row>" * 5000}, "characters"),
+    "merged text": (
+        {
+            "rows": f"<row>{LONG}</row>" + f"<row>{ONE * 2}</row>" * 5000,
+            "after": '<mergeCells><mergeCell ref="A1:A5000"/></mergeCells>',
+        },
+        "characters",
+    ),
+    "merges": (
+        {
+            "rows": f'<row r="999999">{ONE}</row>',
+            "after": "<mergeCells>" + '<mergeCell ref="A1:A999999"/>' * 999 + "</mergeCells>",
+        },
+        "may span",
+    ),
+    "announced texts": ({"rows": "", "strings": '<sst uniqueCount="4000000000">'}, "different texts"),
+    "depth": ({"rows": "<a>" * 1000}, "nested"),
+}
+
+
+@pytest.mark.parametrize("kind", EXPANDING)
+def test_a_small_workbook_that_expands_is_refused(path, kind):
+    parts, cause = EXPANDING[kind]
+    save_raw(path, **parts)
+    with pytest.raises(TableError, match=cause):
+        read(path)
+
+
+def test_cells_need_no_positions(path):
+    header = "".join(f'<c t="inlineStr"><is><t>{title}</t></is></c>' for title in ("client", "zip"))
+    save_raw(path, f'<row>{header}</row><row>{ONE * 2}<c r="XFD9" s="0"/></row>')
+    assert values(read(path)) == [("1", "1")]

@@ -100,6 +100,16 @@ def test_every_sheet_of_a_workbook_is_read(tmp_path):
         ("442079460958", "US", ["+442079460958"]),
         ("0044 20 7946 0958", "US", ["+442079460958"]),
         ("tel:303-555-0101 ext. 4 / 303-555-0102 (home)", "US", ["+13035550101", "+13035550102"]),
+        *(
+            (between.join([one.format(1), one.format(2)]), "US", ["+13035550101", "+13035550102"])
+            for between in ["/", " ", " - ", "-", " & ", " and ", "\t", "\\", " Mobile: ", " x12 ", "  "]
+            for one in ["303-555-010{}", "(303) 555-010{}", "303555010{}", "+1 303 555 010{}"]
+        ),
+        ("303-555-0101/0102/03", "US", ["+13035550101", "+13035550102", "+13035550103"]),
+        ("555-0101 / 303-555-0102", "US", ["+13035550102"]),
+        ("020 7946 0958 020 7946 0959", "GB", ["+442079460958", "+442079460959"]),
+        ("030 / 23125000", "DE", ["+493023125000"]),
+        ("030/23125000 / 089/99998000", "DE", ["+493023125000", "+498999998000"]),
         ("3035550101.0", "US", ["+13035550101"]),
         ("٣٠٣٥٥٥٠١٠١", "US", ["+13035550101"]),
         ("020 7946 0958", "US", []),
@@ -132,3 +142,23 @@ def test_addresses(cell, websites, emails):
 def test_whatever_is_read_can_be_stored(cell):
     websites, emails = addresses_in(cell)
     assert all(text.isprintable() for text in [*websites, *emails, *e164(phones_in(cell, "US"))])
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        "Country,Company Country,Phone,Company Phone",
+        "Mailing Country,Billing Country,Mobile,Account Phone",
+        "Home Country/Region,Business Country/Region,Home Phone,Business Phone",
+        "Person - Country,Organization - Country,Person - Phone - Work,Organization - Phone",
+    ],
+)
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [1, 0, 2, 3]])
+def test_a_phone_is_in_its_owners_country(tmp_path, titles, order):
+    rows = [titles.split(","), ["Germany", "United States", "030 23125000", "(303) 555-0147"]]
+    text = "\n".join(",".join(row[place] for place in order) for row in rows)
+    assert values(read(tmp_path, text, "GB")) == [["+493023125000", "+13035550147"]]
+
+
+def test_a_markdown_fence_is_no_row(tmp_path):
+    assert values(read(tmp_path, "```csv\nName,Website\nAcme,acme.test\n```\n")) == [["acme.test"]]

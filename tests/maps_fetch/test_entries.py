@@ -11,6 +11,8 @@ from nursery_tasks.runtime.bad_input import BadInput, Notes
         ("2138", "usa", ["02138"], "Leading zeros put back: 2138 as 02138 (Row 2)."),
         ("2138", None, ["2138"], "--country"),
         ("80302.0", None, ["80302"], "'80302.0' as 80302"),
+        ("803* 021xx, 80302*", "US", ["803*", "021*", "80302"], "tidied"),
+        ("10***", "DE", ["10*"], "orders"),
         ("sw1a1aa\nE1", None, ["SW1A 1AA", "E1"], "tidied"),
     ],
 )
@@ -57,7 +59,7 @@ def test_options_fill_only_what_a_row_leaves_out():
     [
         ({"query": " "}, "empty"),
         ({"query": "x" * 1001}, "longer"),
-        ({"region": "Colorado"}, "not a country"),
+        ({"region": "Atlantis"}, "not a country"),
         ({"latitude": "40"}, "both"),
         ({"near": "-105.2,40"}, "between -90 and 90"),
         ({"near": "inf,1"}, "not a latitude"),
@@ -67,3 +69,73 @@ def test_options_fill_only_what_a_row_leaves_out():
 def test_a_bad_query_row_is_named(cells, cause):
     with pytest.raises(BadInput, match=f"Row 2: .*{cause}"):
         query(**cells)
+
+
+def searches(rows, region=None):
+    entries = [(f"Row {number}", cells) for number, cells in enumerate(rows, 2)]
+    return [(one.text, one.region) for one in read_queries(entries, "a", region, Notes())]
+
+
+@pytest.mark.parametrize(
+    ("cells", "texts"),
+    [
+        ({"city": "Boulder", "state": "CO"}, ["vets in Boulder, CO"]),
+        ({"city": "Cambridge", "state": "MA", "postcodes": "2138"}, ["vets in Cambridge, MA 02138"]),
+        ({"postcodes": "80302; 80303"}, ["vets in 80302", "vets in 80303"]),
+        ({"city": "New York", "state": "New York"}, ["vets in New York, New York"]),
+        ({"location": "Soho", "city": "London", "state": "n/a"}, ["vets in Soho, London"]),
+        ({"query": "vets in Gary", "city": "gary", "state": "IN"}, ["vets in Gary, IN"]),
+        ({"query": "vets Gary IN", "city": "Gary", "state": "IN"}, ["vets Gary IN"]),
+        ({"query": "vets#!#7", "city": "Vail"}, ["vets in Vail"]),
+        ({"query": "vets #!# job 7", "location": "40.1,-105.2"}, ["vets"]),
+    ],
+)
+def test_a_row_gives_its_place_to_its_query(cells, texts):
+    assert [text for text, _ in searches([{"query": "vets"} | cells])] == texts
+
+
+@pytest.mark.parametrize("region", [None, "US"])
+@pytest.mark.parametrize(
+    ("town", "state"),
+    [
+        ("Boulder", "CO"),
+        ("Dover", "DE"),
+        ("Gary", "IN"),
+        ("Boston", "MA"),
+        ("Macon", "Georgia"),
+        ("Nix", "TX"),
+    ],
+)
+def test_a_region_may_be_a_state(town, state, region):
+    rows = [{"query": f"vets in {town}", "region": state}, {"query": "inns", "region": "PA"}]
+    assert searches(rows, region) == [(f"vets in {town}, {state}", "US"), ("inns in PA", "US")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "region", "countries"),
+    [
+        ([{"query": "vets in Boulder", "country": "CO"}], "US", ["CO"]),
+        ([{"query": "vets in Hamburg", "region": "DE"}], "US", ["DE"]),
+        ([{"query": "vets", "region": "DE"}], None, ["DE"]),
+        ([{"query": "vets", "region": code} for code in ("CA", "GB", "")], "US", ["CA", "GB", "US"]),
+        ([{"query": "vets", "region": "CO", "country": "US"}], None, ["US"]),
+    ],
+)
+def test_a_region_may_be_a_country(rows, region, countries):
+    assert [country for _, country in searches(rows, region)] == countries
+
+
+@pytest.mark.parametrize(("codes", "cause"), [(["CO", "DE"], "may be a state"), (["TX", "GB"], "mixed")])
+def test_regions_that_could_be_either_are_refused(codes, cause):
+    with pytest.raises(BadInput, match=cause):
+        searches([{"query": "vets", "region": code} for code in codes], "US")
+
+
+@pytest.mark.parametrize(
+    ("typed", "region", "code"),
+    [("80302", "CO", "80302"), ("2138", "MA", "02138"), ("46402", "IN", "46402"), ("1067", "DE", "01067")],
+)
+def test_a_zip_tells_a_state_from_a_country(typed, region, code):
+    assert read_clients([("", {"client": "a", "postcodes": typed, "region": region})], None, Notes()) == {
+        "a": [code]
+    }

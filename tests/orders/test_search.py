@@ -146,6 +146,13 @@ def test_neighbours_fill_the_answer_for_a_postcode_whose_position_is_unknown():
     assert step, "a full answer was taken to be the whole postcode"
 
 
+def test_a_prefix_is_searched_by_its_zips():
+    codes = [area.postcode for area in areas_of(["803xx", "80302", "10001"], "US")]
+    assert {"80301", "80302", "80305"} < set(codes) and len(codes) == len(set(codes))
+    assert [code for code in codes if not code.startswith("803")] == ["10001"]
+    assert areas_of(["803*"], "DE") == ()
+
+
 def test_a_large_territory_is_searched_whole():
     assert len(areas_of([str(code) for code in range(10_000, 12_100)], "US")) == 2100
 

@@ -34,7 +34,7 @@ def decode(content: bytes, encoding: str | None, notes: list[str]) -> str:
         raise TableError(f"Line {line} is not {name}. Save as CSV UTF-8, or give --encoding.") from None
     if "\0" in text:
         raise TableError("This is neither text nor an XLSX workbook. Save it as CSV or XLSX.")
-    if not encoding and not name.startswith("utf"):
+    if not encoding and not name.startswith("utf") and not text.isascii():
         if _GARBLED.search(text):
             raise TableError("Only part of the file is UTF-8. To find the odd line, give --encoding utf-8.")
         example = next((word for word in re.findall(r"[^\s,;|]+", text) if not word.isascii()), "")
@@ -58,6 +58,7 @@ def readings(text: str) -> Iterator[tuple[Sheet, Sheet]]:
 
 
 def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Line]:
+    text = _keep_quoted_phrases(text, separator)
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != " ", strict=strict
     )
@@ -70,3 +71,15 @@ def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Line]:
             f'Row {number + 1}: a quote (") does not close at the end of its cell. '
             'Inside a quoted cell, write it twice ("").'
         ) from None
+
+
+def _keep_quoted_phrases(text: str, separator: str) -> str:
+    """Quote each typed cell that only begins with a quoted phrase: `"family dentist" in Boulder`."""
+    ends = re.escape(separator) + r"\r\n"
+    plain = rf'[^"{ends}]'
+    comma = "" if separator == "," else ",?"
+    cells = (
+        rf'(?<![^{ends}]) *+(?:"(?:[^"]++|"")*+"'
+        rf'(?![^{ends}])|("{plain}++"{comma} ++(?:{plain}++|"{plain}++")++)(?![^{ends}]))'
+    )
+    return re.sub(cells, lambda cell: '"' + cell[1].replace('"', '""') + '"' if cell[1] else cell[0], text)

@@ -40,6 +40,9 @@ class Titles:
         usable = [header for header in headers if header.places.keys() >= set(required)]
         return max(usable, key=lambda header: len(header.places), default=None)
 
+    def is_title(self, cell: str) -> bool:
+        return _key(cell) in self._meanings
+
     def _as_header(self, number: int, cells: list[str]) -> Header:
         titles = [cell.strip() for cell in cells[:16_384]]
         while titles and not titles[-1]:

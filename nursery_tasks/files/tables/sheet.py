@@ -10,6 +10,7 @@ MAX_FILE_BYTES = 20 * 2**20
 MAX_UNPACKED_BYTES = 100 * 2**20
 MAX_ROWS = 100_000
 MAX_CELLS = 5_000_000
+MAX_CHARACTERS = 50_000_000
 
 Line = tuple[int, list[str]]  # a row's number as a spreadsheet shows it, and its cells
 

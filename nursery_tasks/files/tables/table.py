@@ -14,6 +14,8 @@ from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES, MAX_ROWS, Line, She
 
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR|UNCALCULATED)!)")
+_FENCE = "```"  # around a table that was copied out of a chat
+_BETWEEN_CELLS = re.compile(r"[\t\n|;]|,(?! )")  # A person puts a space after a comma.
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _UNIT = re.compile(r"\(\D*\)|\[\D*\]|[°–-]|deg(?:rees)?")
@@ -37,16 +39,18 @@ def read_table(
     required: Sequence[str],
     *,
     listing: str | None = None,
+    bare: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Table:
     """Read every sheet whose header has the *required* columns. Raises ``TableError``.
 
     *columns* gives the titles that each may have, best first. The column *listing* may be repeated, or run
-    on into untitled columns; its cells are joined by newlines.
+    on into untitled columns; its cells are joined by newlines. A list with no header is the column *bare*.
     """
     table, titles = Table([], []), Titles(columns)
     first_row = None
+    unheaded: list[Sheet] = []
 
     def fit(start: Iterable[Line]) -> tuple[int, ...]:
         header = titles.find_header(start, required)
@@ -71,13 +75,44 @@ def read_table(
                 table.notes.append(f"Rows read from sheet {found.name!r}: {len(table.rows) - count:,}.")
         elif start:
             first_row = first_row or ", ".join(filter(None, start[0][1]))
-            table.notes.append(f"Sheet {found.name!r} lacks the needed columns, and was left out.")
+            unheaded.append(Sheet(found.name, chain(start, lines)))
+    alone = not table.rows and len(unheaded) == 1
+    if bare and alone and (plain := _plain_list(unheaded[0], bare, titles, several=bare == listing)):
+        return Table(plain.rows, table.notes + plain.notes)
+    table.notes.extend(f"Sheet {one.name!r} lacks the needed columns, and was left out." for one in unheaded)
     if not table.rows and first_row:
         needed = " and ".join(f"{name} (or {', '.join(columns[name][1:4])})" for name in required)
         raise TableError(f"No header row names the columns: {needed}. The first row is {first_row[:100]!r}.")
     if not table.rows:
         raise TableError("The file has no rows of data.")
     return table
+
+
+def _plain_list(sheet: Sheet, column: str, titles: Titles, *, several: bool) -> Table | None:
+    """One value a line, or *several*. None for a table whose header is unknown or missing."""
+    lines = [
+        (number, list(filter(None, map(_plain, cells))))
+        for number, cells in islice(sheet.lines, MAX_ROWS + 1)
+    ]
+    if len(lines) > MAX_ROWS:
+        raise TableError(f"The file has more than {MAX_ROWS:,} rows. Split it.")
+    asides = {
+        number for number, cells in lines if not cells or _is_remark(cells[0]) or _TOTAL.fullmatch(cells[0])
+    }
+    rows = [
+        Row(where_in(sheet, number), {column: "\n".join(cells)})
+        for number, cells in lines
+        if number not in asides
+    ]
+    texts = [row.cells[column] for row in rows]
+    if not texts or any(map(titles.is_title, re.split(r"[,;|\t\n]", texts[0], maxsplit=100))):
+        return None
+    if not several and 2 * sum(_BETWEEN_CELLS.search(text) is not None for text in texts) > len(texts):
+        return None
+    if broken := [row.where for row in rows if _SPREADSHEET_ERROR.search(row.cells[column])]:
+        raise TableError(*(f"{where} is a formula with an error or no result." for where in broken))
+    notes = [f"There is no header, so every row was read as {column}, from {texts[0][:60]!r} on."]
+    return Table(rows, notes + _left_out([where_in(sheet, number) for number in sorted(asides)]))
 
 
 def read_grids(
@@ -97,7 +132,7 @@ def read_grids(
         lines = [(number, list(map(_plain, cells))) for number, cells in islice(found.lines, room + 1)]
         if (room := room - len(lines)) < 0:
             raise TableError(f"The file has more than {MAX_ROWS:,} rows. Split it.")
-        yield Sheet(found.name, lines)
+        yield Sheet(found.name, [line for line in lines if not line[1][0].startswith(_FENCE)])
 
 
 def _sheets(
@@ -178,9 +213,16 @@ def _rows(
         raise TableError(*problems)
     if untitled:
         notes.append(f"Values in columns without a title were left out. The first: {untitled}.")
-    if skipped:
-        more = f" and {len(skipped) - 5:,} more" if len(skipped) > 5 else ""
-        notes.append(f"Left out as a remark, total or repeated header: {'; '.join(skipped[:5])}{more}.")
+    notes += _left_out(skipped)
+
+
+def _left_out(rows: list[str]) -> list[str]:
+    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+    return [f"Left out as a remark, total or repeated header: {'; '.join(rows[:5])}{more}."] if rows else []
+
+
+def _is_remark(first_cell: str) -> bool:
+    return first_cell.startswith(("# ", _FENCE))
 
 
 def _plain(cell: str) -> str:
@@ -192,7 +234,7 @@ def _is_aside(cells: list[str], titles: list[str], complete: bool) -> bool:
     """A remark, a total, the units, or the header again. A *complete* row may be of a firm called Total."""
     first, *others = [cell for cell in cells if cell] or [""]
     return (
-        first.startswith(("# ", "```"))
+        _is_remark(first)
         or (not (complete and others) and _TOTAL.fullmatch(first) is not None)
         or (not complete and all(_UNIT.fullmatch(cell) for cell in [first, *others]))
         or all(cell.casefold() == title.casefold() for cell, title in zip(cells, titles, strict=False))

@@ -1,30 +1,28 @@
 """XLSX workbooks. They are measured before they are parsed, since a small one can unpack to any size."""
 
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from nursery_tasks.files.tables.sheet import MAX_CELLS, MAX_UNPACKED_BYTES, Line, Sheet, TableError, filled
+from nursery_tasks.files.tables.sheet import MAX_UNPACKED_BYTES, Line, Sheet, TableError, filled
+from nursery_tasks.files.tables.survey import Survey
 
-_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^<>]*(?<!/)>""")
-# calamine reads an error, and a formula that was never calculated, as an empty cell.
-_ERROR = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>]* t="e"')
-_UNCALCULATED = re.compile(
-    rb'<c r="([A-Z]{1,3})(\d{1,9})"(?![^<>]* t="str")[^<>]*><f[^<>]*>[^<>]*</f>(?:<v ?/>|<v></v>)?</c>'
-)
+_MAX_INDEX_BYTES = 8 * 2**20  # of the parts that list the sheets, which are parsed whole
+_OTHER_FORMATS = {"content.xml", "xl/workbook.bin"}  # calamine would turn to these, unmeasured
 _DAMAGE = (
     CalamineError,
     zipfile.BadZipFile,
     zlib.error,
     ElementTree.ParseError,
+    ExpatError,
     EOFError,
-    KeyError,
+    LookupError,
     RuntimeError,
     ValueError,
 )
@@ -36,11 +34,13 @@ def read_sheets(content: bytes, only: str | None, notes: list[str]) -> Iterator[
         archive = zipfile.ZipFile(io.BytesIO(content))
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise TableError(f"The workbook unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. Split it.")
-        if "xl/workbook.xml" not in archive.namelist():
+        members = {member.filename.lower(): member for member in archive.infolist()}
+        if "xl/workbook.xml" not in members or _OTHER_FORMATS & members.keys():
             raise TableError("This is an archive or another kind of document. Save it as CSV or XLSX.")
         for member in archive.infolist():
             _read(archive, member)  # Fails on a member that is larger than it claims.
-        parts = _sheet_parts(archive)
+        parts, strings = _parts(archive, members)
+        survey = Survey(_read(archive, strings) if strings else None)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if only and only.casefold() not in map(str.casefold, workbook.sheet_names):
             raise TableError(f"There is no sheet {only!r}, only {', '.join(workbook.sheet_names)}.")
@@ -50,9 +50,10 @@ def read_sheets(content: bytes, only: str | None, notes: list[str]) -> Iterator[
             if not only and about.visible != SheetVisibleEnum.Visible:
                 notes.append(f"Sheet {about.name!r} is hidden, and was left out.")
                 continue
-            xml = _read(archive, parts[about.name])
-            _check_extent(about.name, xml)
-            yield Sheet(about.name, filled(_lines(workbook.get_sheet_by_name(about.name), xml)))
+            broken = survey.sheet(about.name, _read(archive, parts[about.name]))
+            lines = _lines(workbook.get_sheet_by_name(about.name), broken)
+            survey.count_text(sum(sum(map(len, cells)) for _, cells in lines))
+            yield Sheet(about.name, filled(lines))
     except _DAMAGE as error:
         raise TableError(f"The workbook is damaged ({error}). Open it and save it again.") from None
 
@@ -62,50 +63,45 @@ def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         return stream.read(member.file_size + 1)
 
 
-def _sheet_parts(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
-    members = {member.filename.lower(): member for member in archive.infolist()}
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    paths = {link.attrib["Id"]: str(PurePosixPath("/xl", link.attrib["Target"]))[1:] for link in links}
-    return {
-        sheet.attrib["name"]: members[paths[value].lower()]
-        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet")
+def _parts(
+    archive: zipfile.ZipFile, members: dict[str, zipfile.ZipInfo]
+) -> tuple[dict[str, zipfile.ZipInfo], zipfile.ZipInfo | None]:
+    """The sheets by name, and the texts that their cells share."""
+    indexes = members["xl/_rels/workbook.xml.rels"], members["xl/workbook.xml"]
+    if any(index.file_size > _MAX_INDEX_BYTES for index in indexes):
+        raise TableError("The workbook has too many sheets or named ranges. Save it as CSV.")
+    links, book = (ElementTree.fromstring(_read(archive, index)) for index in indexes)
+    paths = {
+        link.attrib["Id"]: str(PurePosixPath("/xl", link.attrib["Target"]))[1:].lower() for link in links
+    }
+    sheets = [
+        (sheet.attrib["name"], members[paths[value]])
+        for sheet in book.iterfind("{*}sheets/{*}sheet")
         for attribute, value in sheet.items()
         if attribute.endswith("}id")
-    }
+    ]
+    distinct = min(len(dict(sheets)), len({part for _, part in sheets}))
+    if distinct < len(sheets) or len(members) < len(archive.infolist()):
+        raise ValueError("it lists a part twice")
+    linked = (paths[link.attrib["Id"]] for link in links if link.get("Type", "").endswith("/sharedStrings"))
+    return dict(sheets), members.get("xl/sharedstrings.xml") or members.get(next(linked, ""))
 
 
-def _check_extent(name: str, xml: bytes) -> None:
-    """calamine allocates the whole rectangle, so one stray value far away could take all memory."""
-    letters, height = b"A", 1
-    for cell in _CELL.finditer(xml):
-        height = max(height, int(cell[2]))
-        if (len(cell[1]), cell[1]) > (len(letters), letters):
-            letters = cell[1]
-    if height * (_column_index(letters) + 1) > MAX_CELLS:
-        raise TableError(
-            f"Sheet {name!r} reaches column {letters.decode()} and row {height}, which is more than "
-            f"{MAX_CELLS:,} cells. Delete what lies outside the table."
-        )
-
-
-def _column_index(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * int(26**place) for place, letter in enumerate(letters[::-1])) - 1
-
-
-def _lines(sheet: CalamineSheet, xml: bytes) -> list[Line]:
-    grid = [[_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
-    for pattern, text in (_ERROR, "#ERROR!"), (_UNCALCULATED, "#UNCALCULATED!"):
-        for letters, number in pattern.findall(xml):
-            grid += [[] for _ in range(int(number) - len(grid))]
-            row, column = grid[int(number) - 1], _column_index(letters)
-            row += [""] * (column + 1 - len(row))
-            row[column] = text
+def _lines(sheet: CalamineSheet, broken: dict[tuple[int, int], str]) -> list[Line]:
+    rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
+    grid = {number: list(map(_text, row)) for number, row in rows if row.count("") < len(row)}
+    for (number, column), text in broken.items():
+        cells = grid.setdefault(number, [])
+        cells += [""] * (column - len(cells))
+        cells[column - 1] = text
     # A cell merged downwards holds for each of its rows.
+    last = max(grid, default=0)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
-        for row in grid[top + 1 : bottom + 1]:
-            if column < min(len(row), len(grid[top])) and any(row):
-                row[column] = grid[top][column]
-    return list(enumerate(grid, 1))
+        if column < len(first := grid.get(top + 1, [])):
+            for number in range(top + 2, min(bottom + 1, last) + 1):
+                if column < len(cells := grid.get(number, [])):
+                    cells[column] = first[column]
+    return sorted(grid.items())
 
 
 def _text(value: object) -> str:

@@ -7,13 +7,14 @@ import math
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from attrs import define, evolve, frozen
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Box, Cover, Disc, Dot
-from nursery_tasks.places.gazetteer import locate
-from nursery_tasks.places.postcodes import read_postcode, split_entry
+from nursery_tasks.places.gazetteer import locate, zips_beginning
+from nursery_tasks.places.postcodes import ANY, read_entry, split_entry
 from nursery_tasks.places.sources.source import Search
 
 MAX_TERRITORY_AREAS = 50_000  # more than there are ZIPs
@@ -44,9 +45,17 @@ class Page:
 
 
 def areas_of(territory: Sequence[str | None], country: str) -> tuple[Area, ...]:
-    typed = [code for entry in territory for code in split_entry(entry or "")][:MAX_TERRITORY_AREAS]
-    found = (locate(read_postcode(code, country) or code, country)[0] for code in typed)
+    typed = dict.fromkeys(code for entry in territory for code in split_entry(entry or ""))
+    codes = (code for entry in typed for code in _codes_of(read_entry(entry, country) or entry, country))
+    found = (locate(code, country)[0] for code in islice(codes, MAX_TERRITORY_AREAS))
     return tuple(dict.fromkeys(area for area in found if area.postcode))
+
+
+def _codes_of(entry: str, country: str) -> list[str]:
+    """Only ZIPs can be listed by their beginning."""
+    if not entry.endswith(ANY):
+        return [entry]
+    return zips_beginning(entry.removesuffix(ANY)) if country == "US" else []
 
 
 @define(eq=False, slots=False)

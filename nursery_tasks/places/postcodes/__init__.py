@@ -2,13 +2,16 @@
 
 from nursery_tasks.places.postcodes.addresses import find_postcode, postcode_and_country
 from nursery_tasks.places.postcodes.countries import country_code
-from nursery_tasks.places.postcodes.territory import Territory, read_postcode, split_entry
+from nursery_tasks.places.postcodes.prefixes import ANY
+from nursery_tasks.places.postcodes.territory import Territory, read_entry, read_postcode, split_entry
 
 __all__ = [
+    "ANY",
     "Territory",
     "country_code",
     "find_postcode",
     "postcode_and_country",
+    "read_entry",
     "read_postcode",
     "split_entry",
 ]

@@ -11,6 +11,8 @@ from nursery_tasks.runtime.data_files import read_data_file
 
 ZIP_COUNTRIES = frozenset({"US", "AS", "FM", "GU", "MH", "MP", "PR", "PW", "UM", "VI"})
 BRITISH_COUNTRIES = frozenset({"GB", "GG", "IM", "JE"})
+# London districts whose every code has a further letter: SW1A, EC1V. E1 is still in use beside E1W.
+DIVIDED_DISTRICTS = frozenset({"EC1", "EC2", "EC3", "EC4", "SW1", "W1", "WC1", "WC2"})
 
 
 @frozen

@@ -5,7 +5,15 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from nursery_tasks.places.postcodes.countries import country_code
-from nursery_tasks.places.postcodes.formats import BRITISH_COUNTRIES, QUIRKS, ZIP_COUNTRIES, Format, format_of
+from nursery_tasks.places.postcodes.formats import (
+    BRITISH_COUNTRIES,
+    DIVIDED_DISTRICTS,
+    QUIRKS,
+    ZIP_COUNTRIES,
+    Format,
+    format_of,
+)
+from nursery_tasks.places.postcodes.prefixes import ANY, stem_of
 from nursery_tasks.runtime.text import fold
 
 _LONGEST_TYPED_CODE = 40
@@ -13,6 +21,9 @@ _LONGEST_TYPED_CODE = 40
 _OUTWARD = r"[A-Z]{1,2}\d[A-Z\d]?"
 _SECTOR = re.compile(rf"{_OUTWARD} \d")  # keeps its space: "E1 1" is not "E11"
 _LETTERED = re.compile(rf"{_OUTWARD}(?: ?\d[A-Z][A-Z\d])?")  # British and Canadian codes and districts
+_BRITISH_PARTS = re.compile(
+    r"(?P<outward>(?P<district>(?P<area>[A-Z]{1,2})\d\d?)[A-Z]?)(?:(?P<sector>\d)[A-Z]{2})?"
+)
 
 # The districts that may stand for every code in them. Group 1 of a whole code is its district.
 _DISTRICTS = {
@@ -50,7 +61,8 @@ def split_entry(entry: str) -> list[str]:
     for piece in _SEPARATOR.split(entry):
         words = piece.upper().split()
         text = " ".join(words)
-        if all(word.isdecimal() and len(word) > 3 for word in words) and not _SPACED_ZIP.fullmatch(text):
+        apart = all(len(word) > 3 if word.isdecimal() else stem_of(word) for word in words)
+        if apart and (len(words) != 1 or text.isdecimal()) and not _SPACED_ZIP.fullmatch(text):
             codes += words
         elif len(words) > 1 and not _LETTERED.sub("", text).strip() and not _EIRCODE.fullmatch(text):
             codes += _LETTERED.findall(text)
@@ -65,6 +77,8 @@ def _plain(typed: str) -> str | None:
         return None
     if typed.isascii() and typed.isdecimal():
         text = typed
+    elif stem_of(typed):
+        return None
     else:
         text = _DASH.sub("-", " ".join(_WRAPPING.sub("", fold(typed)).upper().split())).strip(".-")
         text = number[1] if (number := _FLOAT.fullmatch(text)) else _COUNTRY_PREFIX.sub("", text)
@@ -93,6 +107,15 @@ def read_postcode(typed: str, country: str | None) -> str | None:
     return text
 
 
+def read_entry(typed: str, country: str | None) -> str | None:
+    """Like `read_postcode`, but a territory may also list a prefix, whose tidy form is "803*"."""
+    stem = stem_of(typed, country_code(country))
+    if stem is None:
+        return read_postcode(typed, country)
+    # A whole code or a district needs no star.
+    return stem if country and read_postcode(stem, country) == stem else stem + ANY
+
+
 def _read(text: str, form: Format) -> str | None:
     if form.country in BRITISH_COUNTRIES:
         # A district or a sector is real if it begins a real code.
@@ -119,16 +142,19 @@ class Territory:
         self._codes: set[str] = set()
         # Kept apart because eight digits may be a ZIP+4 that lost its zero, or a whole Brazilian code.
         self._zips: set[str] = set()
-        for entry in filter(None, entries):
-            for text in filter(None, map(_plain, split_entry(entry))):
+        self._stems: set[str] = set()
+        for typed in (code for entry in filter(None, entries) for code in split_entry(entry)):
+            if text := _plain(typed):
                 self._codes.add(_compact(text))
                 if long_zip := _ZIP_PLUS_FOUR.fullmatch(text):
                     self._zips.add(long_zip[1].zfill(5))
+            elif stem := stem_of(typed):
+                self._stems.add(stem)
         # The same few postcodes come up in record after record.
         self.admits = lru_cache(maxsize=1024)(self._admits)
 
     def __bool__(self) -> bool:
-        return bool(self._codes)
+        return bool(self._codes or self._stems)
 
     def _admits(self, postcode: str, country: str | None) -> bool:
         """Whether the list has *postcode*, or the whole of the district that it lies in."""
@@ -138,11 +164,30 @@ class Territory:
         if text is None:
             return False
         code, country = _compact(text), country_code(country)
+        if not self._stems.isdisjoint(_beginnings(code, country)):
+            return True
         if code.isdecimal() and len(code) in {5, 9}:
             code = code[:5]
             if code in self._zips and (country is None or country in ZIP_COUNTRIES or country == "SA"):
                 return True
         return not self._codes.isdisjoint(_entries_that_admit(code, country))
+
+
+def _british_parts(code: str, country: str | None) -> list[str]:
+    """SW1A 2AA lies in SW, SW1, SW1A and "SW1A 2". SW10 is no part of SW1."""
+    parts = _BRITISH_PARTS.fullmatch(code)
+    # Alone, "M5V" may be Toronto.
+    if not parts or (country == "CA" and not parts["sector"]):
+        return []
+    sectors = [f"{parts['outward']} {parts['sector']}"] if parts["sector"] else []
+    return [parts["area"], *DIVIDED_DISTRICTS & {parts["district"]}, parts["outward"], *sectors]
+
+
+def _beginnings(code: str, country: str | None) -> list[str]:
+    spaced = f"{code[:3]} {code[3:]}"  # as Canada writes it
+    return _british_parts(code, country) or [
+        text[:end] for text in (code, spaced) for end in range(1, len(text) + 1)
+    ]
 
 
 def _entries_that_admit(code: str, country: str | None) -> Iterator[str]:
@@ -155,7 +200,6 @@ def _entries_that_admit(code: str, country: str | None) -> Iterator[str]:
     for name in countries:
         if whole := _DISTRICTS[name][1].fullmatch(code):
             yield whole[1]
-            if name == "GB":
-                yield f"{whole[1]} {code[-3]}"
+    yield from _british_parts(code, country)
     if argentine := re.fullmatch(r"[A-Z](\d{4})(?:[A-Z]{3})?", code):
         yield argentine[1]

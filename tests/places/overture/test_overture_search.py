@@ -52,6 +52,7 @@ async def test_a_postcode_gives_all_its_places_whatever_the_view(database, find)
         *(at("Plain", "80302"), at("Plus four, far off", "80302-6720", FAR), at("Next door", "80304")),
         *(at("None, near", None), at("None, far", None, FAR), at("Munich", "80302", FAR, "DE")),
         *(at("E1", "e16an", FAR, "GB"), at("E10", "E10 5NP", FAR, "GB")),
+        *(at("W1D", "W1D 3QF", FAR, "GB"), at("W10", "W10 5AA", FAR, "GB")),
     )
     assert set(await find("dentists in 80302", "us")) == {"Plain", "Plus four, far off"}
     assert set(await find("dentists in 80302", "us", *BOULDER, 15)) == {
@@ -60,6 +61,7 @@ async def test_a_postcode_gives_all_its_places_whatever_the_view(database, find)
         "None, near",
     }
     assert await find("dentists in E1, United Kingdom", "gb") == ["E1"]
+    assert await find("dentists in W1, United Kingdom", "gb") == ["W1D"]
 
 
 async def test_views_regions_and_villages(database, find):

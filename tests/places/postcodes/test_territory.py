@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nursery_tasks.places.postcodes import Territory, read_postcode, split_entry
+from nursery_tasks.places.postcodes import Territory, read_entry, read_postcode, split_entry
 
 
 @pytest.mark.parametrize(
@@ -117,3 +117,44 @@ def test_what_is_read_stays_the_same_when_read_again_and_admits_itself(typed, co
     if tidy := read_postcode(typed, country):
         assert read_postcode(tidy, country) == tidy
         assert Territory([tidy]).admits(tidy, country)
+
+
+@pytest.mark.parametrize(
+    ("entries", "country", "inside", "outside"),
+    [
+        (
+            ["SW1 EC1 W1"],
+            "GB",
+            ["SW1A 2AA", "EC1V 9LB", "W1D 3QF", "W1D"],
+            ["SW10 9AD", "W11 2BQ", "W10", "WC1A 1AA"],
+        ),
+        (["W1*"], "GB", ["W1D 3QF"], ["W10 5AA"]),
+        (["S*", "E1 6*"], "GB", ["S10 2AA", "E1 6AN"], ["SW1A 2AA", "E1 7AA", "E16 1AA"]),
+        (["M5*"], "CA", ["M5V 2T6", "M5V"], ["M4V 2T6"]),
+        (["1012XX"], "NL", ["1012 XX"], ["1012 AB"]),
+        *(
+            ([typed], "US", ["80302", "80399-1234"], ["00803", "80402", "08031"])
+            for typed in ["803*", "803**", "803xx", "803 XX", "803??", "803%", "803…", "802* 803*"]
+        ),
+    ],
+)
+def test_a_beginning_admits_the_codes_under_it(entries, country, inside, outside):
+    territory = Territory(entries)
+    assert [code for code in inside + outside if territory.admits(code, country)] == inside
+
+
+@pytest.mark.parametrize(
+    ("typed", "country", "tidy"),
+    [
+        ("5600xx", "IN", "5600*"),
+        ("sw1*", "GB", "SW1"),
+        ("sw*", "GB", "SW*"),
+        ("*80302*", "US", "80302"),
+        ("803*", "GB", None),
+        ("SW*", "US", None),
+        ("8*3", "US", None),
+        ("*", None, None),
+    ],
+)
+def test_a_prefix_is_checked_by_its_country(typed, country, tidy):
+    assert read_entry(typed, country) == tidy

@@ -11,6 +11,7 @@ from nursery_tasks.places.gazetteer import look_up, region_names
 from nursery_tasks.places.geometry import KM_PER_DEGREE, VIEW_TILES
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes import country_code, read_postcode
+from nursery_tasks.places.postcodes.formats import DIVIDED_DISTRICTS
 from nursery_tasks.places.sources.overture.categories import Catalogue, Trade
 from nursery_tasks.places.sources.source import Search
 from nursery_tasks.runtime.text import one_line
@@ -40,10 +41,14 @@ class Postcode:
     view: View | None  # where to take places that have no postcode from
 
     @property
+    def start(self) -> str:
+        return self.code + "A" if self.code in DIVIDED_DISTRICTS else self.code
+
+    @property
     def end(self) -> str:
         """The codes inside this one sort between it and this: 80302-6720 and "E1 6AN", but not "E10 5NP"."""
         no_separator = re.search(r" \d$", self.code) or self.country in ("AR", "TW")
-        return self.code + ("~" if no_separator else ".")
+        return self.code + ("~" if no_separator or self.code in DIVIDED_DISTRICTS else ".")
 
 
 @frozen

@@ -83,7 +83,7 @@ class Overture(Source):
             listings, area = "in_view", astuple(where)
         elif isinstance(where, Postcode):
             view = astuple(where.view) if where.view else (None,) * 4
-            listings, area = "in_postcode", (*view, where.code, where.end, where.country)
+            listings, area = "in_postcode", (*view, where.start, where.end, where.country)
         else:
             regions = where.regions or (None,)
             listings, area = "in_named", (where.country, regions[0], regions[-1], where.town)
