@@ -23,15 +23,23 @@ _BUILDERS = frozenset(
 _PLATFORMS = re.compile(
     r"(?:^|\.)(?:(?:google|amazon|ebay|airbnb|opentable|just-eat|deliveroo|treatwell|thefork|trustpilot"
     r"|doctolib|eventbrite|yellowpages|pagesjaunes|paginasamarillas|paginegialle|gelbeseiten|dasoertliche"
-    r"|goldenpages|hotfrog|cylex|jameda|doctoralia|lieferando|ifood|groupon|gumtree|trustatrader|mybuilder)(?:\.com?)?\.[a-z]{2,3}"
+    r"|goldenpages|hotfrog|cylex|jameda|doctoralia|lieferando|ifood|groupon|gumtree|trustatrader|mybuilder"
+    r"|whitepages|truelocal|expedia|restaurantguru|dastelefonbuch|goudengids|guiamais|hipages|myhammer"
+    r"|quandoo|rappi|pedidosya|europages|kompass)(?:\.com?)?\.[a-z]{2,3}"
     r"|(?:booking|doordash|ubereats|grubhub|toasttab|squareup|clover|chownow|resy|vagaro|booksy|fresha"
     r"|styleseat|schedulicity|mindbodyonline|calendly|etsy|houzz|angi|homeadvisor|thumbtack|yell"
     r"|manta|mapquest|superpages|merchantcircle|chamberofcommerce|angieslist|porch|bark|ratedpeople|vitals"
     r"|webmd|findlaw|justia|theknot|weddingwire|zomato|justdial|planity|seamless|postmates|slicelife"
     r"|checkatrade|zocdoc|healthgrades|psychologytoday|zillow|realtor|avvo|crunchbase|medium|github"
-    r"|tinyurl)\.com|bbb\.org|wikipedia\.org|bit\.ly|goo\.gl|g\.co|share\.google|forms\.gle|order\.online)\Z"
+    r"|opencare|ratemds|sharecare|11880|thomsonlocal|sulekha|indiamart|martindale|dexknows|citysearch|yp"
+    r"|alignable|dnb|hotels|vrbo|menupages|allmenus|buildzoom|homestars"
+    r"|tinyurl)\.com|local\.ch|herold\.at|bbb\.org|wikipedia\.org"
+    r"|bit\.ly|goo\.gl|g\.co|share\.google|forms\.gle|order\.online)\Z"
 )
 _MAY_BE_OWN = re.compile(r"(?:sites\.google\.com|bit\.ly|tinyurl\.com|goo\.gl(?!/maps))/")
+# A platform's own subdomains and pages, which name no business.
+_GENERAL_SUBDOMAIN = re.compile(r"(?:www|m)\.|(?:mobile|web|business|[a-z]{2}-[a-z]{2})\.(?=facebook\.)")
+_GENERAL_PAGES = frozenset(["", "home", "home.php", "login", "login.php", "pages", "profile.php", "maps"])
 _RESERVED_ENDINGS = (".test", ".example")
 
 
@@ -79,11 +87,12 @@ def is_own_website(website: str) -> bool:
 def is_bare_shared_host(website: str) -> bool:
     """As in https://facebook.com/, which names no business. Quick enough for bulk work."""
     host, rest = host_and_rest(website)
-    host = host.removeprefix("www.").removeprefix("m.")
+    if general := _GENERAL_SUBDOMAIN.match(host):
+        host = host[general.end() :]
     shared = (
         host in _BUILDERS or host == "sites.google.com" or _PLATFORMS.match(host) or SOCIAL_HOST.match(host)
     )
-    return bool(shared) and not without_tracking(rest).strip("/?#")
+    return bool(shared) and without_tracking(rest).strip("/?#") in _GENERAL_PAGES
 
 
 def owned_domain(host: str) -> str:

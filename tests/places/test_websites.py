@@ -98,6 +98,12 @@ def test_a_profile_is_not_a_site_of_one_s_own(website, social):
         ("https://maps.google.com/?cid=1", False, False),
         ("https://www.Facebook.com/?utm_source=maps", False, True),
         ("weebly.com", False, True),
+        ("https://de-de.facebook.com/", False, True),
+        ("https://web.facebook.com/profile.php", False, True),
+        ("https://web.facebook.com/profile.php?id=1", False, False),
+        ("https://web.weebly.com/", True, False),
+        ("https://acme.test/home", True, False),
+        ("https://www.local.ch/de/d/acme", False, False),
     ],
 )
 def test_a_directory_page_or_a_bare_shared_host_is_no_website(website, own, bare):
