@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 
 from nursery_tasks.runtime.payloads import structure
 from nursery_tasks.whatsapp.gateway import Ack, Fault, LinkState, Skipped
 from nursery_tasks.whatsapp.gateways.builtin import wire
+from nursery_tasks.whatsapp.gateways.builtin.host import OLDEST_NODE
 from nursery_tasks.whatsapp.gateways.builtin.packages import SOURCE
 
 KEY = {"remoteJid": "15555550101@s.whatsapp.net", "id": "A1", "participant": ""}
@@ -78,3 +80,11 @@ def test_the_lock_file_pins_every_package_by_its_hash_and_names_no_address():
     packages = json.loads((SOURCE / "package-lock.json").read_text())["packages"]
     assert packages["node_modules/baileys"]["version"] == "7.0.0-rc14"
     assert all("integrity" in entry and "resolved" not in entry for name, entry in packages.items() if name)
+
+
+def test_no_locked_package_asks_for_a_newer_node_than_the_manual_does():
+    packages = json.loads((SOURCE / "package-lock.json").read_text())["packages"]
+    asked = {name: entry.get("engines", {}).get("node", "0") for name, entry in packages.items()}
+    assert not [
+        name for name, node in asked.items() if float(re.search(r"\d+(\.\d+)?", node)[0]) > OLDEST_NODE
+    ]
