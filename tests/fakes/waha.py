@@ -105,6 +105,8 @@ class FakeWaha:
         self.connections = 0  # sockets accepted so far
         self.auto_ack = True
         self.keeps_ids = engine != "WEBJS"
+        self.hides_engine = False  # as when the engine is slow to describe itself
+        self.missing_message = "All attempts fail:\n#1: not found"  # GOWS's words
         self.wire = None
         self._subscribers = []
         self._send_faults = deque()
@@ -355,8 +357,18 @@ class FakeWaha:
             "status": session.status,
             "me": {"id": ME, "pushName": "Leads"} if session.status == "WORKING" else None,
             "config": session.config,
-            "engine": {"engine": self.engine},
+            "engine": self._engine_info(session),
         }
+
+    def _engine_info(self, session):
+        if session.status != "WORKING" or self.hides_engine:
+            return {}
+        if self.engine == "GOWS":  # It alone gives no name.
+            return {
+                "grpc": {"client": "READY", "stream": "READY"},
+                "gows": {"found": True, "connected": True},
+            }
+        return {"engine": self.engine}
 
     async def _qr(self, request, name, body):
         self._require(name, "SCAN_QR_CODE")
@@ -415,6 +427,9 @@ class FakeWaha:
         for said, payload in self._stored(request, name):
             if request.path_params["id"] in (said.id, payload["id"]):
                 return payload
+        if self.engine == "GOWS":
+            words = f"error getting message by id {request.path_params['id']}: {self.missing_message}"
+            return engine_failure(words, request, body)
         return http_error(404, "Message not found")
 
 

@@ -119,8 +119,10 @@ class Waha(Companion):
         path = f"{self._root}/chats/all/messages/{_segment(message.id)}"
         try:
             found = await self._api.call("GET", path, params={"downloadMedia": "false"}, may_be_missing=True)
+        except waha_wire.NoSuchMessage:
+            found = None
         except GatewayError as error:
-            if error.fault is Fault.PERMANENT:  # NOWEB without its store
+            if error.fault is Fault.PERMANENT:  # The engine's store is off.
                 return None
             raise
         if not found:
@@ -228,7 +230,7 @@ class Waha(Companion):
 
 
 def _is_native(session: Session | None) -> bool:
-    return session is not None and session.engine.engine in _NATIVE_ENGINES
+    return session is not None and session.engine.name in _NATIVE_ENGINES
 
 
 def _segment(text: str) -> str:

@@ -52,7 +52,17 @@ _LINKS = {
 ACK_ERROR, _ACK_SERVER, _ACK_DEVICE = -1, 1, 2
 # {fromMe}_{chat}_{id}, then _{author} in groups. The chat may be either alias, so only the id identifies.
 _FULL_ID = re.compile(r"(?:true|false)_[^@]*@[a-z.]+_(.+?)(?:_[0-9:]+@[a-z.]+)?")
-_HOPELESS = re.compile(r"no LID (?:found )?for|only in Plus version|not implemented by", re.IGNORECASE)
+_HOPELESS = re.compile(
+    r"no LID (?:found )?for|only in Plus version|not implemented by|storage disabled", re.IGNORECASE
+)
+_NO_MESSAGE = re.compile(r"error getting message by id(?!.*session).*not found", re.IGNORECASE | re.DOTALL)
+
+
+class NoSuchMessage(GatewayError):
+    """GOWS answers 500 when its store lacks a message."""
+
+    def __init__(self) -> None:
+        super().__init__(Fault.UNKNOWN, "WAHA's history lacks a message")
 
 
 @frozen
@@ -65,6 +75,13 @@ class Frame:
 @frozen
 class Engine:
     engine: str = ""
+    # GOWS gives these, and no name.
+    gows: Any = None
+    grpc: Any = None
+
+    @property
+    def name(self) -> str:
+        return self.engine if self.gows is None and self.grpc is None else "GOWS"
 
 
 @frozen
@@ -205,6 +222,8 @@ def read_error(status: int, body: Any, *private: str) -> GatewayError:
         return refused
     if _HOPELESS.search(text):
         fault = Fault.PERMANENT
+    elif any(map(_NO_MESSAGE.search, texts)):
+        return NoSuchMessage()
     else:
         fault = Fault.OFFLINE if status == 422 else status_fault(status)
     words = f": {quotable(texts[0], *private)}" if texts else ""

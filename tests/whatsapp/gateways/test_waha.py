@@ -129,6 +129,36 @@ async def test_noweb_without_its_store_says_so_and_cannot_tell_what_was_sent():
         assert await gateway.was_sent(HELLO) is None
 
 
+@pytest.mark.parametrize(
+    ("words", "answer"),
+    [
+        ("All attempts fail:\n#1: not found\n#2: not found", False),
+        ("message Not Found", False),
+        ("storage disabled", None),
+        ("All attempts fail:\n#1: storage disabled\n#2: not found", None),
+    ],
+)
+async def test_gows_says_in_words_that_it_lacks_a_message(words, answer):
+    async with linked() as (waha, gateway):
+        waha.missing_message = words
+        assert await gateway.was_sent(HELLO) is answer
+
+
+@pytest.mark.parametrize("words", ["database is locked", "session not found"])
+async def test_no_other_failure_of_gows_means_not_sent(words):
+    async with linked() as (waha, gateway):
+        waha.missing_message = words
+        with pytest.raises(GatewayError):
+            await gateway.was_sent(HELLO)
+
+
+async def test_an_engine_that_is_not_described_cannot_say_not_sent():
+    async with linked() as (waha, gateway):
+        waha.hides_engine = True
+        await waha.say(ANA, "hi")
+        assert (await gateway.was_sent(HELLO), await texts_since(gateway, 0)) == (None, ["hi"])
+
+
 async def test_a_version_that_ignores_our_id_is_not_trusted_to_say_not_sent():
     async with linked() as (waha, gateway):
         waha.keeps_ids = False
