@@ -74,6 +74,7 @@ class Settings:
     gateway_key: str = setting("WHATSAPP_API_KEY", values.key, default="", secret=True)
     verify_token: str = setting("WHATSAPP_VERIFY_TOKEN", values.key, default="", secret=True)
     app_secret: str = setting("WHATSAPP_APP_SECRET", values.key, default="", secret=True)
+    business_account_id: str = setting("WHATSAPP_BUSINESS_ACCOUNT_ID", values.digits, default="")
     gateway_timeout: float = setting("WHATSAPP_TIMEOUT_MS", milliseconds(1, _HOUR_MS), default=90)
     instances: tuple[str, ...] = setting("WHATSAPP_INSTANCES", values.instances, default=("default",))
     web_url: str = setting("WHATSAPP_WEB_URL", values.web_address, default="https://web.whatsapp.com")

@@ -92,6 +92,12 @@ def key(text: str) -> str:
     return text
 
 
+def digits(text: str) -> str:
+    if not re.fullmatch("[0-9]{1,32}", text):
+        raise ValueError("an id in digits")
+    return text
+
+
 def web_address(text: str) -> str:
     try:
         parts = urlsplit(text)

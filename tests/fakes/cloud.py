@@ -31,6 +31,7 @@ from tests.fakes.waha import Call, Sent, person
 from tests.fakes.wire import PATIENCE, serve_on_wire, wait_until
 
 NUMBER = "200000000000001"
+ACCOUNT = "100000000000001"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 ACCEPTED_TYPES = (XLSX, "text/plain", "application/pdf", "image/png")
 # The contract's names for what fail_sends() takes, besides a code, drop_before, drop_after, hang_after and
@@ -96,6 +97,7 @@ class FakeCloud:
         self.typing = []
         self.accepted = {}  # Meta's id -> (number, the send's body), delivered or not
         self.auto_ack = True
+        self.subscribed = True  # the app, to the business account
         self.closed_windows = set()  # chats whose last message is over 24 hours old
         self.late_failures = {}  # chat -> codes, one for each of its next sends
         self.upload_faults = deque()
@@ -201,18 +203,19 @@ class FakeCloud:
         return Starlette(
             routes=[
                 Route("/v25.0/{number}", self._endpoint(self._describe)),
+                Route("/v25.0/{number}/subscribed_apps", self._endpoint(self._apps, [ACCOUNT])),
                 Route("/v25.0/{number}/media", self._endpoint(self._upload), methods=["POST"]),
                 Route("/v25.0/{number}/messages", self._endpoint(self._send), methods=["POST"]),
             ]
         )
 
-    def _endpoint(self, handler):
+    def _endpoint(self, handler, ids=None):
         async def endpoint(request):
             self._lines.add(self.wire.line_of(request))
             await request.body()
             if request.headers.get("authorization") != f"Bearer {self.key}":
                 return graph_error(190, status=401)
-            if (number := request.path_params["number"]) not in self.numbers:
+            if (number := request.path_params["number"]) not in (ids or self.numbers):
                 return graph_error(100, error_subcode=33)
             try:
                 return await handler(request, number)
@@ -223,6 +226,10 @@ class FakeCloud:
 
     async def _describe(self, request, number):
         return JSONResponse({"id": number, "status": self.numbers[number]})
+
+    async def _apps(self, request, account):
+        app = {"whatsapp_business_api_data": {"id": "400000000000001", "name": "Leads"}}
+        return JSONResponse({"data": [app] * self.subscribed})
 
     async def _upload(self, request, number):
         if self.upload_faults:

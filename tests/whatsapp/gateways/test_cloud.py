@@ -23,7 +23,7 @@ from nursery_tasks.whatsapp.gateway import Fault, GatewayError, LinkState, Outbo
 from nursery_tasks.whatsapp.gateways.cloud.graph import Cloud
 from nursery_tasks.whatsapp.gateways.cloud.webhook import MetaWebhook
 from tests.daemon.test_doctor import amiss, examine
-from tests.fakes.cloud import NUMBER, XLSX, fake_cloud, free_address, graph_error, message_from
+from tests.fakes.cloud import ACCOUNT, NUMBER, XLSX, fake_cloud, free_address, graph_error, message_from
 from tests.fakes.harness import ADMIN, Stage, besides_acknowledgements, eventually, rows_of, settings_of
 
 ANA, BEN, USER = "15555550101@c.us", "15555550102@c.us", "US.10000000000000000101@lid"
@@ -399,3 +399,27 @@ async def test_doctor_checks_the_token_the_number_and_the_listener(bot, meta):
     assert amiss(await examine(bot, HTTP_LISTEN="")) == {"settings": "fail"}
     assert amiss(await examine(bot, HTTP_LISTEN="off")) == {"settings": "warn"}
     assert not meta.tries
+
+
+async def test_doctor_checks_that_an_app_is_subscribed_to_the_business_account(bot, meta):
+    async def finding(account):
+        return (await examine(bot, WHATSAPP_BUSINESS_ACCOUNT_ID=account))[f"gateway {NUMBER}"]
+
+    assert "Leads" in (await finding(ACCOUNT)).detail
+    assert "WHATSAPP_BUSINESS_ACCOUNT_ID" in (await finding("")).detail
+    assert "no such business account" in (await finding(NUMBER)).detail
+    meta.subscribed = False
+    assert amiss(await examine(bot, WHATSAPP_BUSINESS_ACCOUNT_ID=ACCOUNT)) == {f"gateway {NUMBER}": "fail"}
+    with pytest.raises(SettingsError, match="WHATSAPP_BUSINESS_ACCOUNT_ID"):
+        settings_of(WHATSAPP_BUSINESS_ACCOUNT_ID="../me")
+
+
+@pytest.mark.parametrize("code", [131037, 131030])
+async def test_a_refusal_that_only_the_operator_can_mend_alerts_and_others_still_go(bot, meta, code):
+    meta.fail_sends(code)
+    await queue(bot)
+    await queue(bot, BEN)
+    async with bot.tree():
+        assert f"error {code}" in (await bot.hear(ADMIN)).text
+        await bot.hear(BEN)
+    assert not meta.sent_to(ANA)

@@ -1,19 +1,21 @@
 """One phone number's calls to the Graph API."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import structlog
 from attrs import define, field, frozen
 
+from config.settings import Settings
 from nursery_tasks.files.document import Document
 from nursery_tasks.net.http_client import HttpFailure
 from nursery_tasks.runtime.finding import Finding
-from nursery_tasks.runtime.payloads import structure
-from nursery_tasks.runtime.text import clean
+from nursery_tasks.runtime.payloads import key, structure
+from nursery_tasks.runtime.text import clean, one_line
 from nursery_tasks.runtime.wakeup import Wakeup
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
+    MAX_NAME,
     Emit,
     Fault,
     Gateway,
@@ -49,7 +51,18 @@ class Created:
 
 
 @frozen
+class App:
+    name: str = ""
+
+
+@frozen
+class Subscription:
+    app: App = field(default=App(), metadata=key("whatsapp_business_api_data"))
+
+
+@frozen
 class Answer(Created):
+    data: list[Subscription] = field(factory=list)
     status: str = ""
     messages: list[Created] = field(factory=list)
 
@@ -67,14 +80,17 @@ class Cloud(Gateway):
     _check_seconds: float = 300
     _answer_seconds: float = 20
     _send_seconds: float = 90
+    _account_id: str = ""
+
+    @classmethod
+    def from_settings(cls, settings: Settings, instance: str) -> Self:
+        given = settings.gateway_url, settings.gateway_key, instance
+        return cls(*given, send_seconds=settings.gateway_timeout, account_id=settings.business_account_id)
 
     def __attrs_post_init__(self) -> None:
         self._check_now = Wakeup()
         self._last_heard: dict[str, str] = {}  # by chat, the id of its latest message
-        base, headers = (
-            f"{self._url.rstrip('/')}/{self._number_id}",
-            {"authorization": f"Bearer {self._token}"},
-        )
+        base, headers = self._url.rstrip("/"), {"authorization": f"Bearer {self._token}"}
         self._api = Api(base, headers, self._token, read_error, (self._answer_seconds, self._send_seconds))
 
     def services(self, wiring: Wiring) -> list[GatewayService]:
@@ -95,7 +111,31 @@ class Cloud(Gateway):
         if link.state is not LinkState.WORKING:
             fix = "Check the number in WhatsApp Manager. WHATSAPP_INSTANCES takes its id, not the number."
             return Finding("fail", f"{link.detail}.", fix)
-        return Finding("ok", "Meta knows the token and the number. To test the webhook, write to the number.")
+        return await self._check_subscription()
+
+    async def _check_subscription(self) -> Finding:
+        """Without one, Meta's test events reach the webhook but people's messages do not."""
+        known, test = "Meta knows the token and the number.", "To test the webhook, write to the number."
+        if not self._account_id:
+            return Finding(
+                "ok", f"{known} {test} Set WHATSAPP_BUSINESS_ACCOUNT_ID to check the subscription."
+            )
+        try:
+            subscriptions = (await self._ask("GET", "/subscribed_apps", of=self._account_id)).data
+        except GatewayError as error:
+            missing = isinstance(error, NoSuchNumber)
+            why = "Meta shows this token no such business account" if missing else error
+            fix = (
+                "Check WHATSAPP_BUSINESS_ACCOUNT_ID, and the token's whatsapp_business_management permission."
+            )
+            return Finding("fail", f"The subscription cannot be read: {why}.", fix)
+        if not subscriptions:
+            fix = f"With the token, POST to /{self._account_id}/subscribed_apps on the Graph API."
+            return Finding(
+                "fail", "No app is subscribed to the business account, so no message will come.", fix
+            )
+        names = one_line(", ".join(one.app.name for one in subscriptions), MAX_NAME)
+        return Finding("ok", f"{known} Your app must be among those subscribed: {names}. {test}")
 
     async def listen(self, emit: Emit) -> None:
         """There is no connection to hold, so this only reports whether the token and the number work."""
@@ -175,7 +215,9 @@ class Cloud(Gateway):
             raise GatewayError(Fault.RETRY, "Meta's reply to the upload names no file")
         return uploaded.id
 
-    async def _ask(self, method: str, path: str, **options: Any) -> Answer:
+    async def _ask(self, method: str, path: str, of: str = "", **options: Any) -> Answer:
+        """*path* is under the number, or under the object *of*."""
+        path = f"/{of or self._number_id}{path}"
         if answer := structure(await self._api.call(method, path, **options), Answer):
             return answer
         raise GatewayError(Fault.UNKNOWN, "the reply is no JSON object; is WHATSAPP_URL the Graph API's?")
