@@ -78,7 +78,7 @@ class Instances:
         limits, traits = self._settings.rate_limits, link.gateway.traits
         return Pump(
             link,
-            StoredOutbox(self._database, link.instance),
+            StoredOutbox(self._database, link.instance, traits.needs_receipt),
             self._listener.subscribe(f"outbox:{link.instance}"),
             limits if traits.paced else evolve(limits, enabled=False),
             in_doubt_for=self._settings.gateway_timeout if traits.remote else 0,

@@ -7,7 +7,7 @@ from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.lifecycle import mark_delivered, refund
 from nursery_tasks.orders.request import request_of
-from nursery_tasks.send_pump.outbox import enqueue
+from nursery_tasks.send_pump.outbox import FILE_LIFE_SECONDS, enqueue
 from nursery_tasks.send_pump.pacing import Priority
 
 SQL = load_statements(__file__)
@@ -22,6 +22,7 @@ async def keep_settling(database: Database) -> None:
 
 
 async def settle_deliveries(connection: Connection) -> None:
+    await connection.execute(SQL["give_up_on_receipts"], FILE_LIFE_SECONDS)
     await mark_delivered(connection, await connection.fetchval(SQL["sent"]))
     await mark_delivered(connection, await connection.fetchval(SQL["refused_since"]), delivered=False)
     for order in await connection.fetch(SQL["undelivered"]):

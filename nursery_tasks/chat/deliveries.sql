@@ -1,3 +1,8 @@
+-- name: give_up_on_receipts
+-- As long as a file may wait to be sent. It is not sent again, and a later receipt still counts.
+UPDATE leadline.outbox SET state = 'unknown', awaits_receipt = false, error = 'no receipt came', fault = 'unknown'
+WHERE awaits_receipt AND tried_at < now() - make_interval(secs => $1);
+
 -- name: sent
 SELECT ARRAY(
     SELECT id FROM leadline.orders JOIN leadline.deliveries ON order_id = id
@@ -20,4 +25,5 @@ SELECT id, instance, chat, language, request, EXISTS (
 ) AS restricted
 FROM leadline.orders JOIN leadline.deliveries ON order_id = id
 WHERE origin = 'chat' AND file_id IS NOT NULL AND charged AND state = 'done' AND NOT (sent OR on_its_way)
+  AND NOT EXISTS (SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND awaits_receipt)
 FOR NO KEY UPDATE OF orders;

@@ -17,7 +17,8 @@ SELECT leadline.name_key($1);
 -- name: orders
 -- The orders $3, and the latest $4 whose places are still kept.
 SELECT id, request, state, ending, created_at, delivered_at, origin, chat,
-       (SELECT array_agg(state) FROM leadline.outbox WHERE outbox.file_id = orders.file_id) AS sends
+       (SELECT array_agg(CASE WHEN awaits_receipt THEN 'unsure' ELSE state END)
+        FROM leadline.outbox WHERE outbox.file_id = orders.file_id) AS sends
 FROM leadline.orders
 WHERE id = ANY ($3::bigint[]) OR id IN (
     SELECT id FROM leadline.orders

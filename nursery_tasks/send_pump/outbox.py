@@ -61,6 +61,7 @@ class StoredOutbox:
 
     _database: Database
     _instance: str
+    _needs_receipt: bool = False
 
     async def recover(self) -> Pace:
         """The stored pace. A send that was interrupted becomes unsure."""
@@ -105,6 +106,7 @@ class StoredOutbox:
             settlement.gateway_id,
             HOLD_SECONDS if settlement.held else None,
             settlement.fault,
+            self._needs_receipt,
         )
 
     async def confirm(self, ack: Ack) -> None:

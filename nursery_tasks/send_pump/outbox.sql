@@ -55,12 +55,14 @@ SELECT chat, text, name, media_type, content FROM begun LEFT JOIN leadline.files
 
 -- name: settle
 -- Moves $1 on from state $4. An ack that came first has the last word. $10: how long it may be held.
+-- $12: a file still needs a receipt.
 WITH paced AS (
     UPDATE leadline.instances SET pace = $3, pace_saved_at = clock_timestamp() WHERE name = $2
 )
 UPDATE leadline.outbox
-SET state = $5,
-    text = CASE WHEN confidential AND $5 NOT IN ('waiting', 'unsure') THEN '' ELSE text END,
+SET state = CASE WHEN recalled AND $5 = 'waiting' THEN 'withdrawn' ELSE $5 END,
+    awaits_receipt = $12 AND $5 = 'sent' AND file_id IS NOT NULL,
+    text = CASE WHEN confidential AND (recalled OR $5 NOT IN ('waiting', 'unsure')) THEN '' ELSE text END,
     error = CASE WHEN $5 <> 'sent' THEN coalesce($6, error) END,
     fault = CASE WHEN $5 <> 'sent' THEN coalesce($11, fault) END,
     due_at = now() + make_interval(secs => $7),
@@ -77,7 +79,8 @@ WHERE message_id = $1 AND (
 
 -- name: confirm
 UPDATE leadline.outbox
-SET state = 'sent', error = NULL, fault = NULL, held = false, text = CASE WHEN confidential THEN '' ELSE text END,
+SET state = 'sent', error = NULL, fault = NULL, held = false, awaits_receipt = false,
+    text = CASE WHEN confidential THEN '' ELSE text END,
     delivered_at = coalesce(delivered_at, CASE WHEN $3 THEN now() END)
 WHERE instance = $1 AND (message_id = $2 OR gateway_id = $2) AND tried_at IS NOT NULL
   AND (state <> 'failed' OR $3);

@@ -137,6 +137,7 @@ class Traits:
     remote: bool = True  # it reaches phones, and may still be sending after we stopped waiting
     open_access: bool = False  # whoever writes on it needs no access code
     max_caption: int = MAX_TEXT
+    needs_receipt: bool = False  # a send succeeds before WhatsApp has it, so only an ack shows that it went
 
 
 @frozen

@@ -26,6 +26,13 @@ from tests.fakes.wire import PATIENCE, serve_on_wire, wait_until
 
 KEY = "evolution-key-7d20be"
 USUAL_EVENTS = ("MESSAGES_UPSERT", "MESSAGES_UPDATE", "CONNECTION_UPDATE")
+# The name's extension decides, whatever type is asked for.
+TYPES = {
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "csv": "text/csv",
+    "json": "application/json",
+    "txt": "text/plain",
+}
 STATUSES = {-1: "ERROR", 1: "SERVER_ACK", 2: "DELIVERY_ACK"}
 # What fail_sends() takes, besides hang_after, drop_before, drop_after, fail_after and any other text.
 FAILURES = {
@@ -126,9 +133,11 @@ class FakeEvolution:
         return said.id
 
     async def ack(self, sent, level=2):
-        for row in self.instances[sent.session].rows:
-            if row["key"]["id"] == sent.id:
-                row["MessageUpdate"].append({"status": STATUSES[level]})
+        rows = [row for row in self.instances[sent.session].rows if row["key"]["id"] == sent.id]
+        if self.saves_messages and not rows:
+            return  # An ack that comes before its row is dropped.
+        for row in rows:
+            row["MessageUpdate"].append({"status": STATUSES[level]})
         update = {"keyId": sent.id, "messageId": "c0row", "fromMe": True, "status": STATUSES[level]}
         await self.push("messages.update", update, sent.session)
 
@@ -293,7 +302,9 @@ class FakeEvolution:
                 id=body.get("messageId", new_id()) if self.version == "2.4" else new_id(),
                 time=trio.current_time(),
                 file_name=body.get("fileName"),
-                file_type=body.get("mimetype"),  # as asked; Evolution goes by the name's extension
+                file_type=TYPES.get(body["fileName"].split(".")[-1].lower(), "false")
+                if "media" in body
+                else None,
                 file_bytes=b64decode(body["media"], validate=True) if "media" in body else None,
             )
             self.sent.append(sent)

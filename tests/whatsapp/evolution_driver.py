@@ -4,16 +4,18 @@ from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
 from nursery_tasks.whatsapp.gateways.evolution.gateway import Evolution
-from tests.fakes.evolution import event_frames, fake_evolution
+from tests.fakes.evolution import TYPES, event_frames, fake_evolution
 
 
 class EvolutionDriver:
     replies_to_the_phone = True
     proves_unsent = False
+    shows_aliases = True
+    document_type = TYPES["xlsx"]
 
     def __init__(self, server):
         self.server = server
-        self.shows_aliases = self.finds_own_messages = server.version == "2.4"
+        self.finds_own_messages = server.version == "2.4"
 
     def gateway(self, *, key=None, instance="default", quick_pings=False, quick_sends=False):
         options = {"ping_seconds": 0.01, "answer_seconds": 1} if quick_pings else {}

@@ -94,6 +94,13 @@ def read_message(record: Record) -> Inbound | Skipped:
     return evolve(message, chat=chat, aliases=record.aliases)
 
 
+def read_stored_ack(record: Record) -> Ack | None:
+    """The weightiest of a sent message's stored acks: a delivery, then a refusal, then the server's."""
+    found = (_read_ack(evolve(one, key_id=record.message_id, from_me=True)) for one in record.updates)
+    acks = [ack for ack in found if isinstance(ack, Ack)]
+    return max(acks, key=lambda ack: (ack.delivered, bool(ack.fault)), default=None)
+
+
 def _read_ack(update: Update) -> Ack | Skipped | None:
     id, status = one_line(update.key_id, MAX_ID), update.status
     if not id:

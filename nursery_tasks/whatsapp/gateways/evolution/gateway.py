@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from functools import partial
 
 import structlog
-from attrs import define
+import trio
+from attrs import define, evolve
 
 from nursery_tasks.runtime.finding import Finding
 from nursery_tasks.runtime.payloads import structure_or_empty
@@ -16,16 +17,20 @@ from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import (
     MAX_ID,
     MAX_NAME,
+    Ack,
     Emit,
     Event,
     Fault,
     GatewayError,
+    GatewayService,
     Inbound,
     KeyRejected,
     LinkChange,
     LinkState,
     Outbound,
     Skipped,
+    Traits,
+    Wiring,
 )
 from nursery_tasks.whatsapp.gateways.baileys import jid
 from nursery_tasks.whatsapp.gateways.evolution import events
@@ -34,6 +39,7 @@ from nursery_tasks.whatsapp.gateways.evolution.errors import NoGroup, NoInstance
 from nursery_tasks.whatsapp.gateways.evolution.events import Record
 from nursery_tasks.whatsapp.gateways.evolution.packets import Kind
 from nursery_tasks.whatsapp.gateways.evolution.pairing import Pairing
+from nursery_tasks.whatsapp.gateways.evolution.receipts import reread_receipts
 from nursery_tasks.whatsapp.gateways.evolution.stream import Stream
 from nursery_tasks.whatsapp.gateways.websocket import UpgradeRefused, open_socket, relay_events
 
@@ -44,6 +50,10 @@ PAGE_SIZE = 100
 _END_OF_TIME = 2**31 - 1
 # Evolution ends the indicator when the call ends, and the pump waits for the call.
 _TYPING_MS = 1000
+# Later events wait behind the look-up of an author's LID.
+_ALIAS_SECONDS = 2
+# Evolution takes a file's type from its name, and gives these the type "false".
+_UNTYPED_TEXT = (".jsonl", ".ndjson")
 _KEY_REFUSED = 400
 _NO_SUCH_ROUTE = 404
 # Being news, this makes the socket task read the history, where the event that made the namespace is.
@@ -53,6 +63,8 @@ _JOINED_LATE = LinkChange(LinkState.WORKING, "(its events have begun)")
 @define(eq=False, repr=False)  # Its fields hold the key.
 class Evolution(Pairing):
     """*answer_seconds* bounds everything but a send."""
+
+    traits = Traits(needs_receipt=True)
 
     _url: str
     _key: str
@@ -68,6 +80,10 @@ class Evolution(Pairing):
         self._url, seconds = self._url.rstrip("/"), (self._answer_seconds, self._send_seconds)
         self._api = InstanceApi(self._url, self._key, self.instance, seconds)
         self._warned_of_events = False
+
+    def services(self, wiring: Wiring) -> list[GatewayService]:
+        reread = partial(reread_receipts, self.instance, wiring, self._stored_ack)
+        return [GatewayService("receipts", reread, feeds_pump=True)]
 
     async def listen(self, emit: Emit) -> None:
         async with self._open_stream() as stream:
@@ -88,7 +104,7 @@ class Evolution(Pairing):
             body |= {
                 "mediatype": "document",
                 "mimetype": document.media_type,
-                "fileName": clean(document.name),
+                "fileName": clean(document.name) + ".txt" * document.name.lower().endswith(_UNTYPED_TEXT),
                 "media": b64encode(document.content).decode(),
                 "caption": text,
             }
@@ -99,10 +115,9 @@ class Evolution(Pairing):
 
     async def was_sent(self, message: Outbound) -> bool | None:
         """Never False. The row is written after the send, if at all, and by 2.3 under an id that we lack."""
-        records = await self._find({"key": {"id": message.id}})
-        found = [record for record in records if record.message_id == message.id]
-        refused = any(update.status == "ERROR" for record in found for update in record.updates)
-        return True if found and not refused else None
+        record = await self._record(message.id)
+        ack = events.read_stored_ack(record) if record else None
+        return True if record and not (ack and ack.fault) else None
 
     async def show_typing(self, chat: str) -> None:
         body = {"number": jid(chat), "presence": "composing", "delay": _TYPING_MS}
@@ -187,8 +202,23 @@ class Evolution(Pairing):
             if packet.kind is not Kind.EVENT:
                 return Skipped("oversized" if packet.kind is Kind.OVERSIZED else "malformed")
             if event := events.read_event(packet.name, packet.payload, self.instance):
-                return event
+                return await self._with_lid(event) if isinstance(event, Inbound) else event
         return None
+
+    async def _with_lid(self, message: Inbound) -> Inbound:
+        """2.3 overwrites the author's LID with the phone in a live event. The stored row has both."""
+        if not ids.is_group(message.chat) and not any(map(ids.is_lid, message.aliases)):
+            with suppress(GatewayError), trio.move_on_after(_ALIAS_SECONDS):
+                if (record := await self._record(message.id)) and message.chat in record.aliases:
+                    return evolve(message, aliases=record.aliases)
+        return message
+
+    async def _stored_ack(self, id: str) -> Ack | None:
+        record = await self._record(id)
+        return events.read_stored_ack(record) if record else None
+
+    async def _record(self, id: str) -> Record | None:
+        return next((one for one in await self._find({"key": {"id": id}}) if one.message_id == id), None)
 
     async def _records_since(self, since: int) -> list[Record]:
         found: dict[str, Record] = {}

@@ -4,6 +4,7 @@ from contextlib import aclosing
 
 import pytest
 
+from nursery_tasks.files.document import Document
 from nursery_tasks.whatsapp.gateway import LinkChange, LinkState, Outbound
 from nursery_tasks.whatsapp.gateways.evolution import gateway as module
 from nursery_tasks.whatsapp.gateways.evolution.gateway import Evolution
@@ -89,3 +90,22 @@ async def test_a_refused_message_does_not_count_as_sent(server):
         await gateway.send(message)
         await server.ack(server.sent[0], -1)
         assert await gateway.was_sent(message) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "arrives_as"), [("a.jsonl", "a.jsonl.txt"), ("A.NDJSON", "A.NDJSON.txt"), ("a.csv", "a.csv")]
+)
+async def test_a_file_arrives_with_a_type_that_phones_know(server, name, arrives_as):
+    async with gateway_to(server) as gateway:
+        await gateway.send(Outbound("3EB0AA", ANA, "", Document(name, "application/x-ndjson", b"{}")))
+    assert (server.sent[0].file_name, server.sent[0].file_type[:5]) == (arrives_as, "text/")
+
+
+@pytest.mark.parametrize("history", ["kept", "off", "broken"])
+async def test_a_lid_that_the_live_event_lacks_is_taken_from_the_stored_row(server, history):
+    lid, server.version, server.saves_messages = "100000000000101@lid", "2.3", history != "off"
+    server.broken_routes = {"chat/findMessages"} if history == "broken" else set()
+    async with gateway_to(server) as gateway, listening(gateway) as heard:
+        await server.say(lid, "hi", alias=ANA)
+        message = await heard.next()
+    assert (message.chat, message.aliases) == (ANA, (ANA, lid) if history == "kept" else (ANA,))
