@@ -2,10 +2,11 @@
 
 import trio
 
+from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.orders.lifecycle import mark_delivered, refund
+from nursery_tasks.orders.lifecycle import cancel_order, mark_delivered, refund
 from nursery_tasks.orders.request import request_of
 from nursery_tasks.send_pump.outbox import FILE_LIFE_SECONDS, enqueue
 from nursery_tasks.send_pump.pacing import Priority
@@ -27,7 +28,18 @@ async def settle_deliveries(connection: Connection) -> None:
     await mark_delivered(connection, await connection.fetchval(SQL["refused_since"]), delivered=False)
     for order in await connection.fetch(SQL["undelivered"]):
         await refund(connection, [order["id"]])
-        if not order["restricted"]:  # An apology would be refused too, and would count against the account.
+        # No apology to somebody cut off, nor from a restricted account: it would be refused too.
+        if not order["silent"]:
             say = Texts(order["language"])
             text = say("undelivered", request=say.request(request_of(order["request"])))
             await enqueue(connection, order["instance"], order["chat"], text, Priority.OUTGOING)
+
+
+async def cut_off(connection: Connection, account_id: int) -> None:
+    """Let no more files go to somebody who has lost access. The caller holds the account's row."""
+    # The lock comes first: an order that is ending has then either queued its file, or never will.
+    open_orders = await connection.fetch(SQL["lock_open_orders"], account_id)
+    await connection.execute(SQL["recall"], account_id)
+    await refund(connection, await connection.fetchval(SQL["recalled_orders"], account_id))
+    for order in open_orders:
+        await cancel_order(connection, order["id"], notifiers())

@@ -40,7 +40,8 @@ UPDATE leadline.accounts SET seen_at = now(), name = coalesce(nullif($3, ''), na
 WHERE id = $1
 RETURNING id, blocked, daily_limit, time_zone,
           $2 || ARRAY(SELECT alias FROM leadline.aliases WHERE account_id = $1) AS aliases,
-          EXISTS (SELECT FROM leadline.access_codes WHERE id = code_id AND revoked_at IS NULL) AS has_code,
+          -- The lock makes it see a revocation that this statement had to wait for.
+          EXISTS (SELECT FROM leadline.access_codes WHERE id = code_id AND revoked_at IS NULL FOR SHARE) AS has_code,
           (SELECT client_tag FROM leadline.access_codes WHERE id = code_id) AS client_tag;
 
 -- name: known_aliases

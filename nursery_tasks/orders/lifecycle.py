@@ -146,6 +146,12 @@ async def stop_order(connection: Connection, order_id: int, notifiers: Notifiers
     return state is not None
 
 
+async def cancel_order(connection: Connection, order_id: int, notifiers: Notifiers) -> None:
+    """End it now, with no file and free of charge. A run that is under way is superseded."""
+    await connection.execute(SQL["request_stop"], order_id)
+    await _end_empty(connection, order_id, Ending.STOPPED, notifiers)
+
+
 async def _end_empty(connection: Connection, order_id: int, ending: Ending, notifiers: Notifiers) -> None:
     if row := await connection.fetchrow(SQL["lock_open"], order_id):
         receipt = Receipt(Counter(), ending, row["calls"])

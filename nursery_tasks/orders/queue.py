@@ -81,6 +81,9 @@ class OrderQueue:
         still_open = {row["id"] for row in rows}
         for order_id in self._admitted.keys() - still_open - self._searches.keys():
             self.admission.finish_scraping(self._admitted.pop(order_id))
+        if gone := {id: search for id, search in self._searches.items() if id not in still_open}:
+            for row in await patiently(self._database.fetch, SQL["ended_among"], list(gone)):
+                gone[row["id"]].stop()  # It was ended from outside, so it must pay for no more calls.
         self._crashes = Counter({id: count for id, count in self._crashes.items() if id in still_open})
         controls = self._controls.current
         self.admission.set_limit(0 if controls.paused else controls.limit)

@@ -8,3 +8,6 @@ WITH abandoned AS (
 )
 SELECT id, account_id, state, stop_requested FROM leadline.orders
 WHERE finished_at IS NULL AND runner = ANY ($1) ORDER BY id LIMIT $2;
+
+-- name: ended_among
+SELECT id FROM leadline.orders WHERE id = ANY ($1::bigint[]) AND finished_at IS NOT NULL;

@@ -11,6 +11,7 @@ from nursery_tasks.chat.admin.command import (
     listing,
     whole_number,
 )
+from nursery_tasks.chat.deliveries import cut_off
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import accounts, codes
@@ -70,8 +71,11 @@ async def revoke(call: Call) -> str:
     number, hashes = _serial(text), [codes.hash_of(code) for code in codes.candidates(text)]
     if number is None and not hashes:
         raise WrongArguments
+    holders = await call.connection.fetch(SQL["lock_holders"], number, hashes)
     if (revoked := await call.connection.fetchval(SQL["revoke"], number, hashes)) is None:
         raise CannotObey("There is no such invitation.")
+    for holder in holders:
+        await cut_off(call.connection, holder["id"])
     return f"Invitation {revoked} is revoked, along with the access of whoever used it."
 
 
@@ -111,8 +115,7 @@ async def quota(call: Call) -> str:
 async def block(call: Call) -> str:
     account_id = await _account(call, call.words, create=True)
     await call.connection.execute(SQL["block"], account_id, True)
-    for order in await call.connection.fetch(SQL["open_orders"], account_id):
-        await stop_order(call.connection, order["id"], notifiers())
+    await cut_off(call.connection, account_id)
     return f"#{account_id} is blocked: the bot ignores them."
 
 

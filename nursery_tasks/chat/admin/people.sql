@@ -27,6 +27,12 @@ INSERT INTO leadline.access_codes (hash, client_tag, expires_at)
 VALUES ($1, $2, now() + make_interval(days => $3))
 RETURNING id;
 
+-- name: lock_holders
+-- The account before its code, as a message's handler takes them.
+SELECT id FROM leadline.accounts
+WHERE code_id IN (SELECT id FROM leadline.access_codes WHERE id = $1 OR hash = ANY ($2::bytea[]))
+FOR NO KEY UPDATE;
+
 -- name: revoke
 UPDATE leadline.access_codes SET revoked_at = coalesce(revoked_at, now())
 WHERE id = $1 OR hash = ANY ($2::bytea[])
