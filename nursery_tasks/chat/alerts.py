@@ -1,6 +1,6 @@
 """Tells the admins once when something goes down, and once when it is back, and passes on incidents."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 
 import structlog
@@ -8,9 +8,10 @@ import trio
 
 from config.settings import Settings
 from nursery_tasks.chat.handler import admin_ids
-from nursery_tasks.database.incidents import SHOWN, any_untold, take_untold
+from nursery_tasks.database.incidents import SHOWN, any_untold, raise_alert, take_untold
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway
 from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.send_pump.failure_runs import ACCOUNT_TROUBLES
 from nursery_tasks.send_pump.memory_outbox import OutboxFull
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
@@ -25,12 +26,7 @@ _CHECK_SECONDS = 0.5
 GRACE_SECONDS = 15
 # A provider that throttles off and on is one incident: after the first recovery, wait this long for calm.
 CALM_SECONDS = 300
-# The alert about a restriction may itself be refused, which must not raise another.
-_RAISE = """
-INSERT INTO leadline.alerts VALUES ($1) ON CONFLICT (subject) DO UPDATE SET raised_at = now()
-WHERE $1 LIKE 'restricted:%' AND alerts.raised_at < now() - interval '1 hour'
-RETURNING true
-"""
+_RAISE = "INSERT INTO leadline.alerts VALUES ($1) ON CONFLICT DO NOTHING RETURNING true"
 _CLEAR = "DELETE FROM leadline.alerts WHERE subject = $1 RETURNING true"
 
 
@@ -90,19 +86,18 @@ class Alerts:
             if link.down_since is None or trio.current_time() - link.down_since >= grace:
                 problem = None if link.working else f"{name} is down: {link.detail or link.state}"
                 await self._report(f"instance:{link.instance}", problem, f"{name} is working again.")
-            if pump.restriction:
-                text = f"{name} is restricted: {pump.restriction}. That message will not be retried."
-                await self._database.transaction(
-                    self._tell, _RAISE, f"restricted:{link.instance}", text, pump
-                )
-                pump.restriction = None
+            for kind, news in list(pump.failures.news.items()):
+                await raise_alert(self._database, f"{kind}:{link.instance}", f"{name} {news}")
+                del pump.failures.news[kind]
         if await any_untold(self._database):
             await self._database.transaction(self._pass_on_incidents)
 
     async def _pass_on_incidents(self, connection: Connection) -> None:
         if incidents := await take_untold(connection):
             more = [f"And {len(incidents) - SHOWN} more: see the log."] * (len(incidents) > SHOWN)
-            await self._send(connection, "incidents", "\n".join([*map(str, incidents[:SHOWN]), *more]))
+            text = "\n".join([*map(str, incidents[:SHOWN]), *more])
+            troubled = {one.subject.partition(":")[2] for one in incidents if one.kind in ACCOUNT_TROUBLES}
+            await self._send(connection, "incidents", text, troubled)
 
     async def _report(self, subject: str, problem: str | None, recovery: str) -> None:
         now = trio.current_time()
@@ -115,25 +110,25 @@ class Alerts:
         if not problem and flapping and now - down_at < CALM_SECONDS:
             return
         told = await self._database.transaction(
-            self._tell, _RAISE if problem else _CLEAR, subject, problem or recovery, None
+            self._tell, _RAISE if problem else _CLEAR, subject, problem or recovery
         )
         self._down[subject] = bool(problem)
         if told and not problem:
             self._recovered_at[subject] = now
 
-    async def _tell(
-        self, connection: Connection, change: str, subject: str, text: str, avoid: Pump | None
-    ) -> bool:
+    async def _tell(self, connection: Connection, change: str, subject: str, text: str) -> bool:
         if not await connection.fetchval(change, subject):
             return False
-        await self._send(connection, subject, text, avoid)
+        await self._send(connection, subject, text)
         return True
 
-    async def _send(self, connection: Connection, subject: str, text: str, avoid: Pump | None = None) -> None:
+    async def _send(
+        self, connection: Connection, subject: str, text: str, avoid: Container[str] = ()
+    ) -> None:
         for admin in self._admins:
             await enqueue(connection, self._best_pump(avoid).link.instance, admin, text, Priority.CRITICAL)
         log.warning("Alert.", subject=subject, text=text, admins=len(self._admins))
 
-    def _best_pump(self, avoid: Pump | None = None) -> Pump:
+    def _best_pump(self, avoid: Container[str] = ()) -> Pump:
         """With no instance working, the alert waits in the first one's outbox."""
-        return min(self._pumps, key=lambda pump: (not pump.link.working, pump is avoid))
+        return min(self._pumps, key=lambda pump: (not pump.link.working, pump.link.instance in avoid))

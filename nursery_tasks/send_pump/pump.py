@@ -19,6 +19,7 @@ from nursery_tasks.runtime import metrics
 from nursery_tasks.runtime.cpu_turns import cpu_turns
 from nursery_tasks.runtime.wakeup import Changes, Wakeup
 from nursery_tasks.send_pump.delivery import Entry, Settlement, State, after_check, after_fault
+from nursery_tasks.send_pump.failure_runs import FailureRuns
 from nursery_tasks.send_pump.outboxes import Outbox, Outboxes
 from nursery_tasks.send_pump.pacing import Kind, Pace, Priority, choose
 from nursery_tasks.send_pump.statistics import queue_name
@@ -49,7 +50,7 @@ class Pump:
         self.name = queue_name(self.link.instance)
         self._outboxes = Outboxes(self._outbox)
         self.fallback = self._outboxes.fallback
-        self.restriction: str | None = None  # why WhatsApp last refused the account, until an alert is out
+        self.failures = FailureRuns()
         self._transient_calls = TransientCalls()
         self._recent_acks: deque[Ack] = deque(maxlen=_RECENT_ACKS)
         self._running = False
@@ -75,6 +76,8 @@ class Pump:
         self._wakeup.ring()
 
     async def acknowledge(self, ack: Ack) -> None:
+        if ack not in self._recent_acks:
+            self.failures.note_ack(ack)
         self._recent_acks.append(ack)
         for outbox in (self.fallback, self._outbox):
             if ack.fault is None:
@@ -117,6 +120,8 @@ class Pump:
         self._started.announce()
         try:
             while True:
+                if not self.link.working:
+                    self.failures.note_link_down()
                 await self.link.wait_working()
                 await self._wakeup.wait(await self._step())
         finally:
@@ -172,6 +177,7 @@ class Pump:
                 error.fault, str(error), entry.tries + 1, self._limits, self._rng, holdable=holdable
             )
         cpu_turns().release()
+        self.failures.note_send(settlement.fault, settlement.error, trio.current_time())
         # Counted when it ended: the gateway may have passed it on at any moment until then.
         self._count(Kind.MESSAGE, entry.chat)
         await self._settle(outbox, entry, State.SENDING, settlement)
@@ -230,7 +236,7 @@ class Pump:
 
     def _note_fault(self, fault: Fault, reason: str) -> None:
         if fault is Fault.RESTRICTED:
-            self.restriction = reason
+            self.failures.note_restriction(reason)
         elif fault is Fault.THROTTLED:
             metrics.THROTTLES.labels(self.link.instance).inc()
             now = trio.current_time()

@@ -7,6 +7,7 @@ from nursery_tasks.chat.alerts import Alerts
 from nursery_tasks.database.incidents import raise_alert, take_untold
 from nursery_tasks.reports.overview import describe, read_overview
 from nursery_tasks.runtime.nurseries import open_helpers
+from nursery_tasks.send_pump.failure_runs import FailureRuns
 from nursery_tasks.whatsapp.gateway import Gateway
 from tests.fakes.harness import ADMIN, eventually, settings_of
 
@@ -15,7 +16,7 @@ LATER = "UPDATE leadline.incidents SET told_at = told_at - $1::interval, raised_
 
 async def test_a_daemon_that_cleared_anothers_alert_can_take_the_lease_again(database):
     link = SimpleNamespace(instance="default", state=None, working=True, down_since=None, gateway=Gateway())
-    pumps = {"default": SimpleNamespace(link=link, restriction=None)}
+    pumps = {"default": SimpleNamespace(link=link, failures=FailureRuns())}
     alerts = Alerts(database, SimpleNamespace(closed_because=None), pumps, settings_of())
     for _tenure in range(2):
         await database.execute("INSERT INTO leadline.alerts VALUES ('provider'), ('instance:default')")

@@ -15,7 +15,7 @@ from nursery_tasks.chat import notifiers
 from nursery_tasks.chat.deliveries import settle_deliveries
 from nursery_tasks.files.document import Document, store_file
 from nursery_tasks.runtime.nurseries import open_helpers
-from nursery_tasks.send_pump import delivery
+from nursery_tasks.send_pump import delivery, failure_runs
 from nursery_tasks.send_pump.outbox import MAX_WAITING_REPLIES, StoredOutbox, enqueue
 from nursery_tasks.send_pump.pacing import Pace, Priority
 from nursery_tasks.send_pump.statistics import get_queue_stats
@@ -423,3 +423,12 @@ async def test_a_refusal_that_only_the_operator_can_mend_alerts_and_others_still
         assert f"error {code}" in (await bot.hear(ADMIN)).text
         await bot.hear(BEN)
     assert not meta.sent_to(ANA)
+
+
+async def test_a_missing_permission_alerts_though_the_link_works(bot, meta, monkeypatch):
+    monkeypatch.setattr(failure_runs, "STUCK_SECONDS", 0)
+    meta.fail_sends(230, 230)
+    await queue(bot)
+    async with bot.tree():
+        assert "lacks a permission" in (await bot.hear(ADMIN)).text
+        await bot.hear(ANA)

@@ -5,7 +5,7 @@ import pytest
 from nursery_tasks.chat.deliveries import settle_deliveries
 from nursery_tasks.whatsapp.gateways.evolution import receipts
 from tests.fakes.evolution import fake_evolution
-from tests.fakes.harness import rows_of
+from tests.fakes.harness import ADMIN, rows_of
 
 ANA = "15555550101"
 FILE_IS = "SELECT bool_and(state = $1) FROM leadline.outbox WHERE file_id IS NOT NULL"
@@ -79,3 +79,11 @@ async def test_an_ack_that_came_while_the_daemon_was_away_is_read_from_the_row(c
         await chat.wait_for("SELECT NOT bool_or(awaits_receipt) FROM leadline.outbox")
         assert await standing(chat) == (level == 2,) * 3
     assert len(files(chat)) == 1
+
+
+async def test_a_run_of_refusals_with_no_code_alerts_the_admins(chat):
+    async with chat.tree(WHATSAPP_GATEWAY="evolution"):
+        for person in (ANA, "15555550102", "15555550103"):
+            await chat.tell(person, "hello")
+            await chat.waha.ack(await chat.hear(person), -1)
+        assert "3 messages in a row were refused" in (await chat.hear(ADMIN)).text
