@@ -10,7 +10,7 @@ import typer
 
 from daemon.branches import Role
 from daemon.cli.running import Command, read_settings, run_async, run_until_stopped
-from daemon.observe.logs import configure_logging
+from daemon.observe.logs import configure_logging, queue_stderr
 from daemon.signals import Stop, until
 from daemon.startup import command_database, prepare, warn_of_exposed_tables
 from daemon.terminal_chat import TerminalChat
@@ -31,9 +31,11 @@ def demo() -> None:
 @app.command(cls=Command)
 def run() -> None:
     """Run the daemon until SIGTERM or Ctrl+C."""
+    queue_stderr()
     settings = read_settings(searching=True, daemon=True)
 
-    faulthandler.enable()  # The watchdog's SIGABRT then shows where the loop hung.
+    if sys.__stderr__:
+        faulthandler.enable()  # The watchdog's SIGABRT then shows where the loop hung.
     # Parsed replies are short-lived and hold no cycles, so the default collector would mostly waste time.
     gc.freeze()
     gc.set_threshold(50_000)

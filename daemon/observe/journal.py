@@ -1,18 +1,17 @@
 """journald's native protocol, which makes each field of an entry searchable: ``journalctl QUERY_ID=42``."""
 
-import atexit
 import errno
 import os
-import queue
 import re
 import socket
 import sys
-import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 
 import orjson
+
+from daemon.observe.log_queue import write_stderr
 
 SOCKET = "/run/systemd/journal/socket"
 
@@ -22,13 +21,11 @@ _APART = ("level", "error", "exception")
 _MAX_NAME = 64
 # A default socket buffer takes a datagram of about 200 kB.
 _MAX_VALUE_BYTES = 32_000
-_BACKLOG = 10_000
-_FLUSH_SECONDS = 1
 
 
 def stderr_is_journal(environment: Mapping[str, str]) -> bool:
     """The variable alone may have been inherited by a process whose output goes elsewhere."""
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, AttributeError):
         status = os.fstat(sys.stderr.fileno())
         return environment.get("JOURNAL_STREAM") == f"{status.st_dev}:{status.st_ino}"
     return False
@@ -37,6 +34,7 @@ def stderr_is_journal(environment: Mapping[str, str]) -> bool:
 def datagram(entry: Mapping[str, object]) -> bytes:
     fields = dict(entry)
     message = str(fields.pop("event"))
+    fields.pop("timestamp", None)  # journald has its own.
     # Plain journalctl shows MESSAGE alone, so the fields go in it too. A query's line has a documented form.
     shown = [
         f"{name}={value}"[:200] for name, value in fields.items() if name not in _APART and value is not None
@@ -71,47 +69,25 @@ def _field(name: str, value: object) -> bytes:
 
 
 class Journal:
-    """A structlog logger. A thread does the sending, because a busy journald makes its clients wait."""
-
-    def __init__(self, path: str = SOCKET, backlog: int = _BACKLOG) -> None:
+    def __init__(self, path: str = SOCKET) -> None:
         self._path = path
-        self._entries: queue.Queue[Mapping[str, object] | None] = queue.Queue(backlog)
-        self._dropped = 0
-        self._sender = threading.Thread(target=self._send_all, name="journal", daemon=True)
-        self._sender.start()
-        atexit.register(self.close)
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
 
-    def msg(self, entry: Mapping[str, object]) -> None:
+    def write(self, entry: Mapping[str, object]) -> None:
+        """Waits while journald is busy."""
         try:
-            if self._dropped:
-                notice = f"journald fell behind, and {self._dropped} log entries were dropped."
-                self._entries.put_nowait({"event": notice, "level": "warning"})
-                self._dropped = 0
-            self._entries.put_nowait(entry)
-        except queue.Full:
-            self._dropped += 1
-
-    debug = info = warning = error = critical = exception = msg
+            self._send(entry)
+        except OSError:  # The stream to journald outlives a restart of it.
+            write_stderr(f"{entry['event']}\n".encode())
 
     def close(self) -> None:
-        with suppress(queue.Full):
-            self._entries.put(None, timeout=_FLUSH_SECONDS)
-            self._sender.join(_FLUSH_SECONDS)
+        self._socket.close()
 
-    def _send_all(self) -> None:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as journald:
-            while (entry := self._entries.get()) is not None:
-                try:
-                    self._send(journald, entry)
-                except OSError:
-                    with suppress(OSError):  # The stream to journald outlives a restart of it.
-                        print(entry["event"], file=sys.stderr, flush=True)
-
-    def _send(self, journald: socket.socket, entry: Mapping[str, object]) -> None:
+    def _send(self, entry: Mapping[str, object]) -> None:
         try:
-            journald.sendto(datagram(entry), self._path)
+            self._socket.sendto(datagram(entry), self._path)
         except OSError as error:
             if error.errno != errno.EMSGSIZE:
                 raise
             cut = {name: value[:1000] if isinstance(value, str) else value for name, value in entry.items()}
-            journald.sendto(datagram(cut), self._path)
+            self._socket.sendto(datagram(cut), self._path)

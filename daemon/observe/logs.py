@@ -3,18 +3,20 @@
 Secrets are removed and phone numbers masked.
 """
 
+import io
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any
+from functools import cache
 
 import orjson
 import structlog
-from structlog.typing import EventDict, Processor
+from structlog.typing import EventDict
 
 from daemon.observe.journal import Journal, stderr_is_journal
+from daemon.observe.log_queue import Entry, LogQueue, QueuedStderr, write_stderr
 from nursery_tasks.runtime.text import clean, redact
 from nursery_tasks.whatsapp.ids import masked
 
@@ -50,32 +52,45 @@ class _FromLibraries(logging.Handler):
 
 
 def configure_logging(secrets: Iterable[str], level: int) -> None:
-    render: Processor = _for_a_terminal if sys.stderr.isatty() else _as_json
-    output: Callable[..., object] = structlog.WriteLoggerFactory(sys.stderr)
-    if stderr_is_journal(os.environ):
-        journal = Journal()
-        render, output = lambda _logger, _level, entry: ((entry,), {}), lambda *_names: journal
+    output = _output()
     structlog.configure(
         processors=[
             structlog.contextvars.merge_contextvars,
             structlog.processors.add_log_level,
             structlog.processors.format_exc_info,
             Scrubber(secrets),
-            render,
+            lambda _logger, _level, entry: (({"timestamp": datetime.now(UTC), **entry},), {}),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=output,
+        logger_factory=lambda *_names: output,
         cache_logger_on_first_use=True,
     )
     logging.basicConfig(handlers=[_FromLibraries(logging.WARNING)], level=logging.WARNING, force=True)
 
 
-def _as_json(_logger: object, _level: str, entry: EventDict) -> str:
-    return orjson.dumps({"timestamp": datetime.now(UTC), **entry}, default=str).decode()
+def queue_stderr() -> None:
+    """From now on nothing that this process prints to stderr can block or fail."""
+    sys.stderr = io.TextIOWrapper(
+        io.BufferedWriter(QueuedStderr(_output())), "utf-8", "backslashreplace", line_buffering=True
+    )
+
+
+@cache
+def _output() -> LogQueue:
+    if stderr_is_journal(os.environ):
+        return LogQueue(Journal().write)
+    return LogQueue(_write_for_a_terminal if os.isatty(2) else _write_json)
+
+
+def _write_json(entry: Entry) -> None:
+    line = {"timestamp": datetime.now(UTC), **entry}
+    write_stderr(orjson.dumps(line, default=str, option=orjson.OPT_APPEND_NEWLINE))
 
 
 _CONSOLE = structlog.dev.ConsoleRenderer(sort_keys=False, exception_formatter=structlog.dev.plain_traceback)
 
 
-def _for_a_terminal(logger: Any, level: str, entry: EventDict) -> str:
-    return _CONSOLE(logger, level, {**entry, "timestamp": f"{datetime.now():%H:%M:%S}"})
+def _write_for_a_terminal(entry: Entry) -> None:
+    time = entry.get("timestamp", datetime.now(UTC)).astimezone()
+    line = _CONSOLE(None, "", {**entry, "timestamp": f"{time:%H:%M:%S}"})
+    write_stderr(f"{line}\n".encode(errors="replace"))

@@ -9,6 +9,7 @@ import pytest
 import trio
 
 from daemon.observe.journal import Journal, datagram, stderr_is_journal
+from daemon.observe.log_queue import LogQueue
 from tests.fakes.process import LEADLINE, clean_environment
 
 JOURNALD = "/lib/systemd/systemd-journald"
@@ -52,7 +53,8 @@ def test_a_stalled_journald_blocks_nobody_and_the_loss_is_reported():
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as journald:
         journald.bind("")
         journald.settimeout(30)
-        journal = Journal(journald.getsockname(), backlog=5)
+        output = Journal(journald.getsockname())
+        journal = LogQueue(output.write, backlog=5)
         for number in range(5000):
             journal.msg({"event": f"entry {number}"})
         for _ in range(5000):
@@ -62,6 +64,7 @@ def test_a_stalled_journald_blocks_nobody_and_the_loss_is_reported():
         else:
             pytest.fail("The loss went unreported.")
     journal.close()
+    output.close()
 
 
 def private_mounts():
