@@ -12,6 +12,7 @@ import cattrs
 from cattrs.gen import make_dict_structure_fn, override
 from dotenv.parser import parse_stream
 
+from config.database_url import read_url
 from config.gateways import WEBHOOK_NEEDS, kind_in
 from config.settings import DEFINITIONS, RateLimits, Settings
 
@@ -36,6 +37,7 @@ class SettingsError(Exception):
 class Loaded:
     settings: Settings
     warnings: tuple[str, ...]
+    misspellings: tuple[str, ...]  # those of the warnings that every command should give
 
 
 def load_settings(
@@ -67,14 +69,20 @@ def load_settings(
         problems[f"{name} must be {gateway.required[name]}: digits only."] = name
     rate_limits = _structure(RateLimits, given, problems)
     settings = _structure(Settings, given, problems)
-    problems |= {why: name for name, why in missing(given, searching).items()}
+    misspelt = _misspelt(from_files)
+    for name, why in missing(given, searching).items():
+        hints = [f" The settings file has {typed}." for typed, meant in misspelt.items() if meant == name]
+        problems[why + "".join(hints)] = name
     if rate_limits and rate_limits.initial_backoff > rate_limits.max_backoff:
         name = "RATE_LIMIT_INITIAL_BACKOFF_MS"
         problems[f"{name} must not be above RATE_LIMIT_MAX_BACKOFF_MS."] = name
     if problems or not settings or not rate_limits:
         raise SettingsError(*problems, setting_of=problems)
     settings = attrs.evolve(settings, rate_limits=rate_limits)
-    return Loaded(settings, tuple(_warnings(settings, given, from_files)))
+    misspellings = tuple(
+        f"{typed} is not a setting and is ignored. Did you mean {meant}?" for typed, meant in misspelt.items()
+    )
+    return Loaded(settings, (*_warnings(settings, given), *misspellings), misspellings)
 
 
 def _read_text(path: Path, problems: Problems) -> str:
@@ -143,7 +151,8 @@ def missing(given: Mapping[str, str], searching: bool = True) -> dict[str, str]:
         needs["DATABASE_URL"] = (
             "SUPABASE_URL and SUPABASE_SERVICE_KEY open only Supabase's HTTP API, "
             "and Leadline connects to Postgres itself. Add\n"
-            f"    DATABASE_URL=postgresql://postgres:PASSWORD@db.{project}.supabase.co:5432/postgres\n"
+            f"    DATABASE_URL=postgresql://postgres:PASSWORD@db.{project}.supabase.co:5432/postgres"
+            "?sslmode=require\n"
             "  with the database password, not the service key. On a host without IPv6, copy the "
             '"Session pooler" string from the dashboard\'s Connect button instead.'
         )
@@ -152,7 +161,7 @@ def missing(given: Mapping[str, str], searching: bool = True) -> dict[str, str]:
     return {name: f"{name} is missing. {why}" for name, why in needs.items() if not given.get(name)}
 
 
-def _warnings(settings: Settings, given: Mapping[str, str], from_files: Mapping[str, str]) -> list[str]:
+def _warnings(settings: Settings, given: Mapping[str, str]) -> list[str]:
     warnings = [f"{name} is ignored: the send queue is in Postgres." for name in _REDIS if name in given]
     if not settings.rate_limits.enabled:
         warnings.append("RATE_LIMIT_ENABLED is false: nothing is paced, which can get the number banned.")
@@ -160,7 +169,15 @@ def _warnings(settings: Settings, given: Mapping[str, str], from_files: Mapping[
         warnings.append("ADMINS is empty: access codes can only be issued with `leadline admin invite`.")
     if kind_in(given).webhook and given.get("HTTP_LISTEN", "").lower() == "off":
         warnings.append("HTTP_LISTEN is off: messages arrive only if another daemon takes the webhook.")
-    for name in from_files.keys() - {*DEFINITIONS, *_SUPABASE, *_REDIS}:
-        if close := difflib.get_close_matches(name, DEFINITIONS, n=1, cutoff=0.85):
-            warnings.append(f"{name} is not a setting and is ignored. Did you mean {close[0]}?")
+    if settings.database_url:
+        warnings += read_url(settings.database_url).warnings
     return warnings
+
+
+def _misspelt(from_files: Mapping[str, str]) -> dict[str, str]:
+    """The setting that each unknown name resembles. The rest may belong to another program."""
+    return {
+        name: meant
+        for name in sorted(from_files.keys() - {*DEFINITIONS, *_SUPABASE, *_REDIS})
+        for meant in difflib.get_close_matches(name, DEFINITIONS, n=1, cutoff=0.8)
+    }

@@ -9,9 +9,11 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from attrs import Factory, field, fields, frozen
 
 from config import values
+from config.database_url import database_address
 from config.gateways import GATEWAYS
 from config.values import OneOf, milliseconds, number, seconds, switch, whole
 
+POOL_SIZE = 10
 MAX_SCRAPE_LIMIT = 100
 MAX_WORKERS = 5000
 MAX_QUEUE_LIMIT = 10_000
@@ -47,7 +49,8 @@ class RateLimits:
 
 @frozen(repr=False)
 class Settings:
-    database_url: str | None = setting("DATABASE_URL", values.database_address, default=None, secret=True)
+    database_url: str | None = setting("DATABASE_URL", database_address, default=None, secret=True)
+    pool_size: int = setting("DATABASE_POOL_SIZE", whole(2, 100), default=POOL_SIZE)
     state_directory: Path = setting("STATE_DIRECTORY", values.folder, default=Factory(_user_data_folder))
     lease_seconds: float = setting("LEASE_SECONDS", seconds(1, 3600), default=60)
     drain_seconds: float = setting("DRAIN_SECONDS", seconds(0, 3600), default=130)

@@ -11,6 +11,7 @@ from config.whatsapp_ids import from_typed, is_group
 LANGUAGES = ("en", "es", "pt", "fr", "ar")
 # The terminal chat's instance. Whoever writes on it is an admin, so no gateway may use the name.
 TERMINAL = "terminal"
+_WITHOUT_OWN_PHONES = ("AQ", "BV", "GS", "HM", "PN", "TF", "UM")
 
 
 def whole(low: int, high: int) -> Callable[[str], int]:
@@ -67,9 +68,12 @@ def language(text: str) -> str:
 
 
 def country(text: str) -> str:
-    if not re.fullmatch("[A-Za-z]{2}", text):
+    from phonenumbers import SUPPORTED_REGIONS  # Slow to import, and most runs take the default.
+
+    code = text.upper().replace("UK", "GB")
+    if code not in SUPPORTED_REGIONS and code not in _WITHOUT_OWN_PHONES:
         raise ValueError("a two-letter country code such as US or GB")
-    return text.upper().replace("UK", "GB")
+    return code
 
 
 def time_zone(text: str) -> str:
@@ -122,21 +126,6 @@ def listen_address(text: str) -> tuple[str, int] | None:
     if not found or int(found[3]) > 65535:
         raise ValueError("off, or host:port such as 127.0.0.1:9464")
     return found[1] or found[2], int(found[3])
-
-
-def database_address(text: str) -> str:
-    try:
-        parts = urlsplit(text)
-        # Reading the port is what checks it. A list of hosts has no single port.
-        usable = parts.scheme in ("postgres", "postgresql") and ("," in parts.netloc or parts.port != 0)
-    except ValueError:
-        usable = False
-    if not usable or parts.netloc.count("@") > 1 or parts.fragment:
-        raise ValueError(
-            "postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any @ # / ? [ ] in the password "
-            "percent-encoded"
-        )
-    return text
 
 
 def _items(text: str) -> tuple[str, ...]:

@@ -84,7 +84,7 @@ async def command_database(settings: Settings) -> AsyncIterator[Database]:
                 partial(server.keep_running, as_daemon=False)
             )
             url = server.url
-        yield await stack.enter_async_context(open_database(url))
+        yield await stack.enter_async_context(open_database(url, settings.pool_size))
 
 
 @asynccontextmanager

@@ -43,7 +43,7 @@ async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator
             postgres = await tree.enter_async_context(embedded_server(settings.state_directory))
             await tree.layer("embedded Postgres", {"postgres": postgres.keep_running})
             url = postgres.url
-        database = await tree.enter_async_context(open_database(url))
+        database = await tree.enter_async_context(open_database(url, settings.pool_size))
         holder = tree.enter_context(holder_name(settings.state_directory))
         branches = health.branches = Branches(settings, database, holder, role)
         tree.callback(setattr, health, "branches", None)  # HTTP outlives the database.

@@ -108,7 +108,7 @@ def read_settings(*, searching: bool = False, daemon: bool = False) -> Settings:
     settings = loaded.settings
     level = logging.DEBUG if settings.debug else logging.INFO if daemon else logging.WARNING
     configure_logging(settings.secrets(), level)
-    for warning in loaded.warnings if daemon else ():
+    for warning in loaded.warnings if daemon else loaded.misspellings:
         structlog.get_logger().warning(warning)
     return settings
 

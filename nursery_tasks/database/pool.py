@@ -10,7 +10,6 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any, Protocol, TypeAlias, TypeVar, TypeVarTuple
-from urllib.parse import parse_qsl, urlencode
 
 import asyncpg
 import orjson
@@ -18,6 +17,8 @@ import structlog
 import trio
 import trio_asyncio
 
+from config.database_url import read_url
+from config.settings import POOL_SIZE
 from nursery_tasks.runtime.backoff import RECONNECT
 
 T = TypeVar("T")
@@ -26,8 +27,6 @@ Row: TypeAlias = asyncpg.Record
 
 log = structlog.get_logger()
 
-POOL_SIZE = 10
-CONNECT_SECONDS = 10
 STATEMENT_SECONDS = 30
 # Indexing an agency's tables can take this long.
 INDEXING_SECONDS = 3600
@@ -78,9 +77,11 @@ class Connection(Protocol):
 
 
 class Database:
-    def __init__(self, url: str, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, url: str, loop: asyncio.AbstractEventLoop, pool_size: int) -> None:
         self._loop = loop
-        self.url = _without_pooler_flag(url)
+        address = read_url(url)
+        self.url, self._connect_seconds = address.for_asyncpg, address.connect_seconds
+        self._pool_size = pool_size
         self.behind_pooler = False
         self.away = False
         self._pool: asyncpg.Pool | None = None
@@ -202,7 +203,10 @@ class Database:
 
     async def _connect_alone(self) -> asyncpg.Connection:
         return await asyncpg.connect(
-            self.url, timeout=CONNECT_SECONDS, command_timeout=CONNECT_SECONDS, statement_cache_size=0
+            self.url,
+            timeout=self._connect_seconds,
+            command_timeout=self._connect_seconds,
+            statement_cache_size=0,
         )
 
     async def _open_pool(self) -> asyncpg.Pool:
@@ -215,8 +219,8 @@ class Database:
         return await asyncpg.create_pool(
             self.url,
             min_size=0,
-            max_size=POOL_SIZE,
-            timeout=CONNECT_SECONDS,
+            max_size=self._pool_size,
+            timeout=self._connect_seconds,
             command_timeout=STATEMENT_SECONDS,
             statement_cache_size=0 if self.behind_pooler else 200,
             server_settings={"application_name": "leadline"} | ({} if self.behind_pooler else _BY_INDEX),
@@ -226,13 +230,13 @@ class Database:
 
 
 @asynccontextmanager
-async def open_database(url: str) -> AsyncIterator[Database]:
+async def open_database(url: str, pool_size: int = POOL_SIZE) -> AsyncIterator[Database]:
     """The bridge, and a ``Database`` that has yet to ``connect``."""
     failure = None
     async with trio_asyncio.open_loop() as loop:
         # The default handler ends the whole loop when a callback raises.
         loop.set_exception_handler(lambda _loop, context: logging.getLogger("asyncio").warning("%s", context))
-        database = Database(url, loop)
+        database = Database(url, loop, pool_size)
         try:
             yield database
         except Exception as error:
@@ -272,10 +276,3 @@ async def _use_orjson(connection: asyncpg.Connection) -> None:
 
 async def _keep_session(_connection: asyncpg.Connection) -> None:
     """We leave no session state behind, and the default reset costs more than the bridge."""
-
-
-def _without_pooler_flag(url: str) -> str:
-    # Supabase's dashboard adds pgbouncer=true for another client; Postgres would refuse it as a setting.
-    address, _, query = url.partition("?")
-    kept = [(name, value) for name, value in parse_qsl(query) if name != "pgbouncer"]
-    return f"{address}?{urlencode(kept)}" if kept else address

@@ -7,6 +7,7 @@ import config
 from config.load import SettingsError, load_settings
 from config.settings import DEFINITIONS, Settings
 from tests.fakes.harness import settings_of
+from tests.fakes.process import run_command
 
 EXAMPLE = Path(config.__file__).with_name("example.env")
 
@@ -31,8 +32,15 @@ def problems(environment, env_file=None):
         ("ADMINS", "020 7946 0000", "country code"),
         ("ADMINS", "(555) 555-0101", "country code"),
         ("LANGUAGE", "klingon", "one of en"),
+        *(("DEFAULT_COUNTRY", code, "country code") for code in ("ZZ", "xx", "EU", "EN", "USA", "001")),
+        ("DATABASE_POOL_SIZE", "0", "from 2 to 100"),
         ("TIME_ZONE", "../../etc/passwd", "a time zone"),
         ("EXTERNAL_API_URL", "api.example/maps", "http://"),
+        ("DATABASE_URL", "prisma+postgres://db.test/?api_key=k", "the direct address"),
+        ("DATABASE_URL", "postgres://db.test/x?connect_timeout=soon", "connect_timeout"),
+        ("DATABASE_URL", "postgres://db.test/x?sslmode=require&sslrootcert=system", "verify-full"),
+        ("DATABASE_URL", "postgres://db.test/x?sslmode=verify-ca&sslrootcert=/no/file", "sslrootcert names"),
+        ("DATABASE_URL", "postgres://db.test/x?sslidentity=me.p12", "sslcert and sslkey"),
         ("DATABASE_URL", "postgresql://me:p@ss@db/x", "percent-encoded"),
     ],
 )
@@ -42,9 +50,29 @@ def test_a_wrong_value_names_the_setting_and_what_it_accepts(name, value, accept
     assert accepted in problem
 
 
+@pytest.mark.parametrize(("typed", "code"), [("uk", "GB"), ("de", "DE"), ("XK", "XK"), ("PN", "PN")])
+def test_a_real_country_is_taken(typed, code):
+    assert settings_of(DEFAULT_COUNTRY=typed).country == code
+
+
+async def test_any_command_names_the_setting_that_was_meant(tmp_path):
+    meant = {"API_CALLS_PER_DAI": "API_CALLS_PER_DAY", "debgu": "DEBUG", "TIMEZONE": "TIME_ZONE"}
+    (tmp_path / ".env").write_text("".join(f"{name}=1\n" for name in [*meant, "NODE_ENV", "DIRECT_URL"]))
+    done = await run_command("pair", environment={}, folder=tmp_path)
+    assert set(re.findall(r"Did you mean (\w+)", done.stderr)) == set(meant.values())
+
+
+def test_a_missing_setting_points_at_its_misspelling(tmp_path):
+    (file := tmp_path / ".env").write_text("WHATSAPP_GATEWAY=waha\nWHATSAP_URL=http://waha.test")
+    assert problems({}, file)[0].endswith("The settings file has WHATSAP_URL.")
+
+
 def test_the_old_supabase_pair_alone_gets_the_string_to_add():
     (problem,) = problems({"SUPABASE_URL": "https://abcd.supabase.co", "SUPABASE_SERVICE_KEY": "service-key"})
-    assert "DATABASE_URL=postgresql://postgres:PASSWORD@db.abcd.supabase.co:5432/postgres" in problem
+    assert (
+        "DATABASE_URL=postgresql://postgres:PASSWORD@db.abcd.supabase.co:5432/postgres?sslmode=require"
+        in problem
+    )
     assert "service-key" not in problem
 
 
