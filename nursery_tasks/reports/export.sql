@@ -24,22 +24,27 @@ SELECT jsonb_build_object(
        coalesce(leadline_source, CASE WHEN leadline_finished_at IS NOT NULL THEN
            CASE WHEN leadline_calls > 0 THEN 'provider' ELSE 'overture' END
        END)
-FROM public.client_query_results AS found
-LEFT JOIN public.client_queries AS queries ON queries.id = found.client_query_id
-WHERE coalesce(found.client_tag, queries.client_tag) = $1 AND (
+FROM (
+    SELECT *, ctid AS leadline_position FROM public.client_query_results WHERE client_tag = $1
+    UNION ALL
+    SELECT *, ctid FROM public.client_query_results
+    WHERE client_tag IS NULL AND client_query_id = ANY (ARRAY(SELECT id FROM public.client_queries WHERE client_tag = $1))
+) AS found
+-- LIMIT keeps the planner from joining the whole table.
+LEFT JOIN LATERAL (SELECT * FROM public.client_queries WHERE id = found.client_query_id LIMIT 1) AS queries ON true
+WHERE (
     ($2::timestamptz IS NULL AND $3::timestamptz IS NULL)
     OR tstzrange($2, $3) @> coalesce(
         (to_jsonb(found) ->> 'created_at')::timestamptz, queries.leadline_finished_at, queries.created_at::timestamptz
     )
 ) AND CASE
-    WHEN coalesce(found.client_tag, queries.client_tag) = $1 AND (
-        EXISTS (SELECT FROM leadline.forgotten) OR EXISTS (SELECT FROM leadline.suppression_lists WHERE client_tag = $1)
-    ) THEN leadline.standing(
+    WHEN EXISTS (SELECT FROM leadline.forgotten) OR EXISTS (SELECT FROM leadline.suppression_lists WHERE client_tag = $1)
+    THEN leadline.standing(
         leadline.result_keys(leadline_place_id, leadline.website_key(found.website), found.phone_number::text),
         ARRAY(SELECT id FROM leadline.suppression_lists WHERE client_tag = $1)
     )
 END IS NULL
-ORDER BY found.client_query_id, found.ctid;
+ORDER BY found.client_query_id, found.leadline_position;
 
 -- name: next_results
 FETCH 2000 FROM results;

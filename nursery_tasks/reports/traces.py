@@ -80,14 +80,15 @@ async def find_traces(connection: Connection, asker: Asker, sought: str) -> Trac
     # Under the C locale Postgres lowers only ASCII. A name's key holds nothing special to a pattern.
     name = "".join(letter if letter.isascii() else f"[{letter}{letter.swapcase()}]" for letter in name[:100])
     site = await _site(connection, sought)
-    matching = *asker.scope, name, site, MAX_MATCHES
+    own_orders = await connection.fetchval(SQL["own_orders"], *asker.scope)
+    matching = own_orders, name, site, MAX_MATCHES
     sightings = [
         structure(dict(row), Sighting) for row in await connection.fetch(SQL["sightings"], *matching)
     ]
     ledger = await connection.fetch(SQL["ledger"], *matching)
     named = [row["order_id"] for row in ledger]
     named += [id for seen in sightings for id in (seen.order_id, seen.sent_in) if id]
-    orders = await connection.fetch(SQL["orders"], *asker.scope, named, _RECENT_ORDERS)
+    orders = await connection.fetch(SQL["orders"], own_orders, named, _RECENT_ORDERS)
     aliases = [asker.alias, *(row[0] for row in await connection.fetch(SQL["aliases"], *asker.scope))]
     lists = {
         row["id"]: SuppressionList(*row)

@@ -1,4 +1,4 @@
--- Most of these take the account $1 or the client $2, and what is sought: a name's pattern $3, and a website key $4 or NULL.
+-- Most of these take the asker's orders $1, and what is sought: a name's pattern $2, and a website key $3 or NULL.
 
 -- name: person
 SELECT account_id, client_tag
@@ -8,23 +8,33 @@ LEFT JOIN leadline.access_codes ON access_codes.id = code_id
 WHERE alias = $1;
 
 -- name: tags
+-- One step through the index for each tag, however many orders it has.
+WITH RECURSIVE ordering (tag) AS (
+    SELECT min(client_tag) FROM leadline.orders
+    UNION ALL
+    SELECT (SELECT min(client_tag) FROM leadline.orders WHERE client_tag > tag) FROM ordering WHERE tag IS NOT NULL
+)
 SELECT client_tag::text FROM public.client_details WHERE client_tag IS NOT NULL
-UNION SELECT client_tag FROM leadline.orders WHERE client_tag IS NOT NULL;
+UNION SELECT tag FROM ordering WHERE tag IS NOT NULL;
+
+-- name: own_orders
+-- Of the account $1 or the client $2.
+SELECT ARRAY(SELECT id FROM leadline.orders WHERE account_id = $1 UNION SELECT id FROM leadline.orders WHERE client_tag = $2);
 
 -- name: name_key
 SELECT leadline.name_key($1);
 
 -- name: orders
--- The orders $3, and the latest $4 whose places are still kept.
+-- The orders $2, and the latest $3 whose places are still kept.
 SELECT id, request, state, ending, created_at, delivered_at, origin, chat,
        (SELECT array_agg(CASE WHEN awaits_receipt THEN 'unsure' ELSE state END)
         FROM leadline.outbox WHERE outbox.file_id = orders.file_id) AS sends
 FROM leadline.orders
-WHERE id = ANY ($3::bigint[]) OR id IN (
+WHERE id = ANY ($2::bigint[] || ARRAY(
     SELECT id FROM leadline.orders
-    WHERE (account_id = $1 OR client_tag = $2) AND coalesce(finished_at, now()) > now() - interval '30 days'
-    ORDER BY id DESC LIMIT $4
-)
+    WHERE id = ANY ($1::bigint[]) AND coalesce(finished_at, now()) > now() - interval '30 days'
+    ORDER BY id DESC LIMIT $3
+))
 ORDER BY id;
 
 -- name: sightings
@@ -36,32 +46,48 @@ SELECT order_id, place_key, website_key, verdict, place, (
       AND ledger.order_id < orders.id AND earlier.delivered_at IS NOT NULL
 ) AS sent_in
 FROM leadline.orders JOIN leadline.order_places ON order_id = orders.id
-WHERE (account_id = $1 OR client_tag = $2) AND (
-    leadline.name_key(place->>'name') ~ $3
-    OR (strpos(website_key, $4) > 0 AND 'site:' || $4 = ANY (leadline.covering_keys(website_key)))
+WHERE orders.id = ANY ($1::bigint[]) AND order_id = ANY ($1) AND (
+    leadline.name_key(place->>'name') ~ $2
+    OR (strpos(website_key, $3) > 0 AND 'site:' || $3 = ANY (leadline.covering_keys(website_key)))
 )
-ORDER BY order_id DESC, position LIMIT $5;
+ORDER BY order_id DESC, position LIMIT $4;
 
 -- name: ledger
 -- It holds no names, so a name is looked for in the website. Places that are still kept speak for themselves.
 SELECT order_id, substr(key, 6) AS site
-FROM leadline.orders JOIN leadline.ledger ON order_id = orders.id
-WHERE (orders.account_id = $1 OR client_tag = $2) AND starts_with(key, 'site:')
-  AND CASE WHEN $4::text IS NULL THEN leadline.name_key(substr(key, 6)) ~ $3
-           ELSE strpos(key, $4) > 0 AND 'site:' || $4 = ANY (leadline.covering_keys(substr(key, 6))) END
-  AND NOT EXISTS (SELECT FROM leadline.order_places WHERE order_places.order_id = orders.id)
-ORDER BY order_id DESC LIMIT $5;
+FROM leadline.ledger
+WHERE order_id = ANY (ARRAY(
+    SELECT id FROM unnest($1::bigint[]) AS id
+    WHERE (SELECT true FROM leadline.order_places WHERE order_places.order_id = id LIMIT 1) IS NULL
+)) AND CASE WHEN NOT starts_with(key, 'site:') THEN false
+            WHEN $3::text IS NULL THEN leadline.name_key(substr(key, 6)) ~ $2
+            ELSE strpos(key, $3) > 0 AND 'site:' || $3 = ANY (leadline.covering_keys(substr(key, 6))) END
+ORDER BY order_id DESC LIMIT $4;
 
 -- name: bulk
--- Takes no account. By website, other clients' results are found too: they make this one's a duplicate.
-SELECT results.name::text, website::text, client_query_id, query::text,
-       results.client_tag::text, coalesce(leadline_finished_at, queries.created_at::timestamptz) AS found_at
-FROM public.client_query_results AS results
-LEFT JOIN public.client_queries AS queries ON queries.id = client_query_id
-WHERE CASE WHEN strpos(lower(website), $3) > 0
-           THEN 'site:' || $3 = ANY (leadline.covering_keys(leadline.website_key(website))) END
-   OR CASE WHEN results.client_tag::text = $1 THEN leadline.name_key(results.name::text) ~ $2 END
-ORDER BY results.client_tag::text = $1 DESC NULLS LAST, client_query_id DESC LIMIT $4;
+-- Takes the client $1. By website, other clients' results are found too: they make this one's a duplicate.
+WITH own AS MATERIALIZED (
+    SELECT name::text, website::text, client_query_id, client_tag::text FROM public.client_query_results
+    WHERE client_tag = $1
+    UNION ALL
+    SELECT name::text, website::text, client_query_id, $1::text FROM public.client_query_results
+    WHERE client_tag IS NULL AND client_query_id = ANY (ARRAY(SELECT id FROM public.client_queries WHERE client_tag = $1))
+), on_site AS MATERIALIZED (
+    SELECT name::text, website::text, client_query_id, coalesce(
+        client_tag::text, (SELECT client_tag::text FROM public.client_queries WHERE id = results.client_query_id LIMIT 1)
+    ) AS client_tag
+    FROM public.client_query_results AS results
+    WHERE leadline.site_prefix(coalesce(leadline_website_key, leadline.website_key(website))) COLLATE "C"
+          BETWEEN leadline.site_prefix($3) AND leadline.site_prefix($3) || chr(127)
+      AND 'site:' || $3 = ANY (leadline.covering_keys(leadline.website_key(website)))
+), found AS (
+    SELECT * FROM (SELECT * FROM own WHERE leadline.name_key(name) ~ $2 UNION SELECT * FROM on_site) AS either
+    ORDER BY client_tag = $1::text DESC NULLS LAST, client_query_id DESC LIMIT $4
+)
+SELECT found.*, query::text, coalesce(leadline_finished_at, created_at::timestamptz) AS found_at
+FROM found
+LEFT JOIN LATERAL (SELECT * FROM public.client_queries WHERE id = found.client_query_id LIMIT 1) AS queries ON true
+ORDER BY found.client_tag = $1::text DESC NULLS LAST, found.client_query_id DESC;
 
 -- name: in_legacy_table
 SELECT EXISTS (SELECT FROM public."google map scraped data v1" WHERE leadline.website_key(website) = $1);
@@ -72,13 +98,14 @@ SELECT id, client_tag, alias, name, entries, imported_at FROM leadline.suppressi
 WHERE client_tag = $2 OR alias = ANY ($1::text[]);
 
 -- name: aliases
+-- Of the account $1 or the client $2.
 SELECT alias FROM leadline.aliases
-WHERE account_id = $1
-   OR account_id IN (SELECT account_id FROM leadline.orders WHERE client_tag = $2)
-   OR account_id IN (
-       SELECT accounts.id FROM leadline.accounts JOIN leadline.access_codes ON access_codes.id = code_id
-       WHERE client_tag = $2
-   );
+WHERE account_id = ANY (ARRAY(
+    SELECT $1::bigint
+    UNION SELECT account_id FROM leadline.orders WHERE client_tag = $2
+    UNION SELECT accounts.id FROM leadline.accounts JOIN leadline.access_codes ON access_codes.id = code_id
+    WHERE client_tag = $2
+));
 
 -- name: listed
 -- On the lists $1: by the name $2, the website key $3, or the keys of the places $4.

@@ -17,6 +17,7 @@ from tests.benchmarks import (
     instances,
     limits,
     reply,
+    reports,
 )
 from tests.benchmarks.bench import CannotMeasure, open_bench
 
@@ -31,6 +32,7 @@ BENCHMARKS = {
     "instances": instances.run,
     "crowd": crowd.run,
     "cover": cover.run,
+    "reports": reports.run,
     "files": files.run,
     "email-accuracy": email_accuracy.run,
 }
