@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from nursery_tasks.database.postgres_cluster import opened, try_lock
+from nursery_tasks.database.postgres_process import hand_over, owner_of
 
 _MAX_DAEMONS_PER_FOLDER = 64
 
@@ -30,6 +31,7 @@ def holder_name(state_directory: Path) -> Iterator[str]:
                     state_directory / f"daemon-{number}.lock", os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644
                 )
                 held.callback(os.close, descriptor)
+                hand_over(descriptor, owner_of(state_directory))
                 if try_lock(descriptor, fcntl.LOCK_EX):
                     file = os.fstat(descriptor)
                     name = f"{boot}:{file.st_dev}:{file.st_ino}"

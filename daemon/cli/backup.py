@@ -10,13 +10,14 @@ from typing import IO, Annotated
 import typer
 
 from config.settings import Settings
-from daemon.cli.out_file import Force
+from daemon.cli.out_file import Force, recipient
 from daemon.cli.running import EXIT_BAD_SETTINGS, Command, fail, read_settings, run_async
 from daemon.identity import daemon_runs_in
 from nursery_tasks.database import backup
 from nursery_tasks.database.backup import ARCHIVE_MARK, BackupError, Restored
 from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
 from nursery_tasks.database.postgres_cluster import DATA_FOLDER, try_lock
+from nursery_tasks.database.postgres_process import owner_of
 from nursery_tasks.files.private_file import check_target, private_file
 
 app = typer.Typer()
@@ -38,7 +39,7 @@ def back_up(
         async with embedded_server(state) as server:
             if not await backup.is_migrated(server):
                 raise nothing
-            with private_file(file, overwrite=force) as draft:
+            with private_file(file, overwrite=force, owner=recipient(file)) as draft:
                 await backup.dump(server, draft)
 
     try:
@@ -104,7 +105,7 @@ async def _restore(state: Path, archive: IO[bytes], force: bool, resume: bool) -
     async def save_aside() -> None:
         if await must_save():  # Asked again, because loading may have taken long.
             aside = state / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S}.dump"
-            with private_file(aside, overwrite=False) as draft:
+            with private_file(aside, overwrite=False, owner=owner_of(state)) as draft:
                 await backup.dump(server, draft)
             typer.echo(f"Saved the present database to {aside}.")
 

@@ -11,6 +11,7 @@ import typer
 
 from daemon.cli.running import fail
 from nursery_tasks.chat.parsing.file_options import columns_in
+from nursery_tasks.database.postgres_process import Account, owner_of
 from nursery_tasks.files.formats import Column, Format
 from nursery_tasks.files.private_file import check_target, private_file
 
@@ -54,10 +55,19 @@ def check_out(path: Path, *, force: bool) -> Format:
 def out_file(path: Path, *, force: bool) -> Iterator[IO[bytes]]:
     """A draft that becomes *path* if the block succeeds. An ``OSError`` in the block ends the command."""
     try:
-        with private_file(path, overwrite=force) as draft:
+        with private_file(path, overwrite=force, owner=recipient(path)) as draft:
             yield draft
     except OSError as error:
         _refuse(path, error)
+
+
+def recipient(path: Path) -> Account | None:
+    """Who gets a file that root writes: the person behind sudo, or the service in its state directory."""
+    state = os.environ.get("STATE_DIRECTORY")
+    if state and path.resolve().is_relative_to(Path(state).resolve()):
+        return owner_of(Path(state))
+    uid, gid = os.environ.get("SUDO_UID", ""), os.environ.get("SUDO_GID", "")
+    return Account(int(uid), int(gid)) if os.geteuid() == 0 and uid.isdecimal() and gid.isdecimal() else None
 
 
 def _refuse(path: Path, error: OSError) -> NoReturn:

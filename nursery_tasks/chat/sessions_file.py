@@ -8,6 +8,7 @@ import trio
 
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.database.postgres_process import owner_of
 from nursery_tasks.files.private_file import private_file
 
 log = structlog.get_logger()
@@ -66,5 +67,5 @@ class SessionsFile:
 
 def _replace(path: Path, content: bytes) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with private_file(path, overwrite=True) as file:
+    with private_file(path, overwrite=True, owner=owner_of(path.parent)) as file:
         file.write(content)

@@ -16,6 +16,8 @@ from nursery_tasks.database.postgres_process import (
     Account,
     Child,
     EmbeddedServerError,
+    account_for,
+    hand_over,
     spawn,
     stop,
     wait_exited,
@@ -56,8 +58,6 @@ class Launcher:
         """A server that accepts connections, on a data folder made first if there is none."""
         data = self.state / DATA_FOLDER
         with open_log(self.state) as log:
-            if self.account:
-                os.fchown(log, self.account.uid, self.account.gid)
             if not (data / "PG_VERSION").exists():
                 await self._create(data, log)
             log_start = os.fstat(log).st_size
@@ -84,8 +84,7 @@ class Launcher:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
         try:
-            if self.account:
-                os.chown(draft, self.account.uid, self.account.gid, follow_symlinks=False)
+            hand_over(draft, self.account)
             await self._run("initdb", _INITDB_OPTIONS, draft, log)
             single_user = ("--single", "--exit_on_error=on")
             await self._run("postgres", single_user, draft, log, f"CREATE DATABASE {DATABASE}\n")
@@ -151,6 +150,7 @@ def open_log(state: Path) -> Iterator[int]:
     """The server's log, emptied first if it has outgrown its bound."""
     # No links: root may be working in a folder that another user controls.
     with opened(state / LOG_FILE, os.O_RDWR | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW) as log:
+        hand_over(log, account_for(state, state / DATA_FOLDER))
         if os.fstat(log).st_size > _MAX_LOG_BYTES:
             os.ftruncate(log, 0)
         yield log

@@ -29,7 +29,7 @@ class EmbeddedServerError(Exception):
 
 @frozen
 class Account:
-    """The user that root hands Postgres to."""
+    """A user that root hands Postgres, or a file, to."""
 
     uid: int
     gid: int
@@ -62,6 +62,22 @@ def account_for(*folders: Path) -> Account | None:
         "Postgres does not run as root, and this machine has no unprivileged user to run it as. "
         "Create one with `useradd --system leadline`, or set DATABASE_URL."
     )
+
+
+def owner_of(state: Path) -> Account | None:
+    """The service's user, when we are root in its state directory."""
+    return account_for(state) if state.exists() and state.stat().st_uid != 0 else None
+
+
+def hand_over(made: Path | int, account: Account | None) -> None:
+    """Give *account* what root has just made."""
+    if account is None:
+        return
+    if isinstance(made, Path):
+        os.lchown(made, account.uid, account.gid)
+    elif os.fstat(made).st_nlink == 1:
+        # With a second name, it could be a file of root's that another user linked here.
+        os.fchown(made, account.uid, account.gid)
 
 
 def spawn(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from nursery_tasks.database.postgres_cluster import opened
+from nursery_tasks.database.postgres_process import Account, hand_over
 
 
 def check_target(path: Path, *, overwrite: bool) -> None:
@@ -20,15 +21,22 @@ def check_target(path: Path, *, overwrite: bool) -> None:
 
 
 @contextmanager
-def private_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
-    """A draft that becomes *path* if the block succeeds. Raises ``OSError``."""
+def private_file(path: Path, *, overwrite: bool, owner: Account | None = None) -> Iterator[IO[bytes]]:
+    """A draft that becomes *path* if the block succeeds. Raises ``OSError``.
+
+    Root gives it to *owner*, with any folder made for it.
+    """
     check_target(path, overwrite=overwrite)
-    path.parent.mkdir(parents=True, exist_ok=True)
+    for parent in reversed(path.parents):
+        if not parent.exists():
+            parent.mkdir(exist_ok=True)
+            hand_over(parent, owner)
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".leadline-draft-", delete=False) as file:
         draft = Path(file.name)
         try:
             yield file
             file.flush()
+            hand_over(file.fileno(), owner)
             os.fsync(file.fileno())
             check_target(path, overwrite=overwrite)
             draft.replace(path)

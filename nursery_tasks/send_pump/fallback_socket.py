@@ -15,6 +15,7 @@ import structlog
 import trio
 from attrs import frozen
 
+from nursery_tasks.database.postgres_process import hand_over, owner_of
 from nursery_tasks.net.unix_socket import short_address
 from nursery_tasks.send_pump.delivery import Settlement, State
 from nursery_tasks.send_pump.memory_outbox import OutboxFull
@@ -57,6 +58,7 @@ async def serve_fallback_socket(state_directory: Path, pumps: Mapping[str, Pump]
                 await trio.Path(address).unlink(missing_ok=True)
                 await listening.bind(address)
                 await trio.Path(address).chmod(0o600)
+                hand_over(Path(address), owner_of(state_directory))
         except OSError as error:
             log.warning("`leadline send` has no fallback.", folder=str(state_directory), error=error.strerror)
             await trio.sleep_forever()

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import trio
 
-from nursery_tasks.database.postgres_process import Account, Child, account_for, spawn, wait_exited
+from nursery_tasks.database.postgres_process import Account, Child, owner_of, spawn, wait_exited
 from nursery_tasks.whatsapp.gateway import SetupError
 
 OLDEST_NODE = 20
@@ -35,7 +35,7 @@ class Host:
     @property
     def account(self) -> Account | None:
         """None when this process is to act as itself."""
-        return account_for(self.state) if self.state.exists() and self.state.stat().st_uid != 0 else None
+        return owner_of(self.state)
 
     @contextmanager
     def as_owner(self) -> Iterator[None]:
