@@ -78,6 +78,18 @@ OLD = "https://fir.test/?listing_ref=maps", "https://app.test/?c=1#/ivy?id=2", "
 NEW = "https://fir.test/", *OLD[1:]
 
 
+async def test_a_key_sorts_under_each_key_that_covers_it(database):
+    websites = ["app.acme.test/#/oak", "acme.test:81/a/b?c=1#/oak/2", "bit.ly/aBc", "acme.test/a?store=1"]
+    rows = await database.fetch(
+        "SELECT key, cover, starts_with(leadline.site_prefix(key), leadline.site_prefix(substr(cover, 6)))"
+        " FROM unnest($1::text[]) AS w, leadline.website_key(w) AS key,"
+        " unnest(leadline.covering_keys(key)) AS cover",
+        websites,
+    )
+    assert len({key for key, _, _ in rows}) == len(websites)
+    assert [(key, cover) for key, cover, found in rows if not found] == []
+
+
 @pytest.fixture
 async def old(empty_url, monkeypatch, tmp_path):
     """A database with every migration but that of the key."""
@@ -165,3 +177,18 @@ async def test_nothing_delivered_under_an_old_key_is_delivered_again(old, pruned
     others = [at("oak", "https://app.test/?c=1#/oak"), at("kapok", "https://bit.ly/0AcASE0")]
     # Once the addresses are gone, an old key stands for all that it stood for.
     assert await order(old, *relisted, *others) == ([] if pruned else ["oak", "kapok"])
+
+
+async def test_the_index_of_sites_follows_the_new_keys(old):
+    await old.execute(
+        "INSERT INTO client_query_results (website) VALUES ('https://fir.test/p%3Futm_source%3Dx')"
+    )
+    await migrations.migrate(old)
+
+    async def by_index(connection):
+        await connection.execute("SET LOCAL enable_seqscan = off")
+        return await connection.fetchval("""SELECT count(*) FROM client_query_results
+            WHERE leadline.site_prefix(coalesce(leadline_website_key, leadline.website_key(website)))
+                  COLLATE "C" = leadline.site_prefix('fir.test/p')""")
+
+    assert await old.transaction(by_index) == 1
