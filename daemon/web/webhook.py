@@ -5,7 +5,6 @@ gateway repeats whatever gets another answer.
 """
 
 import math
-import time
 from collections.abc import Awaitable, Callable, Sequence
 
 import structlog
@@ -93,8 +92,6 @@ class Keeper:
                 log.warning(
                     "Skipped an event for a number not in WHATSAPP_INSTANCES.", instance=instance[:64]
                 )
-            elif isinstance(item, Inbound) and item.sent_at < time.time() - self._settings.catch_up_seconds:
-                log.info("Skipped a WhatsApp event.", reason="too_old", instance=instance)
             else:
                 wanted.append((instance, item))
                 if isinstance(item, Inbound):

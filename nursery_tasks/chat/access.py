@@ -32,8 +32,11 @@ class StrangerBudget:
     def __init__(self, messages_per_minute: int) -> None:
         self._replies: deque[float] = deque(maxlen=max(int(messages_per_minute * CHAT_FAIR_SHARE), 1))
 
+    def is_spent(self, now: float) -> bool:
+        return len(self._replies) == self._replies.maxlen and now - self._replies[0] < WINDOW_SECONDS
+
     def spend(self, now: float) -> bool:
-        if len(self._replies) == self._replies.maxlen and now - self._replies[0] < WINDOW_SECONDS:
+        if self.is_spent(now):
             return False
         self._replies.append(now)
         return True

@@ -1,21 +1,25 @@
-"""Acts on one inbound message. Claiming it, its effects and its reply are one transaction."""
+"""Acts on one inbound message. Claiming it, its effects and its reply commit together."""
 
 import time
 from collections import defaultdict
 from collections.abc import Container
 
 import structlog
-from attrs import evolve
+from attrs import evolve, frozen
 
 from config.settings import Settings
 from nursery_tasks.chat import access
 from nursery_tasks.chat.admin import admin_command, is_admin_command, names_a_command
 from nursery_tasks.chat.admin.command import Caller
-from nursery_tasks.chat.ordering import converse
+from nursery_tasks.chat.conversation import Answer, answer
+from nursery_tasks.chat.loops import Rounds, next_round
+from nursery_tasks.chat.ordering import carry_out, situation_of
 from nursery_tasks.chat.parsing.intent import Intent, Word, read
-from nursery_tasks.chat.session import Session, read_session, write_session
+from nursery_tasks.chat.session import Session, write_session
+from nursery_tasks.chat.standing import Standing, read_standing
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import accounts, codes
+from nursery_tasks.clients.accounts import Account
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.orders.order import CHAT, Origin
 from nursery_tasks.send_pump.outbox import enqueue
@@ -36,13 +40,31 @@ def admin_ids(settings: Settings) -> list[str]:
     return [id for typed in settings.admins if (id := ids.from_typed(typed))]
 
 
+@frozen
+class Turn:
+    outcome: str  # for the log
+    answer: Answer | None = None  # None: nothing about the author is stored
+    priority: Priority = Priority.REPLY
+
+
 class Handler:
     def __init__(self, settings: Settings, open_instances: Container[str] = ()) -> None:
         self._open_instances = open_instances
         self._settings = settings
-        self._admins = {*admin_ids(settings), OPERATOR}
+        self.admins = {*admin_ids(settings), OPERATOR}
         per_minute = settings.rate_limits.messages_per_minute
         self._strangers = defaultdict[str, access.StrangerBudget](lambda: access.StrangerBudget(per_minute))
+
+    def talk(self, instance: str, message: Inbound, standing: Standing) -> Turn | None:
+        """The turn, if it changes only the author's session. Any other is for ``handle``."""
+        if is_admin_command(message.text) and standing.account.aliases & self.admins:
+            return None
+        if ids.is_group(message.chat):
+            return Turn("ignored in a group")
+        if codes.candidates(message.text):
+            return None
+        turn = self._decide(instance, message, self._with_rights(standing))
+        return None if turn.answer and turn.answer.effect else turn
 
     async def handle(
         self, connection: Connection, row_id: int, instance: str, message: Inbound, where: str
@@ -52,58 +74,24 @@ class Handler:
             return "already handled"
         if ids.is_group(message.chat):
             known = await accounts.known_aliases(connection, message.aliases)
-            if not (is_admin_command(message.text) and known & self._admins):
+            if not (is_admin_command(message.text) and known & self.admins):
                 return "ignored in a group"
             return await self._obey(connection, instance, message, Caller(message.aliases[0], group=where))
 
-        account = await accounts.identify(connection, message.aliases, message.name)
-        is_admin = bool(account.aliases & self._admins)
-        if is_admin and is_admin_command(message.text):
+        account = await accounts.identify(connection, message.aliases, message.name)  # which locks its row
+        if account.aliases & self.admins and is_admin_command(message.text):
             return await self._obey(connection, instance, message, Caller(message.aliases[0]))
-        if account.blocked and not is_admin:
-            return "blocked"
-        allowed = (
-            is_admin
-            or account.has_code
-            or self._settings.access == "open"
-            or instance in self._open_instances
-        )
-        intent = read(
-            message.text if allowed else message.text[:_GREETING_LENGTH],
-            default_country=self._settings.country,
-        )
-        before = await read_session(connection, account.id)
-        before = evolve(before, language=_language(before, intent))
-        say = Texts(before.language or self._settings.language)
-        now = time.time()
-
-        reply: str | None
-        if now < before.locked_until and not allowed:
-            return "locked out"
-        if await accounts.redeem(connection, account.id, message.text):
-            session = evolve(before, wrong_codes=0, asked_for_code_at=0)
-            reply, outcome = say("code_accepted"), "code accepted"
-        elif not allowed:
-            session, reply = access.turn_away(before, message.text, now, say)
-            if reply and not self._strangers[instance].spend(now):
-                session, reply = evolve(session, asked_for_code_at=before.asked_for_code_at), None
-            outcome = "no access"
-        elif codes.holds_a_code(message.text):
-            session, reply, outcome = before, say("welcome"), "needless code"
-        elif is_admin_command(message.text) and (
-            intent.word is not Word.ORDER or names_a_command(message.text)
-        ):
-            session, reply, outcome = before, say("admins_only"), "not an admin"
-        else:
-            account = evolve(account, admin=is_admin)
-            origin = Origin(CHAT, instance, message.chat, say.language)
-            decided = await converse(connection, account, before, origin, message, intent, self._settings)
-            session, reply = decided.session, decided.reply
-            outcome = intent.word or "not understood"
-        await write_session(connection, account.id, session)
-        if reply:
-            await enqueue(connection, instance, message.chat, reply, Priority.REPLY, mergeable=True)
-        return outcome
+        standing = self._with_rights(await read_standing(connection, account))
+        heard = not self._shut_out(instance, standing)
+        redeemed = heard and await accounts.redeem(connection, account.id, message.text)
+        turn = self._decide(instance, message, standing, redeemed=redeemed)
+        if turn.answer:
+            origin = Origin(CHAT, instance, message.chat, self._texts(turn.answer.session).language)
+            done = await carry_out(connection, standing, turn.answer, origin, self._settings)
+            await write_session(connection, account.id, done.session)
+            if done.reply:
+                await enqueue(connection, instance, message.chat, done.reply, turn.priority, mergeable=True)
+        return turn.outcome
 
     async def apologise(self, connection: Connection, row_id: int, instance: str, message: Inbound) -> None:
         """Set aside a message that cannot be handled, so that it does not hold up the rest."""
@@ -119,11 +107,74 @@ class Handler:
         )
         return "admin command"
 
+    def _decide(self, instance: str, message: Inbound, standing: Standing, *, redeemed: bool = False) -> Turn:
+        if why := self._shut_out(instance, standing):
+            return Turn(why, Answer(standing.session))
+        if not (redeemed or self._has_access(instance, standing.account)):
+            return self._turn_away(instance, message.text, standing.session)
+        intent = read(message.text, default_country=self._settings.country)
+        before = _with_language(standing.session, intent)
+        say = self._texts(before)
+        if redeemed:
+            session = evolve(before, wrong_codes=0, asked_for_code_at=0)
+            return Turn("code accepted", Answer(session, say("code_accepted")))
+        if codes.holds_a_code(message.text):
+            outcome, decided = "needless code", Answer(before, say("welcome"))
+        elif is_admin_command(message.text) and (
+            intent.word is not Word.ORDER or names_a_command(message.text)
+        ):
+            outcome, decided = "not an admin", Answer(before, say("admins_only"))
+        else:
+            situation = situation_of(evolve(standing, session=before), self._settings)
+            outcome, decided = intent.word or "not understood", answer(situation, message, intent, say)
+        return _unless_looping(outcome, decided, standing.session, message, intent)
 
-def _language(session: Session, intent: Intent) -> str | None:
+    def _turn_away(self, instance: str, text: str, before: Session) -> Turn:
+        budget, now = self._strangers[instance], time.time()
+        if budget.is_spent(now) and not codes.is_guess(text):
+            return Turn("no access")
+        before = _with_language(before, read(text[:_GREETING_LENGTH], default_country=self._settings.country))
+        session, reply = access.turn_away(before, text, now, self._texts(before))
+        # Ranked below replies, so that no client waits at the pump behind strangers.
+        return Turn(
+            "no access", Answer(session, reply if reply and budget.spend(now) else None), Priority.OUTGOING
+        )
+
+    def _with_rights(self, standing: Standing) -> Standing:
+        account = standing.account
+        return evolve(standing, account=evolve(account, admin=bool(account.aliases & self.admins)))
+
+    def _has_access(self, instance: str, account: Account) -> bool:
+        is_open = self._settings.access == "open" or instance in self._open_instances
+        return account.admin or account.has_code or is_open
+
+    def _shut_out(self, instance: str, standing: Standing) -> str | None:
+        if standing.account.blocked and not standing.account.admin:
+            return "blocked"
+        locked = time.time() < standing.session.locked_until
+        return "locked out" if locked and not self._has_access(instance, standing.account) else None
+
+    def _texts(self, session: Session) -> Texts:
+        return Texts(session.language or self._settings.language)
+
+
+def _unless_looping(outcome: str, decided: Answer, before: Session, message: Inbound, intent: Intent) -> Turn:
+    """No away message is just STATUS, HELP or a pin, so those are answered however often they come."""
+    if decided.effect or message.pin or intent.word in (Word.STATUS, Word.HELP):
+        return Turn(outcome, evolve(decided, session=evolve(decided.session, rounds=Rounds())))
+    if not decided.reply:
+        return Turn(outcome, decided)
+    draft = decided.session.draft
+    new_order = draft.ready and draft.request != before.draft.request
+    rounds, answered = next_round(before.rounds, message.text, time.time(), new_order=new_order)
+    if answered or (intent.word in (Word.STOP, Word.NO) and draft != before.draft):
+        return Turn(outcome, evolve(decided, session=evolve(decided.session, rounds=rounds)))
+    return Turn("taken for an auto-responder", Answer(evolve(before, rounds=rounds)))
+
+
+def _with_language(session: Session, intent: Intent) -> Session:
     """A greeting always sets the language. Any other message sets it only at first."""
     if intent.word is Word.GREETING:
-        return intent.language or session.language
-    return session.language or (
-        intent.language if intent.word is Word.ORDER and intent.language != "en" else None
-    )
+        return evolve(session, language=intent.language or session.language)
+    shown = intent.language if intent.word is Word.ORDER and intent.language != "en" else None
+    return evolve(session, language=session.language or shown)

@@ -1,40 +1,38 @@
-"""The inbox task: takes stored messages one at a time, in order of arrival.
+"""The inbox task: takes different people's messages at once, and each person's in order.
 
-A message that first needs a look-up steps aside for a moment. It holds back only its own author's.
+Each pass reads everybody's oldest message. Those that are mere talk are decided here and committed in one
+statement. Any other, or one that needs a look-up, gets a task, and holds back only its own author's.
 """
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 
-import cattrs
 import structlog
 import trio
-from attrs import define, evolve
+from attrs import evolve
 
 from config.settings import Settings
 from nursery_tasks.chat.admin import is_admin_command
-from nursery_tasks.chat.handler import Handler
-from nursery_tasks.clients import accounts, codes
+from nursery_tasks.chat.handler import Handler, Turn
+from nursery_tasks.chat.pending import Pending, commit_talk, read_pending
+from nursery_tasks.clients import codes
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.places.gazetteer import warm_up
 from nursery_tasks.send_pump.pump import Pump
 from nursery_tasks.whatsapp import ids
-from nursery_tasks.whatsapp.gateway import Inbound
 
 log = structlog.get_logger()
 
 _BATCH = 200
 _LOOK_UP_SECONDS = 3
-_PENDING = "SELECT id, instance, message FROM leadline.inbox WHERE message IS NOT NULL ORDER BY id LIMIT $1"
+# Somebody who is served already gains little by it.
+_KNOWN_LOOK_UP_SECONDS = 1
+# Transactions at once. Strangers have their own, and the rest of the pool is for other work.
+_KNOWN_LANES = 3
+_STRANGER_LANES = 2
 _SET_ASIDE = "UPDATE leadline.inbox SET message = NULL WHERE id = $1"
-
-
-@define
-class _LookUp:
-    known: set[str]  # every alias of the author
-    where: str  # the group's name, or else the chat's id
-    phone: str | None = None
-    done: bool = False
+_ADD_ALIASES = "UPDATE leadline.inbox SET message = jsonb_set(message, '{aliases}', $2) WHERE id = $1"
 
 
 class Inbox:
@@ -48,79 +46,117 @@ class Inbox:
             settings, {name for name, pump in pumps.items() if pump.link.gateway.traits.open_access}
         )
         self._arrived = listener.subscribe("inbox")
-        self._looked_up: dict[int, _LookUp] = {}  # by inbox row
+        self._lanes = {True: trio.Semaphore(_KNOWN_LANES), False: trio.Semaphore(_STRANGER_LANES)}
+        self._busy: dict[int, set[str]] = {}  # by inbox row, every alias of the author
+        self._no_phone: set[int] = set()  # rows whose look-up found nothing
 
     async def run(self) -> None:
         await trio.to_thread.run_sync(warm_up)
-        self._looked_up.clear()
-        async with trio.open_nursery() as look_ups:
+        self._busy.clear()
+        async with trio.open_nursery() as tasks:
             while True:
-                if not await self._handle_pending(look_ups):
-                    await self._arrived.wait(self._listener.poll_seconds)
+                await self._take_pending(tasks)
+                await self._arrived.wait(self._listener.poll_seconds)
 
-    async def _handle_pending(self, look_ups: trio.Nursery) -> bool:
-        """Return whether a whole batch was pending and any of it was handled."""
-        held_back: set[str] = set()
-        handled = False
-        rows = await patiently(self._database.fetch, _PENDING, _BATCH)
-        for row_id, instance, stored in rows:
-            if (message := _message_of(stored)) is None:
-                log.error("A stored message cannot be read, and is set aside.", inbox_id=row_id)
-                await patiently(self._database.execute, _SET_ASIDE, row_id)
-                handled = True
+    async def _take_pending(self, tasks: trio.Nursery) -> None:
+        # Taken before the read, which may still show a message whose task ends meanwhile.
+        busy = dict(self._busy)
+        rows, unreadable = await patiently(read_pending, self._database, self._handler.admins, _BATCH)
+        for row_id in unreadable:
+            log.error("A stored message cannot be read, and is set aside.", inbox_id=row_id)
+            await patiently(self._database.execute, _SET_ASIDE, row_id)
+            self._arrived.ring()
+        held_back = set[str]().union(*busy.values())
+        talk: list[tuple[Pending, Turn]] = []
+        for pending in rows:
+            is_next = held_back.isdisjoint(pending.known)
+            held_back |= pending.known
+            if not is_next:
                 continue
-            if row_id not in self._looked_up and instance in self._pumps and _may_need_look_up(message):
-                # Asked here, so that the author's other aliases cannot overtake while we wait.
-                known = await patiently(accounts.known_aliases, self._database, message.aliases)
-                if ids.is_group(message.chat) or all(map(ids.is_lid, known)):
-                    asking = self._looked_up[row_id] = _LookUp(known, message.chat)
-                    look_ups.start_soon(self._look_up, asking, self._pumps[instance], message, name="look-up")
-            found = self._looked_up.get(row_id) or _LookUp(set(message.aliases), message.chat, done=True)
-            if not found.done or held_back & found.known:
-                held_back |= found.known
-                continue
-            if found.phone:
-                message = evolve(message, aliases=(*message.aliases, found.phone))
-            await self._handle(row_id, instance, message, found.where)
-            self._looked_up.pop(row_id, None)
-            handled = True
-        return handled and len(rows) == _BATCH
+            if self._needs_look_up(pending):
+                self._start(tasks, self._look_up, pending)
+            elif turn := self._talk(pending):
+                talk.append((pending, turn))
+                if turn.answer:
+                    await trio.lowlevel.checkpoint()  # Reading a text takes a while.
+            else:
+                self._start(tasks, self._handle, pending)
+            self._no_phone.discard(pending.row_id)
+        if talk:
+            await self._commit(talk, tasks)
 
-    async def _look_up(self, found: _LookUp, pump: Pump, message: Inbound) -> None:
-        with trio.move_on_after(_LOOK_UP_SECONDS):
-            if all(map(ids.is_lid, found.known)) and (phone := await pump.phone_id(message.aliases[0])):
-                found.phone = phone
-                found.known.add(phone)
-            if ids.is_group(message.chat):
-                found.where = await pump.group_name(message.chat) or found.where
-        found.done = True
+    def _talk(self, pending: Pending) -> Turn | None:
+        # What fails here fails again in a transaction, which reports it and apologises.
+        with suppress(Exception):
+            if standing := pending.standing():
+                return self._handler.talk(pending.instance, pending.message, standing)
+        return None
+
+    async def _commit(self, talk: list[tuple[Pending, Turn]], tasks: trio.Nursery) -> None:
+        try:
+            committed = await patiently(commit_talk, self._database, talk)
+        except Exception as error:
+            log.warning("Messages could not be committed together, and go one by one.", error=str(error))
+            committed = set()
+        for pending, turn in talk:
+            if pending.row_id in committed:
+                self._report(pending, turn.outcome, stored=turn.answer is not None)
+            else:
+                self._start(tasks, self._handle, pending)
         self._arrived.ring()
 
-    async def _handle(self, row_id: int, instance: str, message: Inbound, where: str) -> None:
-        transaction = self._database.transaction
-        with structlog.contextvars.bound_contextvars(instance=instance, chat=message.chat):
-            try:
-                outcome = await patiently(transaction, self._handler.handle, row_id, instance, message, where)
-            except Exception:
-                log.exception("A message could not be handled.")
-                await patiently(transaction, self._handler.apologise, row_id, instance, message)
-                outcome = "failed"
-            log.info("Message received.", outcome=str(outcome), message_id=message.id)
-            if not codes.candidates(message.text):
-                log.debug("Its text.", message_id=message.id, text=message.text)
-        self._listener.ring(f"outbox:{instance}")
-        self._listener.ring("sessions")
+    def _start(
+        self, tasks: trio.Nursery, job: Callable[[Pending], Awaitable[None]], pending: Pending
+    ) -> None:
+        async def hold_the_author() -> None:
+            await job(pending)
+            del self._busy[pending.row_id]
+            self._arrived.ring()
 
+        self._busy[pending.row_id] = pending.known
+        tasks.start_soon(hold_the_author, name="inbox message")
 
-def _message_of(stored: object) -> Inbound | None:
-    try:
-        message = cattrs.structure(stored, Inbound)
-    except Exception:
-        return None
-    return message if message.aliases else None
+    def _needs_look_up(self, pending: Pending) -> bool:
+        if pending.instance not in self._pumps or pending.row_id in self._no_phone:
+            return False
+        if ids.is_group(pending.message.chat):
+            return is_admin_command(pending.message.text)
+        return all(map(ids.is_lid, pending.known))
 
+    async def _look_up(self, pending: Pending) -> None:
+        pump, message, where = self._pumps[pending.instance], pending.message, None
+        with trio.move_on_after(_KNOWN_LOOK_UP_SECONDS if pending.first else _LOOK_UP_SECONDS):
+            if all(map(ids.is_lid, pending.known)) and (phone := await pump.phone_id(message.aliases[0])):
+                message = evolve(message, aliases=(*message.aliases, phone))
+            if ids.is_group(message.chat):
+                where = await pump.group_name(message.chat)
+        if ids.is_group(message.chat):
+            await self._handle(evolve(pending, message=message), where)
+        elif message is pending.message:
+            self._no_phone.add(pending.row_id)
+        else:
+            # The next pass sees whose phone it is, and puts the message in that person's line.
+            await patiently(self._database.execute, _ADD_ALIASES, pending.row_id, message.aliases)
 
-def _may_need_look_up(message: Inbound) -> bool:
-    if ids.is_group(message.chat):
-        return is_admin_command(message.text)
-    return all(map(ids.is_lid, message.aliases))
+    async def _handle(self, pending: Pending, group: str | None = None) -> None:
+        transaction, chat = self._database.transaction, pending.message.chat
+        row = pending.row_id, pending.instance, pending.message
+        async with self._lanes[pending.first]:
+            with structlog.contextvars.bound_contextvars(instance=pending.instance, chat=chat):
+                try:
+                    outcome = await patiently(transaction, self._handler.handle, *row, group or chat)
+                except Exception:
+                    log.exception("A message could not be handled.")
+                    await patiently(transaction, self._handler.apologise, *row)
+                    outcome = "failed"
+        self._report(pending, outcome, stored=True)
+
+    def _report(self, pending: Pending, outcome: str, *, stored: bool) -> None:
+        message = pending.message
+        about = {"instance": pending.instance, "chat": message.chat, "message_id": message.id}
+        log.info("Message received.", outcome=str(outcome), **about)
+        if not codes.candidates(message.text):
+            log.debug("Its text.", text=message.text, **about)
+        if stored:
+            self._listener.ring(f"outbox:{pending.instance}")
+            self._listener.ring("sessions")

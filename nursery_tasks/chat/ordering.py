@@ -6,59 +6,55 @@ from functools import partial
 from attrs import evolve
 
 from config.settings import Settings
-from nursery_tasks.chat.conversation import Answer, Effect, Situation, answer
+from nursery_tasks.chat.conversation import Answer, Effect, Situation
 from nursery_tasks.chat.notifiers import notifiers
-from nursery_tasks.chat.parsing.intent import Intent, Word
 from nursery_tasks.chat.receipts import refusal_text
-from nursery_tasks.chat.session import Session
+from nursery_tasks.chat.standing import Standing
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.clients.accounts import Account, read_quota
-from nursery_tasks.clients.territories import read_territory
+from nursery_tasks.clients.accounts import quota_of
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.orders.lifecycle import place_order, stop_order
 from nursery_tasks.orders.order import Origin
 from nursery_tasks.orders.refusals import OrderRefused
 from nursery_tasks.orders.search.pages import read_leads
-from nursery_tasks.orders.status import last_file, last_order
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.registry import finds_emails
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
-from nursery_tasks.whatsapp.gateway import Inbound
+
+# People are handled at once, but the queue's room is counted, and its places given, one order at a time.
+_ONE_AT_A_TIME = "SELECT pg_advisory_xact_lock(hashtext('leadline chat orders'))"
 
 
-async def converse(
-    connection: Connection,
-    account: Account,
-    session: Session,
-    origin: Origin,
-    message: Inbound,
-    intent: Intent,
-    settings: Settings,
-) -> Answer:
-    say, last = Texts(origin.language), await last_order(connection, account.id)
-    wants_file = last and intent.word in (Word.RESEND, Word.CANT_OPEN)
-    file = await last_file(connection, account.id) if wants_file else None
-    quota = await read_quota(connection, account, settings) if intent.word is Word.STATUS else None
-    situation = Situation(
-        session,
+def situation_of(standing: Standing, settings: Settings) -> Situation:
+    quota = quota_of(standing.account, standing.recent_orders, settings)
+    return Situation(
+        standing.session,
         time.time(),
-        last,
-        has_file=file is not None,
+        standing.last,
+        has_file=standing.file is not None,
         orders_left=quota.left if quota else None,
-        territory=await read_territory(connection, account.client_tag),
+        territory=standing.territory,
         country=settings.country,
         has_emails=finds_emails(settings),
     )
-    decided = answer(situation, message, intent, say)
+
+
+async def carry_out(
+    connection: Connection, standing: Standing, decided: Answer, origin: Origin, settings: Settings
+) -> Answer:
+    say, account, last, file = Texts(origin.language), standing.account, standing.last, standing.file
     match decided.effect:
         case Effect.PLACE | Effect.CONTINUE:
             after = last.id if last and decided.effect is Effect.CONTINUE else None
+            await connection.execute(_ONE_AT_A_TIME)
             try:
                 await place_order(connection, account, decided.request, origin, settings, after)
             except OrderRefused as refusal:
-                return Answer(session, refusal_text(refusal, say))  # The draft stays, for another START.
+                # The draft stays, for another START.
+                session = evolve(decided.session, draft=standing.session.draft)
+                return Answer(session, refusal_text(refusal, say))
         case Effect.STOP if last:
             await stop_order(connection, last.id, notifiers())
         case Effect.RESEND if file:

@@ -6,6 +6,7 @@ from typing import Any
 import cattrs
 from attrs import evolve, field, frozen
 
+from nursery_tasks.chat.loops import Rounds
 from nursery_tasks.chat.parsing.intent import Draft
 from nursery_tasks.database.pool import Connection
 
@@ -24,11 +25,11 @@ class Session:
     asked_for_code_at: float = 0
     wrong_codes: int = 0
     locked_until: float = 0
+    rounds: Rounds = field(factory=Rounds)
 
 
-async def read_session(connection: Connection, account_id: int) -> Session:
-    """It locks the account's row until the transaction ends. One that cannot be read begins afresh."""
-    stored = await connection.fetchval(_READ, account_id)
+def session_of(stored: object) -> Session:
+    """One that cannot be read begins afresh."""
     try:
         return cattrs.structure(stored, Session)
     except Exception:
@@ -43,7 +44,7 @@ async def mutate_user_session(
     connection: Connection, account_id: int, update: Mapping[str, Any] | Callable[[Session], Session]
 ) -> Session:
     """Change some fields, or apply a function, under the row's lock. Call it inside a transaction."""
-    before = await read_session(connection, account_id)
+    before = session_of(await connection.fetchval(_READ, account_id))
     session = update(before) if callable(update) else evolve(before, **update)
     await write_session(connection, account_id, session)
     return session

@@ -14,8 +14,12 @@ from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 
 SQL = load_statements(__file__)
+# The lock makes it see a revocation that the statement had to wait for.
+_TOUCH = SQL["touch"].format(account=SQL["account"].format(lock="FOR SHARE"))
 
 FREE_REFUNDS_PER_DAY = 20
+
+RecentOrder = tuple[float, bool, int]  # when it was placed, whether it is charged, its provider calls
 
 
 @frozen
@@ -49,7 +53,7 @@ async def identify(connection: Connection, aliases: Sequence[str], name: str = "
         await connection.execute(SQL["absorb"], account_id, other)
         (gone,) = await connection.fetch(SQL["delete"], other)
         await connection.execute(SQL["inherit"], account_id, *gone)
-    (row,) = await connection.fetch(SQL["touch"], account_id, aliases, name)
+    (row,) = await connection.fetch(_TOUCH, account_id, aliases, name)
     return cattrs.structure(dict(row), Account)
 
 
@@ -81,9 +85,15 @@ def start_of_day(now: float, time_zone: str) -> datetime:
 
 
 async def read_quota(connection: Connection, account: Account, settings: Settings) -> Quota | None:
+    return quota_of(account, await connection.fetchval(SQL["recent_orders"], account.id), settings)
+
+
+def quota_of(account: Account, recent: Sequence[RecentOrder], settings: Settings) -> Quota | None:
     if account.admin and account.daily_limit is None:
         return None
     zone = account.time_zone or settings.time_zone
-    since = start_of_day(time.time(), zone)
-    used = await connection.fetchval(SQL["used_today"], account.id, since, FREE_REFUNDS_PER_DAY)
+    since = start_of_day(time.time(), zone).timestamp()
+    today = [(charged, charged or calls > 0) for placed_at, charged, calls in recent if placed_at >= since]
+    # Refunded orders are free, but not without end: each of them still cost provider calls.
+    used = max(sum(charged for charged, _ in today), sum(paid for _, paid in today) - FREE_REFUNDS_PER_DAY)
     return Quota(settings.daily_limit if account.daily_limit is None else account.daily_limit, used, zone)

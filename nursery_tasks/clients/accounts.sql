@@ -38,11 +38,12 @@ WITH added AS (
 )
 UPDATE leadline.accounts SET seen_at = now(), name = coalesce(nullif($3, ''), name)
 WHERE id = $1
-RETURNING id, blocked, daily_limit, time_zone,
-          $2 || ARRAY(SELECT alias FROM leadline.aliases WHERE account_id = $1) AS aliases,
-          -- The lock makes it see a revocation that this statement had to wait for.
-          EXISTS (SELECT FROM leadline.access_codes WHERE id = code_id AND revoked_at IS NULL FOR SHARE) AS has_code,
-          (SELECT client_tag FROM leadline.access_codes WHERE id = code_id) AS client_tag;
+RETURNING {account}, $2 || ARRAY(SELECT alias FROM leadline.aliases WHERE account_id = $1) AS aliases;
+
+-- name: account
+id, blocked, daily_limit, time_zone,
+EXISTS (SELECT FROM leadline.access_codes WHERE id = code_id AND revoked_at IS NULL {lock}) AS has_code,
+(SELECT client_tag FROM leadline.access_codes WHERE id = code_id) AS client_tag
 
 -- name: known_aliases
 SELECT alias FROM leadline.aliases
@@ -61,7 +62,7 @@ WITH used AS (
 )
 UPDATE leadline.accounts SET code_id = used.id FROM used WHERE accounts.id = $1 RETURNING true;
 
--- name: used_today
--- Refunded orders are free, but not without end: each of them still cost provider calls.
-SELECT greatest(count(*) FILTER (WHERE charged), count(*) FILTER (WHERE charged OR calls > 0) - $3)
-FROM leadline.orders WHERE account_id = $1 AND created_at >= $2;
+-- name: recent_orders
+-- Of today, in whatever time zone. A day on which the clocks go back is longer.
+SELECT coalesce(jsonb_agg(jsonb_build_array(extract(epoch FROM created_at), charged, calls)), '[]')
+FROM leadline.orders WHERE account_id = $1 AND created_at >= now() - interval '27 hours';

@@ -9,3 +9,8 @@ def load_statements(module_file: str) -> dict[str, str]:
     text = Path(module_file).with_suffix(".sql").read_text(encoding="utf-8")
     _, *parts = re.split(r"^-- name: (\w+)\n", text, flags=re.MULTILINE)
     return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def inlined(statement: str, *expressions: str) -> str:
+    """*statement* as a part of another, with SQL *expressions* for its parameters. Never give it data."""
+    return re.sub(r"\$(\d+)", lambda found: expressions[int(found[1]) - 1], statement.rstrip("; \n"))

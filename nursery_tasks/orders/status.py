@@ -9,6 +9,7 @@ from nursery_tasks.orders.order import Progress, Receipt
 from nursery_tasks.orders.request import Request, request_of
 
 SQL = load_statements(__file__)
+LAST_ORDER = SQL["status"].format(id=SQL["last"])
 
 
 @frozen
@@ -42,18 +43,13 @@ class OrderFile:
 
 async def read_order(connection: Connection, order_id: int) -> OrderStatus:
     (row,) = await connection.fetch(SQL["status"].format(id="$1"), order_id)
-    return _status_of(row)
+    return status_of(row)
 
 
 async def last_order(connection: Connection, account_id: int) -> OrderStatus | None:
     """The latest. After a merge of accounts, an older one that is still open in a chat comes first."""
-    row = await connection.fetchrow(SQL["status"].format(id=SQL["last"]), account_id)
-    return row and _status_of(row)
-
-
-async def last_file(connection: Connection, account_id: int) -> OrderFile | None:
-    row = await connection.fetchrow(SQL["last_file"], account_id)
-    return row and OrderFile(*row)
+    row = await connection.fetchrow(LAST_ORDER, account_id)
+    return row and status_of(row)
 
 
 async def file_content(connection: Connection, order_id: int) -> bytes | None:
@@ -66,7 +62,7 @@ async def count_open(connection: Connection) -> OrderCounts:
     return OrderCounts(**row)
 
 
-def _status_of(row: Row) -> OrderStatus:
+def status_of(row: Row) -> OrderStatus:
     return OrderStatus(
         row["id"],
         row["state"],

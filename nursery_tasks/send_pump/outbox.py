@@ -5,11 +5,11 @@ import trio
 from attrs import frozen
 
 from nursery_tasks.database.pool import Connection, Database, Row
-from nursery_tasks.database.statements import load_statements
+from nursery_tasks.database.statements import inlined, load_statements
 from nursery_tasks.files.document import Document
 from nursery_tasks.runtime.text import clean
 from nursery_tasks.send_pump.delivery import HOLD_SECONDS, Entry, Settlement, State, Tried
-from nursery_tasks.send_pump.pacing import Pace, Priority
+from nursery_tasks.send_pump.pacing import PROMOTE_AFTER_SECONDS, Pace, Priority
 from nursery_tasks.whatsapp.gateway import MAX_TEXT, Ack, Outbound
 from nursery_tasks.whatsapp.ids import new_message_id
 
@@ -19,6 +19,7 @@ MAX_WAITING_REPLIES = 20
 TEXT_LIFE_SECONDS = 6 * 3600
 FILE_LIFE_SECONDS = 3 * 86_400
 _MAX_HEADS = 200
+_ENQUEUE = SQL["enqueue"].format(worth_queueing=inlined(SQL["worth_queueing"], "$1", "$2", "$4", "$5", "$9"))
 
 
 async def enqueue(
@@ -40,7 +41,7 @@ async def enqueue(
     already has more waiting than anyone would read.
     """
     queued: str | None = await connection.fetchval(
-        SQL["enqueue"],
+        _ENQUEUE,
         instance,
         chat,
         priority,
@@ -79,7 +80,9 @@ class StoredOutbox:
                 tries=row["tries"],
                 **{name: now + row[name] for name in ("queued_at", "due_at", "expires_at", "tried_at")},
             )
-            for row in await self._database.fetch(SQL["heads"], self._instance, _MAX_HEADS)
+            for row in await self._database.fetch(
+                SQL["heads"], self._instance, _MAX_HEADS, PROMOTE_AFTER_SECONDS
+            )
         ]
 
     async def content(self, entry: Entry) -> Outbound | None:

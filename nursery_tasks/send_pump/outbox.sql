@@ -1,17 +1,18 @@
+-- name: worth_queueing
+-- Not while the same text $3 and file $4 are the last to wait for chat $2, or while $5 messages do.
+SELECT count(*) FILTER (WHERE NOT held) < $5 AND NOT coalesce(bool_or(
+    state = 'waiting' AND text = $3 AND file_id IS NOT DISTINCT FROM $4 AND id = last_id
+), false)
+FROM (
+    SELECT *, max(id) OVER () AS last_id FROM leadline.outbox
+    WHERE instance = $1 AND chat = $2 AND state IN ('waiting', 'sending', 'unsure')
+) AS open;
+
 -- name: enqueue
--- $8: skip it while the same text is still waiting, or while $9 messages are.
 WITH queued AS (
     INSERT INTO leadline.outbox (instance, chat, priority, text, file_id, message_id, expires_at, confidential)
     SELECT $1, $2, $3, $4, $5, $6, now() + make_interval(secs => $7), $10
-    WHERE NOT $8 OR (
-        SELECT count(*) FILTER (WHERE NOT held) < $9 AND NOT coalesce(bool_or(
-            state = 'waiting' AND text = $4 AND file_id IS NOT DISTINCT FROM $5 AND id = last_id
-        ), false)
-        FROM (
-            SELECT *, max(id) OVER () AS last_id FROM leadline.outbox
-            WHERE instance = $1 AND chat = $2 AND state IN ('waiting', 'sending', 'unsure')
-        ) AS open
-    )
+    WHERE NOT $8 OR ({worth_queueing})
     RETURNING message_id
 )
 SELECT message_id, pg_notify('leadline', 'outbox:' || $1) FROM queued;
@@ -34,7 +35,8 @@ FROM (
       ))
     ORDER BY chat, id
 ) AS heads
-ORDER BY greatest(heads.due_at, now()), heads.priority > 1, id
+ORDER BY greatest(heads.due_at, now()), heads.priority > 1,
+         heads.priority > 2 AND heads.queued_at > now() - make_interval(secs => $3), id
 LIMIT $2;
 
 -- name: content

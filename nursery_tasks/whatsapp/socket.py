@@ -60,15 +60,19 @@ class Socket:
     async def run(self) -> None:
         structlog.contextvars.bind_contextvars(instance=self._link.instance)
         self._first_seen_at = await patiently(self._database.fetchval, SQL["register"], self._link.instance)
-        send, receive = trio.open_memory_channel[Event](_BUFFERED_EVENTS)
+        send, receive = trio.open_memory_channel[Inbound | LinkChange](_BUFFERED_EVENTS)
+        send_ack, acks = trio.open_memory_channel[Ack](_BUFFERED_EVENTS)
         try:
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._stay_connected, send, name="connection")
+                nursery.start_soon(self._stay_connected, send, send_ack, name="connection")
+                nursery.start_soon(self._pass_on, acks, name="acks")
                 await self._store_events(receive)
         finally:
             self._link.change(LinkState.CONNECTING)
 
-    async def _stay_connected(self, events: trio.MemorySendChannel[Event]) -> None:
+    async def _stay_connected(
+        self, events: trio.MemorySendChannel[Inbound | LinkChange], acks: trio.MemorySendChannel[Ack]
+    ) -> None:
         async def emit(event: Event) -> None:
             if isinstance(event, LinkChange):
                 # The pump hears of it here, because storing can be held up by the database.
@@ -82,6 +86,8 @@ class Socket:
                 cpu_turns().hold()
             if isinstance(event, Skipped):
                 self._skip(event.reason)
+            elif isinstance(event, Ack):
+                await acks.send(event)
             else:
                 await events.send(event)
 
@@ -98,19 +104,27 @@ class Socket:
                 delays = RECONNECT.delays()
             await trio.sleep(next(delays))
 
-    async def _store_events(self, events: trio.MemoryReceiveChannel[Event]) -> None:
+    async def _pass_on(self, acks: trio.MemoryReceiveChannel[Ack]) -> None:
+        """Apart from the messages, which would wait a round trip for each."""
+        async for ack in acks:
+            await self._on_ack(ack)
+
+    async def _store_events(self, events: trio.MemoryReceiveChannel[Inbound | LinkChange]) -> None:
         recheck_at = trio.current_time() + self._recheck_seconds
         while True:
             event = None
             with trio.move_on_at(recheck_at):
                 event = await events.receive()
-            if isinstance(event, Inbound):
-                await self._store(event)
+            live: list[Inbound] = []
+            while isinstance(event, Inbound):
+                live.append(event)
+                event = events.receive_nowait() if events.statistics().current_buffer_used else None
+            if repeats := len(live) - await self._store(live):
+                self._skip("repeat", repeats)
+            for message in live:
                 with suppress(GatewayError):  # It comes again, as a repeat.
-                    await self._link.gateway.confirm(event)
-            elif isinstance(event, Ack):
-                await self._on_ack(event)
-            else:
+                    await self._link.gateway.confirm(message)
+            if event or not live:
                 if event:
                     self._complete_until = 0
                 link = self._link
@@ -140,14 +154,8 @@ class Socket:
                 )
             self._history_failing = True
             return
-        ids = [message.id for message in missed]
-        rows = (
-            await patiently(self._database.fetch, SQL["known_ids"], self._link.instance, ids) if ids else []
-        )
-        known = {row["message_id"] for row in rows}
-        stored = [await self._store(message) for message in missed if message.id not in known]
-        if any(stored):
-            log.info("Caught up from the gateway's history.", messages=sum(stored))
+        if stored := await self._store(missed):
+            log.info("Caught up from the gateway's history.", messages=stored)
         self._complete_until, self._history_failing = began, False
 
     async def _read_history(self, since: float) -> list[Inbound]:
@@ -163,18 +171,17 @@ class Socket:
             retries -= 1
             await trio.sleep(next(delays))
 
-    async def _store(self, message: Inbound) -> bool:
-        if message.sent_at < time.time() - self._max_age:
-            self._skip("too_old")
-            return False
-        row = (self._link.instance, message.id, cattrs.unstructure(message))
-        if not await patiently(self._database.fetch, SQL["store"], *row):
-            self._skip("repeat")
-            return False
-        self._listener.ring("inbox")
-        return True
+    async def _store(self, messages: list[Inbound]) -> int:
+        """Return how many were new."""
+        stored = 0
+        for start in range(0, len(messages), _BUFFERED_EVENTS):
+            batch = cattrs.unstructure(messages[start : start + _BUFFERED_EVENTS])
+            if rows := await patiently(self._database.fetch, SQL["store"], self._link.instance, batch):
+                stored += len(rows)
+                self._listener.ring("inbox")
+        return stored
 
-    def _skip(self, reason: str) -> None:
-        self._link.skipped[reason] += 1
+    def _skip(self, reason: str, count: int = 1) -> None:
+        self._link.skipped[reason] += count
         report = log.debug if reason in ("own", "repeat", "broadcast") else log.info
         report("Skipped a WhatsApp event.", reason=reason, so_far=self._link.skipped[reason])

@@ -9,9 +9,9 @@ SET link = $2, link_detail = $3, last_event_at = coalesce(to_timestamp($4), last
 WHERE name = $1;
 
 -- name: store
-INSERT INTO leadline.inbox (instance, message_id, message) VALUES ($1, $2, $3)
+-- Rows are numbered in the order of the list $2.
+INSERT INTO leadline.inbox (instance, message_id, message)
+SELECT $1, message->>'id', message FROM jsonb_array_elements($2) WITH ORDINALITY AS given (message, position)
+ORDER BY position
 ON CONFLICT DO NOTHING
 RETURNING pg_notify('leadline', 'inbox');
-
--- name: known_ids
-SELECT message_id FROM leadline.inbox WHERE instance = $1 AND message_id = ANY ($2::text[]);

@@ -183,16 +183,15 @@ async def test_a_restart_catches_up_and_repeats_nothing(chat, acted, tell):
     assert acted() == ["before", missed, "live"]
 
 
-async def test_a_message_counts_up_to_the_maximum_age_however_it_arrives(chat, acted, tell):
+async def test_history_counts_up_to_the_maximum_age_and_a_live_message_whatever_its_stamp(chat, acted, tell):
     await first_ran_long_ago(chat)
     await chat.waha.say(ANA, "help", timestamp=time.time() - 20 * 86400)
     await chat.waha.say(ANA, "help", timestamp=time.time() - 120, id="stored")
-    async with chat.tree() as tree:
-        link = await link_of(tree)
-        await chat.waha.say(ANA, "help", timestamp=time.time() - tree.settings.catch_up_seconds - 5)
-        await tell(ANA, "help", timestamp=time.time() - 60, id="queued")
-    assert acted() == ["stored", "queued"]
-    assert link.skipped["too_old"] == 1
+    stamps = {"behind": time.time() - 7 * 3600, "ahead": time.time() + 7 * 3600, "long ago": 1}
+    async with chat.tree():
+        for id, stamp in stamps.items():
+            await tell(ANA, "help", timestamp=stamp, id=id)
+    assert acted() == ["stored", *stamps]
 
 
 async def test_history_from_before_the_first_run_is_never_answered(chat, acted, tell):
@@ -213,7 +212,9 @@ async def test_a_burst_larger_than_every_buffer_is_handled_once_and_in_order(cha
         await chat.waha.wait_connected()
         said += [await chat.waha.say((ANA, BEN)[n % 2], "help") for n in range(35)]
         await eventually(lambda: len(acted()) >= len(said))
-    assert acted() == said
+    assert sorted(acted()) == sorted(said)
+    for theirs in (said[:35:2] + said[35::2], said[1:35:2] + said[36::2]):
+        assert [id for id in acted() if id in theirs] == theirs
 
 
 # Once only
@@ -241,8 +242,8 @@ async def test_a_failing_transaction_leaves_only_an_apology(chat, monkeypatch):
 
     async with chat.tree():
         monkeypatch.setattr(handler, "enqueue", fail_once)
-        assert "Something went wrong" in await chat.ask(ANA, "dentists in 80302")
-        assert (await count(chat, "accounts"), await count(chat, "outbox")) == (0, 1)
+        assert "Something went wrong" in await chat.ask(ADMIN, "ADMIN INVITE")
+        assert [await count(chat, table) for table in ("accounts", "access_codes", "outbox")] == [0, 0, 1]
         assert "80302" in await chat.ask(ANA, "dentists in 80302")
 
 
@@ -256,8 +257,9 @@ async def test_a_connection_lost_mid_transaction_leaves_the_message_for_another_
 
     async with chat.tree():
         monkeypatch.setattr(handler, "enqueue", die_once)
-        assert "80302" in await chat.ask(ANA, "dentists in 80302")
-        assert await count(chat, "outbox") == 1
+        assert await chat.ask(ADMIN, "ADMIN INVITE")
+        assert handler.enqueue is enqueue
+        assert (await count(chat, "access_codes"), await count(chat, "outbox")) == (1, 1)
 
 
 # Aliases

@@ -152,11 +152,10 @@ async def test_a_body_is_capped_whether_or_not_it_declares_its_length(bot, meta)
         assert await meta.post(largest) == 200
 
 
-async def test_repeats_old_messages_and_other_numbers_are_answered_but_not_acted_on(bot, meta):
+async def test_repeats_and_other_numbers_are_answered_but_not_acted_on(bot, meta):
     async with bot.tree():
-        await meta.say(ANA, "too old", timestamp=time.time() - 7 * 3600)
         await meta.say(ANA, "not ours", "200000000000009")
-        await meta.say(ANA, "hello", copies=3)
+        await meta.say(ANA, "hello", copies=3, timestamp=time.time() - 7 * 3600)
         await bot.hear(ANA)
     assert (await bot.database.fetchval(INBOX), len(meta.sent)) == (1, 1)
 

@@ -1,0 +1,47 @@
+"""All that the answer to a person depends on, read at once: a distant database charges by the statement."""
+
+from attrs import field, frozen
+
+from nursery_tasks.chat.session import Session, session_of
+from nursery_tasks.clients import accounts
+from nursery_tasks.clients.accounts import Account, RecentOrder
+from nursery_tasks.database.pool import Connection, Row
+from nursery_tasks.database.statements import inlined, load_statements
+from nursery_tasks.orders import status
+from nursery_tasks.orders.status import OrderFile, OrderStatus
+from nursery_tasks.places.postcodes import Territory
+
+SQL = load_statements(__file__)
+FACTS = SQL["facts"].format(
+    last_order=inlined(status.LAST_ORDER, "accounts.id"),
+    last_file=inlined(status.SQL["last_file"], "accounts.id"),
+    recent_orders=inlined(accounts.SQL["recent_orders"], "accounts.id"),
+)
+
+
+@frozen
+class Standing:
+    account: Account
+    session: Session = field(factory=Session)
+    last: OrderStatus | None = None
+    file: OrderFile | None = None
+    recent_orders: list[RecentOrder] = field(factory=list)
+    territory: Territory | None = None  # None: may order anywhere
+
+
+async def read_standing(connection: Connection, account: Account) -> Standing:
+    (row,) = await connection.fetch(SQL["read"].format(facts=FACTS), account.id)
+    return standing_of(account, row)
+
+
+def standing_of(account: Account, row: Row) -> Standing:
+    """*row* has the columns of ``FACTS``."""
+    last, file = row["last_order"], row["last_file"]
+    return Standing(
+        account,
+        session_of(row["session"]),
+        last and status.status_of(last),
+        file and OrderFile(file["id"], file["file_id"], file["summary"]),
+        row["recent_orders"],
+        None if account.client_tag is None else Territory(row["zip_codes"] or []),
+    )

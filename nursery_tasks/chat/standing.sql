@@ -1,0 +1,11 @@
+-- name: facts
+-- Of the row `accounts`, which is all nulls for somebody who has none.
+accounts.session,
+(SELECT to_jsonb(last) FROM ({last_order}) AS last) AS last_order,
+(SELECT to_jsonb(file) FROM ({last_file}) AS file) AS last_file,
+({recent_orders}) AS recent_orders,
+(SELECT zip_codes::text[] FROM public.client_details
+ WHERE client_tag = (SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id) LIMIT 1) AS zip_codes
+
+-- name: read
+SELECT {facts} FROM leadline.accounts WHERE id = $1;
