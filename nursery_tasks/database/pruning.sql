@@ -1,7 +1,7 @@
 -- name: prune_inbox
--- Ids are kept longer than CATCH_UP_SECONDS can be, so a forgotten one is too old to be acted on.
+-- Ids outlast CATCH_UP_SECONDS and the 30 days for which WhatsApp holds a message, so no repeat looks new.
 DELETE FROM leadline.inbox WHERE id IN (
-    SELECT id FROM leadline.inbox WHERE message IS NULL AND received_at < now() - interval '7 days' LIMIT $1
+    SELECT id FROM leadline.inbox WHERE message IS NULL AND received_at < now() - interval '31 days' LIMIT $1
 );
 
 -- name: prune_statuses

@@ -182,6 +182,7 @@ class Gateway:
     """One instance's link to WhatsApp. Its calls fail with ``GatewayError`` alone."""
 
     traits = Traits()
+    history_cut_short = False  # Set by a ``history`` that left messages out, until the admins are told.
     webhook: Callable[[Settings], Webhook] | None = None
 
     @classmethod

@@ -13,6 +13,7 @@ import structlog
 import trio
 from attrs import define
 
+from nursery_tasks.database.incidents import raise_alert
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.database.statements import load_statements
@@ -43,6 +44,7 @@ _RECHECK_REACH = 300
 _CATCH_UP_SECONDS = 60
 # Tries at the history before live messages may overtake those of a gap: about four seconds of pauses.
 _CATCH_UP_TRIES = 5
+_CLOCK_ALERT_SECONDS = 3600
 
 
 @define(eq=False)
@@ -56,6 +58,7 @@ class Socket:
     _first_seen_at: float = 0
     _complete_until: float = 0  # Unix seconds; 0 when there may be a gap anywhere
     _history_failing: bool = False
+    _clock_alert_at: float = 0
 
     async def run(self) -> None:
         structlog.contextvars.bind_contextvars(instance=self._link.instance)
@@ -121,6 +124,7 @@ class Socket:
                 event = events.receive_nowait() if events.statistics().current_buffer_used else None
             if repeats := len(live) - await self._store(live):
                 self._skip("repeat", repeats)
+            await self._check_clock(live)
             for message in live:
                 with suppress(GatewayError):  # It comes again, as a repeat.
                     await self._link.gateway.confirm(message)
@@ -153,10 +157,33 @@ class Socket:
                     "Cannot read the gateway's history, so messages sent during a gap wait.", error=why
                 )
             self._history_failing = True
+            if isinstance(error, trio.TooSlowError):
+                await self._alert("history", "could not read back its missed messages in time. They wait.")
             return
         if stored := await self._store(missed):
             log.info("Caught up from the gateway's history.", messages=stored)
+        if self._link.gateway.history_cut_short:
+            self._link.gateway.history_cut_short = False
+            await self._alert(
+                "history", "missed more messages than can be read back. The oldest get no reply."
+            )
         self._complete_until, self._history_failing = began, False
+
+    async def _check_clock(self, live: list[Inbound]) -> None:
+        """A catch-up goes by the stamps, so with this machine's clock far ahead it finds nothing."""
+        now = time.time()
+        age = max((now - message.sent_at for message in live if message.sent_at), default=0)
+        if age > self._max_age and now - self._clock_alert_at > _CLOCK_ALERT_SECONDS:
+            self._clock_alert_at = now
+            await self._alert(
+                "clock",
+                f"got a message stamped {age / 3600:.1f} hours ago, and acts on it. Unless it was delayed, "
+                "correct this machine's clock, or messages that come during a restart get no reply.",
+            )
+
+    async def _alert(self, kind: str, text: str) -> None:
+        name = self._link.instance
+        await patiently(raise_alert, self._database, f"{kind}:{name}", f"WhatsApp instance {name} {text}")
 
     async def _read_history(self, since: float) -> list[Inbound]:
         # A history known to be broken, or a mere recheck, is not worth holding live messages for.

@@ -190,9 +190,7 @@ async def test_starts_at_the_same_moment_do_not_overfill_the_queue(chat):
 AWAY = {
     "the same": lambda _: "Thanks for your message. We are away.",
     "a counter": lambda n: f"Ticket #{4100 + n} was opened at 10:{n:02}",
-    "a word": lambda n: (
-        f"I am away until {('Monday', 'Friday', 'noon', 'later')[n % 4]}, and reply then"
-    ),
+    "a word": lambda n: f"I am away until {('Monday', 'Friday', 'noon', 'later')[n % 4]}, and reply then",
     "alternating": lambda n: ("Auto-reply: out of office", "Gracias, te responderemos pronto")[n % 2],
     "orders": lambda n: ("We are closed. Our dentists in Boulder open at 9", "Away 80304")[n % 2],
     "a command": lambda _: "ok",

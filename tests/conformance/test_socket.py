@@ -191,7 +191,18 @@ async def test_history_counts_up_to_the_maximum_age_and_a_live_message_whatever_
     async with chat.tree():
         for id, stamp in stamps.items():
             await tell(ANA, "help", timestamp=stamp, id=id)
+        assert "stamped 7.0 hours ago" in (await chat.hear(ADMIN)).text
     assert acted() == ["stored", *stamps]
+
+
+async def test_the_admins_hear_when_more_was_missed_than_can_be_read_back(chat, monkeypatch):
+    monkeypatch.setattr(waha.Waha, "__init__", partialmethod(waha.Waha.__init__, history_pages=2))
+    monkeypatch.setattr(waha, "PAGE_SIZE", 2)
+    await first_ran_long_ago(chat)
+    for _ in range(5):
+        await chat.waha.say(ANA, "help")
+    async with chat.tree():
+        assert "The oldest get no reply" in (await chat.hear(ADMIN)).text
 
 
 async def test_history_from_before_the_first_run_is_never_answered(chat, acted, tell):

@@ -68,7 +68,7 @@ class Waha(Companion):
     _status_seconds: float = 60
     _answer_seconds: float = 20
     _send_seconds: float = 90
-    _history_pages: int = 50
+    _history_pages: int = 200
 
     def __attrs_post_init__(self) -> None:
         self._url = self._url.rstrip("/")
@@ -201,6 +201,7 @@ class Waha(Companion):
             if empty_pages == _EMPTY_PAGES_AT_END:
                 break
         if not empty_pages:
+            self.history_cut_short = True
             log.warning("history_cut_short", instance=self.instance, messages=len(messages))
         return messages
 
@@ -212,6 +213,8 @@ class Waha(Companion):
             chats += filter(None, (ids.canonical(row.id) for row in active))
             if not active:  # the latest come first
                 break
+        else:
+            self.history_cut_short = True
         return list(dict.fromkeys(chats))
 
     async def _page(self, path: str, page: int, query: Mapping[str, str], kind: type[T]) -> list[T]:

@@ -74,7 +74,7 @@ class Evolution(Pairing):
     _answer_seconds: float = 20
     _send_seconds: float = 90
     _rejoin_seconds: float = 1
-    _history_pages: int = 100
+    _history_pages: int = 200
 
     def __attrs_post_init__(self) -> None:
         self._url, seconds = self._url.rstrip("/"), (self._answer_seconds, self._send_seconds)
@@ -232,6 +232,7 @@ class Evolution(Pairing):
             oldest = max(since, int(min(record.sent_at or until for record in records)))
             until, page = (oldest, 1) if oldest < until else (until, page + 1)
         else:
+            self.history_cut_short = True
             log.warning("history_cut_short", instance=self.instance, messages=len(found))
         return list(found.values())
 
