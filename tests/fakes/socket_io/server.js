@@ -20,6 +20,7 @@ const routes = {
 
 const server = http.createServer(async (request, response) => {
   const body = Buffer.concat(await request.toArray()).toString() || "{}";
+  if (!routes[request.url]) return void response.writeHead(404).end("{}");
   response.end(JSON.stringify(routes[request.url](JSON.parse(body, revive)) ?? null));
 });
 
