@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from attrs import evolve, field, frozen
 
+from nursery_tasks.chat.confirmations import Target
 from nursery_tasks.chat.parsing.intent import Draft, Intent, Word, revise, with_pin
 from nursery_tasks.chat.receipts import refusal_text
 from nursery_tasks.chat.session import Session
@@ -34,6 +35,7 @@ class Situation:
     territory: Territory | None = None
     country: str = "US"
     has_emails: bool = False
+    target: Target | None = None  # of a reaction, or of a START that quotes
 
 
 class Effect(Enum):
@@ -54,6 +56,8 @@ class Answer:
 
 def answer(situation: Situation, message: Inbound, intent: Intent, say: Texts) -> Answer:
     session, last, word = situation.session, situation.last, intent.word
+    if message.reaction and (situation.target is Target.ANOTHER_MESSAGE or not session.draft.begun):
+        return Answer(session)  # It only says "seen".
     if message.pin and message.live_pin and _is_only_an_update(situation):
         return Answer(session)
     if message.pin:
@@ -66,6 +70,17 @@ def answer(situation: Situation, message: Inbound, intent: Intent, say: Texts) -
         return Answer(session, say("busy"))
     if message.pin:
         return _drafted(evolve(situation, session=session), with_pin(session.draft, *message.pin), say)
+    if message.edit and (word in (Word.START, Word.MORE) or not message.text.strip()):
+        if word is Word.START and session.draft.begun:
+            return _drafted(situation, session.draft, say)
+        return Answer(session, say("edit_spends_nothing" if word else "edit_unreadable"))
+    if (
+        word is Word.START
+        and session.draft.begun
+        and situation.target not in (None, Target.LATEST_CONFIRMATION)
+    ):
+        shown = _drafted(situation, session.draft, say)
+        return evolve(shown, reply=f"{say('confirm_latest')} {shown.reply}")
     if not message.text.strip():
         if situation.now - session.told_text_only_at < _SAY_TEXT_ONLY_EVERY_SECONDS:
             return Answer(session)

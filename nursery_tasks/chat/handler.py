@@ -81,7 +81,7 @@ class Handler:
         account = await accounts.identify(connection, message.aliases, message.name)  # which locks its row
         if account.aliases & self.admins and is_admin_command(message.text):
             return await self._obey(connection, instance, message, Caller(message.aliases[0]))
-        standing = self._with_rights(await read_standing(connection, account))
+        standing = self._with_rights(await read_standing(connection, account, message.refers_to))
         heard = not self._shut_out(instance, standing)
         redeemed = heard and await accounts.redeem(connection, account.id, message.text)
         turn = self._decide(instance, message, standing, redeemed=redeemed)

@@ -38,6 +38,7 @@ def situation_of(standing: Standing, settings: Settings) -> Situation:
         territory=standing.territory,
         country=settings.country,
         has_emails=finds_emails(settings),
+        target=standing.target,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import cattrs
 from attrs import frozen
 
+from nursery_tasks.chat import confirmations
 from nursery_tasks.chat.handler import Turn
 from nursery_tasks.chat.standing import FACTS, Standing, standing_of
 from nursery_tasks.clients import accounts
@@ -17,7 +18,11 @@ from nursery_tasks.whatsapp.gateway import MAX_TEXT, Inbound
 from nursery_tasks.whatsapp.ids import new_message_id
 
 SQL = load_statements(__file__)
-_READ = SQL["read"].format(account=accounts.SQL["account"].format(lock=""), facts=FACTS)
+_READ = SQL["read"].format(
+    account=accounts.SQL["account"].format(lock=""),
+    facts=FACTS,
+    target=inlined(confirmations.SQL["target"], "(inbox.message->>'refers_to')", "(named || stored)", "$3"),
+)
 _COMMIT = SQL["commit"].format(
     worth_queueing=inlined(outbox.SQL["worth_queueing"], "kept.instance", "kept.chat", "reply", "NULL", "$3")
 )
@@ -46,7 +51,7 @@ async def read_pending(
 ) -> tuple[list[Pending], list[int]]:
     """Also the rows that cannot be read."""
     found, unreadable = [], []
-    for row in await database.fetch(_READ, at_most, list(admins)):
+    for row in await database.fetch(_READ, at_most, list(admins), confirmations.confirmation_endings()):
         if message := _message_of(row["message"]):
             known = {*message.aliases, *row["stored"]}
             found.append(Pending(row["row_id"], row["instance"], message, row["first"], known, row))

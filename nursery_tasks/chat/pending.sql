@@ -25,7 +25,7 @@ WITH oldest AS MATERIALIZED (
     ) AS first
     FROM people ORDER BY first DESC, id LIMIT $1
 )
-SELECT chosen.id AS row_id, instance, message, first, stored, owners, standing.*
+SELECT chosen.id AS row_id, instance, message, first, stored, owners, standing.*, ({target}) AS target
 FROM chosen
 CROSS JOIN LATERAL (SELECT instance, message FROM leadline.inbox WHERE inbox.id = chosen.id LIMIT 1) AS inbox
 LEFT JOIN LATERAL (

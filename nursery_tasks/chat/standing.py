@@ -2,6 +2,8 @@
 
 from attrs import field, frozen
 
+from nursery_tasks.chat import confirmations
+from nursery_tasks.chat.confirmations import Target, confirmation_endings, target_of
 from nursery_tasks.chat.session import Session, session_of
 from nursery_tasks.clients import accounts
 from nursery_tasks.clients.accounts import Account, RecentOrder
@@ -17,6 +19,7 @@ FACTS = SQL["facts"].format(
     last_file=inlined(status.SQL["last_file"], "accounts.id"),
     recent_orders=inlined(accounts.SQL["recent_orders"], "accounts.id"),
 )
+_READ = SQL["read"].format(facts=FACTS, target=inlined(confirmations.SQL["target"], "$2", "$3", "$4"))
 
 
 @frozen
@@ -27,15 +30,18 @@ class Standing:
     file: OrderFile | None = None
     recent_orders: list[RecentOrder] = field(factory=list)
     territory: Territory | None = None  # None: may order anywhere
+    target: Target | None = None  # what the message quotes or reacts to
 
 
-async def read_standing(connection: Connection, account: Account) -> Standing:
-    (row,) = await connection.fetch(SQL["read"].format(facts=FACTS), account.id)
+async def read_standing(connection: Connection, account: Account, refers_to: str) -> Standing:
+    (row,) = await connection.fetch(
+        _READ, account.id, refers_to, list(account.aliases), confirmation_endings()
+    )
     return standing_of(account, row)
 
 
 def standing_of(account: Account, row: Row) -> Standing:
-    """*row* has the columns of ``FACTS``."""
+    """*row* has the columns of ``FACTS``, and ``target``."""
     last, file = row["last_order"], row["last_file"]
     return Standing(
         account,
@@ -44,4 +50,5 @@ def standing_of(account: Account, row: Row) -> Standing:
         file and OrderFile(file["id"], file["file_id"], file["summary"]),
         row["recent_orders"],
         None if account.client_tag is None else Territory(row["zip_codes"] or []),
+        target_of(row["target"]),
     )

@@ -8,4 +8,4 @@ accounts.session,
  WHERE client_tag = (SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id) LIMIT 1) AS zip_codes
 
 -- name: read
-SELECT {facts} FROM leadline.accounts WHERE id = $1;
+SELECT {facts}, ({target}) AS target FROM leadline.accounts WHERE id = $1;

@@ -84,6 +84,9 @@ class Inbound:
     pin: tuple[float, float] | None = None  # latitude, longitude
     live_pin: bool = False
     media: bool = False  # a voice note, photo, sticker, contact card or file
+    refers_to: str = ""  # the id of the message that it quotes or reacts to
+    reaction: bool = False  # a thumbs-up; no other reaction gets this far
+    edit: bool = False  # of an earlier message; with no text, it could not be read
 
 
 @frozen

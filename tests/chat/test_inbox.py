@@ -94,9 +94,12 @@ async def test_a_client_is_not_behind_the_strangers_replies_at_the_pump(chat):
         assert (await chat.waha.wait_sent(3))[2].chat == ANA
 
 
-@pytest.mark.parametrize("text", ["HELP", "STATUS", "vets in 80302"])
+@pytest.mark.parametrize(
+    ("text", "aim"),
+    [("HELP", {}), ("STATUS", {}), ("vets in 80302", {}), ("START", {"quotes": "OLD"})],
+)
 @pytest.mark.parametrize("person", [ANA, BEN], ids=["client", "newcomer"])
-async def test_a_reply_takes_five_round_trips(chat, trips, monkeypatch, person, text):
+async def test_a_reply_takes_five_round_trips(chat, trips, monkeypatch, person, text, aim):
     async def send(self, message, send=Waha.send):
         trips.append(("gateway", ""))
         return await send(self, message)
@@ -108,7 +111,7 @@ async def test_a_reply_takes_five_round_trips(chat, trips, monkeypatch, person, 
         await chat.order(ANA)
         await chat.wait_for("SELECT delivered_at IS NOT NULL FROM leadline.orders")
         trips.clear()
-        await chat.waha.say(person, text)
+        await chat.waha.say(person, text, **aim)
         await eventually(lambda: ("gateway", "") in trips)
 
     def of(task):

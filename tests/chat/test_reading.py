@@ -3,7 +3,7 @@
 import pytest
 
 from nursery_tasks.chat.parsing.commands import read_choice
-from nursery_tasks.chat.parsing.intent import Intent, Word, read
+from nursery_tasks.chat.parsing.intent import Draft, Intent, Note, Word, read, revise
 from nursery_tasks.chat.parsing.wording import tidy
 
 MESSAGES = {
@@ -53,7 +53,19 @@ def test_a_choice(text):
         ("START", None),
         ("cancelar", None),
         ("restaurants 80302", None),
+        ("cafes https://www.google.com/maps/search/cafes", None),
+        ("cafes bing.com/maps?q=cafes", None),
+        ("مطاعم https://www.google.com/maps/search/restaurants", "ar"),
+        ("dentistas en madrid https://maps.google.com/?q=the+dentists", "es"),
     ],
 )
 def test_the_language_is_given_only_when_plain(text, language):
     assert read(text, default_country=None).language == language
+
+
+@pytest.mark.parametrize("scheme", ["https://", ""])
+@pytest.mark.parametrize("host", ["share.google", "maps.app.goo.gl", "goo.gl/maps", "g.co/kgs", "g.page"])
+def test_a_shared_link_with_no_position_asks_for_a_pin(scheme, host):
+    text = f"{scheme}{host}/aBcD0123"
+    assert read(text, default_country="US").word is Word.ORDER
+    assert revise(Draft(), text, last=None, default_country="US").notes == (Note.LINK_UNREADABLE,)

@@ -58,7 +58,19 @@ def envelope(number=NUMBER, field="messages", **value):
 
 
 def message_from(
-    sender, text="", number=NUMBER, *, id=None, timestamp=None, alias=None, name="", pin=None, media=False
+    sender,
+    text="",
+    number=NUMBER,
+    *,
+    id=None,
+    timestamp=None,
+    alias=None,
+    name="",
+    pin=None,
+    media=False,
+    quotes=None,
+    reacts_to=None,
+    edits=None,
 ):
     """*sender* and *alias* are phone numbers, or user ids as ``US.123@lid``."""
     contact = {"profile": {"name": name}}
@@ -66,7 +78,19 @@ def message_from(
     for known in map(person, filter(None, (sender, alias))):
         keys = ("user_id", "from_user_id") if known.endswith("@lid") else ("wa_id", "from")
         contact[keys[0]] = message[keys[1]] = known.partition("@")[0]
-    if pin:
+    if quotes:
+        message["context"] = {"id": quotes}
+    if reacts_to:
+        message |= {
+            "type": "reaction",
+            "reaction": {"message_id": reacts_to} | ({"emoji": text} if text else {}),
+        }
+    elif edits and text:
+        edit = {"original_message_id": edits, "message": {"type": "text", "text": {"body": text}}}
+        message |= {"type": "edit", "edit": edit}
+    elif edits:
+        message |= {"type": "unsupported", "unsupported": {"type": "edit"}}
+    elif pin:
         message |= {"type": "location", "location": {"latitude": pin[0], "longitude": pin[1]}}
     elif media:
         message |= {"type": "image", "image": {"id": "1", **({"caption": text} if text else {})}}

@@ -119,7 +119,14 @@ class FakeEvolution:
     async def say(self, sender, text="", session="default", *, id=None, timestamp=None, copies=1, **details):
         at = int(time.time() if timestamp is None else timestamp)
         said = Said(id or new_id(), person(sender), text, at, **details)
+        if said.edits and text:
+            edit = {"editedMessage": {"message": {"conversation": text}}}
+            update = {"keyId": said.edits, "remoteJid": jid(said.chat), "fromMe": False, "message": edit}
+            await self.push("messages.update", update | {"status": "SERVER_ACK"}, session)
+            return said.id
         row = self._store(session, said)
+        if said.quotes:
+            row |= {"message": {"conversation": text}, "contextInfo": {"stanzaId": said.quotes}}
         key = dict(row["key"])
         if key["remoteJid"].endswith("@lid") and "remoteJidAlt" in key:
             key["remoteJid"] = key["remoteJidAlt"]

@@ -129,6 +129,9 @@ class FakeWaha:
         at = int(time.time() if timestamp is None else timestamp)
         said = Said(id or new_id(), person(sender), text, at, **details)
         payload = message_payload(self.engine, said)
+        if said.reacts_to or said.edits:
+            await self.push("message.reaction" if said.reacts_to else "message.edited", payload, session)
+            return said.id
         self.sessions[session].history.append((said, payload))
         for _ in range(copies):
             if not said.from_me:

@@ -20,6 +20,9 @@ class Said:
     media: bool = False
     disappearing: bool = False
     from_me: bool = False
+    quotes: str | None = None  # each of these three is another message's id
+    reacts_to: str | None = None  # with the text as its emoji
+    edits: str | None = None  # with no text, the edit is encrypted
 
     @property
     def chat(self):
@@ -50,8 +53,13 @@ def message_payload(engine, said):
         "location": said.pin
         and {"latitude": str(said.pin[0]), "longitude": str(said.pin[1]), "live": said.live},
         "vCards": None,
-        "replyTo": None,
+        "replyTo": said.quotes and {"id": said.quotes},
     }
+    if said.reacts_to:
+        reaction = {"text": said.text, "messageId": f"true_{said.chat}_{said.reacts_to}"}
+        payload |= {"body": None, "reaction": reaction}
+    if said.edits:
+        payload["editedMessageId"] = said.edits
     if engine == "WEBJS":
         body = "/9j/4AAQSkZJRgABAQAAAQABAAD" if said.pin else said.text
         return payload | {"to": ME, "body": body, "vCards": [], "_data": {"notifyName": said.name}}
@@ -108,8 +116,23 @@ def _noweb_data(said):
     return {"key": key, "pushName": said.name, "message": _content(said)}
 
 
+def referring(text, quotes=None, reacts_to=None, edits=None):
+    """WhatsApp's own form of a message that is about another."""
+    if quotes:
+        return {"extendedTextMessage": {"text": text, "contextInfo": {"stanzaId": quotes}}}
+    if reacts_to:
+        return {"reactionMessage": {"key": {"id": reacts_to}, "text": text}}
+    if text:
+        return {
+            "protocolMessage": {"type": 14, "key": {"id": edits}, "editedMessage": {"conversation": text}}
+        }
+    return {"secretEncryptedMessage": {"targetMessageKey": {"id": edits}, "secretEncType": 2}}
+
+
 def _content(said):
-    if said.pin:
+    if said.quotes or said.reacts_to or said.edits:
+        content = referring(said.text, said.quotes, said.reacts_to, said.edits)
+    elif said.pin:
         kind = "liveLocationMessage" if said.live else "locationMessage"
         content = {kind: {"degreesLatitude": said.pin[0], "degreesLongitude": said.pin[1]}}
     elif said.media:

@@ -21,6 +21,7 @@ import pytest
 from nursery_tasks.whatsapp.gateways.builtin.packages import SOURCE
 from tests.fakes.harness import eventually
 from tests.fakes.waha import Call, Sent, new_id, person
+from tests.fakes.waha_shapes import referring
 
 TOOLS = Path(__file__).parents[2] / ".tools/bridge"
 GROUP = "120363000000000001@g.us"
@@ -53,9 +54,11 @@ def _ours(jid):
     return jid.replace("@s.whatsapp.net", "@c.us")
 
 
-def _content(text, pin=None, live=False, media=False, disappearing=False):
+def _content(text, pin=None, live=False, media=False, disappearing=False, **about):
     text = text.encode(errors="ignore").decode()  # Protobuf cannot carry half a surrogate pair.
-    if pin:
+    if about:
+        message = referring(text, **about)
+    elif pin:
         kind = "liveLocationMessage" if live else "locationMessage"
         message = {kind: {"degreesLatitude": pin[0], "degreesLongitude": pin[1]}}
     else:

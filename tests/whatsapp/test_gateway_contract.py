@@ -90,6 +90,27 @@ async def test_a_repeat_keeps_its_id_under_either_alias(server, heard):
     assert [(await heard.next()).id for _ in range(3)] == [id] * 3
 
 
+async def test_quotes_thumbs_up_and_edits_arrive_and_other_reactions_do_not(server, heard):
+    await server.say(ANA, "START", quotes="OLD")
+    for emoji in ("❤️", "", "👍🏽"):
+        await server.say(ANA, emoji, reacts_to="OLD")
+    await server.say(ANA, "vets", edits="OLD")
+    await server.say(ANA, "", edits="OLD")
+    await server.say(ANA, "end")
+    said = []
+    while not said or said[-1].text != "end":
+        if isinstance(event := await heard.next(), Inbound):
+            said.append(event)
+    assert [(one.text, one.refers_to, one.reaction, one.edit) for one in said[:-1]] == [
+        ("START", "OLD", False, False),
+        ("👍", "OLD", True, False),
+        ("vets", "", False, True),
+        ("", "", False, True),
+    ]
+    assert len({"OLD", *(one.id for one in said)}) == 6
+    assert {one.chat for one in said} == {ANA}
+
+
 async def test_an_author_is_known_by_every_alias_shown(driver, server, heard):
     await server.say(ANA_LID, "hi")
     assert (await heard.next()).aliases == (ANA_LID,)

@@ -13,6 +13,7 @@ from nursery_tasks.chat.parsing.vocabulary import (
     VOCABULARIES,
     Word,
 )
+from nursery_tasks.chat.parsing.wording import LINK
 from nursery_tasks.places.gazetteer import look_up
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.typos import slips
@@ -84,6 +85,8 @@ def read_command(text: str) -> tuple[Word | None, str | None]:
 
 def language_of(text: str) -> str | None:
     """The language of a message that is no command: by its script, its greeting, or two words that agree."""
+    # An address is in no language, though its "com" is a Portuguese word.
+    text = re.sub(r"\S*\w\.(?:(?:com|de|es)\b|[a-z]{2,}/)\S*", " ", LINK.sub(" ", text))
     if len(re.findall("[ء-ي]", text)) > len(re.findall("[a-z]", fold(text))):
         return "ar"
     words = name_key(text).split()

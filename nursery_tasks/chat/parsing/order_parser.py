@@ -16,7 +16,7 @@ from nursery_tasks.chat.parsing.narrowing import Unwanted, take_categories, take
 from nursery_tasks.chat.parsing.subjects import Subjects, divide, items_of
 from nursery_tasks.chat.parsing.trades import is_trade
 from nursery_tasks.chat.parsing.vocabulary import COUNTS, GREETINGS
-from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
+from nursery_tasks.chat.parsing.wording import LINK, SHORT_MAP_LINKS, Wording, pattern, shadow
 from nursery_tasks.orders.request import Filters
 from nursery_tasks.places.gazetteer import look_up
 
@@ -69,10 +69,7 @@ class Said:
 
 _MAX_OPENINGS = 12
 
-_LINK = re.compile(
-    r"(?<![^\s:,])(?:https?://|geo:|(?:www\.)?google\.[a-z.]+/maps|maps\.app\.goo\.gl/)\S+", re.IGNORECASE
-)
-_MAP_HOST = re.compile(r"maps?\b|goo\.gl|waze|^geo:", re.IGNORECASE)
+_MAP_HOST = re.compile(rf"maps?\b|waze|^geo:|(?:^|[/.])(?:{SHORT_MAP_LINKS})/", re.IGNORECASE)
 _DEGREES = r"(-?\d{1,3}(?:\.\d+)?)"
 # A place's own position (!3d, !4d) and a dropped pin come before the middle of the view (@).
 _POINTS_IN_LINKS = [
@@ -155,9 +152,9 @@ _NO_LIMIT = pattern(r"\b@no_limit\b")
 def parse(text: str, default_country: str | None) -> Said:
     """Take apart *text*, which has been through `tidy`."""
     said = Said()
-    for link in _LINK.findall(text):
+    for link in LINK.findall(text):
         _read_link(unquote(link), said)
-    text = _BOLD.sub(r"\2", _PICTURES.sub(" ", _LINK.sub(" ", text)))
+    text = _BOLD.sub(r"\2", _PICTURES.sub(" ", LINK.sub(" ", text)))
     wording = Wording(_FORM_PLACE.sub("in ", text))
     wording.take(_FORM_TRADE)
     if found := wording.take(_POINT):

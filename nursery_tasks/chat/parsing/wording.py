@@ -9,6 +9,13 @@ from nursery_tasks.chat.parsing.vocabulary import any_phrase
 from nursery_tasks.runtime.text import fold, one_line
 
 MAX_TEXT = 500
+# What the share buttons of maps give. None of these links holds a position.
+SHORT_MAP_LINKS = r"(?:maps\.app\.)?goo\.gl|share\.google|g\.co/kgs|g\.page|maps\.apple|osm\.org/go"
+LINK = re.compile(
+    r"(?<![^\s:,(<])(?:https?://|geo:|www\.|google\.[a-z.]+/maps|maps\.(?:google|apple)\.[a-z.]+/"
+    rf"|(?:{SHORT_MAP_LINKS})/)\S+",
+    re.IGNORECASE,
+)
 
 _PUNCTUATION = {"،": ",", "؛": ";", "؟": "?", "٫": ".", "’": "'", "ة": "ه", "ى": "ي"}
 _INVISIBLE = re.compile("[\u064b-\u0652\u0640\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0f\ufeff]")

@@ -30,11 +30,11 @@ from nursery_tasks.whatsapp.gateway import (
 )
 from nursery_tasks.whatsapp.gateways import baileys
 from nursery_tasks.whatsapp.gateways.faults import quotable, refusal, status_fault
-from nursery_tasks.whatsapp.gateways.inbound import BROADCASTS, Location, inbound, people_among
+from nursery_tasks.whatsapp.gateways.inbound import BROADCASTS, Location, Reference, inbound, people_among
 from nursery_tasks.whatsapp.gateways.websocket import MAX_FRAME
 
 # Not message.any, which repeats every inbound message.
-EVENTS = "message,message.ack,message.ack.group,session.status"
+EVENTS = "message,message.reaction,message.edited,message.ack,message.ack.group,session.status"
 
 _LINKS = {
     "WORKING": LinkChange(LinkState.WORKING),
@@ -108,6 +108,12 @@ class EngineCopy(baileys.Message):
 
 
 @frozen(field_transformer=camel_case)
+class Reaction:
+    text: str = ""
+    message_id: str = ""
+
+
+@frozen(field_transformer=camel_case)
 class Message:
     """Also an ack, which fills the first three."""
 
@@ -122,6 +128,9 @@ class Message:
     has_media: bool = False
     v_cards: Records | None = None
     location: Location = Location()
+    reply_to: baileys.Pointer = baileys.Pointer()
+    reaction: Reaction | None = None
+    edited_message_id: str = ""
     copy: EngineCopy = field(default=EngineCopy(), metadata=key("_data"))
 
 
@@ -173,7 +182,9 @@ def read_frame(raw: str | bytes, session: str) -> Event:
         news = structure_or_empty(frame.payload, Session)
         return read_link(news) if news.status else Skipped("malformed")
     message = structure_or_empty(frame.payload, Message)
-    return read_message(message) if frame.event == "message" else _read_ack(message)
+    if frame.event.startswith("message.ack"):
+        return _read_ack(message)
+    return read_message(message, edit=frame.event == "message.edited")
 
 
 def read_link(session: Session | None) -> LinkChange:
@@ -183,7 +194,7 @@ def read_link(session: Session | None) -> LinkChange:
     return _LINKS.get(status) or LinkChange(LinkState.CONNECTING, f"WAHA reports the status {status!r}")
 
 
-def read_message(message: Message) -> Inbound | Skipped:
+def read_message(message: Message, *, edit: bool = False) -> Inbound | Skipped:
     copy, chat = message.copy, ids.canonical(message.chat) or ""
     if message.from_me:
         return Skipped("own")
@@ -200,7 +211,14 @@ def read_message(message: Message) -> Inbound | Skipped:
     text = "" if message.location != Location() or message.v_cards else message.body or inner.text
     media = bool(message.has_media or message.v_cards or inner.media)
     name = copy.info.push_name or copy.push_name or copy.notify_name
-    return inbound(raw_id(message.id), chat, aliases, message.timestamp, name, text, location, media)
+    if message.reaction:
+        reference = Reference(raw_id(message.reaction.message_id), emoji=message.reaction.text)
+    elif edit:
+        reference = Reference(raw_id(message.edited_message_id or message.id), edit=True)
+    else:
+        reference = Reference(raw_id(message.reply_to.id)) if message.reply_to.id else inner.reference
+    said = name, text, location, media, reference
+    return inbound(raw_id(message.id), chat, aliases, message.timestamp, *said)
 
 
 def raw_id(full_id: str) -> str:

@@ -25,7 +25,7 @@ from nursery_tasks.whatsapp.gateway import (
     Status,
 )
 from nursery_tasks.whatsapp.gateways.cloud.errors import Error, read_failure
-from nursery_tasks.whatsapp.gateways.inbound import Location, inbound
+from nursery_tasks.whatsapp.gateways.inbound import Location, Reference, inbound
 
 _OUR_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 # "unsupported" is a poll, a view-once photo and the like: the person did write, and deserves an answer.
@@ -42,6 +42,12 @@ class Part:
     caption: str = ""
     name: str = ""
     phone_number_id: str = ""
+    id: str = ""
+    type: str = ""
+    message_id: str = ""
+    emoji: str = ""
+    original_message_id: str = ""
+    message: Any = None  # an edit's
 
 
 @frozen
@@ -65,6 +71,10 @@ class Message:
     video: Part = Part()
     document: Part = Part()
     location: Location = Location()
+    context: Part = Part()
+    reaction: Part = Part()
+    edit: Part = Part()
+    unsupported: Part = Part()
 
 
 @frozen
@@ -147,11 +157,20 @@ def _read_message(message: Message, contact: Contact) -> Inbound | Skipped:
         return Skipped("unknown_event")
     found = dict.fromkeys(_ids(message.sender, message.from_user_id, contact.wa_id, contact.user_id))
     aliases = tuple(sorted(found, key=ids.is_lid))  # Every kind of message can go to a phone.
+    reference = Reference(message.context.id)
+    if message.type == "reaction":
+        reference = Reference(message.reaction.message_id, emoji=message.reaction.emoji)
+    elif "edit" in (message.type, message.unsupported.type):
+        reference = Reference(message.edit.original_message_id, edit=True)
+    text = _text_of(structure_or_empty(message.edit.message, Message) if reference.edit else message)
+    said = contact.profile.name, text, message.location, message.type in _MEDIA, reference
+    return inbound(message.id, next(iter(aliases), None), aliases, message.timestamp, *said)
+
+
+def _text_of(message: Message) -> str:
     chosen = message.interactive.button_reply.title or message.interactive.list_reply.title
     caption = message.image.caption or message.video.caption or message.document.caption
-    text = message.text.body or message.button.text or chosen or caption
-    said = contact.profile.name, text, message.location, message.type in _MEDIA
-    return inbound(message.id, next(iter(aliases), None), aliases, message.timestamp, *said)
+    return message.text.body or message.button.text or chosen or caption
 
 
 def _read_status(status: StatusNews) -> Status | Skipped:

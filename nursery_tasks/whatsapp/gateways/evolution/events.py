@@ -1,6 +1,7 @@
 """Evolution's events and stored messages as our values. No I/O."""
 
 import re
+import time
 from typing import Any
 
 from attrs import evolve, field, frozen
@@ -19,7 +20,7 @@ from nursery_tasks.whatsapp.gateway import (
     LinkState,
     Skipped,
 )
-from nursery_tasks.whatsapp.gateways.baileys import Message, read_inbound
+from nursery_tasks.whatsapp.gateways.baileys import Content, Key, Message, Part, Pointer, read_inbound
 from nursery_tasks.whatsapp.gateways.evolution.errors import NoInstance
 
 NEEDED = ("MESSAGES_UPSERT", "MESSAGES_UPDATE", "CONNECTION_UPDATE")
@@ -50,6 +51,9 @@ class Update:
     status: str = ""
     key_id: str = ""  # Its messageId is a row in Evolution's database.
     from_me: Any = None
+    remote_jid: str = ""
+    participant: str = ""
+    message: Content = Content()
 
 
 @frozen
@@ -75,7 +79,8 @@ def read_event(name: str, payload: Any, instance: str) -> Event | None:
         return read_message(structure_or_empty(envelope.data, Record))
     update = structure_or_empty(envelope.data, Update)
     if name == "messages.update":
-        return _read_ack(update)
+        edited = update.message.edited_message
+        return _read_edit(update, edited) if edited and not update.from_me else _read_ack(update)
     if name == "connection.update":
         return read_link(update.state) if update.state else Skipped("malformed")
     return None if _ROUTINE.match(name) else Skipped("unknown_event")
@@ -99,6 +104,13 @@ def read_stored_ack(record: Record) -> Ack | None:
     found = (_read_ack(evolve(one, key_id=record.message_id, from_me=True)) for one in record.updates)
     acks = [ack for ack in found if isinstance(ack, Ack)]
     return max(acks, key=lambda ack: (ack.delivered, bool(ack.fault)), default=None)
+
+
+def _read_edit(update: Update, edited: Part) -> Inbound | Skipped:
+    """Evolution gives an edit neither an id nor a time of its own."""
+    change = Part(type="MESSAGE_EDIT", key=Pointer(update.key_id), edited_message=edited.message)
+    key = Key(update.key_id, remote_jid=update.remote_jid, participant=update.participant)
+    return read_message(Record(Content(protocol_message=change), message_timestamp=int(time.time()), key=key))
 
 
 def _read_ack(update: Update) -> Ack | Skipped | None:

@@ -50,11 +50,12 @@ export class Spool {
 }
 
 /**
- * Leaves out quoted messages, thumbnails and the keys to media, which nobody reads.
+ * Leaves out quoted messages, thumbnails and the keys to media, which nobody reads. A quote keeps its id.
  * @param {string} name
  * @param {unknown} value
  */
 function slim(name, value) {
+  if (name === "contextInfo") return { stanzaId: Object(value).stanzaId };
   if (/contextInfo|thumbnail|mediaKey|senderKey/i.test(name)) return undefined;
   return typeof value === "string" ? value.slice(0, MAX_STRING) : value;
 }
