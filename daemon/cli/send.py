@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from attrs import evolve
 
 from config.settings import Settings
 from daemon.cli.reporting import answer
 from daemon.cli.running import EXIT_UNAVAILABLE, JsonCommand, fail, read_settings, run_async
 from daemon.cli.shared_options import shared
 from daemon.startup import command_database, prepare
+from nursery_tasks.clients.accounts import own_spelling
 from nursery_tasks.database.pool import DatabaseAway
 from nursery_tasks.files.document import Document
 from nursery_tasks.files.formats import Format
@@ -71,6 +73,7 @@ async def _submit(settings: Settings, instance: str, message: Outbound) -> Settl
     async with command_database(settings) as database:
         try:
             await prepare(database)
+            message = evolve(message, chat=await own_spelling(database, message.chat))
             known = settings.chat_instances or [
                 status.name for status in await instance_statuses(database, None)
             ]

@@ -8,6 +8,7 @@ import trio
 
 from config.settings import Settings
 from nursery_tasks.chat.handler import admin_ids
+from nursery_tasks.clients.accounts import own_spelling
 from nursery_tasks.database.incidents import SHOWN, any_untold, raise_alert, take_untold
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway
 from nursery_tasks.places.sources.gate import Gate
@@ -73,6 +74,8 @@ class Alerts:
     async def _watch_the_rest(self) -> None:
         if self._database.away:
             return
+        # Kept in memory, for the alert about the database itself.
+        self._admins = list(dict.fromkeys([await own_spelling(self._database, id) for id in self._admins]))
         paused = self._gate.closed_because
         await self._report(
             "provider",

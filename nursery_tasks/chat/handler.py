@@ -51,7 +51,7 @@ class Handler:
     def __init__(self, settings: Settings, open_instances: Container[str] = ()) -> None:
         self._open_instances = open_instances
         self._settings = settings
-        self.admins = {*admin_ids(settings), OPERATOR}
+        self.admins = {*ids.spellings(admin_ids(settings)), OPERATOR}
         per_minute = settings.rate_limits.messages_per_minute
         self._strangers = defaultdict[str, access.StrangerBudget](lambda: access.StrangerBudget(per_minute))
 

@@ -127,7 +127,7 @@ class Inbox:
         pump, message, where = self._pumps[pending.instance], pending.message, None
         with trio.move_on_after(_KNOWN_LOOK_UP_SECONDS if pending.first else _LOOK_UP_SECONDS):
             if all(map(ids.is_lid, pending.known)) and (phone := await pump.phone_id(message.aliases[0])):
-                message = evolve(message, aliases=(*message.aliases, phone))
+                message = evolve(message, aliases=ids.spellings((*message.aliases, phone)))
             if ids.is_group(message.chat):
                 where = await pump.group_name(message.chat)
         if ids.is_group(message.chat):

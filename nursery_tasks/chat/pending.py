@@ -73,6 +73,7 @@ def _changes(pending: Pending, turn: Turn) -> dict[str, object]:
     return {
         "account_id": pending.row["id"],
         "version": pending.row["version"],
+        "named": pending.message.aliases,
         "new_aliases": list(pending.known.difference(pending.row["stored"])),
         "name": pending.message.name,
         "session": cattrs.unstructure(turn.answer.session),

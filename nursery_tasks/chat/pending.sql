@@ -39,7 +39,7 @@ ORDER BY first DESC, chosen.id;
 -- account has changed since it was read, or is locked.
 WITH turns AS MATERIALIZED (
     SELECT * FROM jsonb_to_recordset($1) AS turns (
-        row_id bigint, account_id bigint, version text, new_aliases text[], name text, session jsonb,
+        row_id bigint, account_id bigint, version text, named text[], new_aliases text[], name text, session jsonb,
         instance text, chat text, priority smallint, reply text, reply_id text
     )
 ), claimed AS (
@@ -59,7 +59,11 @@ WITH turns AS MATERIALIZED (
     ON CONFLICT (id) DO UPDATE
     SET seen_at = now(), name = coalesce(nullif(excluded.name, ''), old.name), session = excluded.session
 ), aliases AS (
-    INSERT INTO leadline.aliases SELECT unnest(new_aliases), owner FROM kept
+    INSERT INTO leadline.aliases (alias, account_id, inferred)
+    SELECT alias, owner, leadline.is_inferred(alias, named) FROM kept, unnest(new_aliases) AS alias
+), respelt AS (
+    UPDATE leadline.aliases SET inferred = NOT inferred FROM kept
+    WHERE alias = ANY (named) AND inferred <> leadline.is_inferred(alias, named)
 ), replies AS (
     INSERT INTO leadline.outbox (instance, chat, priority, text, message_id, expires_at)
     SELECT instance, chat, priority, reply, reply_id, now() + make_interval(secs => $2)

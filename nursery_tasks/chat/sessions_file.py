@@ -23,7 +23,7 @@ _STATES = {
 }
 # Keyed by the phone id where one is known, since that is what a reader will look for.
 _READ = """
-SELECT (SELECT alias FROM leadline.aliases WHERE account_id = accounts.id
+SELECT (SELECT alias FROM leadline.aliases WHERE account_id = accounts.id AND NOT inferred
         ORDER BY alias LIKE '%@lid', alias LIMIT 1),
        open.state
 FROM leadline.accounts

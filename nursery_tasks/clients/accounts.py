@@ -9,6 +9,7 @@ import cattrs
 from attrs import evolve, frozen
 
 from config.settings import Settings
+from config.whatsapp_ids import spellings
 from nursery_tasks.clients import codes
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
@@ -70,6 +71,13 @@ def shell_alias(client_tag: str | None) -> str:
 
 async def known_aliases(connection: Connection, aliases: Sequence[str]) -> set[str]:
     return {*aliases, *(row["alias"] for row in await connection.fetch(SQL["known_aliases"], aliases))}
+
+
+async def own_spelling(connection: Connection, id: str) -> str:
+    """*id* as its owner wrote to us, if they have. A message to the other spelling can vanish."""
+    if len(spellings([id])) == 1:
+        return id
+    return await connection.fetchval(SQL["own_spelling"], id) or id
 
 
 async def redeem(connection: Connection, account_id: int, text: str) -> bool:

@@ -1,6 +1,7 @@
 -- name: owners
 -- The oldest comes first and is the one that survives a merge.
-SELECT DISTINCT account_id FROM leadline.aliases WHERE alias = ANY ($1::text[]) ORDER BY account_id;
+SELECT DISTINCT account_id FROM leadline.aliases
+WHERE alias = ANY ($1::text[] || ARRAY(SELECT leadline.other_alias(unnest($1::text[])))) ORDER BY account_id;
 
 -- name: create
 INSERT INTO leadline.accounts DEFAULT VALUES RETURNING id;
@@ -34,7 +35,9 @@ WHERE id = $1;
 
 -- name: touch
 WITH added AS (
-    INSERT INTO leadline.aliases SELECT unnest($2::text[]), $1 ON CONFLICT DO NOTHING
+    INSERT INTO leadline.aliases (alias, account_id, inferred)
+    SELECT DISTINCT alias, $1::bigint, leadline.is_inferred(alias, $2) FROM unnest($2::text[]) AS alias
+    ON CONFLICT (alias) DO UPDATE SET inferred = excluded.inferred WHERE aliases.inferred <> excluded.inferred
 )
 UPDATE leadline.accounts SET seen_at = now(), name = coalesce(nullif($3, ''), name)
 WHERE id = $1
@@ -48,6 +51,10 @@ EXISTS (SELECT FROM leadline.access_codes WHERE id = code_id AND revoked_at IS N
 -- name: known_aliases
 SELECT alias FROM leadline.aliases
 WHERE account_id IN (SELECT account_id FROM leadline.aliases WHERE alias = ANY ($1::text[]));
+
+-- name: own_spelling
+SELECT alias FROM leadline.aliases WHERE alias IN ($1, leadline.other_alias($1))
+ORDER BY inferred, alias <> $1 LIMIT 1;
 
 -- name: redeem
 WITH used AS (

@@ -6,6 +6,7 @@ from functools import cache
 import phonenumbers
 from attrs import frozen
 
+from config.whatsapp_ids import other_spelling
 from nursery_tasks.places.domains import has_real_ending
 from nursery_tasks.places.websites import clean_website
 from nursery_tasks.runtime.text import fold, one_line
@@ -100,6 +101,9 @@ def _phone(text: str, country: str) -> phonenumbers.PhoneNumber | None:
             phone = phonenumbers.parse(spelling, country)
         except phonenumbers.NumberParseException:
             continue
+        other = other_spelling(f"{phone.country_code}{phone.national_number}")
+        if other and not phonenumbers.is_valid_number(phone):  # WhatsApp keeps spellings that nobody dials.
+            phone = phonenumbers.parse(f"+{other}")
         whole = (
             phonenumbers.is_possible_number_with_reason(phone) == phonenumbers.ValidationResult.IS_POSSIBLE
         )

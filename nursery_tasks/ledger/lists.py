@@ -47,7 +47,9 @@ class Keyed:
     without_key: list[Contacts]
 
     def count(self, kind: str) -> int:
-        return sum(key.startswith(f"{kind}:") for key in self.keys)
+        """A phone counts once, though it may have a key for each of two spellings."""
+        keys = [key for key in self.keys if key.startswith(f"{kind}:")]
+        return len(keys) - sum(bool(ids.other_spelling(key.removeprefix("phone:+"))) for key in keys) // 2
 
 
 @frozen
@@ -114,6 +116,9 @@ def _keys(row: Contacts, known: Mapping[str, str], notes: Notes) -> Iterator[str
     for phone in row.phones:
         yield "phone:" + phonenumbers.format_number(phone, phonenumbers.PhoneNumberFormat.E164)
         yield f"national:{phone.national_number}"
+        if other := ids.other_spelling(f"{phone.country_code}{phone.national_number}"):
+            yield f"phone:+{other}"
+            yield "national:" + other.removeprefix(str(phone.country_code))
 
 
 async def save(connection: Connection, owner: Owner, name: str, keyed: Keyed, replace: bool) -> Saved:
@@ -124,7 +129,7 @@ async def save(connection: Connection, owner: Owner, name: str, keyed: Keyed, re
     await lock_imports(connection)
     list_id = await connection.fetchval(SQL["same"], *whose, digest)
     if new := list_id is None:
-        entries = len(keys) - keyed.count("national")
+        entries = sum(map(keyed.count, ("site", "phone", "email")))
         list_id = await connection.fetchval(SQL["create"], *whose, digest, name, entries)
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]

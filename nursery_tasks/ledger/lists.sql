@@ -2,7 +2,8 @@
 SELECT website, leadline.website_key(website) FROM unnest($1::text[]) AS website;
 
 -- name: same
-SELECT id FROM leadline.suppression_lists WHERE (client_tag = $1 OR alias = $2) AND digest = $3 LIMIT 1;
+SELECT id FROM leadline.suppression_lists
+WHERE (client_tag = $1 OR alias IN ($2, leadline.other_alias($2))) AND digest = $3 LIMIT 1;
 
 -- name: create
 INSERT INTO leadline.suppression_lists (client_tag, alias, digest, name, entries)
@@ -13,7 +14,8 @@ INSERT INTO leadline.suppressed (list_id, key, origin, name)
 SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[]);
 
 -- name: remove_others
-DELETE FROM leadline.suppression_lists WHERE (client_tag = $1 OR alias = $2) AND id <> $3 RETURNING id;
+DELETE FROM leadline.suppression_lists
+WHERE (client_tag = $1 OR alias IN ($2, leadline.other_alias($2))) AND id <> $3 RETURNING id;
 
 -- name: remove
 DELETE FROM leadline.suppression_lists WHERE id = $1 RETURNING id, client_tag, alias, name, entries, imported_at;

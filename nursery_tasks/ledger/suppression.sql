@@ -2,7 +2,9 @@
 -- The lists of account $1 and client $2, and whether any business was forgotten.
 SELECT ARRAY(
            SELECT id FROM leadline.suppression_lists
-           WHERE client_tag = $2 OR alias IN (SELECT alias FROM leadline.aliases WHERE account_id = $1)
+           WHERE client_tag = $2 OR alias IN (
+               SELECT unnest(ARRAY[alias, leadline.other_alias(alias)]) FROM leadline.aliases WHERE account_id = $1
+           )
        ) AS lists,
        EXISTS (SELECT FROM leadline.forgotten) AS any_forgotten;
 

@@ -3,6 +3,7 @@
 from attrs import frozen
 from cattrs import structure
 
+from nursery_tasks.clients.accounts import own_spelling
 from nursery_tasks.clients.registry import Tags
 from nursery_tasks.database.pool import Connection, Row
 from nursery_tasks.database.statements import load_statements
@@ -65,7 +66,7 @@ async def find_asker(connection: Connection, typed: str) -> Asker:
     if (alias := alias_of(typed)) is None:
         raise BadInput(tags.unknown(typed), "For a person, give the phone number with its country code.")
     label = owner_name(None, alias)
-    if person := await connection.fetchrow(SQL["person"], alias):
+    if person := await connection.fetchrow(SQL["person"], await own_spelling(connection, alias)):
         return Asker(label, person["account_id"], alias, person["client_tag"])
     if await connection.fetch(SQL["lists"], [alias], None):
         return Asker(label, alias=alias)

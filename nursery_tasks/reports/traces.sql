@@ -95,7 +95,7 @@ SELECT EXISTS (SELECT FROM public."google map scraped data v1" WHERE leadline.we
 -- name: lists
 -- Those of the client $2, and of the aliases $1.
 SELECT id, client_tag, alias, name, entries, imported_at FROM leadline.suppression_lists
-WHERE client_tag = $2 OR alias = ANY ($1::text[]);
+WHERE client_tag = $2 OR alias = ANY ($1::text[]) OR leadline.other_alias(alias) = ANY ($1);
 
 -- name: aliases
 -- Of the account $1 or the client $2.

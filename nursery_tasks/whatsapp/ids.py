@@ -7,9 +7,19 @@ their country: ``US.digits@lid``.
 import re
 import secrets
 
-from config.whatsapp_ids import canonical, from_typed, is_group
+from config.whatsapp_ids import canonical, from_typed, is_group, other_spelling, spellings
 
-__all__ = ["canonical", "from_typed", "is_group", "is_lid", "masked", "new_message_id", "phone_of"]
+__all__ = [
+    "canonical",
+    "from_typed",
+    "is_group",
+    "is_lid",
+    "masked",
+    "new_message_id",
+    "other_spelling",
+    "phone_of",
+    "spellings",
+]
 
 _PRIVATE = re.compile(
     r"""

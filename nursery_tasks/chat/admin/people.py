@@ -132,9 +132,11 @@ async def _account(call: Call, words: list[str], *, create: bool = False) -> int
     alias = None if number is not None else ids.from_typed(text)
     if number is None and (alias is None or ids.is_group(alias)):
         raise WrongArguments
-    if account_id := await call.connection.fetchval(SQL["find"], number, alias):
-        return int(account_id)
-    if alias and create:
+    alias = alias and await accounts.own_spelling(call.connection, alias)
+    found = await call.connection.fetch(SQL["find"], number, ids.spellings([alias] if alias else []))
+    if len(found) == 1:
+        return int(found[0]["id"])
+    if alias and (create or found):  # An account under each spelling: they merge.
         return (await accounts.identify(call.connection, [alias])).id
     raise CannotObey("There is no such account. ADMIN USERS lists them.")
 

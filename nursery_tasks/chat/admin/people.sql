@@ -1,7 +1,7 @@
 -- name: find
--- By account number $1 or by alias $2.
+-- By account number $1 or by the aliases $2.
 SELECT id FROM leadline.accounts
-WHERE id = coalesce($1, (SELECT account_id FROM leadline.aliases WHERE alias = $2));
+WHERE id = ANY ($1::bigint || ARRAY(SELECT account_id FROM leadline.aliases WHERE alias = ANY ($2::text[])));
 
 -- name: queue
 SELECT orders.id, state, request, account_id, name, count(*) OVER () AS total
@@ -14,7 +14,7 @@ SELECT id FROM leadline.orders WHERE account_id = $1 AND finished_at IS NULL;
 -- name: users
 SELECT accounts.id, name, blocked, daily_limit, time_zone, client_tag, code_id,
        revoked_at IS NOT NULL AS revoked, count(*) OVER () AS total,
-       (SELECT min(alias) FILTER (WHERE alias LIKE '%@c.us') FROM leadline.aliases WHERE account_id = accounts.id)
+       (SELECT min(alias) FILTER (WHERE alias LIKE '%@c.us' AND NOT inferred) FROM leadline.aliases WHERE account_id = accounts.id)
            AS phone_id
 FROM leadline.accounts LEFT JOIN leadline.access_codes ON access_codes.id = code_id
 WHERE ($2::bigint IS NULL AND (code_id IS NOT NULL OR blocked

@@ -51,7 +51,7 @@ def inbound(
     if not (id and chat and aliases and sent_at):
         return Skipped("malformed")
     other = one_line(reference.id, MAX_ID)
-    message = Inbound(id, chat, aliases, sent_at, one_line(name, MAX_NAME))
+    message = Inbound(id, chat, ids.spellings(aliases), sent_at, one_line(name, MAX_NAME))
     if reference.emoji is not None:
         if not (other and _THUMBS_UP.fullmatch(reference.emoji)):
             return Skipped("empty")

@@ -96,7 +96,7 @@ def read_message(record: Record) -> Inbound | Skipped:
     if isinstance(message, Skipped):
         return message
     chat = message.chat if ids.is_group(message.chat) else record.aliases[0]
-    return evolve(message, chat=chat, aliases=record.aliases)
+    return evolve(message, chat=chat, aliases=ids.spellings(record.aliases))
 
 
 def read_stored_ack(record: Record) -> Ack | None:
