@@ -19,7 +19,7 @@ async def keep(connection: Connection, items: Sequence[tuple[str, Inbound | Stat
     """Safe to repeat."""
     for instance, item in items:
         if isinstance(item, Inbound):
-            await connection.execute(socket.SQL["store"], instance, item.id, cattrs.unstructure(item))
+            await connection.execute(socket.SQL["store"], instance, [cattrs.unstructure(item)])
         else:
             ack = item.ack
             rank = 3 if ack.delivered else 2 if ack.fault else 1
