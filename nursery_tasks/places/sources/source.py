@@ -1,6 +1,7 @@
 """What every source offers, and the values that cross it. A source translates; it never retries or paces."""
 
 from abc import ABC, abstractmethod
+from decimal import Decimal
 from typing import ClassVar, Literal
 
 from attrs import frozen
@@ -37,6 +38,8 @@ class Search:
 class Found:
     places: list[Place]
     unreadable: int = 0  # records that were no listing at all
+    cost: Decimal | None = None  # in dollars, where the provider reports it
+    last: bool = False  # the source knows that no further page exists, though the cap may have cut this one
 
 
 @frozen
@@ -54,10 +57,16 @@ class Traits:
     exhaustive: bool = False  # its pages together hold everything that matches
     has_ratings: bool = True
     has_emails: bool = False
+    knows_claimed: bool = False  # it says whether the owner has claimed a listing
+    price_per_call: Decimal = Decimal(0)  # the list price in dollars; 0 where there is none
 
 
 class SearchFailed(Exception):
     """The text is what ``api_status`` shows."""
+
+    def __init__(self, reason: str, *, cost: Decimal | None = None) -> None:
+        super().__init__(reason)
+        self.cost = cost  # in dollars, where the provider reports that it billed the failure
 
 
 class AccountRefused(SearchFailed):
