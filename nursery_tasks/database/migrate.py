@@ -38,15 +38,17 @@ async def pending_migrations(connection: Connection) -> list[Path]:
 
 async def migrate(database: Database) -> list[str]:
     """Apply what is missing, and return the names of what this call applied."""
-    return await database.transaction(_apply) if await pending_migrations(database) else []
+    # Read out here: inside a transaction, an OSError is taken for an outage.
+    scripts = {file: file.read_text(encoding="utf-8") for file in await pending_migrations(database)}
+    return await database.transaction(_apply, scripts) if scripts else []
 
 
-async def _apply(connection: asyncpg.Connection) -> list[str]:
+async def _apply(connection: asyncpg.Connection, scripts: dict[Path, str]) -> list[str]:
     await connection.execute("SET LOCAL statement_timeout = 0")
     await connection.execute(_LOCK, timeout=INDEXING_SECONDS)
     await connection.execute(_LEDGER)
     pending = await pending_migrations(connection)  # Another daemon may have got there first.
     for file in pending:
-        await connection.execute(file.read_text(encoding="utf-8"), timeout=INDEXING_SECONDS)
+        await connection.execute(scripts[file], timeout=INDEXING_SECONDS)
         await connection.execute("INSERT INTO leadline.migrations (name) VALUES ($1)", file.stem)
     return [file.stem for file in pending]

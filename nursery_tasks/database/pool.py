@@ -163,8 +163,9 @@ class Database:
         try:
             result: T = await trio_asyncio.aio_as_trio(work, loop=self._loop)(*args)
         except (*_OUTAGES, asyncpg.PostgresError) as error:
-            # asyncpg reports a bad argument as an interface error that is also a ValueError.
-            if not isinstance(error, _OUTAGES) or isinstance(error, ValueError):
+            # asyncpg reports a bad argument, and a wrong number of them, as interface errors.
+            bad_call = isinstance(error, ValueError) or str(error).startswith("the server expects")
+            if bad_call or not isinstance(error, _OUTAGES):
                 reason = getattr(error, "message", None) or str(error)
                 raise Refused(reason, getattr(error, "sqlstate", "")) from error
             reason = str(error) or "no answer in time"

@@ -75,3 +75,9 @@ async def test_daemons_that_start_together_migrate_once(empty_url):
         for _ in range(3):
             nursery.start_soon(start)
     assert len(applied) == len(set(applied)) >= 3
+
+
+async def test_a_wrong_number_of_arguments_is_no_outage(database):
+    with pytest.raises(Refused, match="expects 2 arguments"):
+        await database.fetch("SELECT $1::int, $2::int", 1)
+    assert not database.away
