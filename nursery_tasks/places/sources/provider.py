@@ -32,6 +32,9 @@ log = structlog.get_logger()
 
 _MAX_RETRY_AFTER = 3600
 _MAX_REASON = 300
+# A search lists a few hundred businesses at most, each of about a hundred values.
+_MAX_RECORDS = 5000
+_MAX_VALUES = 1_000_000
 _MAX_LOGGED_REPLY = 100_000
 _ABOUT_THE_ACCOUNT = re.compile(
     r"rate.?limit|too many requests|quota|not subscribed|unauthori[sz]ed"
@@ -105,10 +108,15 @@ def parameters(search: Search) -> dict[str, str | int | float]:
 
 
 def read_reply(reply: Reply, secrets: list[str]) -> list[object]:
+    # Counted before parsing: tiny values take thirty times their size in memory.
+    if len(reply.body) > _MAX_VALUES and sum(map(reply.body.count, b",[{")) > _MAX_VALUES:
+        raise SearchFailed(f"The provider sent more than {_MAX_VALUES:,} values")
     answer = structure(reply.json(), _Answer) or _Answer()
     if reply.ok and (answer.status or "").lower() == "ok":
         if answer.data is None:
             raise SearchFailed("The provider said ok but sent no list of businesses")
+        if len(answer.data) > _MAX_RECORDS:
+            raise SearchFailed(f"The provider sent more than {_MAX_RECORDS:,} records")
         return answer.data
 
     said = str(answer.message or answer.error or answer.detail or "")
