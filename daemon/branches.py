@@ -159,7 +159,7 @@ class Branches:
             await self.chat_lease.release()
         if self.order_lease.held:
             await self.order_lease.release()
-        await self.gate.source.aclose()
+        await self.gate.aclose()
         if self.reader:
             await self.reader.aclose()
         await self.instances.aclose()

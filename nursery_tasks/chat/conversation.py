@@ -36,6 +36,7 @@ class Situation:
     country: str = "US"
     has_emails: bool = False
     target: Target | None = None  # of a reaction, or of a START that quotes
+    provider_paused: bool = False
 
 
 class Effect(Enum):
@@ -204,6 +205,8 @@ def _status(situation: Situation, say: Texts) -> Answer:
     session, last = situation.session, situation.last
     if last and last.state == "waiting":
         return Answer(session, say("status_waiting", place=last.place_in_line))
+    if last and last.open and situation.provider_paused:
+        return Answer(session, say("provider_paused"))
     if last and last.open:
         return Answer(session, say.progress(last.progress))
     if last and last.file_on_its_way:

@@ -57,6 +57,10 @@ class ChatNotifier(SilentNotifier):
             message_id = await send(_started(order, say), Priority.REPLY)
             await connection.execute(SQL["delay"], message_id, ACKNOWLEDGE_AFTER_SECONDS)
 
+    async def held_up(self, connection: Connection, order: Order) -> None:
+        say, send = _replying(connection, order)
+        await send(say("provider_paused"), Priority.OUTGOING)
+
     async def progressed(self, connection: Connection, order: Order, progress: Progress) -> None:
         say, send = _replying(connection, order)
         await send(say.progress(progress), Priority.OUTGOING, mergeable=True, life=PROGRESS_SECONDS)

@@ -18,7 +18,7 @@ from nursery_tasks.orders.order import Origin
 from nursery_tasks.orders.refusals import OrderRefused
 from nursery_tasks.orders.search.pages import read_leads
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.sources.registry import finds_emails
+from nursery_tasks.places.sources.registry import finds_emails, source_traits
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
@@ -39,6 +39,7 @@ def situation_of(standing: Standing, settings: Settings) -> Situation:
         country=settings.country,
         has_emails=finds_emails(settings),
         target=standing.target,
+        provider_paused=standing.provider_paused and source_traits(settings).paid,
     )
 
 

@@ -31,6 +31,7 @@ class Standing:
     recent_orders: list[RecentOrder] = field(factory=list)
     territory: Territory | None = None  # None: may order anywhere
     target: Target | None = None  # what the message quotes or reacts to
+    provider_paused: bool = False
 
 
 async def read_standing(connection: Connection, account: Account, refers_to: str) -> Standing:
@@ -51,4 +52,5 @@ def standing_of(account: Account, row: Row) -> Standing:
         row["recent_orders"],
         None if account.client_tag is None else Territory(row["zip_codes"] or []),
         target_of(row["target"]),
+        row["provider_paused"],
     )

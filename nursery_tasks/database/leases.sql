@@ -25,10 +25,10 @@ SELECT id, leadline_claim FROM held;
 
 -- name: rescue
 -- Frees the rows of dead workers, except under our own tokens $1. $2 is the most attempts.
--- A row with no token was taken by a worker that knows no leases: it gets one of $3 seconds.
+-- A row with no token was taken by a worker that knows no leases: it gets one of $3 seconds. Not the ids $4.
 WITH stuck AS MATERIALIZED (
     SELECT id, leadline_claim IS NULL AS unleased FROM {table}
-    WHERE status = 'auto_processing'
+    WHERE status = 'auto_processing' AND id <> ALL ($4::bigint[])
       AND (leadline_claim IS NULL OR (leadline_due_at < now() AND leadline_claim <> ALL ($1::uuid[])))
     LIMIT 5000
     FOR NO KEY UPDATE SKIP LOCKED
@@ -43,3 +43,11 @@ SET status = 'auto_error',
     leadline_due_at = CASE WHEN leadline_attempts >= $2 THEN 'infinity' ELSE now() END
 WHERE id = ANY (ARRAY(SELECT id FROM stuck WHERE NOT unleased))
 RETURNING id;
+
+-- name: expired
+SELECT id FROM {table}
+WHERE status = 'auto_processing' AND (leadline_claim IS NULL OR leadline_due_at < now()) AND id <> ALL ($1::bigint[])
+LIMIT $2;
+
+-- name: set_status
+UPDATE {table} SET status = $2 WHERE id = $1::bigint;

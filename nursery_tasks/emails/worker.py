@@ -41,10 +41,7 @@ class SiteLeases(Leases[Site]):
     table = "leadline.sites"
 
     async def claim(self, at_most: int) -> list[Site]:
-        rows = await self._database.fetch_by_index(
-            SQL["claim"], at_most, uuid4(), self._settings.lease_seconds
-        )
-        return [Site(*row) for row in rows]
+        return [Site(*row) for row in await self._take(SQL, uuid4(), at_most)]
 
 
 @define(eq=False, slots=False)

@@ -1,17 +1,24 @@
--- name: claim
--- Up to $1 sites under token $2 for $3 seconds. Retries that are due go first: the queue may never be empty.
+-- name: choose
+-- Up to $1 sites, leaving out the ids $2. Retries that are due go first: the queue may never be empty.
 WITH retries AS MATERIALIZED (
     SELECT id, false AS was_queued FROM leadline.sites
     WHERE status = 'auto_error' AND leadline_due_at IS DISTINCT FROM 'infinity' AND leadline_due_at <= now()
+      AND id <> ALL ($2::bigint[])
     ORDER BY leadline_due_at LIMIT $1 FOR NO KEY UPDATE SKIP LOCKED
 ), queued AS MATERIALIZED (
-    SELECT id, true AS was_queued FROM leadline.sites WHERE status = 'auto_queued'
+    SELECT id, true AS was_queued FROM leadline.sites WHERE status = 'auto_queued' AND id <> ALL ($2)
     ORDER BY id LIMIT $1 - (SELECT count(*) FROM retries) FOR NO KEY UPDATE SKIP LOCKED
+), chosen AS (
+    SELECT id FROM retries UNION ALL SELECT id FROM queued
 )
+
+-- name: claim
+-- Follows `choose`. Takes them under token $3 for $4 seconds.
 UPDATE leadline.sites
-SET status = 'auto_processing', leadline_claim = $2, leadline_due_at = now() + make_interval(secs => $3),
-    leadline_attempts = CASE WHEN status = 'auto_queued' THEN 1 ELSE coalesce(leadline_attempts, 0) + 1 END
-WHERE id = ANY (ARRAY(SELECT id FROM retries UNION ALL SELECT id FROM queued))
+SET status = 'auto_processing', leadline_claim = $3, leadline_due_at = now() + make_interval(secs => $4),
+    leadline_attempts = CASE WHEN status = 'auto_queued' THEN 1
+                             ELSE least(coalesce(leadline_attempts, 0), 30000) + 1 END
+WHERE id = ANY (ARRAY(SELECT id FROM chosen))
 RETURNING id, leadline_claim, website::text, leadline_attempts, id IN (SELECT id FROM queued);
 
 -- name: settle

@@ -4,6 +4,7 @@ import math
 from uuid import uuid4
 
 from nursery_tasks.database.leases import Leases
+from nursery_tasks.database.pool import Refused
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch.query import Query
 
@@ -16,9 +17,7 @@ class Claims(Leases[Query]):
 
     async def claim(self, at_most: int) -> list[Query]:
         token = uuid4()
-        rows = await self._database.fetch_by_index(
-            SQL["claim"], at_most, token, self._settings.lease_seconds, self._last_client
-        )
+        rows = await self._take(SQL, token, at_most, self._last_client)
         if rows:
             self._last_client = rows[-1]["client_tag"] or ""
         return [
@@ -38,6 +37,14 @@ class Claims(Leases[Query]):
 
     async def forgive(self, ids: list[int]) -> None:
         await self._database.execute(SQL["forgive"], ids)
+
+    async def requeue_unanswered(self) -> int:
+        await self._database.execute(SQL["prune_empty_answers"])
+        try:
+            return int(await self._database.fetchval(SQL["requeue_unanswered"]))
+        except Refused as refusal:
+            await self.alert("requeue", f"Queries answered with nothing cannot be queued again: {refusal}")
+            return 0
 
     async def count_queued(self) -> int:
         return int((await self._database.fetch_by_index(SQL["count_queued"]))[0][0])

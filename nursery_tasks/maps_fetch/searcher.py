@@ -41,7 +41,9 @@ class Searcher:
             territory=territory,
         )
         try:
-            found = await caller.once(search, Line.QUERY, first_try=query.was_queued)
+            found = await caller.once(
+                search, Line.QUERY, last_try=query.attempt >= self._settings.max_attempts
+            )
             if search.limit and found.places:
                 found = await self._with_later_pages(search, found, caller)
             if not found.places and (gap := await source.explain(search)):

@@ -15,7 +15,8 @@ from nursery_tasks.maps_fetch.searcher import Searcher
 from nursery_tasks.maps_fetch.spacing import Spacing
 from nursery_tasks.maps_fetch.writer import Stored, Writer
 from nursery_tasks.places.sources.caller import Caller
-from nursery_tasks.places.sources.gate import FAILURE_RUN, Gate
+from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.gate_evidence import FAILURE_RUN
 from nursery_tasks.runtime import metrics
 from nursery_tasks.runtime.text import one_line
 
@@ -63,6 +64,7 @@ class Workers:
             if rescued:
                 log.warning("[Worker] Rescued queries whose lease had run out.", rescued=rescued)
                 self._listener.ring("queries")
+            await self._requeue_unanswered()
             self._queued_in_db = await patiently(self.claims.count_queued)
 
         await self.jobs.sweep(report)
@@ -84,6 +86,8 @@ class Workers:
             self._spacing.note(trio.current_time() - began - wait)
         outcome, stored = await self._store(query, evolve(outcome, calls=caller.calls))
         await self._forgive_outage(query, outcome)
+        if self._gate.silent:
+            await self._requeue_unanswered()
         if not isinstance(outcome, Completed):
             self._listener.ring("queries")  # The fetch loop may be asleep past this one's next attempt.
         self._report(query, outcome, stored, round((trio.current_time() - began) * 1000))
@@ -93,7 +97,10 @@ class Workers:
             return await self._searcher.search(query, caller)
         except Exception as error:
             log.exception("[Worker] A query crashed.")
-            return self._searcher.failure(query, one_line(f"{type(error).__name__}: {error}", 300))
+            failure = self._searcher.failure(query, one_line(f"{type(error).__name__}: {error}", 300))
+            if failure.parked:
+                await patiently(self.claims.alert, query.id, f"Query {query.id} crashed, and is parked.")
+            return failure
 
     async def _store(self, query: Query, outcome: Outcome) -> tuple[Outcome, Stored | None]:
         try:
@@ -101,20 +108,30 @@ class Workers:
         except Refused as refusal:
             self.refused_writes += 1
             failure = self._searcher.failure(query, one_line(f"Cannot store the results: {refusal}", 300))
+            if failure.parked:
+                await patiently(self.claims.alert, query.id, f"Query {query.id} is parked. {failure.reason}")
             return failure, await self.writer.store(query, evolve(failure, calls=outcome.calls))
         if isinstance(outcome, Completed):
             self.refused_writes = 0
         return outcome, stored
+
+    async def _requeue_unanswered(self) -> None:
+        if requeued := await patiently(self.claims.requeue_unanswered):
+            log.warning(
+                "[Worker] Queries that the provider answered with nothing are queued again.", queries=requeued
+            )
+            self._listener.ring("queries")
 
     async def _forgive_outage(self, query: Query, outcome: Outcome) -> None:
         """The first failures of an outage look like the queries' own. Refund them once it is known."""
         failed = self._failed_since_success
         if isinstance(outcome, Completed):
             failed.clear()
-        elif isinstance(outcome, Failed) and outcome.by_provider:
+        # One that is parked has been shown by a canary to be at fault.
+        elif isinstance(outcome, Failed) and outcome.by_provider and not outcome.parked:
             failed.append(query.id)
-            del failed[:-FAILURE_RUN]
-        if failed and self._gate.closed_because and isinstance(outcome, Failed):
+            del failed[: 1 - FAILURE_RUN]
+        if failed and self._gate.closed_because:
             self._failed_since_success = []
             await patiently(self.claims.forgive, failed)
 

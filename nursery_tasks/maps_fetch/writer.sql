@@ -61,6 +61,8 @@ WITH mine AS MATERIALIZED (
                count(*) FILTER (WHERE standing = 'forgotten') AS forgotten
         FROM judged WHERE in_legacy OR standing IS NOT NULL GROUP BY 1
     ) AS unwanted USING (id)
+), noted AS (
+    INSERT INTO leadline.empty_answers (query_id) SELECT id FROM mine WHERE length = 0
 ), used AS (
     INSERT INTO leadline.bulk_usage (client_tag, queries, leads, calls)
     SELECT client_tag, count(*), sum(kept), sum(calls) FROM counted GROUP BY 1

@@ -14,6 +14,7 @@ from config.settings import Settings
 from nursery_tasks.clients.accounts import Account, read_quota
 from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.database.controls import read_controls
+from nursery_tasks.database.incidents import raise_alert
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.files.document import Document, store_file
@@ -111,11 +112,20 @@ async def begin_order(
         return None
     order = order_of(row)
     if not order.request.trades:
+        await raise_alert(
+            connection, f"order:{order_id}", f"Order {order_id} cannot be read, so it has failed."
+        )
         await fail_order(connection, order_id, notifiers)
         return None
     if order.run == 1:
         await notifiers[order.origin.kind].started(connection, order, waited=row["was"] == "waiting")
     return Begun(order, cattrs.structure({**row, "leads": 0}, Progress), row["stop_requested"])
+
+
+async def note_held_up(connection: Connection, order: Order, notifier: Notifier) -> None:
+    """Its origin hears once that the provider is paused, however often the order is resumed."""
+    if await connection.fetch(SQL["note_held_up"], order.id):
+        await notifier.held_up(connection, order)
 
 
 async def finish_order(

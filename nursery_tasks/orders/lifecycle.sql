@@ -43,6 +43,9 @@ FROM (SELECT state AS was FROM leadline.orders WHERE id = $1 FOR NO KEY UPDATE) 
 WHERE id = $1 AND runner = ANY ($2::text[]) AND finished_at IS NULL
 RETURNING *, pg_notify('leadline', 'sessions');
 
+-- name: note_held_up
+UPDATE leadline.orders SET told_of_pause = true WHERE id = $1 AND NOT told_of_pause RETURNING true;
+
 -- name: finish
 UPDATE leadline.orders
 SET state = $3, ending = $4, summary = $5, leads = $6, charged = $6 > 0, receipt = $7, file_id = $8, finished_at = now()

@@ -16,8 +16,9 @@ from attrs import Factory, define
 
 from config.settings import Settings
 from nursery_tasks.database.controls import Controls
+from nursery_tasks.database.incidents import raise_alert
 from nursery_tasks.database.listener import Listener
-from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.database.pool import Database, Refused, patiently
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.orders import lifecycle
@@ -28,12 +29,14 @@ from nursery_tasks.orders.run import run_order
 from nursery_tasks.orders.search.order_search import OrderSearch
 from nursery_tasks.places.sources.gate import Gate
 from nursery_tasks.runtime.backoff import Backoff
+from nursery_tasks.runtime.text import redact
 
 log = structlog.get_logger()
 SQL = load_statements(__file__)
 
 # An order that has crashed this often is failed.
 MAX_CRASHES = 3
+_PARKED_SECONDS = 600
 _AFTER_A_CRASH = Backoff(first=1, maximum=3600, jitter=0.1)
 
 
@@ -143,15 +146,25 @@ class OrderQueue:
             yield
         except Superseded:
             pass
-        except Exception:
+        except Exception as error:
             self._crashes[order_id] += 1
             crashes = self._crashes[order_id]
             log.exception("An order crashed.", order_id=order_id, crashes=crashes)
             self._due_at[order_id] = trio.current_time() + _AFTER_A_CRASH.delay(crashes, random.Random())
             if crashes >= MAX_CRASHES:
-                try:
-                    await patiently(
-                        self._database.transaction, lifecycle.fail_order, order_id, self._notifiers
-                    )
-                except Exception:
-                    log.exception("An order cannot be ended.", order_id=order_id)
+                await self._give_up(order_id, error)
+
+    async def _give_up(self, order_id: int, cause: Exception) -> None:
+        database, fate = self._database, "has failed, free of charge"
+        try:
+            await patiently(database.transaction, lifecycle.fail_order, order_id, self._notifiers)
+        except Exception:
+            log.exception("An order cannot be ended.", order_id=order_id)
+            try:
+                await patiently(database.execute, SQL["fail_untold"], order_id)
+                fate = "has failed, free of charge, and its customer could not be told"
+            except Refused:
+                self._due_at[order_id] = trio.current_time() + _PARKED_SECONDS
+                fate = "cannot be ended, and is tried again every ten minutes"
+        text = f"Order {order_id} {fate}. {type(cause).__name__}: {cause}"
+        await patiently(raise_alert, database, f"order:{order_id}", redact(text, self._settings.secrets()))

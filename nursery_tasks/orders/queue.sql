@@ -11,3 +11,9 @@ WHERE finished_at IS NULL AND runner = ANY ($1) ORDER BY id LIMIT $2;
 
 -- name: ended_among
 SELECT id FROM leadline.orders WHERE id = ANY ($1::bigint[]) AND finished_at IS NOT NULL;
+
+-- name: fail_untold
+-- For a row too broken to say who its customer is.
+UPDATE leadline.orders SET state = 'failed', ending = 'crashed', leads = 0, charged = false, finished_at = now()
+WHERE id = $1 AND finished_at IS NULL
+RETURNING pg_notify('leadline', 'orders');

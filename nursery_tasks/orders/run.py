@@ -8,7 +8,7 @@ import trio
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.ledger.book import LeadsTaken
 from nursery_tasks.orders.lead_file import make_file
-from nursery_tasks.orders.lifecycle import finish_order
+from nursery_tasks.orders.lifecycle import finish_order, note_held_up
 from nursery_tasks.orders.notifier import Notifier
 from nursery_tasks.orders.order import Receipt, Verdict
 from nursery_tasks.orders.search.order_search import OrderSearch
@@ -18,6 +18,7 @@ from nursery_tasks.runtime.nurseries import open_helpers
 log = structlog.get_logger()
 
 PROGRESS_SECONDS = 60
+_HELD_UP_SECONDS = 3  # a shorter pause is not worth a message
 # A file is made again when another order of the client has taken some of its leads meanwhile.
 _ROUNDS = 20
 
@@ -29,11 +30,20 @@ async def run_order(search: OrderSearch, database: Database, notifier: Notifier)
     async def report_progress() -> None:
         while True:
             await trio.sleep(PROGRESS_SECONDS)
-            await patiently(notifier.progressed, database, order, search.progress)
+            if not search.held_up:
+                await patiently(notifier.progressed, database, order, search.progress)
+
+    async def report_pause() -> None:
+        looks = 0
+        while looks < _HELD_UP_SECONDS:
+            await trio.sleep(1)
+            looks = looks + 1 if search.held_up else 0
+        await patiently(database.transaction, note_held_up, order, notifier)
 
     notifier.show_activity(order)
     async with open_helpers() as helpers:
         helpers.start_soon(report_progress, name="progress")
+        helpers.start_soon(report_pause, name="pause")
         await search.run()
     for _ in range(_ROUNDS):
         with suppress(LeadsTaken):

@@ -72,6 +72,6 @@ async def _run_queue(database: Database, settings: Settings, notifiers: Notifier
                 services.start_soon(service)
             await queue.follow()
     finally:
-        await gate.source.aclose()
+        await gate.aclose()
         if reader:
             await reader.aclose()

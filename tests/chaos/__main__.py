@@ -30,7 +30,7 @@ def figures_of(run):
         "Orders refunded": sum(not order.charged for order in run.orders),
         "Provider calls": run.calls,
         "of those, spoiled by a fault": run.spoiled_calls,
-        "of those, bulk answers bought again": run.repeated_calls,
+        "of those, bulk answers bought again, canaries too": run.repeated_calls,
         "Late writes fenced off": run.fenced_off,
         "Messages sent": len(run.messages),
         "Most messages in 60 s": checker.fullest_window(run),

@@ -1,5 +1,6 @@
 """Each kind of fault: it strikes, lasts a while, and is undone. Faults on different parts overlap."""
 
+import math
 import signal
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
@@ -10,6 +11,7 @@ import trio
 from nursery_tasks.database.pool import patiently
 from tests.chaos.world import LEASE_SECONDS
 from tests.fakes import provider
+from tests.fakes.harness import eventually
 
 _GARBAGE = (
     provider.html_page(),
@@ -20,6 +22,15 @@ _GARBAGE = (
 )
 _AIM_SECONDS = 5
 _TAKEOVER_SECONDS = 12
+_NOTICE_SECONDS = 30
+_SILENT = "SELECT upper_inf(silence) FROM leadline.provider"
+# An order that cannot be read. It has an account of its own, so that every customer still has one order.
+_POISON = """
+WITH account AS (INSERT INTO leadline.accounts (name) VALUES ('poisoned') RETURNING id)
+INSERT INTO leadline.orders (account_id, origin, instance, chat, language, request, runner)
+SELECT id, 'chat', 'default', (15555560000 + id) || '@c.us', 'en', '{"areas": 5}', 'any' FROM account
+RETURNING pg_notify('leadline', 'orders')
+"""
 _CLAIMS = "SELECT array_agg(leadline_claim) FROM client_queries WHERE status = 'auto_processing'"
 # Rescued rows wait behind the whole backlog, so they are queued again, as an operator might do.
 _HURRY_TAKEOVER = """
@@ -146,6 +157,27 @@ async def provider_garbage(world, fault):
     await _spoil(world, fault, *_GARBAGE)
 
 
+async def provider_outage(world, fault):
+    """Far longer than a query's retries."""
+    await world.stage.provider.spoil([provider.status(503)], 3 + 3 * fault.strength)
+
+
+async def provider_silence(world, fault):
+    """Empty answers to everything, until a daemon has noticed. A shorter spell is beyond the guarantees."""
+    ask = partial(patiently, world.stage.database.fetchval)
+    await eventually(partial(ask, "SELECT canary IS NOT NULL FROM leadline.provider"), seconds=math.inf)
+    with world.stage.provider.spoiling([provider.empty()]):
+        with trio.move_on_after(_NOTICE_SECONDS):
+            await eventually(
+                partial(ask, "SELECT upper_inf(silence) FROM leadline.provider"), seconds=math.inf
+            )
+        await trio.sleep(fault.strength)
+
+
+async def poisoned_row(world, fault):
+    await patiently(world.stage.database.execute, _POISON)
+
+
 FAULTS = {
     strike.__name__: strike
     for strike in (
@@ -163,5 +195,8 @@ FAULTS = {
         provider_500,
         provider_hang,
         provider_garbage,
+        provider_outage,
+        provider_silence,
+        poisoned_row,
     )
 }

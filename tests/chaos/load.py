@@ -2,6 +2,7 @@
 
 import zlib
 from collections import Counter
+from contextlib import contextmanager
 from itertools import cycle
 
 import trio
@@ -14,6 +15,8 @@ ORDERS_PER_SECOND = 0.7
 CLIENTS = ("client_a", "client_b", "client_c")
 TRADES = ("dentists", "plumbers", "florists", "bakeries", "vets")
 _BROKEN = "always broken"
+_FORBIDDEN = "always forbidden"
+_FLAWS = {7: _BROKEN, 57: _FORBIDDEN}  # by a query's id, in each 200
 _ADD_QUERY = """
 INSERT INTO client_queries (id, client_tag, query, status, region) VALUES ($1, $2, $3, 'auto_queued', 'US')
 ON CONFLICT DO NOTHING
@@ -49,9 +52,14 @@ class SlowProvider(FakeProvider):
 
     async def spoil(self, responses, seconds):
         """For a time, not for a count of calls: a paused provider gets few, so counts would pile up."""
+        with self.spoiling(responses):
+            await trio.sleep(seconds)
+
+    @contextmanager
+    def spoiling(self, responses):
         self._spoilers.append(spoiler := cycle(responses))
         try:
-            await trio.sleep(seconds)
+            yield
         finally:
             self._spoilers.remove(spoiler)
 
@@ -62,6 +70,8 @@ class SlowProvider(FakeProvider):
     async def _respond(self, call):
         if _BROKEN in call.params["query"]:
             return status(500)
+        if _FORBIDDEN in call.params["query"]:
+            return status(403)
         if self._spoilers:
             self.spoiled += 1
             return next(self._spoilers[-1])
@@ -87,7 +97,7 @@ class Load:
             for id in range(1, self.queries + 1):
                 await trio.sleep_until(began + seconds * id / self.queries)
                 tag = CLIENTS[id % len(CLIENTS)]
-                text = f"{tag} search {id} {_BROKEN if id % 200 == 7 else ''}".strip()
+                text = f"{tag} search {id} {_FLAWS.get(id % 200, '')}".strip()
                 await patiently(stage.database.execute, _ADD_QUERY, id, tag, text)
 
 

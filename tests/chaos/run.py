@@ -25,8 +25,10 @@ _SETTLED = """
 SELECT NOT EXISTS (SELECT FROM client_queries
                    WHERE status <> 'auto_completed' AND leadline_due_at IS DISTINCT FROM 'infinity')
    AND NOT EXISTS (SELECT FROM leadline.outbox WHERE state IN ('waiting', 'sending', 'unsure'))
+   AND NOT EXISTS (SELECT FROM leadline.empty_answers, leadline.provider WHERE at <@ silence)
+   AND NOT EXISTS (SELECT FROM leadline.orders WHERE finished_at IS NULL)
    AND (SELECT count(*) >= $1 FROM leadline.orders
-        WHERE finished_at IS NOT NULL AND (NOT charged OR EXISTS (
+        WHERE request ? 'trades' AND (NOT charged OR EXISTS (
             SELECT FROM leadline.outbox WHERE file_id = orders.file_id AND state = 'sent'
         )))
 """

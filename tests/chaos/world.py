@@ -27,7 +27,6 @@ SETTINGS = {
     "DRAIN_SECONDS": 1,
     "API_TIMEOUT_MS": 2000,
     "WHATSAPP_TIMEOUT_MS": 3000,
-    "MAX_ATTEMPTS": 10,  # 10 s of retries. Overlapping provider faults can outlast the 2.5 s that 8 give.
     "MAX_CONCURRENCY": 20,
     "SCRAPE_LIMIT": 4,
     # Near what the load asks for, so that the window fills.

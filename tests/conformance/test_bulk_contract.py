@@ -355,7 +355,7 @@ async def test_a_failure_writes_auto_error_with_the_documented_text(stage):
     assert [
         row[0] for row in await stage.database.fetch("SELECT api_status FROM client_queries ORDER BY id")
     ] == [*cases]
-    assert len(stage.provider.calls) == len(cases)
+    assert sum(call.params["query"] in cases for call in stage.provider.calls) == len(cases)
 
 
 async def test_a_failed_row_is_retried_without_intervention_and_counted(stage, logs):

@@ -11,7 +11,7 @@ from nursery_tasks.database.pool import patiently
 from nursery_tasks.maps_fetch.claims import Claims
 from nursery_tasks.maps_fetch.query import Completed, Failed
 from nursery_tasks.maps_fetch.writer import Writer
-from nursery_tasks.places.sources.gate import FAILURE_RUN
+from nursery_tasks.places.sources.gate_evidence import STOCK_CANARY
 from nursery_tasks.runtime.backoff import Backoff
 from tests.fakes import provider as faults
 from tests.fakes.harness import eventually, settings_of
@@ -39,15 +39,15 @@ def lead(query, website):
 
 
 async def test_attempts_grow_apart_then_park_and_requeueing_by_hand_starts_afresh(bulk):
-    bulk.provider.fail(faults.status(500), times=5)
+    bulk.provider.fail(faults.status(500), times=5, when=lambda params: params["query"] == "dentists")
     await bulk.add_queries("dentists")
     async with bulk.tree(MAX_ATTEMPTS=3, RETRY_DELAY_MS=100):
         await bulk.wait_for(ALL_PARKED)
-        first, second = (later.time - earlier.time for earlier, later in pairwise(bulk.provider.calls))
+        first, second = (later.time - earlier.time for earlier, later in pairwise(bulk.provider.calls[:3]))
         assert (first >= 0.09, second >= 0.18) == (True, True)
         await bulk.database.execute("UPDATE client_queries SET status = 'auto_queued'")
         await bulk.wait_completed(1)
-    assert len(bulk.provider.calls) == 6
+    assert calls_per_query(bulk) == {"dentists": 6, STOCK_CANARY.text: 1}
 
 
 async def test_a_late_finisher_cannot_overwrite_a_rescued_query(bulk, nursery):
@@ -232,7 +232,7 @@ async def test_retry_after_holds_every_daemon_and_outlasts_a_restart(bulk):
 
 async def test_many_queries_that_always_fail_are_still_parked(bulk):
     bulk.provider.fail(faults.status(500), when=lambda params: params["query"].startswith("bad"))
-    await bulk.add_queries(*(f"bad {n}" for n in range(FAILURE_RUN + 2)), *(f"good {n}" for n in range(5)))
+    await bulk.add_queries(*(f"bad {n}" for n in range(12)), *(f"good {n}" for n in range(5)))
     async with bulk.tree(MAX_ATTEMPTS=2, MAX_CONCURRENCY=1):
         await bulk.wait_completed(5)
         await bulk.wait_for(f"{ALL_PARKED} WHERE query LIKE 'bad%'")

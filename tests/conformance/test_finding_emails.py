@@ -95,6 +95,20 @@ async def test_the_drain_hands_a_site_back_and_a_dead_workers_is_rescued(stage, 
         assert await settled(stage, url) == ("auto_completed", "hi@slow.example", None, 2)
 
 
+@pytest.mark.parametrize("refused", ["auto_processing", "auto_completed"])
+async def test_a_site_that_cannot_be_written_costs_only_itself(stage, sites, refused):
+    bad, good = (sites.add(host, site(host)) for host in ("bad.example", "good.example"))
+    await queue(stage, bad, good)
+    await stage.database.execute(
+        f"ALTER TABLE email_scraper_node ADD CHECK (url <> '{bad}' OR status <> '{refused}')"
+    )
+    async with stage.tree(MAX_ATTEMPTS=1, LEASE_SECONDS=1, **ON):
+        assert (await settled(stage, good))[:2] == ("auto_completed", "info@good.example")
+        await stage.wait_for("SELECT true FROM leadline.incidents WHERE subject = 'leadline.sites:1'")
+        if refused == "auto_completed":
+            assert (await settled(stage, bad))[0] == "auto_error"
+
+
 async def test_an_agencys_own_shape_of_the_table_is_adopted(stage, sites):
     await stage.database.execute(
         "DROP TABLE email_scraper_node; "

@@ -247,9 +247,9 @@ async def test_nothing_is_paid_for_without_a_yes_or_with_bad_words(stage):
 
 
 async def test_a_rejected_key_ends_the_command_at_once(stage):
-    stage.provider.fail(status(403, {"message": "You are not subscribed to this API."}))
+    stage.provider.fail(status(403, {"message": "You are not subscribed to this API."}), when=lambda _: True)
     done = await stage.command("order", "dentists in 80302", "--yes")
-    assert (done.returncode, "not subscribed" in done.stdout, len(stage.provider.calls)) == (69, True, 1)
+    assert (done.returncode, "not subscribed" in done.stdout, len(stage.provider.calls)) == (69, True, 2)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

@@ -94,6 +94,7 @@ async def test_more_repeats_only_the_search_that_failed(database, include_sent):
         results.append((receipt.ending, receipt.leads))
         source.failing, after = set(), search.order.id
     assert results == [(Ending.PROVIDER, 4), (Ending.COMPLETE, 4), (Ending.COMPLETE, 0)]
+    source.asked.remove(("a", 0))  # Asked again as the canary, which shows that "b" is to blame.
     assert len(source.asked) == len(set(source.asked))
 
 

@@ -12,6 +12,7 @@ from tests.chaos.run import ROOT, experiment
 from tests.chaos.schedule import make_schedule
 from tests.chaos.unfenced import copy_without_fencing
 from tests.chaos.world import processes_in
+from tests.fakes.harness import settings_of
 
 DONE = Query("auto_completed", "auto_ok", parked=False, found=3, kept=2, stored=2)
 PARKED = Query("auto_error", "API Error 500", parked=True, found=None, kept=None, stored=0)
@@ -86,7 +87,10 @@ async def test_the_guarantees_hold_under_one_fault_of_each_kind():
     assert len(files_of(calm)) == len(calm.customers) > 0
     assert calm.results
     assert any(query.parked for query in calm.queries.values())
-    assert calm.repeated_calls == calm.spoiled_calls == 0
+    assert calm.spoiled_calls == 0
+    # Without faults only canaries repeat a search: at most one for each try of a query that always fails.
+    parked = sum(query.parked for query in calm.queries.values())
+    assert calm.repeated_calls <= parked * settings_of().max_attempts
     # The faults really struck, and not every order took the easy way out, a refund.
     assert run.spoiled_calls
     assert files_of(run)

@@ -20,7 +20,7 @@ from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Superseded, Verdict
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search import lead_emails, pages
-from nursery_tasks.orders.search.plan import Page, Plan, Step, areas_of
+from nursery_tasks.orders.search.plan import Page, Plan, Question, Step, areas_of
 from nursery_tasks.orders.search.verdicts import Bounds, judge
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Dot
@@ -66,8 +66,14 @@ class OrderSearch:
         self._stopped = self._crashed = self._out_of_time = self._answered = False
         self._first_search: Search | None = None
         self._next_page = 0
+        self._full_pages: set[Question] = set()  # those whose latest page was full
         # Kept until they are stored, so that a stop in between loses no page that was paid for.
         self._unsaved: list[pages.JudgedPage] = []
+
+    @property
+    def held_up(self) -> bool:
+        """Whether it waits for a paused provider."""
+        return bool(self._gate.closed_because) and self.progress.searches < self.progress.planned
 
     def stop(self) -> None:
         self._stopped = True
@@ -208,7 +214,14 @@ class OrderSearch:
         found = None
         with suppress(BudgetSpent):
             try:
-                found = await self._caller.with_retries(search, Line.ORDER, self._wait_after)
+                # An empty answer here would end the question with a list that looks whole.
+                decisive = step.doubting or step.question in self._full_pages
+                found = await self._caller.with_retries(
+                    search, Line.ORDER, self._wait_after, doubt_nothing=decisive
+                )
+                self._full_pages.discard(step.question)
+                if len(found.places) >= step.limit:
+                    self._full_pages.add(step.question)
             except SearchFailed:
                 self._failed_steps += 1
         answers.send_nowait((step, found))

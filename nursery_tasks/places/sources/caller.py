@@ -28,7 +28,9 @@ class Caller:
     def may_call(self) -> bool:
         return not self.gate.source.traits.paid or self.calls + self._in_line < self.budget
 
-    async def once(self, search: Search, line: Line, *, first_try: bool) -> Found:
+    async def once(
+        self, search: Search, line: Line, *, last_try: bool = False, doubt_nothing: bool = False
+    ) -> Found:
         """Raises ``BudgetSpent``, ``ProviderPaused`` or ``SearchFailed``."""
         if not self.may_call():
             raise BudgetSpent
@@ -40,17 +42,22 @@ class Caller:
         paid = self.gate.source.traits.paid
         self.calls += paid
         try:
-            return await self.gate.call(search, is_probe=is_probe, first_try=first_try)
+            return await self.gate.call(
+                search, is_probe=is_probe, last_try=last_try, doubt_nothing=doubt_nothing
+            )
         except ProviderPaused:
             self.calls -= paid
             raise
 
-    async def with_retries(self, search: Search, line: Line, wait_after: Callable[[int], float]) -> Found:
+    async def with_retries(
+        self, search: Search, line: Line, wait_after: Callable[[int], float], *, doubt_nothing: bool = False
+    ) -> Found:
         """*wait_after* gives the seconds after so many failures; infinity gives up. A pause is waited for."""
         failures = 0
         while True:
             try:
-                return await self.once(search, line, first_try=line is Line.ORDER and not failures)
+                last_try = wait_after(failures + 1) == math.inf
+                return await self.once(search, line, last_try=last_try, doubt_nothing=doubt_nothing)
             except ProviderPaused as pause:
                 if pause.lasting and not self.outwaits_refusals:
                     raise SearchFailed(str(pause)) from None

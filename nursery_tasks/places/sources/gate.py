@@ -2,32 +2,38 @@
 
 The state is one row that all daemons share. While nothing is paced or paused, calls skip that row.
 During a pause one waiting search at a time goes out as the probe; its success ends the pause.
+Whether a failure or an empty answer is the search's own or the provider's, a canary decides.
 For a source that costs nothing, the gate is always open.
 """
 
+import math
 import random
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from enum import Enum, auto
 
 import structlog
 import trio
-from attrs import frozen
+from attrs import asdict, evolve, frozen
 
 from config.settings import Settings
+from nursery_tasks.database.incidents import raise_alert
 from nursery_tasks.database.listener import Listener
-from nursery_tasks.database.pool import Connection, Database, patiently
+from nursery_tasks.database.pool import Connection, Database, DatabaseAway, patiently
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.places.sources.gate_allowance import IDLE_SECONDS, Allowance
+from nursery_tasks.places.sources.gate_evidence import STOCK_CANARY, Evidence
 from nursery_tasks.places.sources.registry import source_traits
 from nursery_tasks.places.sources.source import AccountRefused, Found, Search, SearchFailed, Source
 from nursery_tasks.runtime import metrics
 from nursery_tasks.runtime.backoff import Backoff
+from nursery_tasks.runtime.payloads import structure
 from nursery_tasks.runtime.wakeup import Changes
 
 log = structlog.get_logger()
 SQL = load_statements(__file__)
 
-# This many searches failing in a row, each at its first try, are the provider's fault and not theirs.
-FAILURE_RUN = 10
+SILENT = "it answers every search with nothing, even one that should find businesses"
+_SAVE_CANARY_SECONDS = 60
 _LONGEST_PROBE_GAP = 60
 _LONGEST_PROBE_HOLD = 30
 
@@ -45,7 +51,7 @@ class ProviderPaused(Exception):
         super().__init__(reason)
         # The search may be what fails, so another should be the next probe.
         self.suspect = suspect
-        self.lasting = lasting  # a rejected key, spent credit or the daily cap
+        self.lasting = lasting  # anything but throttling
 
 
 @frozen
@@ -54,6 +60,17 @@ class GateState:
     failed_probes: int = 0
     wait: float = 0
     capped: bool = False  # closed by the daily cap, and not by the provider
+    silent: bool = False  # it answers everything with nothing
+
+
+@frozen
+class _StoredCanary:
+    trade: str
+    country: str | None = None
+    latitude: float | None = None
+    longitude: float | None = None
+    zoom: int = 12
+    limit: int = 0
 
 
 async def read_gate(connection: Connection, settings: Settings) -> GateState:
@@ -61,14 +78,20 @@ async def read_gate(connection: Connection, settings: Settings) -> GateState:
         return GateState()
     (row,) = await connection.fetch(SQL["read"], settings.calls_per_day, settings.time_zone)
     cap = f"today's API_CALLS_PER_DAY ({settings.calls_per_day}) are used up" if row["capped"] else None
-    return GateState(cap or row["paused_because"], row["failed_probes"], max(row["wait"], 0), row["capped"])
+    reason = cap or row["paused_because"]
+    return GateState(reason, row["failed_probes"], max(row["wait"], 0), row["capped"], row["silent"])
 
 
 class Gate:
     def __init__(self, source: Source, database: Database, listener: Listener, settings: Settings) -> None:
         self.source = source
         self.closed_because: str | None = None
+        self.silent = False
         self._database = database
+        self._allowance = Allowance(database, settings)
+        self._evidence = Evidence()
+        self._canary_saved_at = -math.inf
+        self._asking_canary = trio.StrictFIFOLock()
         self._listener = listener
         self._settings = settings
         self._notified = listener.subscribe("provider")
@@ -79,7 +102,6 @@ class Gate:
         self._next_call_at = 0.0
         self._capped = False
         self._failed_probes = 0
-        self._failure_run = 0
         self._pauses_unsaved = 0
         self._bulk_stopped = False
         self._mirroring = trio.Lock()
@@ -89,14 +111,24 @@ class Gate:
     async def run(self) -> None:
         """Follow the pauses that other daemons begin and end."""
         while True:
-            await self._notified.wait(self._listener.poll_seconds)
+            await self._notified.wait(
+                min(self._listener.poll_seconds, IDLE_SECONDS if self._allowance.left else math.inf)
+            )
+            await self._allowance.give_back(IDLE_SECONDS)
+            await patiently(self._save_canary)
             await patiently(self.refresh)
+
+    async def aclose(self) -> None:
+        await self._allowance.give_back()
+        with suppress(DatabaseAway):
+            await self._save_canary()
+        await self.source.aclose()
 
     async def refresh(self) -> None:
         async with self._mirroring:
             state = await read_gate(self._database, self._settings)
         if not self._pauses_unsaved:
-            self._failed_probes, self._capped = state.failed_probes, state.capped
+            self._failed_probes, self._capped, self.silent = state.failed_probes, state.capped, state.silent
             self._mirror(state.closed_because, state.wait)
 
     async def wait_open(self) -> None:
@@ -109,40 +141,40 @@ class Gate:
         self._bulk_stopped = True
         self._changes.announce()
 
-    async def call(self, search: Search, *, is_probe: bool, first_try: bool) -> Found:
-        """Use a turn. Raises ``ProviderPaused``, or ``SearchFailed`` when the search is to blame."""
+    async def call(
+        self, search: Search, *, is_probe: bool, last_try: bool, doubt_nothing: bool = False
+    ) -> Found:
+        """Use a turn. Raises ``ProviderPaused``, or ``SearchFailed`` when the search is to blame.
+
+        With *doubt_nothing*, an empty answer is believed only while the provider finds other things.
+        """
         if not self.source.traits.paid:
             return await self.source.search(search)
+        if is_probe and self._evidence.makes_a_poor_probe(search):
+            await self._ask_canary(search, trio.current_time(), is_probe=True, must_find=self.silent)
+            raise ProviderPaused("it is open again")
         try:
             found = await self._measured(search)
-        except AccountRefused as refusal:
-            await self._pause(str(refusal), is_probe, refusal.retry_after)
-            raise ProviderPaused(
-                str(refusal),
-                suspect=is_probe and not refusal.throttled,
-                lasting=not refusal.throttled,
-            ) from None
         except SearchFailed as failure:
-            self._failure_run += first_try
-            if not self.closed_because and self._failure_run < FAILURE_RUN:
-                raise
-            await self._pause(str(failure), is_probe, 0)
-            raise ProviderPaused(str(failure), suspect=True) from None
-        self._failure_run = 0
+            await self._judge_failure(search, failure, is_probe, last_try)
+            raise
+        if not found.places:
+            await self._judge_nothing(search, is_probe, doubt_nothing)
         if is_probe:
-            await patiently(self._database.execute, SQL["resume"], self._settings.call_delay)
-            await patiently(self.refresh)
+            await self._resume()
         return found
 
     async def wait_turn(self, line: Line) -> bool:
         """Return whether this call is the probe. Raises ``ProviderPaused``."""
-        settings = self._settings
-        if not (
-            self.source.traits.paid and (self.closed_because or settings.call_delay or settings.calls_per_day)
-        ):
+        if not self.source.traits.paid:
             return False
-        hold = max(min(settings.provider_timeout, _LONGEST_PROBE_HOLD), settings.call_delay)
-        turn = (settings.calls_per_day, settings.time_zone, settings.call_delay, hold)
+        is_probe = bool(self.closed_because or self._settings.call_delay) and await self._wait_pace(line)
+        await self._count_call()
+        return is_probe
+
+    async def _wait_pace(self, line: Line) -> bool:
+        delay = self._settings.call_delay
+        hold = max(min(self._settings.provider_timeout, _LONGEST_PROBE_HOLD), delay)
         async with AsyncExitStack() as held:
             if line is not Line.ORDER:
                 # Bulk searches queue twice, so that at most one of them is ever ahead of an order.
@@ -155,15 +187,103 @@ class Gate:
                 if wait > 0:
                     await self._changes.wait(wait)
                     continue
-                is_probe: bool | None = await patiently(self._database.fetchval, SQL["take_turn"], *turn)
+                is_probe: bool | None = await patiently(
+                    self._database.fetchval, SQL["take_turn"], delay, hold
+                )
                 if is_probe is None:
                     await patiently(self.refresh)
                     continue
-                self._next_call_at = trio.current_time() + (hold if is_probe else settings.call_delay)
+                self._next_call_at = trio.current_time() + (hold if is_probe else delay)
                 return is_probe
         raise ProviderPaused(self.closed_because or "the daemon is stopping", lasting=self._capped)
 
-    async def _measured(self, search: Search) -> Found:
+    async def _count_call(self) -> None:
+        held = self._allowance.left
+        if not await self._allowance.take():
+            await patiently(self.refresh)
+            raise ProviderPaused(self.closed_because or "the daily cap was reached", lasting=self._capped)
+        if self._allowance.left > held:
+            self._notified.ring()  # `run` gives back what stays unused.
+
+    async def _judge_failure(
+        self, search: Search, failure: SearchFailed, is_probe: bool, last_try: bool
+    ) -> None:
+        """Returns if the search is to blame."""
+        now, refused = trio.current_time(), isinstance(failure, AccountRefused)
+        throttled = isinstance(failure, AccountRefused) and failure.throttled
+        if (throttled and not self._evidence.throttled_alone(search, now)) or (
+            self.closed_because and not is_probe
+        ):
+            raise await self._pause_for(failure, is_probe)
+        if self._evidence.too_many_failures() or refused or is_probe or last_try:
+            await self._check(search, is_probe, must_find=self.silent)
+
+    async def _judge_nothing(self, search: Search, is_probe: bool, doubted: bool) -> None:
+        """Returns if the empty answer is to be believed."""
+        if self.silent:
+            await self._check(search, is_probe, must_find=True)
+            raise ProviderPaused(SILENT, suspect=True)  # The spell may have ended only after this answer.
+        many = not search.offset and self._evidence.too_many_empty(trio.current_time())
+        # Until a first search has found something, one empty answer is no sign of a change.
+        if many or (doubted and await self._known_canary()):
+            await self._check(search, is_probe, must_find=True)
+
+    async def _check(self, suspect: Search, is_probe: bool, *, must_find: bool) -> None:
+        """Returns if the provider works as of now. Those who doubt it at one time share a canary."""
+        since = trio.current_time()
+        async with self._asking_canary:
+            if self.closed_because and not is_probe:
+                raise ProviderPaused(self.closed_because, suspect=True, lasting=True)
+            if is_probe:
+                await trio.sleep(self._settings.call_delay)  # It has the turn still.
+                await self._count_call()
+            elif self._works(since, must_find):
+                return
+            else:
+                is_probe = await self.wait_turn(Line.ORDER)
+            await self._ask_canary(suspect, since, is_probe=is_probe, must_find=must_find)
+
+    async def _ask_canary(self, suspect: Search, since: float, *, is_probe: bool, must_find: bool) -> None:
+        known, canary = await self._known_canary(), self._evidence.canary_for(suspect)
+        failure = None
+        try:
+            await self._measured(canary, is_canary=True)
+            # That the stock search finds something is only assumed, so it alone proves no silence.
+            if known and canary is STOCK_CANARY and not self._works(since, must_find):
+                await trio.sleep(self._settings.call_delay)
+                await self._count_call()
+                await self._measured(evolve(known, territory=None), is_canary=True)
+        except SearchFailed as error:
+            failure = error
+        self._evidence.note_canary(worked=(works := self._works(since, must_find)))
+        if failure and (not works or (isinstance(failure, AccountRefused) and failure.throttled)):
+            raise await self._pause_for(failure, is_probe)
+        if not works:
+            await self._note_silence()
+            raise await self._pause_for(SearchFailed(SILENT), is_probe)
+        if is_probe:
+            await self._resume()
+
+    def _works(self, since: float, must_find: bool) -> bool:
+        return (self._evidence.found_at if must_find else self._evidence.answered_at) >= since
+
+    async def _known_canary(self) -> Search | None:
+        if not self._evidence.canary:
+            stored = structure(await patiently(self._database.fetchval, SQL["canary"]), _StoredCanary)
+            self._evidence.canary = self._evidence.canary or (Search(**asdict(stored)) if stored else None)
+        return self._evidence.canary
+
+    async def _save_canary(self) -> None:
+        """For a daemon that starts, or a command that runs, while the provider is already silent."""
+        canary, found_at = self._evidence.canary, self._evidence.found_at
+        if canary and found_at > self._canary_saved_at + _SAVE_CANARY_SECONDS:
+            stored = _StoredCanary(
+                canary.text, canary.country, canary.latitude, canary.longitude, canary.zoom, canary.limit
+            )
+            await self._database.execute(SQL["save_canary"], asdict(stored), trio.current_time() - found_at)
+            self._canary_saved_at = found_at
+
+    async def _measured(self, search: Search, *, is_canary: bool = False) -> Found:
         began, outcome = trio.current_time(), "abandoned"
         try:
             found = await self.source.search(search)
@@ -174,7 +294,33 @@ class Gate:
         finally:
             metrics.PROVIDER_CALLS.labels(outcome).inc()
             metrics.PROVIDER_SECONDS.observe(trio.current_time() - began)
+        self._evidence.note_answer(search, found, began, is_canary=is_canary)
         return found
+
+    async def _note_silence(self) -> None:
+        async def note(connection: Connection, seconds: float) -> None:
+            if await connection.fetch(SQL["begin_silence"], seconds):
+                text = "The Maps provider answers with nothing. The queries so answered are queued again."
+                await raise_alert(connection, "provider silence", text)
+
+        await patiently(
+            lambda: self._database.transaction(
+                note, min(trio.current_time() - self._evidence.found_at, 86400)
+            )
+        )
+        self.silent = True
+
+    async def _resume(self) -> None:
+        await patiently(self._database.execute, SQL["resume"], self._settings.call_delay)
+        await patiently(self.refresh)
+
+    async def _pause_for(self, failure: SearchFailed, is_probe: bool) -> ProviderPaused:
+        refusal = failure if isinstance(failure, AccountRefused) else None
+        throttled = bool(refusal and refusal.throttled)
+        await self._pause(str(failure), is_probe, refusal.retry_after if refusal else 0)
+        return ProviderPaused(
+            str(failure), suspect=not throttled and (is_probe or not refusal), lasting=not throttled
+        )
 
     async def _pause(self, reason: str, is_probe: bool, retry_after: float) -> None:
         if self.closed_because and not is_probe:
@@ -185,7 +331,6 @@ class Gate:
             wait = max(
                 retry_after, self._probe_gap.delay(self._failed_probes + is_probe + 1, random.Random())
             )
-        self._failure_run = 0
         self._mirror(reason, wait)
         self._pauses_unsaved += 1
         try:

@@ -1,6 +1,8 @@
 -- name: read
 -- $1 the daily cap or NULL, $2 the time zone of the day.
 SELECT paused_because, failed_probes, capped,
+       -- Read by name, since `doctor` reads a schema that has yet to be migrated.
+       coalesce(upper_inf((to_jsonb(provider) ->> 'silence')::tstzrange), false) AS silent,
        extract(epoch FROM CASE WHEN capped THEN greatest(tomorrow, next_call_at) ELSE next_call_at END
                           - clock_timestamp())::float8 AS wait
 FROM leadline.provider,
@@ -10,16 +12,28 @@ LATERAL (
 ) AS today;
 
 -- name: take_turn
--- Grants one call if it is due and under the cap. During a pause that call is the probe.
--- $3 seconds until the next call, $4 seconds that a probe keeps others waiting.
+-- Grants one call if it is due. During a pause that call is the probe.
+-- $1 seconds until the next call, $2 seconds that a probe keeps others waiting.
 UPDATE leadline.provider
 SET next_call_at = clock_timestamp()
-        + make_interval(secs => CASE WHEN paused_because IS NULL THEN $3::float8 ELSE $4::float8 END),
-    calls_that_day = CASE WHEN day = (now() AT TIME ZONE $2)::date THEN calls_that_day + 1 ELSE 1 END,
-    day = (now() AT TIME ZONE $2)::date
+        + make_interval(secs => CASE WHEN paused_because IS NULL THEN $1::float8 ELSE $2::float8 END)
 WHERE next_call_at <= clock_timestamp()
-  AND ($1::integer IS NULL OR day <> (now() AT TIME ZONE $2)::date OR calls_that_day < $1)
 RETURNING paused_because IS NOT NULL AS is_probe;
+
+-- name: canary
+SELECT canary FROM leadline.provider;
+
+-- name: save_canary
+-- $1 found something $2 seconds ago.
+UPDATE leadline.provider SET canary = $1, canary_at = greatest(canary_at, now() - make_interval(secs => $2));
+
+-- name: begin_silence
+-- It began after the last search that found something: $1 seconds ago, as far as this daemon knows.
+-- The margin is for the time that this statement took to arrive.
+UPDATE leadline.provider
+SET silence = tstzrange(greatest(canary_at, now() - make_interval(secs => $1)) - interval '2 seconds', NULL)
+WHERE upper_inf(silence) IS NOT TRUE
+RETURNING true;
 
 -- name: pause
 -- $1 why, $2 for how long, $3 whether a probe failed.
@@ -31,5 +45,6 @@ RETURNING pg_notify('leadline', 'provider');
 
 -- name: resume
 UPDATE leadline.provider
-SET paused_because = NULL, failed_probes = 0, next_call_at = clock_timestamp() + make_interval(secs => $1)
+SET paused_because = NULL, failed_probes = 0, next_call_at = clock_timestamp() + make_interval(secs => $1),
+    silence = CASE WHEN upper_inf(silence) THEN silence * tstzrange(NULL, now()) ELSE silence END
 RETURNING pg_notify('leadline', 'provider');

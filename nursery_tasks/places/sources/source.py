@@ -70,7 +70,7 @@ class SearchFailed(Exception):
 
 
 class AccountRefused(SearchFailed):
-    """Throttling, a rejected key or spent credit: no search would have worked."""
+    """Throttling, a rejected key or spent credit: no search would have worked, if the answer is true."""
 
     def __init__(self, reason: str, *, throttled: bool, retry_after: float) -> None:
         super().__init__(reason)

@@ -149,7 +149,7 @@ async def test_the_gate_neither_pauses_paces_nor_caps_it(database):
     await gate.refresh()
     assert gate.closed_because is None
     for _ in range(3):
-        assert len((await Caller(gate).once(Search("dentists"), Line.QUERY, first_try=True)).places) == 1
+        assert len((await Caller(gate).once(Search("dentists"), Line.QUERY)).places) == 1
     assert await database.fetchval("SELECT calls_that_day FROM leadline.provider") == 0
 
 
