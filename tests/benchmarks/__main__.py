@@ -11,6 +11,7 @@ from tests.benchmarks import (
     claim,
     cover,
     crowd,
+    daily_cap,
     email_accuracy,
     email_speed,
     files,
@@ -25,6 +26,7 @@ from tests.benchmarks.bench import CannotMeasure, open_bench
 # Each is `async def run(bench)`, and prints its own table.
 BENCHMARKS = {
     "bulk": bulk.run,
+    "daily-cap": daily_cap.run,
     "limits": limits.run,
     "endurance": limits.endure,
     "claim": claim.run,
