@@ -169,6 +169,8 @@ def _warnings(settings: Settings, given: Mapping[str, str]) -> list[str]:
         warnings.append("ADMINS is empty: access codes can only be issued with `leadline admin invite`.")
     if kind_in(given).webhook and given.get("HTTP_LISTEN", "").lower() == "off":
         warnings.append("HTTP_LISTEN is off: messages arrive only if another daemon takes the webhook.")
+    if settings.currency != "USD" and settings.price_per_call is None:
+        warnings.append(f"CURRENCY is {settings.currency}, but without PRICE_PER_CALL costs are in USD.")
     if settings.database_url:
         warnings += read_url(settings.database_url).warnings
     return warnings

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -63,6 +64,8 @@ class Settings:
     provider_timeout: float = setting("API_TIMEOUT_MS", milliseconds(1, _HOUR_MS), default=120)
     call_delay: float = setting("API_CALL_DELAY", milliseconds(0, _HOUR_MS), default=0)
     calls_per_day: int | None = setting("API_CALLS_PER_DAY", whole(1, 10**9), default=None)
+    price_per_call: Decimal | None = setting("PRICE_PER_CALL", values.price, default=None)
+    currency: str = setting("CURRENCY", values.currency, default="USD")
     page_size: int | None = setting("MAPS_PAGE_SIZE", whole(1, 1000), default=None)
     max_concurrency: int = setting("MAX_CONCURRENCY", whole(0, MAX_WORKERS), default=100)
     max_attempts: int = setting("MAX_ATTEMPTS", whole(1, 100), default=5)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
@@ -40,6 +41,18 @@ def milliseconds(low: int, high: int) -> Callable[[str], float]:
     """Reads milliseconds and gives seconds, the only unit of time inside the program."""
     read = number(low, high, "milliseconds")
     return lambda text: read(text) / 1000
+
+
+def price(text: str) -> Decimal:
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]{1,12})?|\.[0-9]{1,12}", text):
+        raise ValueError("an amount with a decimal point and no currency sign, such as 0.003")
+    return Decimal(text)
+
+
+def currency(text: str) -> str:
+    if not re.fullmatch("[A-Za-z]{3}", text):
+        raise ValueError("a three-letter currency code such as USD or EUR")
+    return text.upper()
 
 
 def switch(text: str) -> bool:

@@ -31,6 +31,7 @@ from nursery_tasks.orders.refusals import OrderRefused, Refusal
 from nursery_tasks.orders.request import Request, file_name
 from nursery_tasks.orders.status import file_content, last_order, read_order
 from nursery_tasks.orders.watch import watching
+from nursery_tasks.places.sources.cost import cost_json, cost_text
 from nursery_tasks.runtime.bad_input import BadInput
 
 _SAY = Texts("en")
@@ -101,6 +102,7 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
                 with out_file(path, force=options.force) as file:
                     file.write(content)
                 await patiently(mark_delivered, database, [order_id])
+    cost = (await patiently(read_order, database, order_id)).progress.cost
     value = {
         "order_id": order_id,
         "file": path if receipt.leads else None,
@@ -108,10 +110,11 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
         "seen": receipt.verdicts.total(),
         "verdicts": {str(verdict): number for verdict, number in receipt.verdicts.items()},
         "calls": receipt.calls,
+        "cost": cost_json(cost),
         "ending": receipt.ending,
         "crowded_spots": receipt.crowded,
     }
-    answer(value, _report(receipt, options.client, path))
+    answer(value, _report(receipt, options.client, path, cost_text(cost)))
     return _EXIT_CODES.get(receipt.ending, 0)
 
 
@@ -164,7 +167,7 @@ async def _wait_ended(database: Database, order_id: int, stop: Stop, settings: S
     return order.receipt
 
 
-def _report(receipt: Receipt, client: str | None, path: Path) -> list[str]:
+def _report(receipt: Receipt, client: str | None, path: Path, cost: str = "") -> list[str]:
     more = ["leadline", "order", "--more", *(["--client", client] if client else [])]
     reason = "it reached its budget of calls" if receipt.ending is Ending.BUDGET else receipt.pause
     lines = [
@@ -172,7 +175,7 @@ def _report(receipt: Receipt, client: str | None, path: Path) -> list[str]:
         if receipt.leads
         else "No new leads, so no file.",
         *remarks(receipt, _SAY, receipt.gap.text if receipt.gap else None),
-        receipt.calls and f"Provider calls: {receipt.calls}.",
+        receipt.calls and f"Provider calls: {receipt.calls}.{f' Cost: {cost}.' if cost else ''}",
         not receipt.leads and receipt.verdicts[Verdict.SENT_BEFORE] and "--all includes those sent before.",
         receipt.partial and f"The list is partial: {reason or _SAY(f'reason_{receipt.ending}')}.",
         receipt.has_more and f"To carry on: {shlex.join(more)}",

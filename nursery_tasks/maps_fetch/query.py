@@ -3,7 +3,9 @@
 import math
 from uuid import UUID
 
-from attrs import frozen
+from attrs import field, frozen
+
+from nursery_tasks.places.sources.cost import Cost
 
 
 @frozen
@@ -25,6 +27,7 @@ class Completed:
     leads: list[dict[str, object]]  # rows of client_query_results
     dropped: dict[str, int]
     calls: int = 0
+    cost: Cost = field(factory=dict)
     name = "completed"
 
 
@@ -35,6 +38,7 @@ class Failed:
     spends_attempt: bool = True
     by_provider: bool = False
     calls: int = 0
+    cost: Cost = field(factory=dict)
 
     @property
     def parked(self) -> bool:
@@ -50,6 +54,7 @@ class HandedBack:
     """Put back as it was found."""
 
     calls: int = 0
+    cost: Cost = field(factory=dict)
     name = "handed_back"
 
 

@@ -84,7 +84,7 @@ class Workers:
                 await trio.sleep(wait)
             outcome = await self._search(query, caller)
             self._spacing.note(trio.current_time() - began - wait)
-        outcome, stored = await self._store(query, evolve(outcome, calls=caller.calls))
+        outcome, stored = await self._store(query, evolve(outcome, calls=caller.calls, cost=caller.cost))
         await self._forgive_outage(query, outcome)
         if self._gate.silent:
             await self._requeue_unanswered()
@@ -110,7 +110,9 @@ class Workers:
             failure = self._searcher.failure(query, one_line(f"Cannot store the results: {refusal}", 300))
             if failure.parked:
                 await patiently(self.claims.alert, query.id, f"Query {query.id} is parked. {failure.reason}")
-            return failure, await self.writer.store(query, evolve(failure, calls=outcome.calls))
+            return failure, await self.writer.store(
+                query, evolve(failure, calls=outcome.calls, cost=outcome.cost)
+            )
         if isinstance(outcome, Completed):
             self.refused_writes = 0
         return outcome, stored

@@ -8,6 +8,7 @@ from nursery_tasks.database.batched import GroupCommit
 from nursery_tasks.database.pool import Connection, Database, Refused, patiently
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch.query import Completed, Failed, Outcome, Query
+from nursery_tasks.places.sources.cost import cost_json
 
 SQL = load_statements(__file__)
 
@@ -82,6 +83,7 @@ def _arguments(completed: list[tuple[Query, Completed]]) -> tuple[object, object
             "claim": query.claim,
             "length": outcome.length,
             "calls": outcome.calls,
+            "cost": cost_json(outcome.cost),
             "offered": len(outcome.leads),
             "dropped": outcome.dropped,
         }
@@ -91,7 +93,12 @@ def _arguments(completed: list[tuple[Query, Completed]]) -> tuple[object, object
 
 
 def _put_back(query: Query, outcome: Outcome) -> dict[str, object]:
-    row: dict[str, object] = {"id": query.id, "claim": query.claim, "calls": outcome.calls}
+    row: dict[str, object] = {
+        "id": query.id,
+        "claim": query.claim,
+        "calls": outcome.calls,
+        "cost": cost_json(outcome.cost),
+    }
     if isinstance(outcome, Failed):
         retry_in = None if outcome.parked else outcome.retry_in
         return row | {"reason": outcome.reason, "refund": not outcome.spends_attempt, "retry_in": retry_in}

@@ -4,7 +4,7 @@
 WITH mine AS MATERIALIZED (
     SELECT done.*, fenced.client_tag
     FROM jsonb_to_recordset($1)
-         AS done(id bigint, claim uuid, length integer, calls integer, offered integer, dropped jsonb),
+         AS done(id bigint, claim uuid, length integer, calls integer, cost jsonb, offered integer, dropped jsonb),
     LATERAL (
         SELECT client_tag FROM public.client_queries
         WHERE id = done.id AND leadline_claim = done.claim AND status IN ('auto_processing', 'auto_error')
@@ -63,6 +63,9 @@ WITH mine AS MATERIALIZED (
     ) AS unwanted USING (id)
 ), noted AS (
     INSERT INTO leadline.empty_answers (query_id) SELECT id FROM mine WHERE length = 0
+), paid AS (
+    INSERT INTO leadline.call_costs (query_id, client_tag, currency, amount)
+    SELECT id, client_tag, key, value::numeric FROM mine, jsonb_each_text(cost)
 ), used AS (
     INSERT INTO leadline.bulk_usage (client_tag, queries, leads, calls)
     SELECT client_tag, count(*), sum(kept), sum(calls) FROM counted GROUP BY 1
@@ -99,10 +102,14 @@ WITH returned AS (
         leadline_attempts = leadline_attempts - back.refund::integer,
         leadline_due_at = coalesce(now() + make_interval(secs => back.retry_in), 'infinity')
     FROM jsonb_to_recordset($1)
-         AS back(id bigint, claim uuid, requeue boolean, reason text, refund boolean, retry_in float8, calls integer)
+         AS back(id bigint, claim uuid, requeue boolean, reason text, refund boolean, retry_in float8, calls integer,
+                 cost jsonb)
     WHERE queries.id = back.id AND queries.id = ANY ($2::bigint[])
       AND leadline_claim = back.claim AND status IN ('auto_processing', 'auto_error')
-    RETURNING queries.id, back.claim, queries.client_tag, back.calls
+    RETURNING queries.id, back.claim, queries.client_tag, back.calls, back.cost
+), paid AS (
+    INSERT INTO leadline.call_costs (query_id, client_tag, currency, amount)
+    SELECT id, client_tag, key, value::numeric FROM returned, jsonb_each_text(cost)
 ), used AS (
     INSERT INTO leadline.bulk_usage (client_tag, calls)
     SELECT client_tag, sum(calls) FROM returned WHERE calls > 0 GROUP BY 1

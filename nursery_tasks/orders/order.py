@@ -3,10 +3,11 @@
 from collections import Counter
 from enum import StrEnum
 
-from attrs import define, frozen
+from attrs import define, field, frozen
 
 from nursery_tasks.database.pool import Row
 from nursery_tasks.orders.request import Request, request_of
+from nursery_tasks.places.sources.cost import Cost
 from nursery_tasks.places.sources.source import Gap
 
 
@@ -61,6 +62,7 @@ class Progress:
     planned: int = 1  # a guess at the searches in all; equal to `searches` only when none is left
     crowded: int = 0  # spots with more businesses than a search shows
     leads: int = 0
+    cost: Cost = field(factory=dict)  # for the operator only, so it is no part of the receipt
 
 
 class Verdict(StrEnum):

@@ -1,5 +1,5 @@
 -- name: status
-SELECT id, state, request, calls, searches, planned, receipt, on_its_way,
+SELECT id, state, request, calls, cost, searches, planned, receipt, on_its_way,
        CASE WHEN state = 'waiting' THEN (
            SELECT count(*) FROM leadline.orders AS ahead
            WHERE ahead.finished_at IS NULL AND ahead.state = 'waiting' AND ahead.id <= orders.id

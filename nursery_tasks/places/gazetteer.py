@@ -163,16 +163,23 @@ def countries_at(latitude: float, longitude: float, address: str) -> set[str]:
 @lru_cache(maxsize=16)
 def _towns_around(latitude: int, longitude: int) -> list[tuple[str, str, tuple[float, float]]]:
     """In this square of whole degrees and the eight beside it."""
+    return [(row[0], row[3], (float(row[4]), float(row[5]))) for row in _rows_around(latitude, longitude)]
+
+
+@lru_cache(maxsize=16)
+def populations_around(latitude: int, longitude: int) -> list[tuple[Area, int]]:
+    """The towns in this square of whole degrees and the eight beside it, largest first."""
+    towns = (_town(row[1:], by_other_name=False) for row in _rows_around(latitude, longitude))
+    return sorted(((town.area, town.population) for town in towns), key=lambda town: -town[1])
+
+
+def _rows_around(latitude: int, longitude: int) -> Iterator[list[str]]:
     north, east = (
         "|".join(f"{n}" if n else "-?0" for n in range(mid - 1, mid + 2)) for mid in (latitude, longitude)
     )
-    table, towns = _table("towns"), []
-    for row in re.finditer(
-        rf"\t([A-Z][A-Z])\t((?:{north})(?:\.\d+)?)\t((?:{east})(?:\.\d+)?)\t".encode(), table
-    ):
-        key = table[table.rfind(b"\n", 0, row.start()) + 1 : row.start()].partition(b"\t")[0]
-        towns.append((key.decode(), row[1].decode(), (float(row[2]), float(row[3]))))
-    return towns
+    table = _table("towns")
+    for row in re.finditer(rf"\t[A-Z][A-Z]\t(?:{north})(?:\.\d+)?\t(?:{east})(?:\.\d+)?\t.*".encode(), table):
+        yield table[table.rfind(b"\n", 0, row.start()) + 1 : row.end()].decode().split("\t")
 
 
 def town_name(area: Area) -> str:

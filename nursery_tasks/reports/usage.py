@@ -1,10 +1,12 @@
 """Leads and provider calls per client, for invoicing."""
 
+import cattrs
 from attrs import frozen
 
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.places.sources.cost import Cost
 from nursery_tasks.reports.period import Period
 
 SQL = load_statements(__file__)
@@ -21,6 +23,7 @@ class Usage:
     orders: int
     order_leads: int
     order_calls: int
+    cost: Cost
 
     @property
     def leads(self) -> int:
@@ -35,4 +38,7 @@ async def read_usage(connection: Connection, period: Period, client: str | None)
     """Of every client when *client* is None. One that has been removed can still be invoiced."""
     if client is not None and not await connection.fetchval(SQL["has_usage"], client):
         client = await known_tag(connection, client)
-    return [Usage(**row) for row in await connection.fetch(SQL["usage"], *period.bounds, client)]
+    return [
+        cattrs.structure(dict(row), Usage)
+        for row in await connection.fetch(SQL["usage"], *period.bounds, client)
+    ]

@@ -19,8 +19,16 @@ WITH period AS (
            sum(orders) AS orders, sum(order_leads) AS order_leads, sum(order_calls) AS order_calls
     FROM work WHERE $3::text IS NULL OR client_tag = $3
     GROUP BY 1, 2
+), paid AS (
+    SELECT client_tag, CASE WHEN client_tag IS NULL THEN account_id END AS account_id, currency, sum(amount) AS amount
+    FROM leadline.costs, period WHERE at >= since AND at < until AND ($3::text IS NULL OR client_tag = $3)
+    GROUP BY 1, 2, 3
 )
-SELECT totals.*, (SELECT nullif(name, '') FROM leadline.accounts WHERE id = account) AS name
+SELECT totals.*, (
+           SELECT coalesce(jsonb_object_agg(currency, amount::text), '{}') FROM paid
+           WHERE (client_tag, account_id) IS NOT DISTINCT FROM (client, account)
+       ) AS cost,
+       (SELECT nullif(name, '') FROM leadline.accounts WHERE id = account) AS name
 FROM totals ORDER BY client, account;
 
 -- name: has_usage

@@ -194,7 +194,7 @@ async def test_an_orders_leads_count_once_delivered_and_by_account_without_a_cli
     april = (await leadline("usage", "--month", "2026-04", "--json"))["total"]
     assert (april["leads"], april["calls"]) == (40, 0)
     *_, by_account, total = (await leadline("usage", "--month", "2026-03")).splitlines()
-    assert by_account.startswith(f"account #{account} Ana") and total.split()[-2:] == ["90", "15"]
+    assert by_account.startswith(f"account #{account} Ana") and total.split()[-3:] == ["90", "15", "-"]
     assert "Nothing was used" in await leadline("usage", "--month", "2019-01")
     assert "no client 'acne'" in await leadline("usage", "--client", "acne", code=65)
 

@@ -62,7 +62,9 @@ class OrderSearch:
         self._seconds = order.max_seconds or settings.order_seconds
         self._searching = trio.CancelScope(deadline=self.began_at + self._seconds)
         budget = order.max_calls or settings.order_max_calls
-        self._caller = Caller(self._gate, progress.calls, budget, outwaits_refusals=not order.origin.watched)
+        self._caller = Caller(
+            self._gate, progress.calls, budget, outwaits_refusals=not order.origin.watched, cost=progress.cost
+        )
         self._stopped = self._crashed = self._out_of_time = self._answered = False
         self._first_search: Search | None = None
         self._next_page = 0
@@ -252,7 +254,7 @@ class OrderSearch:
         self.progress.crowded = plan.crowded
 
     async def _save(self) -> None:
-        self.progress.calls = self._caller.calls
+        self.progress.calls, self.progress.cost = self._caller.calls, self._caller.cost
         self.progress.seconds_run = trio.current_time() - self.began_at
         self.progress.leads, stop = await patiently(
             self._database.transaction, pages.save, self.order, evolve(self.progress), self._unsaved

@@ -15,6 +15,7 @@ from nursery_tasks.orders.order import Order, Progress, Superseded, Verdict
 from nursery_tasks.orders.search.plan import Page, Step
 from nursery_tasks.places.cover import Box, Dot
 from nursery_tasks.places.place import Place
+from nursery_tasks.places.sources.cost import cost_json
 
 SQL = load_statements(__file__)
 
@@ -55,6 +56,7 @@ async def save(
         progress.seconds_run,
         progress.searches,
         progress.planned,
+        cost_json(progress.cost),
     )
     if stop is None:
         raise Superseded

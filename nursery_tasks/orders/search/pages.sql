@@ -1,5 +1,5 @@
 -- name: save_progress
-UPDATE leadline.orders SET calls = $3, seconds_run = $4, searches = $5, planned = $6
+UPDATE leadline.orders SET calls = $3, seconds_run = $4, searches = $5, planned = $6, cost = $7
 WHERE id = $1 AND run = $2 AND finished_at IS NULL
 RETURNING stop_requested;
 

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from decimal import Decimal
 
 import structlog
 import trio
-from attrs import define
+from attrs import define, field
 
+from nursery_tasks.places.sources.cost import DOLLARS, Cost, total
 from nursery_tasks.places.sources.gate import Gate, Line, ProviderPaused
 from nursery_tasks.places.sources.source import Found, Search, SearchFailed
 
@@ -23,7 +25,16 @@ class Caller:
     calls: int = 0  # paid ones, counted as they go out. One that meets a refusal or an outage is taken back
     budget: float = math.inf
     outwaits_refusals: bool = True
+    _cost: Cost = field(factory=dict)  # of the calls made before, and those whose cost was reported
+    _unreported: int = 0
     _in_line: int = 0
+
+    @property
+    def cost(self) -> Cost:
+        """Every call that is counted has its price, until the provider says what it cost."""
+        if self._unreported and (price := self.gate.price):
+            return total(self._cost, {price.currency: price.amount * self._unreported})
+        return self._cost
 
     def may_call(self) -> bool:
         return not self.gate.source.traits.paid or self.calls + self._in_line < self.budget
@@ -41,13 +52,25 @@ class Caller:
             self._in_line -= 1
         paid = self.gate.source.traits.paid
         self.calls += paid
+        self._unreported += paid
         try:
-            return await self.gate.call(
+            found = await self.gate.call(
                 search, is_probe=is_probe, last_try=last_try, doubt_nothing=doubt_nothing
             )
         except ProviderPaused:
             self.calls -= paid
+            self._unreported -= paid
             raise
+        except SearchFailed as failure:
+            self._note_reported(failure.cost)
+            raise
+        self._note_reported(found.cost)
+        return found
+
+    def _note_reported(self, dollars: Decimal | None) -> None:
+        if dollars is not None:
+            self._unreported -= 1
+            self._cost = total(self._cost, {DOLLARS: dollars})
 
     async def with_retries(
         self, search: Search, line: Line, wait_after: Callable[[int], float], *, doubt_nothing: bool = False

@@ -20,6 +20,7 @@ from nursery_tasks.database.incidents import raise_alert
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway, patiently
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.places.sources.cost import price_of
 from nursery_tasks.places.sources.gate_allowance import IDLE_SECONDS, Allowance
 from nursery_tasks.places.sources.gate_evidence import STOCK_CANARY, Evidence
 from nursery_tasks.places.sources.registry import source_traits
@@ -85,6 +86,7 @@ async def read_gate(connection: Connection, settings: Settings) -> GateState:
 class Gate:
     def __init__(self, source: Source, database: Database, listener: Listener, settings: Settings) -> None:
         self.source = source
+        self.price = price_of(source.traits, settings)
         self.closed_because: str | None = None
         self.silent = False
         self._database = database

@@ -1,0 +1,52 @@
+"""About how many people live in an area, from the gazetteer's towns."""
+
+import math
+from functools import lru_cache
+
+from nursery_tasks.places.area import Area
+from nursery_tasks.places.gazetteer import is_region, populations_around
+
+_REGION = 5_000_000
+_UNKNOWN_PLACE = 15_000
+_LARGE_POSTCODE = 40_000
+_ONE_STREET = 300
+_POSTCODE_REACH_KM = 8
+_COUNTRYSIDE = 3  # people on a square kilometre
+
+
+@lru_cache(maxsize=1024)
+def inhabitants(area: Area) -> float:
+    if area.postcode and area.country in ("GB", "CA", "NL", "BR", "PT") and len(area.postcode) > 5:
+        return _ONE_STREET
+    if area.latitude is None or area.longitude is None or not area.radius_km:
+        return _REGION if not area.postcode and is_region(area.label.partition(",")[0]) else _UNKNOWN_PLACE
+    if area.postcode:
+        # Postcodes are drawn to hold a village, or a part of a city.
+        return 1 / (1 / _within(area, _POSTCODE_REACH_KM) + 1 / _LARGE_POSTCODE)
+    return _within(area, area.radius_km)
+
+
+def _within(area: Area, radius_km: float) -> float:
+    assert area.latitude is not None
+    assert area.longitude is not None
+    counted: list[tuple[Area, int]] = []
+    people = _COUNTRYSIDE * math.pi * radius_km**2
+    for town, population in populations_around(int(area.latitude), int(area.longitude)):
+        reach, away = town.radius_km or 1, area.km_to(town.latitude, town.longitude) or 0
+        # The table lists a city's districts too, whose people are among the city's.
+        if away < radius_km + reach and not any(_is_district(town, population, *city) for city in counted):
+            counted.append((town, population))
+            people += population * _share(radius_km, away, reach)
+    return people
+
+
+def _is_district(town: Area, population: int, city: Area, city_population: int) -> bool:
+    away = city.km_to(town.latitude, town.longitude) or 0
+    return population < city_population / 2 and away < (city.radius_km or 0) / 2
+
+
+def _share(radius_km: float, away_km: float, reach_km: float) -> float:
+    """Of a town whose people thin out from its centre, in a circle that far from the centre."""
+    spread = 2 * (reach_km / 3) ** 2
+    at_centre = 1 - math.exp(-(radius_km**2) / spread)
+    return at_centre * math.exp(-(max(away_km - radius_km / 2, 0) ** 2) / (spread + radius_km**2 / 4))
