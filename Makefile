@@ -1,9 +1,9 @@
-.PHONY: service demo test lint bench chaos lock install bridge
+.PHONY: service demo test lint bench chaos lock install bridge extra
 
 demo: install
 	@.venv/bin/leadline demo
 
-test: install bridge
+test: install bridge extra
 	@.venv/bin/pytest -n 3
 
 # As root: puts Leadline in /opt/leadline, with its user, its units and the leadline command.
@@ -37,3 +37,7 @@ install:
 # The npm packages for the built-in gateway's tests. Without Node it only warns, and those tests are skipped.
 bridge:
 	@.ci/bridge
+
+# Overture's library, for the tests of GeoParquet and downloads. It is large, so `make install` leaves it out.
+extra: install
+	@.tools/bin/uv pip install --quiet --python .venv --constraints requirements.txt --requirements pyproject.toml --extra overture

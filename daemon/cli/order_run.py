@@ -66,6 +66,8 @@ async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
         except OrderRefused as refusal:
             if refusal.code is Refusal.NOT_THE_LAST:
                 fail(_TAKEN_OVER, 1)
+            if refusal.code is Refusal.EVERY_TRADE:
+                fail(f"{refusal_text(refusal, _SAY)} PLACES_SOURCE=overture can list them all.")
             if refusal.code is Refusal.NO_TERRITORY:
                 fail(f"The client {options.client!r} has no postcodes that can be searched for.")
             fail(refusal_text(refusal, _SAY))

@@ -13,7 +13,7 @@ from nursery_tasks.chat.receipts import refusal_text
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.files.formats import Column
-from nursery_tasks.orders.refusals import territory_refusal
+from nursery_tasks.orders.refusals import territory_refusal, trade_refusal
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.status import OrderStatus
 from nursery_tasks.places.postcodes import Territory
@@ -35,6 +35,7 @@ class Situation:
     territory: Territory | None = None
     country: str = "US"
     has_emails: bool = False
+    lists_every_trade: bool = False
     target: Target | None = None  # of a reaction, or of a START that quotes
     provider_paused: bool = False
 
@@ -153,6 +154,8 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
         return say("choose", choices="\n".join(lines))
     if not request.trades:
         return say("ask_trade", places=say.places(request)) if request.areas else say("not_understood")
+    if refusal := trade_refusal(request, situation.lists_every_trade):
+        return refusal_text(refusal, say)
     if not request.areas and not request.whole_territory:
         return say("ask_place", trades=say.listing(request.trades))
     if refusal := territory_refusal(request, situation.territory):
@@ -175,7 +178,10 @@ def _start(situation: Situation, say: Texts) -> Answer:
             return Answer(session, say("status_sending"))
         return Answer(session, say("acknowledged" if last else "nothing_to_start"))
     request = _scoped(session.draft, situation)
-    if not evolve(session.draft, request=request).ready or territory_refusal(request, situation.territory):
+    refused = trade_refusal(request, situation.lists_every_trade) or territory_refusal(
+        request, situation.territory
+    )
+    if refused or not evolve(session.draft, request=request).ready:
         return _drafted(situation, session.draft, say)
     if situation.now - session.draft.shown_at > _DRAFT_FRESH_SECONDS:
         shown = _drafted(situation, session.draft, say)

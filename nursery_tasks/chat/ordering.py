@@ -38,6 +38,7 @@ def situation_of(standing: Standing, settings: Settings) -> Situation:
         territory=standing.territory,
         country=settings.country,
         has_emails=finds_emails(settings),
+        lists_every_trade=source_traits(settings).lists_every_trade,
         target=standing.target,
         provider_paused=standing.provider_paused and source_traits(settings).paid,
     )

@@ -36,7 +36,13 @@ class SiteReading:
         else:
             note = "listed by the source" if emails else REASONS[findings.blank or Blank.NONE_PUBLISHED][0]
         page = best.page if best else None if emails else findings.contact_page
-        return evolve(place, emails=emails, email_page=page, email_note=note, socials=findings.socials)
+        profiles = {
+            link.lower().partition("//")[2].removeprefix("www.").rstrip("/") or link: link
+            for link in (*findings.socials, *place.socials)
+        }
+        return evolve(
+            place, emails=emails, email_page=page, email_note=note, socials=tuple(profiles.values())
+        )
 
 
 class CachedReader:

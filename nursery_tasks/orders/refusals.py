@@ -3,12 +3,14 @@
 from enum import StrEnum
 
 from nursery_tasks.orders.request import Request
+from nursery_tasks.places.every_trade import means_every_trade
 from nursery_tasks.places.postcodes import Territory
 
 
 class Refusal(StrEnum):
     NO_TERRITORY = "no_territory"
     OUTSIDE_TERRITORY = "outside_territory"
+    EVERY_TRADE = "every_trade"
     QUOTA_USED = "quota_used"
     QUEUE_FULL = "queue_full"
     NOT_THE_LAST = "not_the_last"  # another order has gone on from the same one
@@ -23,6 +25,13 @@ class OrderRefused(Exception):
         self.places = places
         self.limit = limit
         self.zone = zone
+
+
+def trade_refusal(request: Request, lists_every_trade: bool) -> OrderRefused | None:
+    """A search engine answers "businesses" with a few of its own choice, which would pass for all of them."""
+    if not lists_every_trade and any(map(means_every_trade, request.trades)):
+        return OrderRefused(Refusal.EVERY_TRADE)
+    return None
 
 
 def territory_refusal(request: Request, territory: Territory | None) -> OrderRefused | None:

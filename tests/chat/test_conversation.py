@@ -118,3 +118,11 @@ def test_a_live_location_shared_another_day_is_a_new_one():
 @pytest.mark.parametrize("text", ["spanish restaurants in 80302", "language schools in 80302"])
 def test_a_language_in_an_order_is_part_of_the_trade(text):
     assert read(text, default_country="US").word is Word.ORDER
+
+
+def test_all_businesses_are_ordered_only_from_a_source_that_lists_them():
+    everything = "all businesses in 80302"
+    assert talk(everything).reply == talk(everything, "start").reply == say("every_trade")
+    assert talk(everything, "start").effect is None
+    assert talk(everything, "dentists", "start").request == REQUEST
+    assert talk(everything, "start", lists_every_trade=True).effect is Effect.PLACE

@@ -1,10 +1,12 @@
 import gzip
 import json
+import sys
 
 import pytest
 
 from nursery_tasks.places.sources.overture import store
-from nursery_tasks.places.sources.overture.features import MAX_LINE, feature_of
+from nursery_tasks.places.sources.overture.features import feature_of
+from nursery_tasks.places.sources.overture.formats import MAX_LINE
 from nursery_tasks.places.sources.overture.search import Overture
 from nursery_tasks.places.sources.source import Search
 from tests.fakes.harness import settings_of
@@ -69,12 +71,32 @@ async def test_a_forgotten_business_does_not_come_back(database, leadline, load)
 
 
 async def test_every_form_of_the_file_reads_alike(load):
+    features = [json.loads(line) for line in PLACES.splitlines()]
+    collection = {"type": "FeatureCollection", "crs": {"type": "name"}, "features": features}
+
+    def as_text(one):
+        fields = {k: json.dumps(v) if isinstance(v, dict | list) else v for k, v in one["properties"].items()}
+        return one | {"id": "7", "properties": fields | {"id": one["id"]}}
+
+    def flattened(one):
+        fields = {}
+        for key, value in one["properties"].items():
+            fields |= {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
+        return one | {"properties": fields}
+
     await load(PLACES)
     for content in (
         gzip.compress(PLACES),
         b"\xef\xbb\xbf" + PLACES.replace(b"\n", b"\r\n\r\n"),
         b"".join(b"\x1e" + line for line in PLACES.splitlines(keepends=True)),
         PLACES.rstrip(),
+        json.dumps(collection).encode(),
+        gzip.compress(json.dumps(collection, sort_keys=True).encode()),
+        json.dumps(collection, indent=2, ensure_ascii=False).replace("\n", "\r\n").encode("utf-8-sig"),
+        json.dumps(features).encode(),
+        "\n".join(json.dumps(one, indent=2) for one in features).encode(),
+        json.dumps(collection | {"features": list(map(as_text, features))}).encode(),
+        json.dumps(collection | {"features": list(map(flattened, features))}).encode(),
     ):
         tally = await load(content, "--json")
         assert (tally["unchanged"], tally["bad_lines"]) == (2, 0)
@@ -85,10 +107,12 @@ async def test_a_wrong_file_is_refused_with_the_cause(stage, leadline, load):
     for content, cause in [
         (b"", "holds no Overture places"),
         (b"name,website\nPearl,pearl.example\n", "line 1: not JSON"),
-        (b"PAR1\x15\x04", "Parquet"),
+        (b"PK\x03\x04", "ZIP archive"),
         (PLACES.decode().encode("utf-16"), "UTF-16"),
-        (json.dumps(collection).encode(), "-f geojsonseq"),
-        (json.dumps(collection, indent=2).encode(), "-f geojsonseq"),
+        (json.dumps(collection).encode()[:-2], "cut short or not valid JSON in UTF-8 after feature 1"),
+        (json.dumps(collection | {"features": []}).encode(), "holds no Overture places"),
+        (json.dumps(collection | {"features": [{"id": "a"}]}).encode(), "feature 1: no name"),
+        (json.dumps(collection | {"features": ["a" * 2 * MAX_LINE]}).encode(), "not one place"),
         (gzip.compress(b" " * (MAX_LINE + 1)), "Line 1 is not one place"),
     ]:
         said = await load(content, code=65)
@@ -146,3 +170,17 @@ async def test_a_place_that_has_moved_to_a_forgotten_site_loses_its_old_row(data
     await leadline("forget", "gone-dental.com", "--yes")
     await load(sequence([feature("Pearl", websites=["https://gone-dental.com/"])]))
     assert await names(database, "dentists in 80302") == []
+
+
+async def test_a_missing_extra_is_named(leadline, load, monkeypatch):
+    for module in ("overturemaps", "pyarrow", "pyarrow.parquet"):
+        monkeypatch.setitem(sys.modules, module, None)
+    assert "pip install '.[overture]'" in await load(b"PAR1\x15\x04", code=1)
+    assert "pip install '.[overture]'" in await leadline("places", "download", "Boulder, CO", code=1)
+
+
+def test_a_list_saved_as_text_is_read_or_refused_but_never_lost():
+    saved = feature("Pearl", websites="['https://facebook.com/1'\n 'https://pearl.example/']")
+    assert feature_of(saved).website == "https://pearl.example/"
+    with pytest.raises(ValueError, match="addresses saved as text"):
+        feature_of(feature("Pearl", addresses="[{'locality': 'Boulder'}]"))

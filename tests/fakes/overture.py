@@ -6,7 +6,7 @@ import uuid
 
 import orjson
 
-from nursery_tasks.places.sources.overture.features import read_features
+from nursery_tasks.places.sources.overture.formats import read_features
 from nursery_tasks.places.sources.overture.store import Tally, load
 
 DENTIST = "health_care/outpatient_care_facility/dental_clinic"

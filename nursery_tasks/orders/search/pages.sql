@@ -40,7 +40,7 @@ WHERE order_id = $1 AND place_key IN (
 -- name: has_emails
 SELECT EXISTS (
     SELECT FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new'
-      AND (place->'emails' <> '[]' OR place->>'email_note' IS NOT NULL)
+      AND (place->'emails' <> '[]' OR place->'socials' <> '[]' OR place->>'email_note' IS NOT NULL)
 );
 
 -- name: add_places

@@ -57,6 +57,7 @@ class Traits:
     exhaustive: bool = False  # its pages together hold everything that matches
     has_ratings: bool = True
     has_emails: bool = False
+    lists_every_trade: bool = False  # it can answer "all businesses"
     knows_claimed: bool = False  # it says whether the owner has claimed a listing
     price_per_call: Decimal = Decimal(0)  # the list price in dollars; 0 where there is none
 

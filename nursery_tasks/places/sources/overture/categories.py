@@ -11,10 +11,12 @@ from pathlib import Path
 
 from attrs import frozen
 
+from nursery_tasks.places.every_trade import means_every_trade
 from nursery_tasks.places.names import name_key, singular
 from nursery_tasks.runtime.data_files import read_data_file
 
 Words = frozenset[str]
+UNCATEGORISED = 0  # the id under which places with no category are listed
 
 
 @frozen
@@ -23,6 +25,7 @@ class _Vocabulary:
     whole: frozenset[str]
     premises: list[str]
     praise: list[str]
+    no_business: frozenset[str]
     synonyms: dict[str, str]
 
 
@@ -80,6 +83,13 @@ class Catalogue:
         self.match = lru_cache(maxsize=256)(self._match)
 
     def _match(self, text: str) -> Trade | None:
+        if means_every_trade(text):
+            businesses = (
+                category.id
+                for category in self.categories.values()
+                if _VOCABULARY.no_business.isdisjoint((category.name, *category.path))
+            )
+            return Trade(frozenset((UNCATEGORISED, *businesses)), frozenset())
         names = self._names_for(text)
         if not names:
             several = [self._names_for(part) for part in re.split(r"(?i)[,/&]| and | or ", text)]

@@ -1,14 +1,11 @@
-"""Reads an Overture download: a GeoJSON sequence of places. Any field may be missing or of the wrong type."""
+"""Reads one of Overture's places. Any field may be missing or of the wrong type."""
 
-import gzip
-import zlib
-from collections.abc import Iterator
+import re
 from functools import lru_cache
-from io import BufferedReader
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
-from attrs import define, field
+from attrs import define, field, fields_dict
 
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes import country_code, find_postcode, read_postcode
@@ -16,14 +13,12 @@ from nursery_tasks.places.websites import clean_website, is_social
 from nursery_tasks.runtime.payloads import Records, Strings, structure
 from nursery_tasks.runtime.text import one_line
 
-MAX_LINE = 2**20
 HOW_TO_DOWNLOAD = "overturemaps download --bbox=WEST,SOUTH,EAST,NORTH -f geojsonseq --type=place -o FILE"
 
 _MAX_TEXT = 300
 _MAX_KEY = 80
 _MAX_ITEMS = 10
 _UNSTATED_CONFIDENCE = 0.5
-_AROUND_A_LINE = b"\x1e\xef\xbb\xbf \t\r\n"  # RFC 8142's record separator, and a byte order mark
 
 
 class BadFile(Exception):
@@ -44,6 +39,7 @@ class Feature(NamedTuple):
     phone: str | None
     website: str | None
     emails: list[str]
+    socials: list[str]
     types: list[str]
     region_key: str | None
     town_key: str | None
@@ -54,6 +50,7 @@ class Feature(NamedTuple):
 
 
 class BadLine(NamedTuple):
+    unit: str  # what the file is made of: "line", "feature" or "row"
     number: int
     reason: str
 
@@ -92,6 +89,7 @@ class _Properties:
     websites: Strings | None = None
     phones: Strings | None = None
     emails: Strings | None = None
+    socials: Strings | None = None
     operating_status: str | None = None
 
 
@@ -107,39 +105,44 @@ class _Line:
     properties: _Properties = field(factory=_Properties)
 
 
-def read_features(file: BufferedReader) -> Iterator[Feature | BadLine]:
-    """Plain or gzipped, whatever the file is called."""
-    number = 0
+PROPERTIES = frozenset(fields_dict(_Properties))
+# How GeoPandas saves a list of several texts.
+_NUMPY_LIST = re.compile(r"\[(?:'[^']*'[,\s]*)+\]")
+_NESTED = ("names", "addresses", "taxonomy", "categories", "websites", "phones", "emails", "socials")
+
+
+def _from_text(key: str, text: str) -> object:
+    """Raises ``ValueError``: a place that silently lost its website would be sold as having none."""
+    if _NUMPY_LIST.fullmatch(text):
+        return text.split("'")[1::2]
     try:
-        start = file.peek(4)
-        if start.startswith((b"PAR1", b"PK\x03\x04")):
-            kind = "Parquet file" if start.startswith(b"PAR1") else "ZIP archive"
-            raise BadFile(f"It is a {kind}, not a GeoJSON sequence. Make one with: {HOW_TO_DOWNLOAD}")
-        if start.startswith((b"\xff\xfe", b"\xfe\xff")):
-            raise BadFile("It is UTF-16 text. Save it as UTF-8, or download it again with -o FILE.")
-        stream = gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f\x8b") else file
-        while line := stream.readline(MAX_LINE + 1):
-            number += 1
-            if len(line) > MAX_LINE or (number == 1 and b'"FeatureCollection"' in line[:200]):
-                raise BadFile(f"Line {number:,} is not one place. Make the file with: {HOW_TO_DOWNLOAD}")
-            if line := line.strip(_AROUND_A_LINE):
-                try:
-                    yield feature_of(orjson.loads(line))
-                except orjson.JSONDecodeError:
-                    yield BadLine(number, "not JSON in UTF-8")
-                except ValueError as lack:
-                    yield BadLine(number, str(lack))
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise BadFile(f"It is cut short or damaged after line {number:,}. Download it again.") from None
-    except OSError as error:
-        raise BadFile(f"It cannot be read after line {number:,}: {error.strerror}.") from None
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        raise ValueError(f"{key.partition('.')[0]} saved as text that is not JSON") from None
+
+
+def _nested(properties: dict[str, Any]) -> dict[str, Any]:
+    """GIS tools save a nested field as JSON text, or as several fields with names like "names.primary"."""
+    nested: dict[str, Any] = {}
+    for key, value in properties.items():
+        outer, dot, inner = key.partition(".")
+        if outer in _NESTED and isinstance(value, str) and value.startswith(("{", "[")):
+            value = _from_text(key, value)
+        if not dot:
+            nested[key] = value
+        elif isinstance(nested.setdefault(outer, {}), dict):
+            nested[outer] = nested[outer] | {inner: value}
+    return nested
 
 
 def feature_of(value: object) -> Feature:
     """Raises ``ValueError`` with what the place lacks."""
+    if isinstance(value, dict) and isinstance(properties := value.get("properties"), dict):
+        value = value | {"properties": _nested(properties)}
     feature = structure(value, _Line) or _Line()
     fields = feature.properties
-    if not (identity := _text(feature.id or fields.id)):
+    # GIS tools move Overture's id among the properties, and may put a row number in its place.
+    if not (identity := _text(fields.id or feature.id)):
         raise ValueError("no id")
     if not (name := _text(fields.names.primary)):
         raise ValueError("no name")
@@ -181,6 +184,7 @@ def feature_of(value: object) -> Feature:
         phone=next(iter(_texts(fields.phones)), None),
         website=next(iter(websites), None),
         emails=_texts(fields.emails),
+        socials=list(dict.fromkeys(filter(None, map(clean_website, (fields.socials or ())[:_MAX_ITEMS])))),
         types=[category.replace("_", " ").capitalize() for category in shown],
         region_key=region and name_key(region)[:_MAX_KEY],
         town_key=town and name_key(town.partition(",")[0])[:_MAX_KEY],

@@ -11,7 +11,7 @@ from config.settings import Settings
 from nursery_tasks.database.pool import Database, Refused, Row, patiently
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.sources.overture.categories import Catalogue, Category
+from nursery_tasks.places.sources.overture.categories import UNCATEGORISED, Catalogue, Category
 from nursery_tasks.places.sources.overture.question import Postcode, View, Where, read_question
 from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed, Source, Traits
 
@@ -34,6 +34,7 @@ class Overture(Source):
         exhaustive=True,
         has_ratings=False,
         has_emails=True,
+        lists_every_trade=True,
     )
 
     def __init__(self, settings: Settings, database: Database) -> None:
@@ -62,7 +63,7 @@ class Overture(Source):
         if not catalogue.categories:
             return Gap("area", NOTHING_IMPORTED)
         question = read_question(search, catalogue)
-        every_category = [category.id for category in catalogue.categories.values()]
+        every_category = [UNCATEGORISED, *(category.id for category in catalogue.categories.values())]
         if not (await self._fetch_in("any", question.where, every_category, [], 0, 0))[0][0]:
             where = f"in {question.place_text}" if question.place_text else "there"
             return Gap(
@@ -117,6 +118,7 @@ def _place(row: Row) -> Place:
         address=address or None,
         city=city or None,
         emails=tuple(row["emails"]),
+        socials=tuple(row["socials"]),
         source=Overture.name,
         listed_address=", ".join(filter(None, [row["name"], address])),
     )

@@ -14,6 +14,7 @@ from attrs import define, field, frozen
 
 from nursery_tasks.database.pool import INDEXING_SECONDS, Connection, Database, Row
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.places.sources.overture.categories import UNCATEGORISED
 from nursery_tasks.places.sources.overture.features import HOW_TO_DOWNLOAD, BadFile, BadLine, Feature
 
 SQL = load_statements(__file__)
@@ -41,7 +42,7 @@ class Tally:
     updated: int = 0
     unchanged: int = 0
     forgotten: int = 0
-    hidden: Counter[str] = field(factory=Counter)  # why no search will return them
+    hidden: Counter[str] = field(factory=Counter)  # why no search for a trade will return them
     bad_lines: int = 0
     first_bad_lines: list[str] = field(factory=list)
 
@@ -64,7 +65,7 @@ async def load(
 ) -> None:
     """Raises ``BadFile``. *tally* is the caller's, so that it outlives a failure."""
     while batch := await trio.to_thread.run_sync(lambda: list(islice(features, BATCH))):
-        bad = [f"line {line.number:,}: {line.reason}" for line in batch if isinstance(line, BadLine)]
+        bad = [f"{line.unit} {line.number:,}: {line.reason}" for line in batch if isinstance(line, BadLine)]
         tally.bad_lines += len(bad)
         tally.first_bad_lines = (tally.first_bad_lines + bad)[:_BAD_LINES_KEPT]
         if places := list({place.id: place for place in batch if isinstance(place, Feature)}.values()):
@@ -87,19 +88,19 @@ def hidden_because(place: Feature, min_confidence: float) -> str | None:
     return "low confidence" if place.confidence < min_confidence else None
 
 
+def _found_by(place: Feature, ids: dict[str, int], min_confidence: float) -> list[int]:
+    if place.closed or place.confidence < min_confidence:
+        return []
+    return [ids[name] for name in place.categories[:_CATEGORIES_PER_PLACE]] or [UNCATEGORISED]
+
+
 async def _store(database: Database, places: list[Feature], min_confidence: float, tally: Tally) -> None:
     reasons = [hidden_because(place, min_confidence) for place in places]
 
     async def write(connection: Connection) -> Row:
         await connection.execute(SQL["begin_batch"])
         ids = await _learn_categories(connection, places)
-        records = [
-            (
-                *place[:_COPIED],
-                [] if hidden else [ids[name] for name in place.categories[:_CATEGORIES_PER_PLACE]],
-            )
-            for place, hidden in zip(places, reasons, strict=True)
-        ]
+        records = [(*place[:_COPIED], _found_by(place, ids, min_confidence)) for place in places]
         await cast(_Driver, connection).copy_records_to_table("arriving_places", records=records)
         return (await connection.fetch(SQL["merge"]))[0]
 
