@@ -95,6 +95,7 @@ class Settings:
     queue_limit: int = setting("QUEUE_LIMIT", whole(0, MAX_QUEUE_LIMIT), default=1000)
     order_seconds: float = setting("ORDER_SECONDS", seconds(1, 86_400), default=900)
     order_max_calls: int = setting("ORDER_MAX_CALLS", whole(1, 10_000), default=200)
+    search_cache_days: float = setting("SEARCH_CACHE_DAYS", values.number(0, 365, "days"), default=7.0)
     notify_on_start: bool = setting("NOTIFY_ON_START", switch, default=False)
     language: str = setting("LANGUAGE", values.language, default="en")
     country: str = setting("DEFAULT_COUNTRY", values.country, default="US")

@@ -47,6 +47,7 @@ def order(
     not_name: Annotated[list[str] | None, typer.Option(help="Drop this name. Repeatable.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Include leads that were sent before.")] = False,
     more: Annotated[bool, typer.Option("--more", help="Carry on from the last order.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Pay again for searches that are stored.")] = False,
     out: OptionalOut = None,
     columns: Columns = None,
     force: Force = False,
@@ -69,12 +70,15 @@ def order(
     request = None
     if more and (words or near or radius_km or filters or everything):
         fail("--more goes on with the last order as it was. Leave out the text, the place and the filters.")
+    if more and fresh:
+        fail("--more goes on with the searches already made. For --fresh, give the order again.")
     if not more:
         request = _read(" ".join(words or []), near, radius_km, settings.country, has_territory=bool(client))
         request = evolve(
             request,
             filters=evolve(request.filters, **filters),
             include_sent=everything or request.include_sent,
+            fresh=fresh or request.fresh,
         )
     if request and request.filters.emails and not finds_emails(settings):
         fail("To find e-mail addresses, set FIND_EMAILS=true.")

@@ -113,6 +113,8 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
         "verdicts": {str(verdict): number for verdict, number in receipt.verdicts.items()},
         "calls": receipt.calls,
         "cost": cost_json(cost),
+        "cached_answers": receipt.reused,
+        "data_age_seconds": None if receipt.data_age is None else round(receipt.data_age),
         "ending": receipt.ending,
         "crowded_spots": receipt.crowded,
     }
@@ -178,6 +180,7 @@ def _report(receipt: Receipt, client: str | None, path: Path, cost: str = "") ->
         else "No new leads, so no file.",
         *remarks(receipt, _SAY, receipt.gap.text if receipt.gap else None),
         receipt.calls and f"Provider calls: {receipt.calls}.{f' Cost: {cost}.' if cost else ''}",
+        receipt.reused and f"Answers from the cache: {receipt.reused}. --fresh pays for new ones.",
         not receipt.leads and receipt.verdicts[Verdict.SENT_BEFORE] and "--all includes those sent before.",
         receipt.partial and f"The list is partial: {reason or _SAY(f'reason_{receipt.ending}')}.",
         receipt.has_more and f"To carry on: {shlex.join(more)}",

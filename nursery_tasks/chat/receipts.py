@@ -1,6 +1,6 @@
 """Puts a receipt, or a refusal, into words. Pure, but for the date on a sheet."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.orders.order import Ending, Receipt, Verdict
@@ -21,6 +21,7 @@ def summary(request: Request, receipt: Receipt, say: Texts) -> str:
     sentences = [
         say("summary" if receipt.leads else "nothing_found", count=receipt.leads, request=wanted),
         *remarks(receipt, say, say(f"gap_{receipt.gap.kind}") if receipt.gap else None),
+        receipt.reused and say("ask_fresh"),
         say("partial", reason=reason) if reason else receipt.has_more and say("has_more"),
         not receipt.leads and say("refunded"),
     ]
@@ -35,6 +36,7 @@ def remarks(receipt: Receipt, say: Texts, gap: str | None) -> list[str]:
         gap,
         receipt.crowded and say("crowded", count=receipt.crowded),
         receipt.nearby_postcode and say("nearby", postcode=receipt.nearby_postcode),
+        _age(receipt, say),
     ]
     return [sentence for sentence in sentences if isinstance(sentence, str)]
 
@@ -47,11 +49,25 @@ def sheet(request: Request, receipt: Receipt) -> list[tuple[str, str | int]]:
         ("Source", receipt.source),
         ("List", f"Partial: {say(f'reason_{receipt.ending}')}" if receipt.partial else "Finished"),
         *([("Note", say("crowded", count=receipt.crowded))] if receipt.crowded else []),
+        *([("Data from", f"{since:%Y-%m-%d %H:%M} UTC")] if (since := data_from(receipt)) else []),
+        *([("Data age", age)] if (age := _age(receipt, say)) else []),
         ("Provider calls", receipt.calls),
         ("Businesses seen", receipt.verdicts.total()),
         *((f"  {part}", count) for part, count in _parts(receipt, say)),
         ("Place names", "GeoNames (geonames.org), CC BY 4.0"),
     ]
+
+
+def data_from(receipt: Receipt) -> datetime | None:
+    """When the oldest answer was given, for a receipt that has just been made."""
+    return None if receipt.data_age is None else datetime.now(UTC) - timedelta(seconds=receipt.data_age)
+
+
+def _age(receipt: Receipt, say: Texts) -> str | None:
+    """Of the oldest answer. Nothing is said of a search that has just been made."""
+    if not (hours := int((receipt.data_age or 0) // 3600)):
+        return say("age_recent") if receipt.reused else None
+    return say("age_days", count=hours // 24) if hours >= 24 else say("age_hours", count=hours)
 
 
 def _parts(receipt: Receipt, say: Texts) -> list[tuple[str, int]]:

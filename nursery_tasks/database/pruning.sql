@@ -39,6 +39,15 @@ DELETE FROM leadline.order_pages WHERE order_id IN (
     WHERE number = 0 AND finished_at < now() - interval '30 days' LIMIT $1 / 100
 );
 
+-- name: prune_cached_searches
+-- Those that have expired, and the oldest beyond 250 MB. A search's pages go together.
+DELETE FROM leadline.cached_searches WHERE id IN (
+    SELECT id FROM (
+        SELECT id, expires_at, sum(bytes + 500) OVER (ORDER BY id DESC) AS bytes_since FROM leadline.cached_searches
+    ) AS searches
+    WHERE expires_at < now() OR bytes_since > 250e6 LIMIT $1 / 10
+);
+
 -- name: prune_strangers
 DELETE FROM leadline.accounts WHERE id IN (
     SELECT id FROM leadline.accounts

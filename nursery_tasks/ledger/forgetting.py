@@ -62,6 +62,7 @@ async def forget(database: Database, site: str) -> Erasure:
 async def lift(connection: Connection, site: str) -> str:
     if not await connection.fetch(SQL["undo"], spellings(site)):
         raise BadInput(f"{site} was not forgotten. See: leadline forget --list")
+    await connection.execute(SQL["uncache_blanks"])
     return site
 
 

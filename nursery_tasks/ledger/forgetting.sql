@@ -16,6 +16,11 @@ SELECT key, $3 FROM (
       AND length(leadline_place_id) <= 200
     UNION SELECT 'id:' || id FROM leadline.places
     WHERE strpos(lower(website), $2) > 0 AND $1 = ANY (leadline.covering_keys(leadline.website_key(website)))
+    UNION SELECT 'id:' || its.id FROM leadline.cached_pages, jsonb_array_elements(places) AS place,
+        unnest(ARRAY[place->>'place_id', place->>'cid']) AS its (id)
+    WHERE strpos(lower(place->>'website'), $2) > 0
+      AND $1 = ANY (leadline.covering_keys(leadline.website_key(place->>'website')))
+      AND length(its.id) <= 200
 ) AS barred (key)
 ON CONFLICT DO NOTHING;
 
@@ -47,6 +52,18 @@ WHERE strpos(lower(node::text), $2) > 0 AND $1 = ANY (leadline.covering_keys(
 DELETE FROM leadline.order_places
 WHERE place_key IN (SELECT key FROM leadline.forgotten)
    OR (strpos(lower(place::text), $2) > 0 AND $1 = ANY (leadline.place_keys(NULL, website_key, place->'emails')));
+
+-- name: erase_cached_answers
+UPDATE leadline.cached_pages SET places = leadline.blank_forgotten(places)
+WHERE id IN (
+    SELECT id FROM leadline.cached_pages, jsonb_array_elements(places) AS place
+    WHERE place->>'source' IS DISTINCT FROM 'forgotten' AND (
+        'id:' || (place->>'place_id') IN (SELECT key FROM leadline.forgotten)
+        OR 'id:' || (place->>'cid') IN (SELECT key FROM leadline.forgotten)
+        OR (strpos(lower(concat(place->>'website', place->>'emails')), $2) > 0
+            AND $1 = ANY (leadline.place_keys(NULL, leadline.website_key(place->>'website'), place->'emails')))
+    )
+);
 
 -- name: erase_site_readings
 DELETE FROM leadline.site_findings WHERE strpos(key, $2) > 0 AND $1 = ANY (leadline.covering_keys(key));
@@ -86,7 +103,7 @@ UPDATE leadline.files SET created_at = 'epoch' WHERE id = ANY ($1::bigint[]);
 -- name: wait_for_writers
 -- A write that began before the business was barred must end before we look for its rows.
 SET LOCAL lock_timeout = '10s';
-LOCK public.client_query_results IN SHARE MODE;
+LOCK public.client_query_results, leadline.cached_pages IN SHARE MODE;
 
 -- name: undo
 -- A site may have been forgotten under a key with parameters that no longer count.
@@ -94,6 +111,12 @@ DELETE FROM leadline.forgotten
 WHERE site = ANY ($1::text[])
    OR (site <> leadline.website_key(site) AND ARRAY[leadline.website_key(site), split_part(site, '/', 1)] && $1)
 RETURNING true;
+
+-- name: uncache_blanks
+-- A blank does not say whose it is, and would keep a business out after it was let back in.
+DELETE FROM leadline.cached_searches WHERE id IN (
+    SELECT search_id FROM leadline.cached_pages WHERE places @> '[{"source": "forgotten"}]'
+);
 
 -- name: sites
 SELECT site, min(forgotten_at) AS forgotten_at FROM leadline.forgotten GROUP BY site ORDER BY site;

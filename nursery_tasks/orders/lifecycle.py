@@ -48,7 +48,7 @@ def runner_for(settings: Settings) -> str:
     source = settings.places_source, settings.provider_url, settings.provider_key, settings.page_size
     pace = settings.calls_per_day, settings.call_delay, settings.provider_timeout, settings.max_attempts
     sites = settings.find_emails, settings.emails_allow_hosts, settings.emails_decode
-    price = settings.price_per_call, settings.currency
+    price = settings.price_per_call, settings.currency, settings.search_cache_days
     return hashlib.sha256(repr((source, pace, sites, price, settings.country)).encode()).hexdigest()[:6]
 
 

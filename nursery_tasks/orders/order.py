@@ -101,6 +101,8 @@ class Receipt:
     source: str = ""
     gap: Gap | None = None  # why the source had nothing
     pause: str | None = None  # why the provider was paused
+    data_age: float | None = None  # seconds since its oldest answer was given; None for a free source
+    reused: int = 0  # answers that came from the search cache
 
     @property
     def leads(self) -> int:

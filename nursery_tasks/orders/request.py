@@ -31,6 +31,7 @@ class Request:
     include_sent: bool = False  # also the leads that the account has had before
     format: Format = Format.XLSX
     columns: tuple[Column, ...] = ()  # empty: the usual ones
+    fresh: bool = False  # pay for every search again, whatever the cache holds
 
 
 def request_of(stored: object) -> Request:

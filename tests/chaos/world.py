@@ -29,6 +29,7 @@ SETTINGS = {
     "WHATSAPP_TIMEOUT_MS": 3000,
     "MAX_CONCURRENCY": 20,
     "SCRAPE_LIMIT": 4,
+    "SEARCH_CACHE_DAYS": 0,  # The customers repeat a few trades, and the faults must meet calls.
     # Near what the load asks for, so that the window fills.
     "RATE_LIMIT_MESSAGES_PER_MINUTE": 100,
     "RATE_LIMIT_MESSAGE_DELAY_MS": 100,

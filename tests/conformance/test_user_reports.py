@@ -91,7 +91,7 @@ async def test_spots_that_stay_at_the_cap_are_reported(chat):
 
 
 async def test_reruns_give_only_what_is_new_unless_all_are_asked_for(chat):
-    async with chat.tree(DAILY_LIMIT=9):
+    async with chat.tree(DAILY_LIMIT=9, SEARCH_CACHE_DAYS=0):
         for found, words, expected in [
             ("AB", "", "AB"),
             ("AC", "", "C"),
@@ -216,6 +216,22 @@ async def test_the_shell_covers_a_circle_in_parts_and_shares_the_clients_ledger(
         await chat.ask(ANA, code)
         assert "400 seen = 0 new + 400 sent before" in (await result(chat, AROUND))[0]
     assert (await ordered(chat, "dentists", *near, "--all", "--count", "5"))["leads"] == 5
+
+
+async def test_a_second_client_pays_nothing_until_it_asks_for_fresh_data(chat):
+    await chat.add_client("acme")
+    async with chat.tree():
+        _, names = await result(chat, "dentists in 80302")
+        calls = len(chat.provider.calls)
+        await chat.database.execute("UPDATE leadline.cached_pages SET asked_at = now() - interval '50 hours'")
+        text, again = await result(chat, "Dentists  in 80302", BO)
+        assert (again, "The data is 2 days old." in text) == (names, True)
+        done = await ordered(chat, "dentists", "--client", "acme")
+        assert (done["leads"], done["cached_answers"], done["data_age_seconds"] // 3600) == (3, calls, 50)
+        assert len(chat.provider.calls) == calls
+        text, again = await result(chat, "fresh", BO)
+        assert (len(again), "days old" in text, len(chat.provider.calls)) == (3, False, 2 * calls)
+        assert (await ordered(chat, "dentists in 80302", "--fresh"))["calls"] == calls
 
 
 async def test_a_tradesman_with_no_address_is_kept_by_his_map_point_and_marked(stage):

@@ -127,6 +127,7 @@ async def test_a_forgotten_business_leaves_every_store_and_stays_out(chat, leadl
             "bulk_results": 2,
             "email_scraper_rows": 2,
             "places_seen_by_orders": 2,
+            "cached_answers": 1,
             "ledger_entries": 4,
         }
         assert (erasure["files_sent"], erasure["legacy_rows"]) == (1, 1)

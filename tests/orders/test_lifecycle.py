@@ -85,7 +85,7 @@ async def test_a_client_gets_no_lead_twice_from_bulk_or_by_another_person(chat):
     shops = [business(f"Shop {number}") for number in range(6)] + [business("No site", website=None)]
     await chat.add_client("acme")
     chat.provider.answer = lambda params: shops[:2]
-    async with chat.tree():
+    async with chat.tree(SEARCH_CACHE_DAYS=0):
         await chat.add_queries("dentists", tag="acme")
         await chat.wait_completed(1)
         chat.provider.answer = lambda params: shops

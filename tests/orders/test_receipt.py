@@ -48,7 +48,7 @@ async def test_the_receipt_adds_up_to_what_the_provider_showed_and_no_lead_comes
         request = Request(
             tuple(rng.sample("abcd", 2)), (Area("80302", "US", "80302"),), rng.choice([None, 3]), filters
         )
-        search = await begin(database, request, source)
+        search = await begin(database, request, source, SEARCH_CACHE_DAYS=0)
         receipt = await deliver(database, search)
         seen, *parts = map(int, re.findall(r"\d+", remarks(receipt, Texts("en"), None)[0]))
         assert seen == sum(parts) == len(shown)

@@ -209,7 +209,7 @@ async def assert_conversations_go_on(stage, files):
     await say_and_wait(stage, (world.OF_CLIENT, "dentists"), (world.OF_CLIENT, "START"))
     assert leads_to(stage, world.OF_CLIENT)[1:] == [[new["name"]]]
     stage.provider.answer = lambda _: [on_its_list, other]
-    await say_and_wait(stage, (newcomer, "dentists"), (newcomer, "START"))
+    await say_and_wait(stage, (newcomer, "dentists, fresh"), (newcomer, "START"))
     assert leads_to(stage, newcomer) == [[other["name"]]]
 
 

@@ -135,8 +135,8 @@ def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:
     only_narrows = not trades and not places and said.narrows
     if last is not None and (refers_back or only_narrows):
         # The last list in another shape would be empty without the leads that it held.
-        reshapes = only_narrows and bool(said.file.keys() & {"format", "columns"})
-        return Draft(evolve(last, include_sent=reshapes), notes=draft.notes)
+        reshapes = only_narrows and bool(said.file.keys() & {"format", "columns", "fresh"})
+        return Draft(evolve(last, include_sent=reshapes, fresh=False), notes=draft.notes)
     return _noting(draft, Note.NO_LAST_ORDER) if said.same and not (trades and places) else draft
 
 

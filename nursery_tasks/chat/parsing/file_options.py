@@ -1,4 +1,4 @@
-"""What a message says about the file: its format, its columns, and whether to repeat leads."""
+"""What a message says about the file: its format, its columns, its freshness, and whether to repeat leads."""
 
 import re
 
@@ -30,6 +30,10 @@ _INCLUDE_SENT = pattern(
 )
 _ONLY_NEW = pattern(r"(?<!\w)(?:(?:but )?@excluding @had_before|@only_new)(?!\w)")
 _WHOLLY_ALL_AGAIN = pattern(r"\W*@all_again(?:,? @courtesy)?\W*")
+_FRESH_DATA = pattern(r"(?<!\w)(?:(?:and|but) )?@fresh_data(?!\w)")
+# The word alone counts only where a phrase ends: "fresh fish shops" is a trade.
+_FRESH = pattern(r"(?<![\w-])(?:(?:and|but) |--)?@fresh(?= ?(?:[,;:.!?]|$))")
+_IN_A_NAME = pattern(r"(?<!\w)(?:@except|@remove|@named) [^,;]*$")
 
 
 def asks_for_all_again(text: str) -> bool:
@@ -39,6 +43,16 @@ def asks_for_all_again(text: str) -> bool:
 
 def take_include_sent(wording: Wording) -> bool | None:
     return False if wording.take(_ONLY_NEW) else True if wording.take(_INCLUDE_SENT) else None
+
+
+def take_fresh(wording: Wording) -> bool | None:
+    if wording.take(_FRESH_DATA):
+        return True
+    folded = shadow(wording.text)
+    if (found := _FRESH.search(folded)) and not _IN_A_NAME.search(folded[: found.start()]):
+        wording.cut(*found.span())
+        return True
+    return None
 
 
 def take_format(wording: Wording) -> Format | None:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from attrs import Factory, asdict, define
 
-from nursery_tasks.chat.parsing.file_options import take_columns, take_format, take_include_sent
+from nursery_tasks.chat.parsing.file_options import take_columns, take_format, take_fresh, take_include_sent
 from nursery_tasks.chat.parsing.narrowing import Unwanted, take_categories, take_unwanted
 from nursery_tasks.chat.parsing.subjects import Subjects, divide, items_of
 from nursery_tasks.chat.parsing.trades import is_trade
@@ -46,7 +46,7 @@ class Said:
     radius_km: float | None = None
     count: int | None = None  # 0: no limit
     filters: dict[str, Any] = Factory(dict)  # changes, by the field of Filters
-    file: dict[str, Any] = Factory(dict)  # changes to the Request's format, columns and include_sent
+    file: dict[str, Any] = Factory(dict)  # changes to the Request's format, columns, include_sent and fresh
     unwanted: list[Unwanted] = Factory(list)  # "except Starbucks"
     categories: tuple[str, ...] = ()  # "category: mexican"
     only: bool = False  # "only Mexican restaurants"
@@ -193,8 +193,9 @@ def _set_pin(found: re.Match[str], said: Said) -> None:
 
 def _take_file_options(wording: Wording, said: Said, country: str | None) -> None:
     include_sent, format = take_include_sent(wording), take_format(wording)
+    fresh = take_fresh(wording)
     columns, any_unknown = take_columns(wording, country)
-    options = {"include_sent": include_sent, "format": format, "columns": columns}
+    options = {"include_sent": include_sent, "format": format, "columns": columns, "fresh": fresh}
     said.file = {name: value for name, value in options.items() if value is not None}
     if any_unknown:
         said.notes.append(Note.COLUMN_UNKNOWN)

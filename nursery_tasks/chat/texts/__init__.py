@@ -53,6 +53,7 @@ class Texts:
             *self._terms(filters),
             request.count and self("at_most", count=request.count),
             request.include_sent and self("include_sent"),
+            request.fresh and self("fresh"),
             request.format is not Format.XLSX and self("as_format", format=request.format.upper()),
             request.columns and self("with_columns", columns=self.listing(request.columns)),
         ]

@@ -1,13 +1,15 @@
 """An order's searching: a few calls at a time, each page judged and stored as it comes.
 
-The stored pages are the plan, so a restart repeats only the calls that were in flight.
+The stored pages are the plan, so a restart repeats only the calls that were in flight. What other orders
+have paid for is replayed in the same way, before anything is asked.
 """
 
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import structlog
 import trio
@@ -15,11 +17,12 @@ from attrs import define, evolve
 
 from config.settings import Settings
 from nursery_tasks.clients.territories import read_entries
-from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Superseded, Verdict
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search import lead_emails, pages
+from nursery_tasks.orders.search.cache import FORGOTTEN, Cached, Paid, Positions, SearchCache, read_age
 from nursery_tasks.orders.search.plan import Page, Plan, Question, Step, areas_of
 from nursery_tasks.orders.search.verdicts import Bounds, judge
 from nursery_tasks.places.area import Area
@@ -27,7 +30,7 @@ from nursery_tasks.places.cover import Dot
 from nursery_tasks.places.sources.caller import BudgetSpent, Caller
 from nursery_tasks.places.sources.gate import Gate, Line
 from nursery_tasks.places.sources.registry import credit_of, finds_emails
-from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed
+from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed, Source
 from nursery_tasks.runtime.backoff import Backoff
 from nursery_tasks.runtime.nurseries import open_helpers
 
@@ -40,6 +43,8 @@ _LEADS_PER_CALL = 60
 _TRIES = 3
 _FAILED_STEPS = 3
 _READING_SECONDS = 120
+_FOLLOW_SECONDS = 0.2
+_PAUSED_SECONDS = 5  # for which a command waits on another order that the provider holds up
 _NO_RATINGS = Gap("ratings", "This source has no ratings or reviews. Leave out that filter.")
 
 Answer = tuple[Step, Found | None]
@@ -71,11 +76,18 @@ class OrderSearch:
         self._full_pages: set[Question] = set()  # those whose latest page was full
         # Kept until they are stored, so that a stop in between loses no page that was paid for.
         self._unsaved: list[pages.JudgedPage] = []
+        self._unsaved_answers: dict[int, Cached | Paid] = {}  # by the page's number
+        self._cache: SearchCache | None = None
+        self._replaying = False
 
     @property
     def held_up(self) -> bool:
         """Whether it waits for a paused provider."""
-        return bool(self._gate.closed_because) and self.progress.searches < self.progress.planned
+        return bool(self._gate.closed_because) and self._unfinished and not self._replaying
+
+    @property
+    def _unfinished(self) -> bool:
+        return self.progress.searches < self.progress.planned
 
     def stop(self) -> None:
         self._stopped = True
@@ -90,7 +102,7 @@ class OrderSearch:
             raise
         except Exception:
             log.exception("An order's search crashed.")
-            self._crashed, self._unsaved = True, []  # A page may be the cause.
+            self._crashed, self._unsaved, self._unsaved_answers = True, [], {}  # A page may be the cause.
         self._out_of_time |= self._searching.cancelled_caught
         await self._save()
         if self._wants_emails:
@@ -110,7 +122,9 @@ class OrderSearch:
                 nearby = await patiently(database.fetchval, pages.SQL["nearby_postcode"], order.id)
         credit = credit_of(row[0] for row in await patiently(database.fetch, pages.SQL["sources"], order.id))
         ending, pause = self._ending(verdicts), self._gate.closed_because
-        return Receipt(verdicts, ending, progress.calls, nearby, progress.crowded, credit, gap, pause)
+        age, reused = await patiently(read_age, database, order.id)
+        receipt = Receipt(verdicts, ending, progress.calls, nearby, progress.crowded, credit, gap, pause)
+        return evolve(receipt, data_age=age, reused=reused) if self._gate.source.traits.paid else receipt
 
     def _ending(self, verdicts: Counter[Verdict]) -> Ending:
         """Time running out on slow websites makes a list partial only if it needed their e-mails."""
@@ -143,24 +157,26 @@ class OrderSearch:
         areas, bounds = await locate_order(
             self._database, order.request, order.client_tag, self._settings.country
         )
-        plan = Plan(
-            order.request.trades,
-            areas,
-            source.page_size,
-            exhaustive=source.traits.exhaustive,
-            in_territory=order.client_tag is not None,
+        subject = self._database, self._settings, order.request, areas, order.origin.language
+        self._cache = cache = await trio.to_thread.run_sync(
+            partial(SearchCache, *subject, paid=source.traits.paid, order_id=order.id)
         )
-        stored = await patiently(pages.read_pages, self._database, self.order.id)
-        await trio.to_thread.run_sync(self._advance, plan, stored)
+        await cache.resume()
+        plan = await self._replay(areas)
         await patiently(pages.recheck_leads, self._database, self.order)
         await self._save()
         # The searching leaves the reading some of the order's time.
         reserve = min(self._seconds / 4, _READING_SECONDS) if self._reader else 0
         while True:
             with trio.move_on_at(self._searching.deadline - reserve) as searching:
-                await self._search(plan, bounds)
+                while True:
+                    await self._use_cache(plan, bounds, cache)
+                    if await self._search(plan, bounds, cache):
+                        break
+                    plan = await self._replay(areas)  # It had taken a step that is another order's.
             self._out_of_time = searching.cancelled_caught
             await self._save()
+            await cache.release()
             had_enough = not self._wanted_at_once()
             if self._reader:
                 await lead_emails.read_sites(self._database, self._reader, self.order)
@@ -171,40 +187,81 @@ class OrderSearch:
             if not (had_enough and self._wanted_at_once()):
                 return
 
-    async def _search(self, plan: Plan, bounds: Bounds) -> None:
+    async def _replay(self, areas: Sequence[Area]) -> Plan:
+        order = self.order
+        plan = await new_plan(self._database, self._gate.source, order.request, areas, order.client_tag)
+        stored = await patiently(pages.read_pages, self._database, order.id)
+        self._next_page = 0
+        await trio.to_thread.run_sync(self._advance, plan, stored)
+        return plan
+
+    async def _use_cache(self, plan: Plan, bounds: Bounds, cache: SearchCache) -> None:
+        """Take what other orders have paid for, and what they are paying for now."""
+        await cache.release()
+        open_at = trio.current_time()
+        while self._wanted_at_once():
+            began, self._replaying = trio.current_time(), True
+            async for cached in cache.unread():
+                await self._keep(cached, plan, bounds)
+                await self._save()
+                if not self._wanted_at_once():
+                    break
+            self._replaying, now = False, trio.current_time()
+            if not (cache.busy and self._unfinished):
+                return
+            if not self._gate.closed_because:
+                open_at = now
+            elif self.order.origin.watched and now - open_at > _PAUSED_SECONDS:
+                cache.stop_waiting()
+                return
+            await trio.sleep(_FOLLOW_SECONDS + min(now - began, 1))
+
+    async def _search(self, plan: Plan, bounds: Bounds, cache: SearchCache) -> bool:
+        """False if it gave way to another order."""
         answers, answered = trio.open_memory_channel[Answer](AT_ONCE)
-        in_flight = 0
+        in_flight, its_turn = 0, True
         try:
             async with open_helpers() as calls:
+                calls.start_soon(cache.keep_holding, name="cache")
                 while True:
-                    while in_flight < self._wanted_at_once() and (step := await self._take_step(plan)):
+                    while its_turn and in_flight < self._wanted_at_once():
+                        if not (step := await self._take_step(plan)):
+                            break
                         search = evolve(plan.search_for(step), language=self.order.origin.language)
+                        if not (its_turn := await cache.reserve(step, search)):
+                            break
                         self._first_search = self._first_search or search
                         calls.start_soon(self._ask, step, search, answers, name="search")
                         in_flight += 1
                     if not in_flight:
-                        return
-                    await self._take_in(await answered.receive(), plan, bounds)
+                        return its_turn
+                    await self._take_in(await answered.receive(), plan, bounds, cache)
                     in_flight -= 1
                     await self._save()
         finally:
             with suppress(trio.WouldBlock):
                 while True:
-                    await self._take_in(answered.receive_nowait(), plan, bounds)
+                    await self._take_in(answered.receive_nowait(), plan, bounds, cache)
 
     async def _take_step(self, plan: Plan) -> Step | None:
         if self._failed_steps >= _FAILED_STEPS or not self._caller.may_call():
             return None
         return await trio.to_thread.run_sync(plan.take)
 
-    async def _take_in(self, answer: Answer, plan: Plan, bounds: Bounds) -> None:
-        """An answer that has arrived was paid for, so neither a stop nor the deadline interrupts this."""
+    async def _take_in(self, answer: Answer, plan: Plan, bounds: Bounds, cache: SearchCache) -> None:
         step, found = answer
+        cache.landed(step)
         if found is None:
             return  # It has no page, so MORE asks it again.
+        # Until the provider is known to find something, an empty search may be its way of refusing.
+        believed = not (found.unreadable or (step.doubting and not self._gate.has_found))
+        await self._keep(Paid(step, found, bool(found.places) or believed), plan, bounds)
+
+    async def _keep(self, answer: Cached | Paid, plan: Plan, bounds: Bounds) -> None:
+        """An answer that has arrived was paid for, so neither a stop nor the deadline interrupts this."""
         self._answered = True
         with trio.CancelScope(shield=True):
-            await trio.to_thread.run_sync(self._read, step, found, bounds, plan)
+            await trio.to_thread.run_sync(self._read, answer, bounds, plan)
 
     def _wanted_at_once(self) -> int:
         """Close to the wanted count, a further call in flight would be paid for and not needed."""
@@ -221,9 +278,6 @@ class OrderSearch:
                 found = await self._caller.with_retries(
                     search, Line.ORDER, self._wait_after, doubt_nothing=decisive
                 )
-                self._full_pages.discard(step.question)
-                if len(found.places) >= step.limit:
-                    self._full_pages.add(step.question)
             except SearchFailed:
                 self._failed_steps += 1
         answers.send_nowait((step, found))
@@ -233,16 +287,15 @@ class OrderSearch:
             return math.inf
         return Backoff(min(self._settings.retry_delay, 5), 20, jitter=0.1).delay(failures, random.Random())
 
-    def _read(self, step: Step, found: Found, bounds: Bounds, plan: Plan) -> None:
+    def _read(self, answer: Cached | Paid, bounds: Bounds, plan: Plan) -> None:
         """Runs in a thread, as all work on the plan does."""
-        places = [place for place in found.places if place.name]
-        judged = [(place, judge(place, bounds, self.order.request.filters)) for place in places]
-        dots = tuple(
-            Dot.at(place.key, place.latitude, place.longitude, verdict is not Verdict.OUTSIDE)
-            for place, verdict in judged
-        )
-        page = Page(step, dots)
+        step, found = answer.step, answer.found
+        self._full_pages.discard(step.question)
+        if len(found.places) >= step.limit:
+            self._full_pages.add(step.question)
+        page, judged = read_answer(step, found, bounds, self.order.request)
         self._unsaved.append(pages.JudgedPage(self._next_page, page, judged))
+        self._unsaved_answers[self._next_page] = answer
         self._advance(plan, [page])
 
     def _advance(self, plan: Plan, answered: Iterable[Page]) -> None:
@@ -256,12 +309,40 @@ class OrderSearch:
     async def _save(self) -> None:
         self.progress.calls, self.progress.cost = self._caller.calls, self._caller.cost
         self.progress.seconds_run = trio.current_time() - self.began_at
-        self.progress.leads, stop = await patiently(
-            self._database.transaction, pages.save, self.order, evolve(self.progress), self._unsaved
-        )
-        self._unsaved = []
+        order, progress, cache = self.order, evolve(self.progress), self._cache
+        unsaved, answers = list(self._unsaved), dict(self._unsaved_answers)
+
+        async def save(connection: Connection) -> tuple[int, bool, Positions]:
+            leads, stop = await pages.save(connection, order, progress, unsaved)
+            return leads, stop, await cache.save(connection, answers) if cache else {}
+
+        self.progress.leads, stop, positions = await patiently(self._database.transaction, save)
+        self._unsaved, self._unsaved_answers = [], {}
+        if cache:
+            cache.saved(positions)
         if stop:
             self.stop()
+
+
+async def new_plan(
+    database: Database, source: Source, request: Request, areas: Sequence[Area], client_tag: str | None
+) -> Plan:
+    return Plan(
+        request.trades,
+        areas,
+        source.page_size,
+        exhaustive=source.traits.exhaustive,
+        in_territory=client_tag is not None,
+    )
+
+
+def read_answer(step: Step, found: Found, bounds: Bounds, request: Request) -> tuple[Page, pages.Judged]:
+    judged = [(place, judge(place, bounds, request.filters)) for place in found.places if place.name]
+    dots = tuple(
+        Dot.at(place.key, place.latitude, place.longitude, verdict is not Verdict.OUTSIDE)
+        for place, verdict in judged
+    )
+    return Page(step, dots), [(place, verdict) for place, verdict in judged if place.source != FORGOTTEN]
 
 
 async def locate_order(

@@ -110,6 +110,11 @@ class Gate:
         self._call_line = trio.StrictFIFOLock()
         self._bulk_line = trio.StrictFIFOLock()
 
+    @property
+    def has_found(self) -> bool:
+        """Whether some search is known to find something, so that an empty answer can be checked."""
+        return self._evidence.canary is not None
+
     async def run(self) -> None:
         """Follow the pauses that other daemons begin and end."""
         while True:
@@ -302,6 +307,7 @@ class Gate:
     async def _note_silence(self) -> None:
         async def note(connection: Connection, seconds: float) -> None:
             if await connection.fetch(SQL["begin_silence"], seconds):
+                await connection.execute(SQL["uncache_silence"])
                 text = "The Maps provider answers with nothing. The queries so answered are queued again."
                 await raise_alert(connection, "provider silence", text)
 

@@ -35,6 +35,12 @@ SET silence = tstzrange(greatest(canary_at, now() - make_interval(secs => $1)) -
 WHERE upper_inf(silence) IS NOT TRUE
 RETURNING true;
 
+-- name: uncache_silence
+-- The empty answers since it began were believed, and must not reach another order.
+DELETE FROM leadline.cached_searches WHERE id IN (
+    SELECT search_id FROM leadline.cached_pages, leadline.provider WHERE asked_at <@ silence AND places = '[]'
+);
+
 -- name: pause
 -- $1 why, $2 for how long, $3 whether a probe failed.
 UPDATE leadline.provider
