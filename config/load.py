@@ -15,6 +15,7 @@ from dotenv.parser import parse_stream
 from config.database_url import read_url
 from config.gateways import WEBHOOK_NEEDS, kind_in
 from config.settings import DEFINITIONS, RateLimits, Settings
+from config.sources import source_in, source_problems
 
 T = TypeVar("T")
 
@@ -69,6 +70,8 @@ def load_settings(
         problems[f"{name} must be {gateway.required[name]}: digits only."] = name
     rate_limits = _structure(RateLimits, given, problems)
     settings = _structure(Settings, given, problems)
+    if searching:
+        problems |= source_problems(given)
     misspelt = _misspelt(from_files)
     for name, why in missing(given, searching).items():
         hints = [f" The settings file has {typed}." for typed, meant in misspelt.items() if meant == name]
@@ -138,13 +141,13 @@ def _explaining(name: str, read: Callable[[str], object], secret: bool) -> Calla
 
 def missing(given: Mapping[str, str], searching: bool = True) -> dict[str, str]:
     """The settings that are still needed, each with its explanation."""
-    gateway, needs = kind_in(given), {}
-    if searching and (given.get("PLACES_SOURCE") or "provider").lower() == "provider":
-        needs["EXTERNAL_API_URL"] = (
-            "It must be the Maps provider's search address. "
+    gateway, for_source = kind_in(given), source_in(given).required if searching else {}
+    needs = {name: f"It must be {meaning}." for name, meaning in for_source.items()}
+    if "EXTERNAL_API_URL" in needs:
+        needs["EXTERNAL_API_URL"] += (
+            " Or set PLACES_SOURCE to dataforseo, serper or serpapi. "
             "To search open data with no key, set PLACES_SOURCE=overture. To try Leadline, run: leadline demo"
         )
-        needs["SCRAPER_API_KEY"] = "It must be your key for the Maps provider."
     if any(given.get(name) for name in _SUPABASE):
         host = given.get("SUPABASE_URL", "").split("//")[-1]
         project = host.partition(".supabase.")[0] if ".supabase." in host and "@" not in host else "PROJECT"

@@ -12,6 +12,7 @@ from attrs import Factory, field, fields, frozen
 from config import values
 from config.database_url import database_address
 from config.gateways import GATEWAYS
+from config.sources import SOURCE_KINDS
 from config.values import OneOf, milliseconds, number, seconds, switch, whole
 
 POOL_SIZE = 10
@@ -58,7 +59,7 @@ class Settings:
     http_listen: tuple[str, int] | None = setting("HTTP_LISTEN", values.listen_address, default=None)
     debug: bool = setting("DEBUG", switch, default=False)
 
-    places_source: str = setting("PLACES_SOURCE", OneOf("provider", "overture"), default="provider")
+    places_source: str = setting("PLACES_SOURCE", OneOf(*SOURCE_KINDS), default="provider")
     provider_url: str = setting("EXTERNAL_API_URL", values.web_address, default="", secret=True)
     provider_key: str = setting("SCRAPER_API_KEY", values.key, default="", secret=True)
     provider_timeout: float = setting("API_TIMEOUT_MS", milliseconds(1, _HOUR_MS), default=120)
@@ -108,6 +109,8 @@ class Settings:
     def secrets(self) -> list[str]:
         """Text that must never be logged: the keys, and any password or key inside an address."""
         found = [self.provider_key, self.gateway_key, self.verify_token, self.app_secret]
+        if SOURCE_KINDS[self.places_source].key_is_login:
+            found.append(self.provider_key.partition(":")[2])
         for address in (self.database_url or "", self.provider_url, self.gateway_url):
             parts = urlsplit(address)
             found += [parts.password or "", unquote(parts.password or "")]

@@ -10,6 +10,7 @@ from nursery_tasks.ledger.lists import owner_name
 from nursery_tasks.orders.order import SHELL, Ending, Verdict
 from nursery_tasks.orders.request import request_of
 from nursery_tasks.orders.search.verdicts import failed_filter
+from nursery_tasks.places.sources.cid import cid_of
 from nursery_tasks.reports.traces import MAX_MATCHES, Asker, Sighting, Traces
 
 _LEFT_OUT = {
@@ -71,7 +72,11 @@ def _businesses(asker: Asker, traces: Traces) -> list[Story]:
         story.events.append(f"{_order(asker, order)}: {_delivery(order)}.")
     for seen in sorted(traces.sightings, key=lambda seen: seen.order_id):
         subject = ", ".join(filter(None, [seen.place.name, seen.place.address, seen.website_key]))
-        story = found.setdefault(seen.place_key, Story(subject, []))
+        # Older orders keyed a business by its place id, and not by its CID.
+        place_id = seen.place.place_id
+        story = found.setdefault(
+            f"id:{cid_of(place_id) or place_id}" if place_id else seen.place_key, Story(subject, [])
+        )
         story.events.append(f"{_order(asker, traces.orders[seen.order_id])}: {_fate(seen, traces)}.")
     return list(found.values())
 

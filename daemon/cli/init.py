@@ -3,6 +3,7 @@
 import difflib
 import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -11,6 +12,7 @@ import typer
 from config.gateways import NO_GATEWAY, WEBHOOK_NEEDS, kind_in
 from config.load import SettingsError, load_settings, missing
 from config.settings import DEFINITIONS
+from config.sources import SOURCE_KINDS, source_in, source_problems
 from config.write import checked, settings_text
 from daemon.cli.out_file import Force
 from daemon.cli.running import EXIT_BAD_SETTINGS, fail
@@ -24,10 +26,6 @@ _MAX_STDIN = 65_536
 # Kept out of logs in case they hold a key, but too easy to mistype unseen.
 _SHOWN_WHILE_TYPED = ("EXTERNAL_API_URL", "WHATSAPP_URL")
 _SOURCE_QUESTION = {"PLACES_SOURCE": "Where businesses come from: a paid provider, or free Overture data"}
-_PROVIDER_QUESTIONS = {
-    "EXTERNAL_API_URL": "The Maps provider's search address",
-    "SCRAPER_API_KEY": "Your key for the provider",
-}
 _QUESTIONS = {
     "DATABASE_URL": "Your Postgres, unless Leadline should run its own",
     "WHATSAPP_GATEWAY": "The way to WhatsApp",
@@ -38,7 +36,9 @@ _ADMINS = {"ADMINS": "the admins' phone numbers, with country code, separated by
 @app.command()
 def init(
     env_file: Annotated[Path | None, typer.Option(help="The file to write. Default: .env.")] = None,
-    places_source: Annotated[str | None, typer.Option(help="PLACES_SOURCE: provider or overture")] = None,
+    places_source: Annotated[
+        str | None, typer.Option(help=f"PLACES_SOURCE: {', '.join(SOURCE_KINDS)}")
+    ] = None,
     provider_url: Annotated[str | None, typer.Option(help="EXTERNAL_API_URL")] = None,
     provider_key: Annotated[str | None, typer.Option(help="SCRAPER_API_KEY")] = None,
     database_url: Annotated[str | None, typer.Option(help="DATABASE_URL")] = None,
@@ -77,23 +77,19 @@ def init(
         hint = " Try sudo." if isinstance(error, PermissionError) else ""
         fail(f"Cannot write {path}: {error.strerror}.{hint}")
     typer.echo(f"Wrote {path}. Next:")
-    for step in next_steps(path, kind_in(given).pairs, _has_local_places(given)):
+    for step in next_steps(path, kind_in(given).pairs, source_in(given).first_commands):
         typer.echo(f"  {step}")
     if kind_in(given).webhook:
         typer.echo("Then proxy /webhooks/ alone to HTTP_LISTEN, as https://YOUR-HOST/webhooks/whatsapp.")
 
 
-def next_steps(path: Path, pairs: bool, local_places: bool) -> list[str]:
-    commands = ["places import FILE"] * local_places + ["pair"] * pairs + ["doctor"]
+def next_steps(path: Path, pairs: bool, first: tuple[str, ...]) -> list[str]:
+    commands = [*first, *["pair"] * pairs, "doctor"]
     checks = [f"leadline {command}" for command in commands]
     if path.resolve() == SERVICE_SETTINGS.resolve():  # The installed wrapper names this file itself.
         return [f"sudo {step}" for step in ("systemctl enable --now leadline", *checks)]
     option = "" if path == Path(".env") else f" --env-file {shlex.quote(str(path))}"
     return [step + option for step in (*checks, "leadline run")]
-
-
-def _has_local_places(given: dict[str, str]) -> bool:
-    return given.get("PLACES_SOURCE", "").lower() == "overture"
 
 
 def _split(assignment: str) -> tuple[str, str]:
@@ -136,15 +132,17 @@ def _interview(given: dict[str, str], *, everything: bool) -> None:
     def ask_each(questions: dict[str, str]) -> None:
         for name, question in questions.items():
             given[name] = _ask(name, question, missing(given).get(name))
+            while problems := [text for text, of in source_problems(given).items() if of == name]:
+                typer.echo(problems[0])
+                given[name] = _ask(name, question, problems[0])
 
     if everything:
         ask_each(_SOURCE_QUESTION)
-        if not _has_local_places(given):
-            ask_each(_PROVIDER_QUESTIONS)
+        ask_each(_as_questions(source_in(given).required))
         ask_each(_QUESTIONS)
         ask_each(_gateway_questions(given))
     while needed := next(iter(missing(given)), None):
-        questions = _PROVIDER_QUESTIONS | _QUESTIONS | _gateway_questions(given)
+        questions = _as_questions(source_in(given).required) | _QUESTIONS | _gateway_questions(given)
         ask_each({needed: questions[needed]})
 
 
@@ -152,6 +150,10 @@ def _gateway_questions(given: dict[str, str]) -> dict[str, str]:
     if (kind := kind_in(given)) is NO_GATEWAY:
         return {}
     meanings = {**kind.required, **kind.optional, **(WEBHOOK_NEEDS if kind.webhook else {}), **_ADMINS}
+    return _as_questions(meanings)
+
+
+def _as_questions(meanings: Mapping[str, str]) -> dict[str, str]:
     return {name: meaning[0].upper() + meaning[1:] for name, meaning in meanings.items()}
 
 

@@ -70,13 +70,6 @@ async def check_row_security(database: Database) -> Finding:
     return Finding("ok", "No rows are hidden.")
 
 
-async def check_places(database: Database) -> Finding:
-    migrated = await database.fetchval("SELECT to_regclass('leadline.place_listings') IS NOT NULL")
-    if migrated and await database.fetchval("SELECT EXISTS (SELECT FROM leadline.place_listings)"):
-        return Finding("ok", "Imported. `leadline places status` shows where they are.")
-    return Finding("fail", "There are none to search.", "Run `leadline places import FILE`.")
-
-
 async def check_pause(settings: Settings, database: Database) -> Finding:
     if not await database.fetchval("SELECT to_regclass('leadline.provider') IS NOT NULL"):
         return Finding("skip", "It needs the migrations.")

@@ -11,16 +11,14 @@ from daemon.doctor.database import (
     check_listen,
     check_migrations,
     check_pause,
-    check_places,
     check_row_security,
     check_server,
 )
-from daemon.doctor.remote import call_provider, reach_provider
 from daemon.doctor.settings import about_gateway
 from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
 from nursery_tasks.database.pool import Database, DatabaseAway, Refused, open_database
 from nursery_tasks.database.postgres_cluster import DATA_FOLDER
-from nursery_tasks.places.sources.registry import source_traits
+from nursery_tasks.places.sources.registry import SOURCES
 from nursery_tasks.places.sources.source import SearchFailed
 from nursery_tasks.runtime.finding import Finding, Report
 from nursery_tasks.runtime.text import redact
@@ -35,13 +33,16 @@ class Doctor:
         self._settings = settings
         self._broken = broken
         self._report = report
-        self._paid = source_traits(settings).paid
+        self._source = source = SOURCES[settings.places_source]
+        self._paid = source.traits.paid
         self._database_checks: dict[str, Callable[[Database], Awaitable[Finding]]] = {
             "migrations": check_migrations,
             "LISTEN": check_listen,
             "row-level security": check_row_security,
             **(
-                {"provider pause": partial(check_pause, settings)} if self._paid else {"places": check_places}
+                {"provider pause": partial(check_pause, settings)}
+                if self._paid
+                else {"places": partial(source.check, settings, spend_a_call=False)}
             ),
         }
 
@@ -62,7 +63,7 @@ class Doctor:
         else:
             await self._check(
                 "provider",
-                partial(call_provider if spend_a_call else reach_provider, settings),
+                partial(self._source.check, settings, None, spend_a_call=spend_a_call),
                 "Check EXTERNAL_API_URL, and that this machine can reach it.",
                 CHECK_SECONDS + (settings.provider_timeout if spend_a_call else 0),
             )

@@ -18,7 +18,7 @@ class LeadsTaken(Exception):
 
 async def had_before(connection: Connection, order_id: int, places: Sequence[Place]) -> list[bool]:
     keys, websites = [place.key for place in places], [place.website for place in places]
-    rows = await connection.fetch(_OF_PLACES, order_id, keys, websites)
+    rows = await connection.fetch(_OF_PLACES, order_id, keys, websites, [place.place_id for place in places])
     return [
         is_same or is_among(website, branch_of(place), others or ())
         for place, (website, is_same, others) in zip(places, rows, strict=True)

@@ -2,12 +2,16 @@
 -- What the client of the order `this` has had that may be the place `seen`: the place itself, or else the phone and
 -- address of a business with its website. A file that is still on its way counts; one that could not be sent does
 -- not. For an order that wants those too, only the files that it continues count.
-SELECT key = seen.place_key AS is_same, branch
+-- An older entry may be under the source's own id, and not the CID.
+SELECT NOT starts_with(key, 'site:') AS is_same, branch
 FROM leadline.ledger
 JOIN leadline.deliveries USING (order_id)
 JOIN leadline.orders AS earlier ON earlier.id = order_id,
 jsonb_array_elements(coalesce(branches, '[[null, null]]')) AS branch
-WHERE key IN (seen.place_key, 'site:' || seen.website_key, 'site:' || leadline.rough_key(seen.website_key) COLLATE "default")
+WHERE (cid_key = seen.place_key OR key IN (
+    seen.place_key, 'id:' || seen.place_id,
+    'site:' || seen.website_key, 'site:' || leadline.rough_key(seen.website_key) COLLATE "default"
+))
   AND (branches IS NULL OR key = 'site:' || seen.website_key)
   AND (ledger.account_id = this.account_id OR earlier.client_tag = this.client_tag)
   AND (this.request->'include_sent' IS DISTINCT FROM 'true' OR coalesce(earlier.continues, earlier.id) = this.continues)
@@ -22,24 +26,25 @@ SELECT is_same, jsonb_build_array(phone_number::text, full_address::text) FROM (
     WHERE leadline_website_key IS NULL AND leadline.website_key(website) = seen.website_key
     UNION ALL
     SELECT true, client_tag, phone_number, full_address FROM public.client_query_results
-    WHERE leadline_place_id = substr(seen.place_key, 4) COLLATE "C"
+    WHERE coalesce(leadline_cid, leadline_place_id) = substr(seen.place_key, 4) COLLATE "C"
     OFFSET 0
 ) AS stored
 WHERE this.client_tag IS NOT NULL AND this.request->'include_sent' IS DISTINCT FROM 'true'
   AND stored.client_tag::text = this.client_tag
 
 -- name: of_places
--- For order $1, of each place key $2 with its website $3.
+-- For order $1, of each place key $2 with its website $3 and its source's id $4.
 SELECT website_key, had.*
 FROM leadline.orders AS this, (
-    SELECT place_key, position, leadline.website_key(website) AS website_key
-    FROM unnest($2::text[], $3::text[]) WITH ORDINALITY AS given(place_key, website, position) OFFSET 0
+    SELECT place_key, place_id, position, leadline.website_key(website) AS website_key
+    FROM unnest($2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS given(place_key, website, place_id, position) OFFSET 0
 ) AS seen, LATERAL (SELECT bool_or(is_same) AS is_same, jsonb_agg(branch) AS others FROM ({earlier}) AS found) AS had
 WHERE this.id = $1 ORDER BY position;
 
 -- name: of_leads
 SELECT website_key, had.*, place->>'phone' AS phone, place->>'address' AS address
-FROM leadline.orders AS this JOIN leadline.order_places AS seen ON seen.order_id = this.id,
+FROM leadline.orders AS this
+JOIN (SELECT *, place->>'place_id' AS place_id FROM leadline.order_places) AS seen ON seen.order_id = this.id,
 LATERAL (SELECT bool_or(is_same) AS is_same, jsonb_agg(branch) AS others FROM ({earlier}) AS found) AS had
 WHERE this.id = $1 AND verdict = 'new' AND others IS NOT NULL;
 

@@ -8,12 +8,15 @@
 INSERT INTO leadline.forgotten (key, site)
 SELECT key, $3 FROM (
     SELECT $1::text
-    UNION SELECT place_key FROM leadline.order_places
+    UNION SELECT its.key FROM leadline.order_places, unnest(ARRAY[
+        place_key, 'id:' || (place->>'place_id'), 'id:' || coalesce(leadline.cid(place->>'link'), leadline.cid(place->>'place_id'))
+    ]) AS its (key)
     WHERE strpos(website_key, $2) > 0 AND $1 = ANY (leadline.covering_keys(website_key))
-      AND starts_with(place_key, 'id:')
-    UNION SELECT 'id:' || leadline_place_id FROM public.client_query_results
+      AND starts_with(its.key, 'id:') AND length(its.key) <= 203
+    UNION SELECT 'id:' || its.id FROM public.client_query_results,
+        unnest(ARRAY[leadline_place_id, coalesce(leadline_cid, leadline.cid(place_link::text))]) AS its (id)
     WHERE strpos(lower(website), $2) > 0 AND $1 = ANY (leadline.covering_keys(leadline.website_key(website)))
-      AND length(leadline_place_id) <= 200
+      AND length(its.id) <= 200
     UNION SELECT 'id:' || id FROM leadline.places
     WHERE strpos(lower(website), $2) > 0 AND $1 = ANY (leadline.covering_keys(leadline.website_key(website)))
     UNION SELECT 'id:' || its.id FROM leadline.cached_pages, jsonb_array_elements(places) AS place,
@@ -70,7 +73,7 @@ DELETE FROM leadline.site_findings WHERE strpos(key, $2) > 0 AND $1 = ANY (leadl
 
 -- name: erase_ledger_entries
 DELETE FROM leadline.ledger
-WHERE key IN (SELECT key FROM leadline.forgotten)
+WHERE key IN (SELECT key FROM leadline.forgotten) OR cid_key IN (SELECT key FROM leadline.forgotten)
    OR (starts_with(key, 'site:') AND strpos(key, $2) > 0 AND $1 = ANY (leadline.covering_keys(substr(key, 6))));
 
 -- name: erase_imported_places

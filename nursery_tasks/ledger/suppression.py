@@ -26,6 +26,7 @@ async def screen(
         {
             "position": position,
             "id": place.place_id,
+            "cid": place.cid,
             "website": place.website,
             "emails": place.emails,
             "phone_key": phone_key(place) if lists else None,

@@ -10,6 +10,6 @@ SELECT ARRAY(
 
 -- name: screen
 -- For each of the places $2, in their order: was it forgotten, and is it on one of the lists $1?
-SELECT leadline.standing(leadline.place_keys(id, leadline.website_key(website), emails) || phone_key, $1)
-FROM jsonb_to_recordset($2) AS place(position integer, id text, website text, emails jsonb, phone_key text)
+SELECT leadline.standing(leadline.place_keys(id, leadline.website_key(website), emails) || ARRAY[phone_key, 'id:' || cid], $1)
+FROM jsonb_to_recordset($2) AS place(position integer, id text, cid text, website text, emails jsonb, phone_key text)
 ORDER BY position;

@@ -44,7 +44,7 @@ class Searcher:
             found = await caller.once(
                 search, Line.QUERY, last_try=query.attempt >= self._settings.max_attempts
             )
-            if search.limit and found.places:
+            if search.limit and found.places and not found.last:
                 found = await self._with_later_pages(search, found, caller)
             if not found.places and (gap := await source.explain(search)):
                 return Failed(gap.text, math.inf)
@@ -58,7 +58,7 @@ class Searcher:
         return Failed(reason, retry_wait(query.attempt, self._settings))
 
     async def _with_later_pages(self, search: Search, found: Found, caller: Caller) -> Found:
-        """A short page is not the last. The end is an empty one, or one that only repeats.
+        """A short page is not the last. The end is one that says so, is empty, or only repeats.
 
         A page is retried on the spot: giving the query back would mean paying for its earlier pages again.
         """
@@ -69,6 +69,8 @@ class Searcher:
             if {place.key for place in page.places} <= {place.key for place in found.places}:
                 break
             found = Found(found.places + page.places, found.unreadable + page.unreadable)
+            if page.last:
+                break
         return found
 
 

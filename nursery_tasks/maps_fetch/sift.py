@@ -50,6 +50,7 @@ def _row(query: Query, place: Place) -> dict[str, object]:
         "rating": place.rating,
         "leadline_source": place.source,
         "leadline_place_id": place.place_id,
+        "leadline_cid": place.cid,
         "leadline_latitude": place.latitude,
         "leadline_longitude": place.longitude,
     }

@@ -12,7 +12,7 @@ WITH mine AS MATERIALIZED (
     ) AS fenced
 ), offered AS MATERIALIZED (
     SELECT client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
-           place_link, timezone, review_count, rating, leadline_source, leadline_place_id, leadline_latitude,
+           place_link, timezone, review_count, rating, leadline_source, leadline_place_id, leadline_cid, leadline_latitude,
            leadline_longitude, leadline.website_key(website) AS key, row_number() OVER () AS position
     FROM jsonb_populate_recordset(NULL::public.client_query_results, $2)
     WHERE client_query_id IN (SELECT id FROM mine)
@@ -25,18 +25,18 @@ WITH mine AS MATERIALIZED (
     CASE WHEN EXISTS (SELECT FROM leadline.forgotten) OR offered.client_tag::text = ANY (ARRAY(
         SELECT client_tag FROM leadline.suppression_lists
     )) THEN leadline.standing(
-        leadline.result_keys(leadline_place_id, offered.key, phone_number::text),
+        leadline.result_keys(leadline_place_id, offered.key, phone_number::text) || ('id:' || leadline_cid),
         ARRAY(SELECT id FROM leadline.suppression_lists WHERE client_tag = offered.client_tag::text)
     ) END AS standing
     FROM offered
 ), inserted AS (
     INSERT INTO public.client_query_results (
         client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
-        place_link, timezone, review_count, rating, leadline_source, leadline_place_id, leadline_latitude,
+        place_link, timezone, review_count, rating, leadline_source, leadline_place_id, leadline_cid, leadline_latitude,
         leadline_longitude, leadline_website_key
     )
     SELECT client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
-           place_link, timezone, review_count, rating, leadline_source, leadline_place_id, leadline_latitude,
+           place_link, timezone, review_count, rating, leadline_source, leadline_place_id, leadline_cid, leadline_latitude,
            leadline_longitude, key
     FROM judged
     WHERE standing IS NULL AND NOT in_legacy AND (

@@ -34,10 +34,15 @@ class Place:
     listed_address: str | None = None  # on one line as the source gives it, which may begin with the name
     time_zone: str | None = None
     bad_website: bool = False  # it lists one that is no web address
+    cid: str | None = None  # Google's number for it, the same from every source of Maps listings
+    claimed: bool | None = None  # by its owner; None when the source does not say
+    hours: tuple[tuple[str, str], ...] = ()  # each day with its opening hours, in the source's words
 
     @property
     def key(self) -> str:
-        """What tells one listing from another: the source's id, or else a digest."""
+        """What tells one listing from another: its CID, or else the source's id, or else a digest."""
+        if self.cid:
+            return f"id:{self.cid}"
         if self.place_id and len(self.place_id) <= 200:
             return f"id:{self.place_id}"
         listing = fold(f"{self.place_id}|{self.name}|{self.address or self.phone or ''}")

@@ -40,7 +40,8 @@ WHERE (
 ) AND CASE
     WHEN EXISTS (SELECT FROM leadline.forgotten) OR EXISTS (SELECT FROM leadline.suppression_lists WHERE client_tag = $1)
     THEN leadline.standing(
-        leadline.result_keys(leadline_place_id, leadline.website_key(found.website), found.phone_number::text),
+        leadline.result_keys(leadline_place_id, leadline.website_key(found.website), found.phone_number::text)
+            || ('id:' || leadline_cid),
         ARRAY(SELECT id FROM leadline.suppression_lists WHERE client_tag = $1)
     )
 END IS NULL

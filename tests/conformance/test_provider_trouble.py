@@ -3,17 +3,18 @@
 import base64
 import html
 import json
+from contextlib import aclosing
 from urllib.parse import quote, quote_plus
 
 import pytest
 
-from nursery_tasks.net.http_client import Reply
-from nursery_tasks.places.sources.provider import read_reply
-from nursery_tasks.places.sources.source import SearchFailed
+from nursery_tasks.places.sources.provider import Provider
+from nursery_tasks.places.sources.source import Search, SearchFailed
 from nursery_tasks.runtime.text import redact
 from tests.conftest import one_page
 from tests.fakes import provider as faults
-from tests.fakes.harness import ADMIN, eventually
+from tests.fakes.harness import ADMIN, eventually, settings_of
+from tests.fakes.provider import fake_provider, status
 
 ANA = "15555550101"
 PAUSED = "SELECT paused_because FROM leadline.provider"
@@ -189,7 +190,11 @@ def test_a_key_is_hidden_however_it_is_spelt(key, spell):
 
 
 @pytest.mark.parametrize(("record", "count"), [(b"{}", 5_000_000), (b"0", 2_000_000), (b"{}", 6000)])
-def test_a_reply_of_countless_tiny_records_is_refused(record, count):
+async def test_a_reply_of_countless_tiny_records_is_refused(record, count):
     body = b'{"status":"ok","data":[' + (record + b",") * count + b"{}]}"
-    with pytest.raises(SearchFailed, match="sent more than"):
-        read_reply(Reply(200, {}, body), [])
+    async with fake_provider(list) as provider:
+        provider.fail(status(200, body))
+        settings = settings_of(EXTERNAL_API_URL=provider.url, SCRAPER_API_KEY=provider.key)
+        async with aclosing(Provider(settings)) as source:
+            with pytest.raises(SearchFailed, match="sent more than"):
+                await source.search(Search("dentists"))

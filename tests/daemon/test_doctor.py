@@ -11,6 +11,7 @@ from daemon.doctor.settings import check_settings
 from nursery_tasks.database.pool import open_database
 from tests.fakes.pgbouncer import pgbouncer
 from tests.fakes.provider import hang, status
+from tests.fakes.sources import fake_source
 
 PROVIDER = "EXTERNAL_API_URL=http://127.0.0.1:9/search\nSCRAPER_API_KEY=some-key\n"
 
@@ -74,6 +75,12 @@ async def test_spending_a_call_spends_exactly_one(stage):
         finding = (await examine(stage, True))["provider"]
         assert finding.status == "fail" and fix in finding.fix and stage.provider.key not in finding.detail
         assert len(stage.provider.calls) == count
+
+
+async def test_a_provider_that_has_a_balance_shows_it(stage):
+    async with fake_source("serpapi", list) as fake:
+        finding = (await examine(stage, **fake.settings))["provider"]
+    assert (finding.status, finding.detail) == ("ok", "127.0.0.1 accepts the key. Balance: 1,234 searches.")
 
 
 async def test_a_silent_provider_is_given_up_on(stage):

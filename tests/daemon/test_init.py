@@ -167,6 +167,19 @@ def test_questions_repeat_until_answered_well_and_hide_keys(tmp_path):
     assert (settings.gateway_key, settings.database_url, len(settings.admins)) == (KEY, None, 1)
 
 
+def test_a_named_provider_is_asked_only_its_key(tmp_path):
+    answers = [
+        ("dataforseo, serper, serpapi", "dataforseo"),
+        ("login:password", KEY),
+        ("login:password", f"me:{KEY}"),
+        ("DATABASE_URL", ""),
+        ("WHATSAPP_GATEWAY", ""),
+    ]
+    code, screen = interview(tmp_path, [(name, f"{text}\n") for name, text in answers])
+    assert code == 0 and KEY not in screen
+    assert read(tmp_path / ".env").provider_key == f"me:{KEY}"
+
+
 def test_overture_needs_no_provider_and_leads_to_the_import(tmp_path):
     answers = [("PLACES_SOURCE", "Overture\n"), ("DATABASE_URL", "\n"), ("WHATSAPP_GATEWAY", "\n")]
     code, screen = interview(tmp_path, answers)

@@ -249,11 +249,17 @@ class FakeProvider:
         finally:
             land()
 
-    async def _respond(self, call):
+    def _at_the_door(self, call):
+        """The reply to a call that never becomes a search."""
         if call.path != PATH:
             return html_page(404)
         if self.key not in (call.headers.get("scraper-key"), call.headers.get("x-rapidapi-key")):
             return status(403, {"message": "You are not subscribed to this API."})
+        return None
+
+    async def _respond(self, call):
+        if reply := self._at_the_door(call):
+            return reply
         for hold in self._holds:
             if hold.when is None or hold.when(call.params):
                 await hold.wait_turn()
@@ -261,7 +267,10 @@ class FakeProvider:
             if rule.times > 0 and (rule.when is None or rule.when(call.params)):
                 rule.times -= 1
                 return rule.fault
-        return _json({"status": "ok", "data": self._page(call.params)})
+        return self._results(call.params)
+
+    def _results(self, params):
+        return _json({"status": "ok", "data": self._page(params)})
 
     def _page(self, params):
         records = list(self.answer(params))

@@ -97,7 +97,11 @@ async def _add_places(connection: Connection, order: Order, judged: Judged, lead
     distinct = {place.key: (place, verdict) for place, verdict in judged}
     places = [place for place, _ in distinct.values()]
     known = await connection.fetch(
-        SQL["recognise"], order.id, list(distinct), [place.website for place in places]
+        SQL["recognise"],
+        order.id,
+        list(distinct),
+        [place.website for place in places],
+        [place.place_id for place in places],
     )
     rows, kept, count = [], dict[str, list[Branch]](), order.request.count
     for (place, verdict), (website, seen, branches), (withheld, forgotten) in zip(

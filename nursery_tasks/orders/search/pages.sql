@@ -13,16 +13,16 @@ INSERT INTO leadline.order_pages (order_id, number, step, dots) VALUES ($1, $2, 
 SELECT count(*) FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new';
 
 -- name: recognise
--- For each place key $2 and website $3: has order $1 seen it, and which of its leads have the same website?
+-- For each place key $2, website $3 and source's id $4: has order $1 seen it, and which of its leads have the same website?
 SELECT website_key,
-       EXISTS (SELECT FROM leadline.order_places WHERE order_id = $1 AND place_key = seen.place_key) AS seen,
+       EXISTS (SELECT FROM leadline.order_places WHERE order_id = $1 AND place_key IN (seen.place_key, 'id:' || place_id)) AS seen,
        (
            SELECT jsonb_agg(jsonb_build_array(place->'phone', place->'address')) FROM leadline.order_places
            WHERE order_id = $1 AND website_key = seen.website_key AND verdict IN ('new', 'spare')
        ) AS branches
 FROM (
-    SELECT place_key, position, leadline.website_key(website) AS website_key
-    FROM unnest($2::text[], $3::text[]) WITH ORDINALITY AS given(place_key, website, position)
+    SELECT place_key, place_id, position, leadline.website_key(website) AS website_key
+    FROM unnest($2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS given(place_key, website, place_id, position)
 ) AS seen
 ORDER BY position;
 

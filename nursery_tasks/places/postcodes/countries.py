@@ -18,13 +18,22 @@ def name_key(name: str) -> str:
     return _SPELLINGS.sub("", fold(name).strip().replace("saint ", "st "))
 
 
+def _rows() -> list[list[str]]:
+    text = Path(__file__).with_name("country_names.tsv").read_text(encoding="utf-8")
+    return [line.split("\t") for line in text.splitlines() if not line.startswith("#")]
+
+
+@cache
+def english_name(code: str) -> str:
+    return next((row[2] for row in _rows() if row[0] == code), code)
+
+
 @cache
 def _tables() -> tuple[dict[str, str], dict[str, str]]:
     """Countries by ISO code, and by name."""
     codes: dict[str, str] = {}
     names: dict[str, str] = {}
-    text = Path(__file__).with_name("country_names.tsv").read_text(encoding="utf-8")
-    rows = [line.split("\t") for line in text.splitlines() if not line.startswith("#")]
+    rows = _rows()
     for code, long_codes, *its_names in rows:
         codes.update(dict.fromkeys([code.lower(), *long_codes.lower().split()], code))
         names.update(dict.fromkeys(map(name_key, its_names), code))

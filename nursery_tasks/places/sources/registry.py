@@ -4,11 +4,14 @@ from collections.abc import Iterable
 
 from config.settings import Settings
 from nursery_tasks.database.pool import Database
+from nursery_tasks.places.sources.dataforseo import DataForSeo
 from nursery_tasks.places.sources.overture.search import Overture
 from nursery_tasks.places.sources.provider import Provider
+from nursery_tasks.places.sources.serpapi import SerpApi
+from nursery_tasks.places.sources.serper import Serper
 from nursery_tasks.places.sources.source import Source, Traits
 
-_KINDS: tuple[type[Source], ...] = (Provider, Overture)
+_KINDS: tuple[type[Source], ...] = (Provider, DataForSeo, Serper, SerpApi, Overture)
 SOURCES = {kind.name: kind for kind in _KINDS}
 
 

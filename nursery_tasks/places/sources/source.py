@@ -11,6 +11,7 @@ from nursery_tasks.database.pool import Database
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.runtime.finding import Finding
 
 
 @frozen
@@ -91,6 +92,11 @@ class Source(ABC):
     @abstractmethod
     async def search(self, search: Search) -> Found:
         """One call. Raises ``SearchFailed``."""
+
+    @classmethod
+    async def check(cls, settings: Settings, database: Database | None, *, spend_a_call: bool) -> Finding:
+        """For ``doctor``: whether it can answer searches. Only an unpaid source is given the database."""
+        return Finding("skip", f"{cls.name} has nothing to check.")
 
     async def explain(self, search: Search) -> Gap | None:
         """Why *search* found nothing, if the source knows a better reason than that nothing is there."""

@@ -14,6 +14,7 @@ from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.overture.categories import UNCATEGORISED, Catalogue, Category
 from nursery_tasks.places.sources.overture.question import Postcode, View, Where, read_question
 from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed, Source, Traits
+from nursery_tasks.runtime.finding import Finding
 
 log = structlog.get_logger()
 SQL = load_statements(__file__)
@@ -57,6 +58,14 @@ class Overture(Source):
         if not search.limit and len(rows) == MAX_RESULTS:
             log.warning("A search was cut off. Split it by postcode.", places=MAX_RESULTS)
         return Found([_place(row) for row in rows])
+
+    @classmethod
+    async def check(cls, settings: Settings, database: Database | None, *, spend_a_call: bool) -> Finding:
+        assert database
+        migrated = await database.fetchval("SELECT to_regclass('leadline.place_listings') IS NOT NULL")
+        if migrated and await database.fetchval("SELECT EXISTS (SELECT FROM leadline.place_listings)"):
+            return Finding("ok", "Imported. `leadline places status` shows where they are.")
+        return Finding("fail", "There are none to search.", "Run `leadline places import FILE`.")
 
     async def explain(self, search: Search) -> Gap | None:
         catalogue = await self.catalogue()
