@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from daemon import cli
 
-NAMES = [name for rows in cli.MENU.values() for name, _, _ in rows]
+NAMES = [name for commands in cli.MENU.values() for name in commands]
 
 
 def test_the_menu_has_every_command_once():

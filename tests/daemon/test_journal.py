@@ -114,6 +114,6 @@ async def test_journalctl_finds_entries_by_field_in_a_real_journald(chat):
     assert f"ClientQuery {first} " in of_query
     assert f"ClientQuery {first + 1} " not in of_query
     assert of_order.startswith("An order ended. (") and "order_id=1" in of_order
-    assert of_instance.count("Message sent.") == 2
+    assert of_instance.count("Message sent.") == len(chat.waha.sent) >= 2
     assert "CACHE_REDIS_URI" in warnings
     assert "Ready." not in warnings

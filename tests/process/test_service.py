@@ -110,7 +110,7 @@ async def test_metrics_and_status_count_the_work_and_name_nobody(chat):
     assert values["leadline_provider_calls_total", "ok"] == calls
     assert values["leadline_leads_kept_total", "query"] == 3
     assert values["leadline_queries", "processing"] == 2
-    assert values["leadline_messages_total", "default", "sent"] == 2
+    assert values["leadline_messages_total", "default", "sent"] == len(chat.waha.sent) >= 2
     assert values["leadline_order_seconds_count",] == values["leadline_chat_owner",] == 1
     for private in ("secret", ANA, "dentists", "80302"):
         assert private not in text

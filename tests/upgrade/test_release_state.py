@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from nursery_tasks.database.embedded import embedded_server
+from nursery_tasks.places.sources.gate_evidence import STOCK_CANARY
 from tests.fakes.harness import eventually, rows_of
 from tests.fakes.process import run_command
 from tests.upgrade import observe, world
@@ -95,9 +96,15 @@ def leads_to(stage, person):
 
 
 def pages_asked(stage):
-    pages = {}
+    """Canaries aside: an order that ends on a full page checks that the empty one after it is honest."""
+    pages, canaries = {}, 0
     for call in stage.provider.calls:
-        pages.setdefault(trade_of(call.params), []).append(int(call.params["offset"]))
+        trade, offset = trade_of(call.params), int(call.params["offset"])
+        if call.params["query"] == STOCK_CANARY.text or (offset == 0 and 0 in pages.get(trade, ())):
+            canaries += 1
+        else:
+            pages.setdefault(trade, []).append(offset)
+    assert canaries <= len(pages.keys() - {"retrying", "claimed", "queued"})
     return pages
 
 
