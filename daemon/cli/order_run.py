@@ -117,6 +117,8 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
         "data_age_seconds": None if receipt.data_age is None else round(receipt.data_age),
         "ending": receipt.ending,
         "crowded_spots": receipt.crowded,
+        "unsure": receipt.unsure,
+        "complete": receipt.complete,
     }
     answer(value, _report(receipt, options.client, path, cost_text(cost)))
     return _EXIT_CODES.get(receipt.ending, 0)

@@ -35,6 +35,7 @@ def remarks(receipt: Receipt, say: Texts, gap: str | None) -> list[str]:
         receipt.verdicts.total() and say("receipt", count=receipt.verdicts.total(), parts=parts),
         gap,
         receipt.crowded and say("crowded", count=receipt.crowded),
+        receipt.unsure and say("unsure"),
         receipt.nearby_postcode and say("nearby", postcode=receipt.nearby_postcode),
         _age(receipt, say),
     ]
@@ -43,12 +44,14 @@ def remarks(receipt: Receipt, say: Texts, gap: str | None) -> list[str]:
 
 def sheet(request: Request, receipt: Receipt) -> list[tuple[str, str | int]]:
     say = Texts("en")
+    finished = "Finished, but may be incomplete" if receipt.unsure or receipt.crowded else "Finished"
     return [
         ("Order", say.request(request)),
         ("Made", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"),
         ("Source", receipt.source),
-        ("List", f"Partial: {say(f'reason_{receipt.ending}')}" if receipt.partial else "Finished"),
+        ("List", f"Partial: {say(f'reason_{receipt.ending}')}" if receipt.partial else finished),
         *([("Note", say("crowded", count=receipt.crowded))] if receipt.crowded else []),
+        *([("Note", say("unsure"))] if receipt.unsure else []),
         *([("Data from", f"{since:%Y-%m-%d %H:%M} UTC")] if (since := data_from(receipt)) else []),
         *([("Data age", age)] if (age := _age(receipt, say)) else []),
         ("Provider calls", receipt.calls),

@@ -61,6 +61,7 @@ class Progress:
     searches: int = 0
     planned: int = 1  # a guess at the searches in all; equal to `searches` only when none is left
     crowded: int = 0  # spots with more businesses than a search shows
+    unsure: bool = False
     leads: int = 0
     cost: Cost = field(factory=dict)  # for the operator only, so it is no part of the receipt
 
@@ -103,6 +104,7 @@ class Receipt:
     pause: str | None = None  # why the provider was paused
     data_age: float | None = None  # seconds since its oldest answer was given; None for a free source
     reused: int = 0  # answers that came from the search cache
+    unsure: bool = False  # the source's answers suggest that it left businesses out
 
     @property
     def leads(self) -> int:
@@ -111,6 +113,11 @@ class Receipt:
     @property
     def partial(self) -> bool:
         return self.ending not in (Ending.COMPLETE, Ending.ENOUGH)
+
+    @property
+    def complete(self) -> bool:
+        """Whether everything was searched, and nothing suggests that businesses are missing."""
+        return self.ending is Ending.COMPLETE and not (self.crowded or self.unsure)
 
     @property
     def has_more(self) -> bool:

@@ -52,7 +52,10 @@ async def test_the_budget_holds_and_more_finds_the_whole_city_with_no_search_or_
     chat.provider.answer = (city := City(clustered(1000, half_km=4))).answer
     async with chat.tree(ORDER_MAX_CALLS=20, DAILY_LIMIT=9):
         text, names = await result(chat, AROUND)
-        assert len(chat.provider.calls) == 20
+        # The gate checks an empty view with a canary, on its own account: a stock search, or a repeat.
+        own = [call.params for call in chat.provider.calls if call.params["query"] == "dentists"]
+        found = [(one["lat"], one["lng"], one["zoom"], one["offset"]) for one in own if city.answer(one)]
+        assert len(own) - (len(found) - len(set(found))) == 20
         assert "The list is partial" in text
         receipt = dict(openpyxl.load_workbook(io.BytesIO(chat.waha.sent[-1].file_bytes))["Receipt"].values)
         assert receipt["List"].startswith("Partial")

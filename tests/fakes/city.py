@@ -1,4 +1,4 @@
-"""A map of businesses that shows only 120 at a time, and an order's plan played against it with no I/O.
+"""A map of businesses that shows only so many at a time, and an order's plan played against it with no I/O.
 
 Its geometry is in kilometres, and shares no code with the product's.
 """
@@ -49,28 +49,62 @@ def clustered(count, seed=0, centre=BOULDER, half_km=6):
 
 
 class City:
-    """*ranking*: "prominence" (a fixed order), "distance" (from the centre) or "random" (anew each call)"""
+    """*view*: its width and height in tiles. *page*: the most that a call gives, whatever is asked for.
 
-    def __init__(self, points, *, omitted=0.0, padded=False, ranking="prominence", seed=0):
+    *ranking*: "prominence" (a fixed order), "distance" (from the centre), "random" (anew each call),
+    "listed by distance" (chosen by prominence) or "bias" (no edge: prominence fades with distance).
+    *padded*: True from far away, "near" from around the view.
+    """
+
+    def __init__(
+        self,
+        points,
+        *,
+        view=(4, 4),
+        cap=CAP,
+        oval=False,
+        page=math.inf,
+        omitted=0.0,
+        padded=False,
+        ranking="prominence",
+        seed=0,
+    ):
         self._rng = random.Random(seed)
         self.points = list(enumerate(self._rng.sample(points, len(points))))
-        self._omitted, self._padded, self._ranking = omitted, padded, ranking
+        self.view, self.cap, self.page = view, cap, page
+        self._oval, self.omitted, self._padded, self._ranking = oval, omitted, padded, ranking
 
     def look(self, centre, zoom):
-        """(number, point) of each result. Padding has negative numbers."""
-        half = 2 * 360 / 2**zoom
-        half_north = half * math.cos(math.radians(centre[0]))
+        """(number, point) of each result. Padding from far away has negative numbers."""
+        half = self.view[0] / 2 * 360 / 2**zoom
+        half_north = self.view[1] / 2 * 360 / 2**zoom * math.cos(math.radians(centre[0]))
+
+        def out(entry):
+            return math.hypot((entry[1][0] - centre[0]) / half_north, (entry[1][1] - centre[1]) / half)
+
+        def km(entry):
+            return math.hypot(*offset_km(centre, entry[1]))
+
         there = [
             (number, point)
             for number, point in self.points
             if abs(point[0] - centre[0]) <= half_north and abs(point[1] - centre[1]) <= half
         ]
+        if self._oval:
+            there = [entry for entry in there if out(entry) <= 1]
         if self._ranking == "distance":
-            there.sort(key=lambda entry: math.hypot(*offset_km(centre, entry[1])))
+            there.sort(key=km)
         elif self._ranking == "random":
             self._rng.shuffle(there)
-        shown = [entry for entry in there[:CAP] if self._rng.random() >= self._omitted]
-        far = self._rng.sample(range(1, 500), CAP - len(shown)) if self._padded else []
+        elif self._ranking == "listed by distance":
+            there = sorted(there[: self.cap], key=km)
+        elif self._ranking == "bias":
+            there = sorted(self.points, key=lambda entry: out(entry) + entry[0] / len(self.points))
+        shown = [entry for entry in there[: self.cap] if self._rng.random() >= self.omitted]
+        if self._padded == "near":
+            held = set(there)
+            return shown + [entry for entry in self.points if entry not in held][: self.cap - len(shown)]
+        far = self._rng.sample(range(1, 900), self.cap - len(shown)) if self._padded else []
         return shown + [(-number, moved(centre, 300, number)) for number in far]
 
     def answer(self, params):
@@ -91,17 +125,25 @@ class City:
 class Played:
     share: float  # of the businesses in the circle
     inside: int
-    searches: int
     calls: int
-    crowded: int
+    plan: Plan
+    pages: list
+
+    @property
+    def warned(self):
+        return bool(self.plan.unsure or self.plan.crowded or self.plan.searches_left())
 
 
-def play(city, centre, radius_km, *, page_size=150, max_calls=5000, at_once=AT_ONCE):
+def plan_for(centre, radius_km, page_size=150, label="", **memory):
+    return Plan(["shops"], [Area(label, None, None, *centre, radius_km)], page_size, **memory)
+
+
+def play(city, centre, radius_km, *, max_calls=5000, at_once=AT_ONCE, says_last=False, **given):
     def inside(point):
         return math.hypot(*offset_km(centre, point)) <= radius_km
 
-    plan = Plan(["shops"], [Area("", None, None, *centre, radius_km)], page_size)
-    in_flight, results, found, calls = deque(), {}, set(), 0
+    plan = plan_for(centre, radius_km, **given)
+    in_flight, results, found, calls, pages = deque(), {}, set(), 0, []
     while True:
         while len(in_flight) < at_once and calls < max_calls and (step := plan.take()):
             in_flight.append(step)
@@ -111,8 +153,11 @@ def play(city, centre, radius_km, *, page_size=150, max_calls=5000, at_once=AT_O
         search = plan.search_for(step := in_flight.popleft())
         if not search.offset:
             results[step.question] = city.look((search.latitude, search.longitude), search.zoom)
-        page = results[step.question][search.offset : search.offset + search.limit]
+        end = search.offset + min(search.limit, city.page)
+        page = results[step.question][search.offset : end]
         found |= {number for number, point in page if inside(point)}
-        plan.record(Page(step, tuple(Dot.at(str(number), *point, inside(point)) for number, point in page)))
+        dots = tuple(Dot.at(str(number), *point, inside(point)) for number, point in page)
+        pages.append(Page(step, dots, says_last and end >= len(results[step.question])))
+        plan.record(pages[-1])
     there = sum(inside(point) for _, point in city.points)
-    return Played(len(found) / there if there else 1, there, plan.searches, calls, plan.crowded)
+    return Played(len(found) / there if there else 1, there, calls, plan, pages)

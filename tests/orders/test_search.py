@@ -8,6 +8,8 @@ from attrs import evolve
 
 from daemon.cli.order_run import _report
 from nursery_tasks.chat.notifiers import SilentNotifier, notifiers
+from nursery_tasks.chat.receipts import sheet, summary
+from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import accounts
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.orders.lifecycle import ANY_RUNNER, mark_delivered, place_order
@@ -18,11 +20,13 @@ from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.orders.search.plan import Page, Plan, areas_of
 from nursery_tasks.orders.status import read_order
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.cover import Dot
+from nursery_tasks.places.cover import Disc, Dot
+from nursery_tasks.places.sources import remembered
 from nursery_tasks.places.sources.listing import Listing, place_of
 from nursery_tasks.places.sources.overture.search import Overture
 from nursery_tasks.places.sources.source import Found, SearchFailed, Source, Traits
 from nursery_tasks.runtime.payloads import structure
+from tests.fakes.city import BOULDER, City, clustered
 from tests.fakes.harness import settings_of
 from tests.fakes.orders import begin, deliver, finish
 from tests.fakes.overture import feature, import_places
@@ -171,3 +175,37 @@ async def test_merged_accounts_run_one_order_at_a_time(database):
     await database.transaction(accounts.identify, ["1@c.us", "2@lid"])
     await queue._match_the_record()
     assert queue.admission.statistics().waiting == 1
+
+
+class Mapped(Source):
+    name, traits, page_size = "mapped", Traits(""), 150
+
+    def __init__(self, city):
+        self.city = city
+
+    async def search(self, search):
+        at = {"query": search.trade, "lat": search.latitude, "lng": search.longitude, "zoom": search.zoom}
+        records = self.city.answer(at)
+        return Found([place_of(structure(one, Listing), self.name, "US") for one in records], last=True)
+
+
+SHOPS = Request(("shops",), (Area("", None, None, *BOULDER, 9),))
+
+
+async def test_what_an_order_learns_of_its_source_is_remembered(database):
+    source = Mapped(City(clustered(200), view=(6, 3), cap=60))
+    receipt = await finish(database, await begin(database, SHOPS, source))
+    assert (receipt.leads, receipt.complete) == (200, True)
+    known = await remembered.read_behaviour(database, "mapped")
+    assert (round(known.view_width), round(known.view_height), known.cap) == (6, 3, 60)
+    squares = await remembered.read_density(database, "mapped", "Shops", Disc.around(*BOULDER, 9).box)
+    assert sum(count for _, _, count in squares) == 200
+
+
+async def test_a_source_that_leaves_businesses_out_gets_a_warning_on_the_receipt(database):
+    source = Mapped(City(clustered(200), omitted=0.2))
+    receipt = await finish(database, await begin(database, SHOPS, source))
+    assert (receipt.ending, receipt.unsure, receipt.complete) == (Ending.COMPLETE, True, False)
+    assert "may be incomplete" in " ".join(_report(receipt, None, "a.csv"))
+    assert "may be incomplete" in summary(SHOPS, receipt, Texts("en"))
+    assert ("List", "Finished, but may be incomplete") in sheet(SHOPS, receipt)

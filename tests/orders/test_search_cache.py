@@ -121,6 +121,7 @@ async def test_an_order_takes_over_from_one_that_died(database):
 async def test_what_is_not_shared(database, given):
     first = await order(database, Map())
     await age(database, 2)
+    await database.execute("DELETE FROM leadline.source_behaviour; DELETE FROM leadline.trade_density")
     second = await order(database, Map(), **given)
     assert (second.calls, second.reused) == (first.calls, 0)
 

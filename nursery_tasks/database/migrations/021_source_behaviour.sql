@@ -18,3 +18,5 @@ CREATE TABLE leadline.trade_density (
     businesses integer NOT NULL,
     PRIMARY KEY (source, trade, x, y)
 );
+
+ALTER TABLE leadline.order_pages ADD COLUMN last boolean NOT NULL DEFAULT false;

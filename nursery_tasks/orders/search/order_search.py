@@ -21,7 +21,7 @@ from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Superseded, Verdict
 from nursery_tasks.orders.request import Request
-from nursery_tasks.orders.search import lead_emails, pages
+from nursery_tasks.orders.search import lead_emails, memory, pages
 from nursery_tasks.orders.search.cache import FORGOTTEN, Cached, Paid, Positions, SearchCache, read_age
 from nursery_tasks.orders.search.plan import Page, Plan, Question, Step, areas_of
 from nursery_tasks.orders.search.verdicts import Bounds, judge
@@ -124,6 +124,7 @@ class OrderSearch:
         ending, pause = self._ending(verdicts), self._gate.closed_because
         age, reused = await patiently(read_age, database, order.id)
         receipt = Receipt(verdicts, ending, progress.calls, nearby, progress.crowded, credit, gap, pause)
+        receipt = evolve(receipt, unsure=progress.unsure)
         return evolve(receipt, data_age=age, reused=reused) if self._gate.source.traits.paid else receipt
 
     def _ending(self, verdicts: Counter[Verdict]) -> Ending:
@@ -177,6 +178,7 @@ class OrderSearch:
             self._out_of_time = searching.cancelled_caught
             await self._save()
             await cache.release()
+            await memory.remember(self._database, source, plan)
             had_enough = not self._wanted_at_once()
             if self._reader:
                 await lead_emails.read_sites(self._database, self._reader, self.order)
@@ -246,13 +248,17 @@ class OrderSearch:
     async def _take_step(self, plan: Plan) -> Step | None:
         if self._failed_steps >= _FAILED_STEPS or not self._caller.may_call():
             return None
-        return await trio.to_thread.run_sync(plan.take)
+        if not (step := await trio.to_thread.run_sync(plan.take)):
+            await trio.to_thread.run_sync(self._advance, plan, ())  # It may just have found itself finished.
+        return step
 
     async def _take_in(self, answer: Answer, plan: Plan, bounds: Bounds, cache: SearchCache) -> None:
         step, found = answer
         cache.landed(step)
         if found is None:
+            plan.give_up(step)
             return  # It has no page, so MORE asks it again.
+        found = evolve(found, last=found.last or plan.is_last(step, len(found.places) + found.unreadable))
         # Until the provider is known to find something, an empty search may be its way of refusing.
         believed = not (found.unreadable or (step.doubting and not self._gate.has_found))
         await self._keep(Paid(step, found, bool(found.places) or believed), plan, bounds)
@@ -304,7 +310,7 @@ class OrderSearch:
             self._next_page += 1
         self.progress.searches = plan.searches
         self.progress.planned = plan.searches + plan.searches_left()
-        self.progress.crowded = plan.crowded
+        self.progress.crowded, self.progress.unsure = plan.crowded, plan.unsure
 
     async def _save(self) -> None:
         self.progress.calls, self.progress.cost = self._caller.calls, self._caller.cost
@@ -327,13 +333,8 @@ class OrderSearch:
 async def new_plan(
     database: Database, source: Source, request: Request, areas: Sequence[Area], client_tag: str | None
 ) -> Plan:
-    return Plan(
-        request.trades,
-        areas,
-        source.page_size,
-        exhaustive=source.traits.exhaustive,
-        in_territory=client_tag is not None,
-    )
+    in_territory = client_tag is not None
+    return await memory.informed_plan(database, source, request.trades, areas, in_territory=in_territory)
 
 
 def read_answer(step: Step, found: Found, bounds: Bounds, request: Request) -> tuple[Page, pages.Judged]:
@@ -342,7 +343,9 @@ def read_answer(step: Step, found: Found, bounds: Bounds, request: Request) -> t
         Dot.at(place.key, place.latitude, place.longitude, verdict is not Verdict.OUTSIDE)
         for place, verdict in judged
     )
-    return Page(step, dots), [(place, verdict) for place, verdict in judged if place.source != FORGOTTEN]
+    return Page(step, dots, found.last), [
+        (place, verdict) for place, verdict in judged if place.source != FORGOTTEN
+    ]
 
 
 async def locate_order(

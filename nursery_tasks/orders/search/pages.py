@@ -41,7 +41,10 @@ async def count_verdicts(connection: Connection, order_id: int) -> Counter[Verdi
 async def read_pages(connection: Connection, order_id: int) -> Iterator[Page]:
     """They are built as they are consumed, so that a thread can do it."""
     rows = await connection.fetch(SQL["pages"], order_id)
-    return (Page(cattrs.structure(step, Step), tuple(Dot(*dot) for dot in dots)) for step, dots in rows)
+    return (
+        Page(cattrs.structure(step, Step), tuple(Dot(*dot) for dot in dots), last)
+        for step, dots, last in rows
+    )
 
 
 async def save(
@@ -63,7 +66,7 @@ async def save(
     leads: int = await connection.fetchval(SQL["count_leads"], order.id)
     for judged in pages:
         step, dots = cattrs.unstructure(judged.page.step), [list(dot) for dot in judged.page.dots]
-        await connection.execute(SQL["add_page"], order.id, judged.number, step, dots)
+        await connection.execute(SQL["add_page"], order.id, judged.number, step, dots, judged.page.last)
         leads = await _add_places(connection, order, judged.judged, leads)
     return leads, stop
 

@@ -4,10 +4,11 @@ WHERE id = $1 AND run = $2 AND finished_at IS NULL
 RETURNING stop_requested;
 
 -- name: pages
-SELECT step, dots FROM leadline.order_pages WHERE order_id = $1 ORDER BY number;
+SELECT step, dots, last FROM leadline.order_pages WHERE order_id = $1 ORDER BY number;
 
 -- name: add_page
-INSERT INTO leadline.order_pages (order_id, number, step, dots) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING;
+INSERT INTO leadline.order_pages (order_id, number, step, dots, last) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT DO NOTHING;
 
 -- name: count_leads
 SELECT count(*) FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new';

@@ -1,47 +1,39 @@
 """The searches that an order still has to make. Pure: it is rebuilt by replaying the pages that were stored.
 
-Each area is first asked for by name. Only one that comes back full is covered view by view.
+Each area is first asked for as a whole. What that does not settle is covered view by view. Whether the plan
+is finished follows from its pages alone; what is remembered of the source only steers.
 """
 
 import math
-import statistics
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
-from attrs import define, evolve, frozen
+from attrs import define, evolve, field
 
+from nursery_tasks.orders.search.first_looks import FirstLooks
+from nursery_tasks.orders.search.paging import Look, Paging
+from nursery_tasks.orders.search.steps import Page, Question, Step, disc_of
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.cover import Box, Cover, Disc, Dot
+from nursery_tasks.places.cover import Answer, Behaviour, Box, Cover
+from nursery_tasks.places.cover.answer import ANY_VIEW, Reach
+from nursery_tasks.places.cover.density import Square, squares_of
+from nursery_tasks.places.cover.evidence import Evidence, weigh
+from nursery_tasks.places.cover.plane import Boxes
+from nursery_tasks.places.cover.steering import Steering
 from nursery_tasks.places.gazetteer import locate, zips_beginning
 from nursery_tasks.places.postcodes import ANY, read_entry, split_entry
 from nursery_tasks.places.sources.source import Search
 
+__all__ = ["Page", "Plan", "Question", "Step", "areas_of", "behaviour_of"]
+
 MAX_TERRITORY_AREAS = 50_000  # more than there are ZIPs
-# Answers vary from call to call, so an area with this many is asked for again while that brings more.
-_WORTH_ANOTHER_LOOK = 10
-_MAX_LOOKS = 3
-
-
-@frozen
-class Question:
-    trade: str
-    area: Area | None = None  # asked for by name
-    view: Box | None = None
-
-
-@frozen
-class Step:
-    question: Question
-    limit: int
-    offset: int = 0
-    doubting: bool = False  # the first answer was empty, which is sometimes spurious
-
-
-@frozen
-class Page:
-    step: Step
-    dots: tuple[Dot, ...]
+# All the answers are weighed again when they have grown by this much, so the work grows as they do.
+_GROWTH = 1.25
+_VIEWS_TO_MEASURE = 3
+# Waiting for each view before placing the next saves a tenth of the calls. Long orders need the time.
+_PATIENT_PAGES = 80
+_UNSEEN_SHARE = 0.005  # more than this is worth a warning
 
 
 def areas_of(territory: Sequence[str | None], country: str) -> tuple[Area, ...]:
@@ -58,6 +50,14 @@ def _codes_of(entry: str, country: str) -> list[str]:
     return zips_beginning(entry.removesuffix(ANY)) if country == "US" else []
 
 
+def behaviour_of(pages: Iterable[Page]) -> Behaviour:
+    """What *pages* show of their source. The view is measured only by questions that name no place."""
+    plan = Plan((), (), 0)
+    for page in pages:
+        plan.record(page)
+    return plan.learnt()
+
+
 @define(eq=False, slots=False)
 class Plan:
     _trades: Sequence[str]
@@ -65,64 +65,99 @@ class Plan:
     _page_size: int
     _exhaustive: bool = False  # the source leaves nothing out
     _in_territory: bool = False
+    _remembered: Behaviour = field(factory=Behaviour)
+    _density: Mapping[str, list[Square]] = field(factory=dict)  # by trade
 
     def __attrs_post_init__(self) -> None:
         self._outline_known = not self._in_territory and not all(area.postcode for area in self._areas)
         self._unasked = dict.fromkeys(Question(trade, area) for area in self._areas for trade in self._trades)
-        self._begun: dict[Question, dict[str, Dot]] = {}
-        self._next_pages: dict[Question, Step] = {}
-        self._covers: dict[str, Cover] = {}
+        self._own = set(self._unasked)
+        self._area_in = {disc.box: area for area in self._areas if (disc := disc_of(area))}
+        self._unplaced = [area for area in self._areas if not disc_of(area)]
+        self._outlines = Boxes()
+        for box in sorted(self._area_in):
+            self._outlines.add(box)
+        self._paging = Paging(exhaustive=self._exhaustive)
+        self._taken: set[Question] = set()
+        self._unfinished: dict[Look, None] = {}
+        self._answers: dict[Look, Answer] = {}
+        self._unweighed: list[Look] = []
+        self._weighed = self._pages = 0
+        self._lost: set[Question] = set()
+        self._stale = self._replayed = False
         self._done: Counter[str] = Counter()
-        self._looks: dict[Question, list[set[str]]] = {}
-        self._answers_vary: bool | None = None
-        self._unmapped = 0
+        self._evidence = Evidence()
+        self._first = FirstLooks({}, self._evidence)
+        self._covers: dict[str, Cover] = {}
 
     @property
     def searches(self) -> int:
-        return self._done.total()
+        return len(self._answers)
 
     @property
     def crowded(self) -> int:
         """Spots that were full and could not be divided."""
-        return self._unmapped + sum(cover.crowded for cover in self._covers.values())
+        return self._first.unmapped + sum(cover.crowded for cover in self._covers.values())
+
+    @property
+    def unsure(self) -> bool:
+        """Whether the answers suggest that businesses are missing even where the search is done."""
+        unseen = max([self._first.unseen, *(cover.unseen for cover in self._covers.values())])
+        return self._evidence.doubtful or unseen > _UNSEEN_SHARE
 
     def searches_left(self) -> int:
         """A guess, but 0 only when the plan is finished."""
-        left = len(self._unasked) + len(self._begun) + sum(c.views_left() for c in self._covers.values())
-        return left or int(self._next_view() is not None)
+        self._catch_up()
+        if not (left := self._left()) and self._stale:
+            self._weigh()
+            return self._left()
+        return left
 
     def take(self) -> Step | None:
         """None when nothing can be asked until a step that was taken is recorded."""
-        if self._next_pages:
-            return self._next_pages.pop(next(iter(self._next_pages)))
-        if question := next(iter(self._unasked), None) or self._next_view():
-            self._unasked.pop(question, None)
-            self._begun[question] = {}
-            return Step(question, self._page_size)
-        return None
+        step = next((look.wants for look in self._unfinished if look.question not in self._taken), None)
+        if not step:
+            if self._replayed and self._stale:
+                self._weigh()  # All the pages together may leave nothing to pay for.
+            self._replayed = False
+            self._catch_up()
+            if not (question := self._next_question()) and self._stale:
+                self._weigh()
+                question = self._next_question()
+            if not question:
+                return None
+            step = Step(question, self._limit)
+        self._taken.add(step.question)
+        return step
 
     def record(self, page: Page) -> None:
-        """A short page is not the last. The last is empty, only repeats, or is all padding from far away."""
-        step, question = page.step, page.step.question
-        self._unasked.pop(question, None)
-        self._next_pages.pop(question, None)
-        found = self._begun.setdefault(question, {})
-        new = [dot for dot in page.dots if dot.key not in found]
-        found.update((dot.key, dot) for dot in new)
-        if not found and not step.doubting and not self._exhaustive:
-            self._next_pages[question] = evolve(step, doubting=True)
-        elif new and (not step.offset or self._exhaustive or _near(question, new, found.values())):
-            self._next_pages[question] = Step(question, step.limit, step.offset + step.limit)
-        else:
-            self._conclude(question, list(self._begun.pop(question).values()))
+        """Any page for one of the trades helps, whether or not this plan asked for it."""
+        self._pages += 1
+        self._replayed |= page.step.question not in self._taken
+        self._unasked.pop(page.step.question, None)
+        self._taken.discard(page.step.question)
+        self._first.again.pop(page.step.question, None)
+        for look in self._paging.record(page):
+            self._unfinished.pop(look, None)
+            if not look.answer:
+                self._stale |= bool(self._answers.pop(look, None))
+                if look.question in self._own or self._is_own_view(look.question):
+                    self._unfinished[look] = None
+            elif self._answers.get(look) is not look.answer:
+                self._answers[look], self._stale = look.answer, True
+                self._done[look.question.trade] += 1
+                self._unweighed.append(look)
+
+    def give_up(self, step: Step) -> None:
+        """*step* will not be answered. It stays undone, but nothing waits for it."""
+        self._lost.add(step.question)
 
     def search_for(self, step: Step) -> Search:
-        question, view = step.question, _view(step.question)
-        area = question.area or self._nearest_area(question)
-        named = question.area and area.label and not area.radius_asked
+        question = step.question
+        area = question.area or (question.view and self._area_at(question.view)) or self._areas[0]
         search = Search(
             question.trade,
-            area if named else None,
+            area if question.named else None,
             country=area.country.lower() if area.country else None,
             latitude=area.latitude,
             longitude=area.longitude,
@@ -131,75 +166,111 @@ class Plan:
         )
         if question.view:
             search = evolve(search, latitude=question.view.centre[0], longitude=question.view.centre[1])
-        return evolve(search, zoom=view.zoom) if view else search
+        return evolve(search, zoom=question.aim.zoom) if question.aim else search
 
-    def _conclude(self, question: Question, dots: list[Dot]) -> None:
-        self._done[question.trade] += 1
+    def is_last(self, step: Step, rows: int) -> bool:
+        """Whether earlier orders show that no page follows. The caller stores that with the page."""
+        trusted = self._remembered.short_page_is_last and self._paging.rule.short_is_last is not False
+        # About 20, or a round number, may be the page of a source that has changed.
+        return bool(trusted) and 0 < rows < step.limit / 2 and rows % 10 != 0 and not 15 <= rows <= 20
+
+    def learnt(self) -> Behaviour:
+        if self._stale:
+            self._weigh()
+        evidence, rule = self._evidence, self._paging.rule
+        # Only a view that had more than it could show is likely to have been filled to its edges.
+        measured = evidence.cap and self._views() >= _VIEWS_TO_MEASURE and not evidence.ignores_the_map
+        width, height = (round(2 * half, 2) if measured else None for half in evidence.reach)
+        return Behaviour(width, height, rule.page_size, evidence.cap, rule.short_is_last)
+
+    def density(self) -> dict[str, list[Square]]:
+        """By trade, where it took views to cover. Half a cover would make the rest look empty."""
+        if self.searches_left():
+            return {}
+        return {
+            trade: squares_of(dot for answer in answers for dot in answer.dots)
+            for trade, answers in self._by_trade().items()
+            if any(map(self._evidence.is_full, answers))
+        }
+
+    @property
+    def _limit(self) -> int:
+        return self._paging.rule.page_size or self._page_size
+
+    def _is_own_view(self, question: Question) -> bool:
+        """Half an answer for some other ground is not worth finishing."""
+        return bool(question.view and question.trade in self._trades and self._area_at(question.view))
+
+    def _left(self) -> int:
+        begun = self._taken.union(look.question for look in self._unfinished)
+        views = sum(cover.views_left() for cover in self._covers.values())
+        return len(self._unasked) + len(begun) + len(self._first.again) + views
+
+    def _views(self) -> int:
+        return sum(not answer.named for answer in self._answers.values())
+
+    def _by_trade(self) -> dict[str, list[Answer]]:
+        trades: dict[str, list[Answer]] = {}
+        for look, answer in self._answers.items():
+            trades.setdefault(look.question.trade, []).append(answer)
+        return trades
+
+    def _catch_up(self) -> None:
+        if self._unweighed and len(self._answers) >= _GROWTH * self._weighed:
+            self._weigh()
+        for look in self._unweighed:
+            if look.answer and (cover := self._covers.get(look.question.trade)):
+                cover.record(look.answer)
+        self._unweighed = []
+
+    def _weigh(self) -> None:
+        self._unweighed, self._weighed, self._stale = [], len(self._answers), False
         if self._exhaustive:
             return
-        cover = self._covers.setdefault(question.trade, Cover())
-        if question.view:
-            cover.record(question.view, dots, outline_known=self._outline_known)
-        elif len(_near(question, dots, dots)) < cover.full_at:
-            self._look_again(question, {dot.key for dot in dots if dot.inside})
-        elif question.area and (disc := _extent(question.area, dots)):
-            cover.add(disc, dots)
-        else:
-            self._unmapped += 1
+        trades = self._by_trade()
+        self._evidence = evidence = weigh(trades.values())
+        firsts: dict[Question, list[Answer]] = {}
+        for look, answer in self._answers.items():
+            if look.question in self._own:
+                firsts.setdefault(look.question, []).append(answer)
+        self._first = FirstLooks(firsts, evidence)
+        for question in self._taken.union(look.question for look in self._unfinished):
+            self._first.again.pop(question, None)
+        self._covers = {
+            trade: Cover(
+                discs, trades[trade], evidence, self._steering(trade), outline_known=self._outline_known
+            )
+            for trade, discs in self._first.to_cover.items()
+            if not evidence.ignores_the_map
+        }
 
-    def _look_again(self, question: Question, keys: set[str]) -> None:
-        looks = self._looks.setdefault(question, [])
-        new = keys.difference(*looks)
-        if looks:
-            self._answers_vary = self._answers_vary or keys != looks[0]
-        looks.append(keys)
-        gained = len(new) >= _WORTH_ANOTHER_LOOK if len(looks) == 1 else len(new) > len(keys) / 10
-        if gained and len(looks) < _MAX_LOOKS and self._answers_vary is not False:
-            self._unasked = {question: None} | self._unasked
+    def _steering(self, trade: str) -> Steering:
+        evidence, before = self._evidence, self._remembered
+        reach = evidence.reach
+        if self._first.any_full and self._views() < _VIEWS_TO_MEASURE:
+            known = (
+                before.view_width and before.view_height and (before.view_width / 2, before.view_height / 2)
+            )
+            reach = Reach(*map(max, reach, known or evidence.named_reach))
+        limit = min(self._limit, before.page_size or self._limit)
+        return Steering(reach, evidence.overspill, evidence.full_at, limit, self._density.get(trade, []))
 
-    def _next_view(self) -> Question | None:
-        """The trades take turns, so that a list that ends early has some of each."""
+    def _next_question(self) -> Question | None:
+        for waiting in (self._first.again, self._unasked):
+            if question := next(iter(waiting), None):
+                del waiting[question]
+                return question
+        patient = self._pages < _PATIENT_PAGES
+        # The trades take turns, so that a list that ends early has some of each.
         for trade in sorted(self._covers, key=self._done.__getitem__):
-            asked = [question.view for question in self._begun if question.trade == trade and question.view]
-            if view := self._covers[trade].next_view(asked):
+            asked: list[Box] = [one.view for one in self._taken if one.trade == trade and one.view]
+            awaited = [view for view in asked if patient and Question(trade, view=view) not in self._lost]
+            if view := self._covers[trade].next_view(asked, awaited):
                 return Question(trade, view=view)
         return None
 
-    def _nearest_area(self, question: Question) -> Area:
-        assert question.view
-        centre = question.view.centre
-        return min(
-            self._areas,
-            key=lambda area: math.dist(centre, (area.latitude or 0, area.longitude or 0)),
-            default=Area(""),
-        )
-
-
-def _disc(area: Area) -> Disc | None:
-    if area.latitude is None or area.longitude is None or not area.radius_km:
-        return None
-    return Disc.around(area.latitude, area.longitude, area.radius_km)
-
-
-def _view(question: Question) -> Box | None:
-    disc = question.area and _disc(question.area)
-    return disc.view if disc else question.view
-
-
-def _near(question: Question, dots: list[Dot], found: Iterable[Dot]) -> list[Dot]:
-    """Those that are no padding. A postcode whose position is unknown lies where it was *found* to."""
-    view = _view(question)
-    if not view and question.area and (disc := _extent(question.area, found)):
-        view = disc.view
-    return [dot for dot in dots if (dot.inside and question.area) or (view and view.holds(dot.x, dot.y))]
-
-
-def _extent(area: Area, dots: Iterable[Dot]) -> Disc | None:
-    """A postcode has no outline, so it reaches as far as its businesses do, strays aside."""
-    disc = _disc(area)
-    points = [(dot.x, dot.y) for dot in dots if dot.inside and dot.placed]
-    if not area.postcode or len(points) < _WORTH_ANOTHER_LOOK:
-        return disc
-    x, y = disc[:2] if disc else (statistics.median_low(axis) for axis in zip(*points, strict=True))
-    reach = sorted(math.dist((x, y), point) for point in points)[len(points) * 9 // 10]
-    return Disc(x, y, max(math.ceil(1.5 * reach), disc.radius if disc else 1))
+    def _area_at(self, view: Box) -> Area | None:
+        """The nearest of those that a search aimed by *view* may show some of."""
+        near = self._outlines.overlapping(ANY_VIEW.around(view))
+        box = min(near, key=lambda box: math.dist(box.middle, view.middle), default=None)
+        return self._area_in[box] if box else next(iter(self._unplaced), None)

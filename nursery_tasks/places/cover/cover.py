@@ -1,131 +1,156 @@
-"""Which view to ask for next.
+"""What is left to search for one trade.
 
-A part of the map is covered only by a view that came back with room to spare, however the provider ranks.
-Views are not tied to a grid: each is laid against a corner of what is left, sweeping north, as large as it
-can be without filling up.
+Ground is covered only by an answer that had room to spare, as far as the source's view is proved to reach,
+or by a full answer that gave the nearest first. So it does not matter how the source ranks.
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import product
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Sequence
 
-from nursery_tasks.places.cover.census import Census, Dot
-from nursery_tasks.places.cover.plane import ZOOMS, Box, Disc, view_width
+from nursery_tasks.places.cover.answer import Answer
+from nursery_tasks.places.cover.census import Census
+from nursery_tasks.places.cover.evidence import Evidence, Sightings
+from nursery_tasks.places.cover.plane import ZOOMS, Box, Boxes, Disc
+from nursery_tasks.places.cover.steering import Steering
 
-USUAL_CAP = 120
-_FULL = 0.96
-# Until the provider is seen to leave nothing out, a view this near the cap may be a full one with gaps.
-_FULL_WITH_GAPS = 0.75
-_EVIDENCE = 30
 # Views are asked for again until no more than this share of the businesses is likely to be unseen.
 _UNSEEN_SHARE = 0.03
-_USUAL_YIELD = 45
-
-Part = tuple[Box, Disc]
+_MAX_LOOKS = 3
+_AREAS_AHEAD = 8
+_USUAL_YIELD = 0.4  # of the cap
 
 
 class Cover:
-    def __init__(self) -> None:
-        self.crowded = 0  # views that were full at the closest zoom
-        self._open: list[Part] = []
-        self._closed: list[Box] = []
-        self._full: set[Box] = set()
+    """It takes the *evidence* as fixed: when that changes, a new one is made from all the answers."""
+
+    def __init__(
+        self,
+        discs: Iterable[Disc],
+        answers: Sequence[Answer],
+        evidence: Evidence,
+        steering: Steering,
+        *,
+        outline_known: bool,
+    ) -> None:
+        self._evidence, self._steering, self._outline_known = evidence, steering, outline_known
+        self._waiting = deque(discs)
+        self._open: dict[Disc, list[Box]] = {}  # only the few that are being worked on
+        self._closed = Boxes()
+        self._crowded = Boxes()
+        self.crowded = 0  # spots that were full at the closest zoom
+        self._tried: set[Box] = set()
+        self._latest_width = 0
         self._census = Census()
-        self._cap = USUAL_CAP
+        self._inside = {dot.key for answer in answers for dot in answer.dots if dot.inside}
+        self._seen = Sightings(answers)
+        for answer in answers:
+            self.record(answer)
+        self.unseen, self._second_looks = self._omissions(answers)
 
-    @property
-    def full_at(self) -> int:
-        exact = self._census.expected >= _EVIDENCE and self._census.miss_rate < 0.01
-        return math.ceil(self._cap * (_FULL if exact and self._cap == USUAL_CAP else _FULL_WITH_GAPS))
+    def record(self, answer: Answer) -> None:
+        if not (aim := answer.aim):
+            return
+        full, settled = self._evidence.is_full(answer), self._evidence.settled_by(answer)
+        reach = self._evidence.named_reach if answer.named else self._evidence.reach
+        view = reach.around(aim)
+        self._census.record(reach.around(aim, self._evidence.overspill), answer.dots, full=full)
+        if not answer.named:
+            self._tried.add(aim)
+            if full and not self._may_hold_ours(answer, view):
+                settled = view
+            elif full and aim.zoom == ZOOMS[-1]:
+                self.crowded += not any(self._crowded.overlapping(view))
+                self._crowded.add(settled := view)
+        if settled:
+            self._closed.add(settled)
+            self._latest_width = settled.east - settled.west
+            self._open = {
+                d: rest for d, parts in self._open.items() if (rest := _without(d, parts, [settled]))
+            }
 
-    def add(self, disc: Disc, dots: Sequence[Dot]) -> None:
-        """Take on an area whose first search came back full, with *dots*."""
-        self._open += _without([(disc.box, disc)], self._closed)
-        self._full.add(disc.view)
-        self._census.record(disc.view, self._shown(disc.view, dots), full=True)
-
-    def record(self, view: Box, dots: Sequence[Dot], *, outline_known: bool) -> None:
-        """With no outline, as for a postcode, a full view with nothing of the area is taken to be outside."""
-        shown = self._shown(view, dots)
-        full = len(shown) >= self.full_at
-        self._census.record(view, shown, full=full)
-        if full:
-            self._full.add(view)
-            ours = outline_known or any(known.dot.inside for known in self._census.within(view))
-            if ours and view.zoom < ZOOMS[-1]:
-                return
-            self.crowded += ours
-        if view not in self._closed:
-            self._closed.append(view)
-        self._open = _without(self._open, [view])
-
-    def next_view(self, asked: Collection[Box]) -> Box | None:
-        """*asked* are the views that have not answered yet."""
-        if not self._open:
-            return self._second_look(asked)
-        if not (left := [box for box, _ in _without(self._open, asked)]):
-            return None
-        southmost = min(left, key=lambda box: (box.south, box.west))
-        views = (view for view in _views_at_corners(southmost) if view not in self._full)
-        return max(views, key=lambda view: (self._promise(view, left), view.zoom))
+    def next_view(self, asked: Collection[Box], awaited: Collection[Box]) -> Box | None:
+        """*asked* are the views that have not answered yet. An area that is *awaited* gets no other view."""
+        scale = 0.3 if self._evidence.nearest_first else 1
+        hoped = [self._steering.reach.around(aim, scale) for aim in asked]
+        self._tried.update(asked)
+        discs, busy = list(self._open), 0
+        while discs or self._open_another(discs):
+            disc = discs.pop(0)
+            if any(self._steering.reach.around(aim).overlap(disc.box) for aim in awaited):
+                busy += 1
+                if busy > _AREAS_AHEAD:
+                    return None
+                continue
+            left = _without(disc, self._open[disc], hoped)
+            if left and (aim := self._choose(left)):
+                return aim
+        while self._second_looks and not self._open:
+            if (aim := self._second_looks.pop()) not in asked:
+                return aim
+        return None
 
     def views_left(self) -> int:
-        """A guess."""
-        left = {known for box, _ in self._open for known in self._census.within(box)}
-        return math.ceil(sum(known.weight for known in left) / _USUAL_YIELD) or bool(self._open)
+        """A guess, but 0 only when nothing is left."""
+        if not self._open:
+            self._open_another([])
+        left = {known for parts in self._open.values() for box in parts for known in self._census.within(box)}
+        views = math.ceil(sum(known.weight for known in left) / _USUAL_YIELD / self._steering.full_at)
+        return max(views, len(self._open)) + len(self._waiting) + len(self._second_looks)
 
-    def _shown(self, view: Box, dots: Sequence[Dot]) -> list[Dot]:
-        """Results from outside the view are padding, and say nothing of how full it is."""
-        shown = [dot for dot in dots if view.holds(dot.x, dot.y)]
-        self._cap = max(self._cap, len(shown))
-        return shown
+    def _choose(self, left: list[Box]) -> Box | None:
+        nearest_first = self._evidence.nearest_first
+        beside = nearest_first and self._steering.beside(self._closed, self._latest_width, left, self._tried)
+        return beside or self._steering.choose(self._census, left, self._tried)
 
-    def _promise(self, view: Box, left: list[Box]) -> float:
-        """The businesses and the ground that *view* would settle, times the chance that it has room."""
-        near = [box for box in left if view.overlap(box)]
-        total = gain = variance = 0.0
-        there = self._census.within(view)
-        for known in there:
-            weight = known.weight
-            total += weight
-            variance += weight * (weight - 1)
-            if not known.counted and any(box.holds(known.dot.x, known.dot.y) for box in near):
-                gain += weight
-        # Sampling error, a fifth of what is only guessed, and a little that nothing has hinted at.
-        spread = math.sqrt(variance + ((total - len(there)) / 5) ** 2 + 4)
-        has_room = math.erfc((total - self.full_at) / spread / math.sqrt(2)) / 2
-        ground = sum(map(view.overlap, near)) / sum(box.overlap(box) for box in left)
-        finished = all(view.overlap(box) == box.overlap(box) for box in near)
-        return has_room * (min(gain, self.full_at) + 20 * ground + finished)
+    def _may_hold_ours(self, answer: Answer, view: Box) -> bool:
+        """With no outline, as for a postcode, a full view with nothing of the area is taken to be outside."""
+        return (
+            self._outline_known
+            or any(dot.inside for dot in answer.dots)
+            or any(key in self._inside for _, _, key in self._seen.within(view))
+        )
 
-    def _second_look(self, asked: Collection[Box]) -> Box | None:
-        census = self._census
-        if not census.missed:
-            return None
-        unseen, seen = census.unseen(census.everyone)
-        if unseen <= max(_UNSEEN_SHARE * seen, 1) + sum(
-            census.unseen(census.within(box))[0] for box in asked
-        ):
-            return None
-        gains = {
-            view: census.unseen(census.within(view))[0]
-            for view in self._closed
-            if view not in self._full and view not in asked
-        }
-        return max((view for view in gains if gains[view] >= 0.5), key=gains.__getitem__, default=None)
+    def _open_another(self, discs: list[Disc]) -> bool:
+        while self._waiting:
+            disc = self._waiting.popleft()
+            closed = sorted(self._closed.overlapping(disc.box), key=lambda box: (box.south, box))
+            if parts := _without(disc, [disc.box], closed):
+                self._open[disc] = parts
+                discs.append(disc)
+                return True
+        return False
+
+    def _omissions(self, answers: Sequence[Answer]) -> tuple[float, list[Box]]:
+        """The share that every look may have left out, and the views worth asking again, the best last."""
+        if not (rate := self._evidence.miss_rate):
+            return 0, []
+        looks: Counter[str] = Counter()
+        holds: dict[Box, list[str]] = {}
+        times = Counter(answer.aim for answer in answers if not answer.named)
+        for answer in answers:
+            settled = self._evidence.settled_by(answer)
+            keys = [key for _, _, key in self._seen.within(settled) if key in self._inside] if settled else []
+            looks.update(answer.keys.union(keys))
+            if answer.aim and not answer.named and times[answer.aim] < _MAX_LOOKS:
+                holds[answer.aim] = keys
+
+        def unseen(keys: Iterable[str]) -> float:
+            return sum(1 / (1 - rate ** looks[key]) - 1 for key in keys)
+
+        total = unseen(self._inside)
+        excess, again = total - max(_UNSEEN_SHARE * len(self._inside), 1), []
+        for gain, aim in sorted(((unseen(keys), aim) for aim, keys in holds.items()), reverse=True):
+            if excess <= 0 or gain < 0.5:
+                break
+            again.append(aim)
+            excess -= gain * (1 - rate)
+        return total / max(len(self._inside), 1), again[::-1]
 
 
-def _views_at_corners(box: Box) -> Iterator[Box]:
-    longest = max(box.east - box.west, box.north - box.south)
-    for zoom in ZOOMS:
-        if (width := view_width(zoom)) <= 16 * longest or zoom == ZOOMS[-1]:
-            for west, south in product((box.west, box.east - width), (box.south, box.north - width)):
-                yield Box(west, south, west + width, south + width)
-
-
-def _without(parts: list[Part], views: Iterable[Box]) -> list[Part]:
+def _without(disc: Disc, parts: list[Box], views: Iterable[Box]) -> list[Box]:
     for view in views:
-        parts = [
-            (rest, disc) for box, disc in parts for piece in box.minus(view) if (rest := disc.clip(piece))
-        ]
+        cut = [box for box in parts if view.overlap(box)]
+        parts = [box for box in parts if box not in cut]
+        parts += [rest for box in cut for piece in box.minus(view) if (rest := disc.clip(piece))]
     return parts

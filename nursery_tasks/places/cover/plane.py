@@ -1,13 +1,17 @@
 """The Web Mercator map as a plane of whole numbers, on which views meet without gaps."""
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple, Self
+from bisect import bisect_left, insort
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+from typing import Any, NamedTuple, Self, TypeVar
 
 from nursery_tasks.places.geometry import EQUATOR_KM, KM_PER_DEGREE, VIEW_TILES
 
 _WORLD = 2**26  # a unit is 0.6 m at the equator
 ZOOMS = range(3, 22)
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 def project(latitude: float, longitude: float) -> tuple[int, int]:
@@ -19,17 +23,29 @@ def _latitude(y: float) -> float:
     return math.degrees(math.atan(math.sinh(y / _WORLD * math.tau)))
 
 
-def view_width(zoom: int) -> int:
-    return VIEW_TILES * _WORLD >> zoom
+def tile_width(zoom: int) -> int:
+    return _WORLD >> zoom
 
 
 class Box(NamedTuple):
-    """The east and north edges are not part of it. A square of a zoom's width is a view."""
+    """The east and north edges are not part of it.
+
+    A search is aimed by a square of ``VIEW_TILES``: that gives its centre and zoom, not what it shows.
+    """
 
     west: int
     south: int
     east: int
     north: int
+
+    @classmethod
+    def aimed_at(cls, x: int, y: int, zoom: int) -> Self:
+        half = VIEW_TILES * tile_width(zoom) // 2
+        return cls(x - half, y - half, x + half, y + half)
+
+    @property
+    def middle(self) -> tuple[int, int]:
+        return (self.west + self.east) // 2, (self.south + self.north) // 2
 
     @property
     def zoom(self) -> int:
@@ -80,8 +96,8 @@ class Disc(NamedTuple):
     @property
     def view(self) -> Box:
         """The closest one that shows all of it."""
-        zoom = max((zoom for zoom in ZOOMS if view_width(zoom) >= 2 * self.radius), default=ZOOMS[0])
-        return Disc(self.x, self.y, view_width(zoom) // 2).box
+        wide_enough = (zoom for zoom in ZOOMS if VIEW_TILES * tile_width(zoom) >= 2 * self.radius)
+        return Box.aimed_at(self.x, self.y, max(wide_enough, default=ZOOMS[0]))
 
     def clip(self, box: Box) -> Box | None:
         """The least box around what *box* has of the disc."""
@@ -96,3 +112,23 @@ class Disc(NamedTuple):
             min(box.east, self.x + reach_x),
             min(box.north, self.y + reach_y),
         )
+
+
+class Boxes:
+    """Finds those that overlap a box without looking at them all."""
+
+    def __init__(self) -> None:
+        self._by_size: dict[int, list[Box]] = {}
+
+    def add(self, box: Box) -> None:
+        insort(self._by_size.setdefault((box.east - box.west).bit_length(), []), box)
+
+    def overlapping(self, box: Box) -> Iterator[Box]:
+        for bits, boxes in self._by_size.items():
+            near = between(boxes, box.west - 2**bits, box.east)
+            yield from (other for other in near if box.overlap(other))
+
+
+def between(rows: list[Row], west: int, east: int) -> Iterable[Row]:
+    """*rows* begin with an x, and are sorted."""
+    return rows[bisect_left(rows, west, key=itemgetter(0)) : bisect_left(rows, east, key=itemgetter(0))]

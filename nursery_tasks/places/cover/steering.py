@@ -1,0 +1,114 @@
+"""Which view to ask for next: the one likely to settle most for each call. It only steers.
+
+Views are not tied to a grid. Each is laid against a corner of what is left, sweeping north.
+"""
+
+import math
+from collections.abc import Container, Iterator
+from itertools import product
+
+from attrs import frozen
+
+from nursery_tasks.places.cover.answer import Reach
+from nursery_tasks.places.cover.census import Census
+from nursery_tasks.places.cover.density import Square
+from nursery_tasks.places.cover.plane import ZOOMS, Box, Boxes, between, tile_width
+
+
+@frozen
+class Steering:
+    reach: Reach
+    overspill: float
+    full_at: int
+    page_size: int
+    density: list[Square]
+
+    def choose(self, census: Census, left: list[Box], tried: Container[Box]) -> Box | None:
+        first = min(left, key=lambda box: (box.south, box.west))
+        ground = sum(box.overlap(box) for box in left)
+        best, best_promise = None, -1.0
+        for zoom in reversed(ZOOMS):
+            hopeless = best is not None
+            for aim in self._aims(first, zoom):
+                if aim in tried:
+                    hopeless = False
+                    continue
+                view = self.reach.around(aim)
+                near = [box for box in left if view.overlap(box)]
+                share = sum(map(view.overlap, near)) / ground
+                promise, total = self._promise(
+                    census, self.reach.around(aim, self.overspill), near, share, view
+                )
+                if promise > best_promise:
+                    best, best_promise = aim, promise
+                if share == 1 and total < self.full_at / 2:
+                    return best
+                hopeless &= total > self.full_at
+            if hopeless:
+                break
+        return best
+
+    def beside(self, closed: Boxes, usual: int, left: list[Box], tried: Container[Box]) -> Box | None:
+        """Where the nearest come first, an answer settles about as much ground as its neighbours did."""
+        first = min(left, key=lambda box: (box.south, box.west))
+        corner = Box(first.west - usual, first.south - usual, first.west + usual, first.south + usual)
+
+        def distance(box: Box) -> float:
+            return math.dist(box.middle, first[:2])
+
+        like = min(closed.overlapping(corner), key=distance, default=None)
+        half = (like.east - like.west if like else usual) * 2 // 5
+        while half:
+            x, y = min(first.west + half, first.middle[0] + half // 2), first.south + half
+            zoom = max((z for z in ZOOMS if min(self.reach) * tile_width(z) >= 2 * half), default=ZOOMS[0])
+            if (aim := Box.aimed_at(x, y, zoom)) not in tried:
+                return aim
+            half //= 2
+        return None
+
+    def _aims(self, box: Box, zoom: int) -> Iterator[Box]:
+        east, north = (math.ceil(half * tile_width(zoom)) for half in self.reach)
+        xs = (box.west + east, box.east - east, box.middle[0])
+        ys = (box.south + north, box.north - north)
+        if 2 * north >= box.north - box.south:
+            yield Box.aimed_at(*box.middle, zoom)
+        for x, y in product(xs if 2 * east > box.east - box.west else xs[:2], ys):
+            yield Box.aimed_at(x, y, zoom)
+
+    def _promise(
+        self, census: Census, drawn: Box, near: list[Box], share: float, view: Box
+    ) -> tuple[float, float]:
+        """What *view* would settle for each call, and the businesses that it is likely to hold."""
+        there = census.within(drawn)
+        earlier = [one for one in between(self.density, drawn.west, drawn.east) if drawn.holds(*one[:2])]
+        if earlier and (total := float(sum(count for _, _, count in earlier))) >= 0.9 * len(there):
+            spots: list[tuple[int, int, float]] = list(earlier)
+            spread = 2 + total / 20
+        else:
+            spots = [(known.dot.x, known.dot.y, known.weight) for known in there if not known.counted]
+            total = len(there) + sum(weight - 1 for _, _, weight in spots)
+            # Sampling error, a fifth of what is only guessed, and a little that nothing has hinted at.
+            variance = sum(weight * (weight - 1) for _, _, weight in spots)
+            # Ground that a thin sample shows as empty may well not be.
+            unsampled = (
+                min(census.scale_at(view) - 1, self.full_at / 3)
+                * sum(map(view.overlap, near))
+                / view.overlap(view)
+            )
+            total += unsampled
+            variance += unsampled**2
+            spread = math.sqrt(variance + ((total - len(there)) / 5) ** 2 + 4)
+        has_room = math.erfc((total - self.full_at) / spread / math.sqrt(2)) / 2
+        if has_room < 0.01:
+            return 0, total
+        gain = sum(
+            weight for x, y, weight in spots if view.holds(x, y) and any(box.holds(x, y) for box in near)
+        )
+        finished = all(view.overlap(box) == box.overlap(box) for box in near)
+        settled = min(gain, self.full_at) + self.full_at * (share / 6 + finished / 20)
+        calls = has_room * self._calls(min(total, self.full_at)) + (1 - has_room) * self._calls(self.full_at)
+        # Squared, since the best of many guesses is likely to be a lucky one.
+        return has_room**2 * settled / calls, total
+
+    def _calls(self, businesses: float) -> float:
+        return 1 if self.full_at < self.page_size else 0.7 + businesses / self.page_size
