@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 
 from config.settings import Settings
+from daemon.cli.order_estimate import estimate_json, estimate_text
 from daemon.cli.out_file import check_out, out_file
 from daemon.cli.reporting import answer, counted, progress_bar
 from daemon.cli.running import EXIT_UNAVAILABLE, fail
@@ -87,7 +88,7 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
         columns=options.columns or request.columns,
         format=check_out(path, force=options.force),
     )
-    if not await _confirmed(database, request, path, options, settings):
+    if not await _confirmed(database, request, after, path, options, settings):
         return 0
 
     async def place(connection: Connection) -> int:
@@ -125,17 +126,23 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
 
 
 async def _confirmed(
-    database: Database, request: Request, path: Path, options: OrderOptions, settings: Settings
+    database: Database,
+    request: Request,
+    after: int | None,
+    path: Path,
+    options: OrderOptions,
+    settings: Settings,
 ) -> bool:
-    preview = await preview_order(database, request, options.client, settings, options.max_calls)
+    preview = await preview_order(database, request, options.client, settings, options.max_calls, after)
     wanted, searches, most = _SAY.request(request), preview.first_searches, preview.max_calls
     cost = f"at most {counted(most, 'provider call')}" if most else "free, from the imported places"
     proposal = f"More of: {wanted}."
     if options.request:
         proposal = f"Order: {wanted}. It begins with {counted(searches, 'search', 'searches')}."
-    proposal += f" Cost: {cost}. File: {path}"
+    proposal += f" Cost: {cost}. File: {path}\n{estimate_text(preview)}"
     if options.dry_run:
-        answer({"order": wanted, "first_searches": searches, "max_calls": most, "file": path}, [proposal])
+        value = {"order": wanted, "first_searches": searches, "max_calls": most, "file": path}
+        answer(value | {"estimate": estimate_json(preview, settings.currency)}, proposal.splitlines())
     elif most and not options.yes:
         if not sys.stdin.isatty():
             fail(f"{proposal}\nAdd --yes to run it.")

@@ -1,26 +1,44 @@
-"""What an order would do, before anything is spent."""
+"""What an order from the shell would do, before anything is spent."""
 
+import math
+
+import trio
 from attrs import frozen
 
 from config.settings import Settings
 from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.database.pool import Database
+from nursery_tasks.orders.estimate.businesses import Subject
+from nursery_tasks.orders.estimate.calls import USUAL_CAP, Shape
+from nursery_tasks.orders.estimate.estimate import Range, estimate
+from nursery_tasks.orders.estimate.history import read_carried_over, read_past
 from nursery_tasks.orders.refusals import OrderRefused, Refusal, territory_refusal, trade_refusal
 from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.search.cache_preview import held_in_cache
 from nursery_tasks.orders.search.order_search import locate_order
-from nursery_tasks.places.sources.registry import source_traits
+from nursery_tasks.places.sources.cost import Price, price_of
+from nursery_tasks.places.sources.registry import open_source, source_traits
+from nursery_tasks.places.sources.remembered import read_behaviour
 
 
 @frozen
 class Preview:
     first_searches: int
     max_calls: int  # 0: the source is free
+    calls: Range
+    leads: Range
+    price: Price | None  # of a call
 
 
 async def preview_order(
-    database: Database, request: Request, client_tag: str | None, settings: Settings, max_calls: int | None
+    database: Database,
+    request: Request,
+    client_tag: str | None,
+    settings: Settings,
+    max_calls: int | None,
+    after: int | None = None,
 ) -> Preview:
-    """Raises ``OrderRefused``."""
+    """With *after*, of going on from that order. Raises ``OrderRefused``."""
     if refusal := trade_refusal(request, source_traits(settings).lists_every_trade):
         raise refusal
     if refusal := territory_refusal(request, await read_territory(database, client_tag)):
@@ -28,5 +46,20 @@ async def preview_order(
     areas, _ = await locate_order(database, request, client_tag, settings.country)
     if not areas:
         raise OrderRefused(Refusal.NO_TERRITORY)
-    paid = source_traits(settings).paid
-    return Preview(len(request.trades) * len(areas), (max_calls or settings.order_max_calls) if paid else 0)
+    source = open_source(settings, database)
+    await source.aclose()
+    traits, known = source.traits, await read_behaviour(database, source.name)
+    page_size = min(source.page_size, known.page_size or source.page_size)
+    shape = Shape(page_size, known.cap or USUAL_CAP, traits.names_last_page)
+    held = await held_in_cache(database, request, client_tag, settings)
+    if after is not None and (carried := await read_carried_over(database, after)).pages >= held.pages:
+        held = carried
+    past, usual_price = await read_past(database, request, areas, client_tag, traits.credit)
+    budget = (max_calls or settings.order_max_calls) if traits.paid else 0
+    likely = await trio.to_thread.run_sync(
+        lambda: estimate(request, Subject.of(request.trades, areas), shape, budget or math.inf, held, past)
+    )
+    calls = likely.calls if traits.paid else Range(0, 0, 0)
+    # What a provider reports may grow with the length of its answers.
+    price = (settings.price_per_call is None and usual_price) or price_of(traits, settings)
+    return Preview(len(request.trades) * len(areas), budget, calls, likely.leads, price)

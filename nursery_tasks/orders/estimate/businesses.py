@@ -9,12 +9,13 @@ from typing import Self
 from attrs import frozen
 
 from nursery_tasks.places.area import Area
+from nursery_tasks.places.every_trade import means_every_trade
 from nursery_tasks.places.names import name_key, singular
 from nursery_tasks.places.population import inhabitants
 from nursery_tasks.places.sources.overture.categories import Catalogue, Category
 from nursery_tasks.runtime.data_files import read_data_file
 
-_UNLISTED_TRADE = 12  # for each 100,000 inhabitants
+_UNLISTED_TRADE, _EVERY_TRADE = 12, 6000  # for each 100,000 inhabitants
 _AREAS_LOOKED_UP = 12
 # Variances of the logarithm of the first guess's error, by what the error is shared with.
 _EVERY_ORDER, _SAME_TRADE, _SAME_PLACE, _SAME_BOTH = 0.12, 0.3, 0.15, 0.2
@@ -29,6 +30,8 @@ def _trades() -> tuple[Catalogue, list[int]]:
 
 def _read_trade(text: str) -> tuple[object, float]:
     """What is the same for its other names, and its listings for each inhabitant."""
+    if means_every_trade(text):
+        return None, _EVERY_TRADE / 100_000
     catalogue, rates = _trades()
     if trade := catalogue.match(text):
         return trade.wanted, max(rates[id] for id in trade.wanted) / 100_000

@@ -105,7 +105,10 @@ class _Item:
 class DataForSeo(WebSource):
     name = "dataforseo"
     traits = Traits(
-        "Google Maps listings, through DataForSEO", knows_claimed=True, price_per_call=Decimal("0.002")
+        "Google Maps listings, through DataForSEO",
+        knows_claimed=True,
+        names_last_page=True,
+        price_per_call=Decimal("0.002"),
     )
     page_size = 700  # the greatest depth. Only the hundreds that come back are billed
     account_path = "/v3/appendix/user_data"

@@ -1,5 +1,6 @@
 """The Maps search of scraper.tech, which RapidAPI also sells."""
 
+from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -28,7 +29,11 @@ class _Answer:
 
 class Provider(WebSource):
     name = "provider"
-    traits = Traits("Google Maps listings, through the Maps provider", knows_claimed=True)
+    traits = Traits(
+        "Google Maps listings, through the Maps provider",
+        knows_claimed=True,
+        price_per_call=Decimal("0.00015"),
+    )
 
     def __init__(self, settings: Settings, database: Database | None = None) -> None:
         host = urlsplit(settings.provider_url).hostname or ""

@@ -69,7 +69,10 @@ class _Place:
 class SerpApi(WebSource):
     name = "serpapi"
     traits = Traits(
-        "Google Maps listings, through SerpApi", knows_claimed=True, price_per_call=Decimal("0.025")
+        "Google Maps listings, through SerpApi",
+        knows_claimed=True,
+        names_last_page=True,
+        price_per_call=Decimal("0.025"),
     )
     page_size = bulk_page_size = 20
     account_path = "/account.json"

@@ -59,6 +59,7 @@ class Traits:
     has_ratings: bool = True
     has_emails: bool = False
     lists_every_trade: bool = False  # it can answer "all businesses"
+    names_last_page: bool = False  # so no call is spent on finding the end
     knows_claimed: bool = False  # it says whether the owner has claimed a listing
     price_per_call: Decimal = Decimal(0)  # the list price in dollars; 0 where there is none
 
