@@ -1,8 +1,12 @@
 """Where an order looks."""
 
+from typing import Literal
+
 from attrs import frozen
 
 from nursery_tasks.places.geometry import distance_km
+
+Kind = Literal["postcode", "town", "neighbourhood", "county", "state", "country", "pin", "outline", "name"]
 
 
 @frozen
@@ -19,6 +23,10 @@ class Area:
     longitude: float | None = None
     radius_km: float | None = None
     radius_asked: bool = False  # the person gave the distance; otherwise it is our guess at the place's size
+    kind: Kind = "name"
+    region: str | None = None  # the name of its state or province
+    key: str | None = None  # its id in the gazetteer, which a rebuild of the data keeps
+    nearby: bool = False  # asked for with "near", so what lies in the next town counts too
 
     def km_to(self, latitude: float | None, longitude: float | None) -> float | None:
         """From its centre. None when either position is unknown."""
