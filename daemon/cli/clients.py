@@ -11,7 +11,8 @@ from attrs import asdict
 from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, describe_counts
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.clients import registry
-from nursery_tasks.database.pool import Database
+from nursery_tasks.clients.countries import agreed_countries, save_countries
+from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.files.tables import read_table
 from nursery_tasks.maps_fetch import backlog
 from nursery_tasks.maps_fetch.entries import CLIENT_COLUMNS, OWN_POSTCODE_COLUMNS, Entry, read_clients
@@ -24,7 +25,7 @@ app = typer.Typer(name="clients", help="Clients and their postcodes.", no_args_i
 Tag = Annotated[str, typer.Argument(metavar="TAG", help="The client's tag.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Replace a client's postcodes instead of adding.")]
 Country = Annotated[
-    str | None, typer.Option(help="Check postcodes by this country's format, and put back lost zeros.")
+    str | None, typer.Option(help="The client's country: it checks postcodes and settles place names.")
 ]
 
 
@@ -74,7 +75,14 @@ def import_(
 def _save(entries: Sequence[Entry], file_notes: list[str], replace: bool, country: str | None) -> None:
     settings, notes = read_settings(), Notes()
     given = read_clients(entries, country, notes)
-    saved = in_transaction(settings, registry.save, given, replace, notes)
+    countries = agreed_countries((cells["client"], cells.get("country") or country) for _, cells in entries)
+
+    async def save(connection: Connection) -> list[registry.Saved]:
+        saved = await registry.save(connection, given, replace, notes)
+        await save_countries(connection, countries)
+        return saved
+
+    saved = in_transaction(settings, save)
     remarks = file_notes + notes.lines()
     lines = [
         f"{one.client}{' (new)' if one.new else ''}: {counted(one.added, 'postcode')} added, "

@@ -1,6 +1,5 @@
 """``leadline order``: its options, and the request that they make."""
 
-import math
 from functools import partial
 from typing import Annotated, Any
 
@@ -8,13 +7,16 @@ import typer
 from attrs import evolve
 
 from daemon.cli.order_run import OrderOptions, place_and_watch
+from daemon.cli.order_text import read_order, refuse
 from daemon.cli.out_file import Columns, Force, OptionalOut, check_out, read_columns
-from daemon.cli.running import JsonCommand, fail, read_settings, run_async
-from nursery_tasks.chat.parsing.draft import MAX_RADIUS_KM, MIN_RADIUS_KM
-from nursery_tasks.chat.parsing.intent import Draft, revise, with_pin
-from nursery_tasks.chat.texts import Texts
-from nursery_tasks.orders.request import Request
+from daemon.cli.running import JsonCommand, read_settings, run_async, with_database
+from nursery_tasks.chat.homes import homes_of
+from nursery_tasks.clients.countries import read_country
+from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.database.pool import Database
+from nursery_tasks.places.postcodes import country_code
 from nursery_tasks.places.sources.registry import finds_emails
+from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
 
 app = typer.Typer()
@@ -31,6 +33,12 @@ def order(
     radius_km: Annotated[float | None, typer.Option(help="How far around it, or around the town.")] = None,
     client: Annotated[
         str | None, typer.Option(metavar="TAG", help="Use this client's territory, ledger and lists.")
+    ] = None,
+    country: Annotated[
+        str | None, typer.Option(metavar="CODE", help="The sender's country, where places are tried first.")
+    ] = None,
+    choice: Annotated[
+        list[int] | None, typer.Option(min=1, max=99, help="Answer a question about a place. Repeatable.")
     ] = None,
     count: Annotated[int | None, typer.Option(min=1, max=100_000, help="Stop at this many leads.")] = None,
     max_calls: Annotated[
@@ -68,12 +76,19 @@ def order(
     }
     filters: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     request = None
-    if more and (words or near or radius_km or filters or everything):
-        fail("--more goes on with the last order as it was. Leave out the text, the place and the filters.")
+    unread: tuple[str, ...] = ()
+    if country is not None and not country_code(country):
+        refuse(f"--country takes a country's code or name, such as GB, not {country!r}.")
+    if more and (words or choice or near or radius_km or filters or everything):
+        refuse("--more goes on with the last order as it was. Leave out the text, the place and the filters.")
     if more and fresh:
-        fail("--more goes on with the searches already made. For --fresh, give the order again.")
+        refuse("--more goes on with the searches already made. For --fresh, give the order again.")
     if not more:
-        request = _read(" ".join(words or []), near, radius_km, settings.country, has_territory=bool(client))
+        of_client = with_database(settings, _client_country, client) if client else None
+        homes = homes_of(of_client, country_code(country), settings.country)
+        text = " ".join(words or [])
+        draft = read_order(text, near, radius_km, choice or [], homes, has_territory=bool(client))
+        request, unread = draft.request, draft.unread
         request = evolve(
             request,
             filters=evolve(request.filters, **filters),
@@ -81,47 +96,17 @@ def order(
             fresh=fresh or request.fresh,
         )
     if request and request.filters.emails and not finds_emails(settings):
-        fail("To find e-mail addresses, set FIND_EMAILS=true.")
+        refuse("To find e-mail addresses, set FIND_EMAILS=true.")
     if out:
         check_out(out, force=force)
-    options = OrderOptions(request, client, count, max_calls, read_columns(columns), out, force, dry_run, yes)
+    options = OrderOptions(
+        request, client, count, max_calls, read_columns(columns), out, force, dry_run, yes, unread
+    )
     raise typer.Exit(run_async(partial(place_and_watch, options, settings), settings))
 
 
-def _read(
-    text: str, near: str | None, radius_km: float | None, country: str, *, has_territory: bool
-) -> Request:
-    if radius_km is not None and not MIN_RADIUS_KM <= radius_km <= MAX_RADIUS_KM:
-        fail(f"--radius-km must be between {MIN_RADIUS_KM:g} and {MAX_RADIUS_KM:g}.")
-    draft = revise(Draft(), text, last=None, default_country=country)
-    if near and (draft.request.areas or draft.questions):
-        fail("Give either a place in the text or --near, not both.")
-    if near or not (draft.request.trades or draft.request.areas or draft.questions):
-        # Once the place is known, any words are read as the trade.
-        placed = with_pin(Draft(), *(_point(near) if near else (0, 0)))
-        draft = revise(placed, text, last=None, default_country=country)
-        draft = draft if near else evolve(draft, request=evolve(draft.request, areas=()))
-    if draft.notes:
-        notes = " ".join(Texts("en")(f"note_{note}") for note in draft.notes)
-        fail(f"That order cannot be run as it is written. A chat would be told: {notes}")
-    if draft.choices:
-        fail(f"Which town? Write one of: {'; '.join(area.label for area in draft.choices)}.")
-    if not draft.request.trades:
-        fail('Name a trade, as in: leadline order "dentists in 80302"')
-    if not draft.request.areas and not has_territory:
-        fail("Name a place in the text, or give --near LAT,LNG, or --client TAG for a client's territory.")
-    if radius_km is not None:
-        if not draft.request.areas or any(area.latitude is None for area in draft.request.areas):
-            fail("--radius-km needs --near, or a town or postcode whose position is known.")
-        draft = revise(draft, f"within {radius_km:.3f} km", last=None, default_country=country)
-    return evolve(draft.request, whole_territory=not draft.request.areas)
-
-
-def _point(typed: str) -> tuple[float, float]:
+async def _client_country(database: Database, typed: str) -> str | None:
     try:
-        latitude, longitude = map(float, typed.split(","))
-    except ValueError:
-        latitude = longitude = math.nan
-    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
-        fail(f"--near takes a latitude and a longitude, such as 40.0176,-105.2797, not {typed!r}.")
-    return latitude, longitude
+        return await read_country(database, await known_tag(database, typed))
+    except BadInput as problem:
+        refuse(str(problem))

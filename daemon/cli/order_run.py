@@ -12,12 +12,14 @@ from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 
 from config.settings import Settings
 from daemon.cli.order_estimate import estimate_json, estimate_text
+from daemon.cli.order_text import reading_json, refuse
 from daemon.cli.out_file import check_out, out_file
 from daemon.cli.reporting import answer, counted, progress_bar
 from daemon.cli.running import EXIT_UNAVAILABLE, fail
 from daemon.signals import Stop, stop_on_signals
 from daemon.startup import prepared_database
 from nursery_tasks.chat.notifiers import notifiers
+from nursery_tasks.chat.parsing.intent import Draft
 from nursery_tasks.chat.receipts import refusal_text, remarks
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.accounts import shell_account
@@ -34,6 +36,7 @@ from nursery_tasks.orders.status import file_content, last_order, read_order
 from nursery_tasks.orders.watch import watching
 from nursery_tasks.places.sources.cost import cost_json, cost_text
 from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.runtime.text import clean
 
 _SAY = Texts("en")
 _EXIT_CODES = {Ending.PROVIDER: EXIT_UNAVAILABLE, Ending.DEADLINE: EXIT_UNAVAILABLE, Ending.CRASHED: 1}
@@ -52,6 +55,7 @@ class OrderOptions:
     force: bool
     dry_run: bool
     yes: bool
+    unread: tuple[str, ...] = ()  # words of the text that nothing honours
 
 
 async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
@@ -61,17 +65,17 @@ async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
             client = options.client and await known_tag(database, options.client)
             return await _order(database, evolve(options, client=client), settings)
         except BadInput as problem:
-            fail(str(problem))
+            refuse(str(problem))
         except Superseded:
             fail(_TAKEN_OVER, 1)
         except OrderRefused as refusal:
             if refusal.code is Refusal.NOT_THE_LAST:
                 fail(_TAKEN_OVER, 1)
             if refusal.code is Refusal.EVERY_TRADE:
-                fail(f"{refusal_text(refusal, _SAY)} PLACES_SOURCE=overture can list them all.")
+                refuse(f"{refusal_text(refusal, _SAY)} PLACES_SOURCE=overture can list them all.")
             if refusal.code is Refusal.NO_TERRITORY:
-                fail(f"The client {options.client!r} has no postcodes that can be searched for.")
-            fail(refusal_text(refusal, _SAY))
+                refuse(f"The client {options.client!r} has no postcodes that can be searched for.")
+            refuse(refusal_text(refusal, _SAY))
 
 
 async def _order(database: Database, options: OrderOptions, settings: Settings) -> int:
@@ -136,17 +140,30 @@ async def _confirmed(
     preview = await preview_order(database, request, options.client, settings, options.max_calls, after)
     wanted, searches, most = _SAY.request(request), preview.first_searches, preview.max_calls
     cost = f"at most {counted(most, 'provider call')}" if most else "free, from the imported places"
-    proposal = f"More of: {wanted}."
+    in_full = _SAY.request(request, full=True)
+    proposal = f"More of: {in_full}."
     if options.request:
-        proposal = f"Order: {wanted}. It begins with {counted(searches, 'search', 'searches')}."
+        proposal = f"Order: {in_full}. It begins with {counted(searches, 'search', 'searches')}."
     proposal += f" Cost: {cost}. File: {path}\n{estimate_text(preview)}"
+    warnings = _SAY.unread(options.unread) + _SAY.unplaced(request.areas)
+    proposal = "\n".join([*warnings, proposal])
     if options.dry_run:
         value = {"order": wanted, "first_searches": searches, "max_calls": most, "file": path}
+        value |= reading_json(request, options.unread)
         answer(value | {"estimate": estimate_json(preview, settings.currency)}, proposal.splitlines())
-    elif most and not options.yes:
+    elif options.unread and (options.yes or not sys.stdin.isatty()):
+        # Nobody would see the warning until the list had been paid for.
+        words = ", ".join(f'"{some}"' for some in options.unread)
+        refuse(
+            f"Leadline cannot apply {words}. Take that out to order: {in_full}.",
+            Draft(request, unread=options.unread),
+        )
+    elif options.unread or (most and not options.yes):
         if not sys.stdin.isatty():
             fail(f"{proposal}\nAdd --yes to run it.")
         typer.confirm(f"{proposal}\nRun it?", default=True, abort=True, err=True)
+    elif warnings:
+        typer.echo("\n".join(map(clean, warnings)), err=True)
     return not options.dry_run
 
 

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from attrs import evolve, field, frozen
 
 from nursery_tasks.chat.confirmations import Target
-from nursery_tasks.chat.parsing.intent import Draft, Intent, Word, revise, with_pin
+from nursery_tasks.chat.parsing.intent import Draft, Homes, Intent, Word, revise, with_pin
 from nursery_tasks.chat.receipts import refusal_text
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
@@ -33,7 +33,7 @@ class Situation:
     has_file: bool = False
     orders_left: int | None = None  # None: no limit
     territory: Territory | None = None
-    country: str = "US"
+    homes: Homes = ("US",)
     has_emails: bool = False
     lists_every_trade: bool = False
     target: Target | None = None  # of a reaction, or of a START that quotes
@@ -131,29 +131,34 @@ def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts)
         case Word.THANKS:
             return Answer(session, say("thanks"))
     last = situation.last.request if situation.last else None
-    draft = revise(session.draft, text, last=last, default_country=situation.country)
-    if word is None and evolve(draft, notes=()) == evolve(session.draft, notes=()):
+    draft = revise(session.draft, text, last=last, homes=situation.homes)
+    if word is None and evolve(draft, notes=(), unread=()) == session.draft:
         return Answer(session, say("not_understood"))
     return _drafted(situation, draft, say)
 
 
 def _drafted(situation: Situation, draft: Draft, say: Texts) -> Answer:
     notes = [say(f"note_{note}") for note in draft.notes]
+    notes += say.unread(draft.unread) + say.unplaced(draft.choices or draft.request.areas)
     if not situation.has_emails and (draft.request.filters.emails or Column.EMAIL in draft.request.columns):
         notes.append(say("note_no_emails"))
         filters = evolve(draft.request.filters, emails=False)
         draft = evolve(draft, request=evolve(draft.request, filters=filters))
     reply = " ".join([*notes, _next_question(situation, draft, say)])
-    return Answer(evolve(situation.session, draft=evolve(draft, notes=(), shown_at=situation.now)), reply)
+    shown = evolve(draft, notes=(), unread=(), shown_at=situation.now)
+    return Answer(evolve(situation.session, draft=shown), reply)
 
 
 def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
     request = _scoped(draft, situation)
     if draft.choices:
-        lines = (f"{number}. {area.label}" for number, area in enumerate(draft.choices, start=1))
-        return say("choose", choices="\n".join(lines))
+        return say("choose", choices=say.choices(draft.choices))
     if not request.trades:
-        return say("ask_trade", places=say.places(request)) if request.areas else say("not_understood")
+        return (
+            say("ask_trade", places=say.places(request, full=True))
+            if request.areas
+            else say("not_understood")
+        )
     if refusal := trade_refusal(request, situation.lists_every_trade):
         return refusal_text(refusal, say)
     if not request.areas and not request.whole_territory:
@@ -161,7 +166,7 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
     if refusal := territory_refusal(request, situation.territory):
         return refusal_text(refusal, say)
     later = situation.last and situation.last.open
-    return say("confirm_later" if later else "confirm", request=say.request(request))
+    return say("confirm_later" if later else "confirm", request=say.request(request, full=True))
 
 
 def _scoped(draft: Draft, situation: Situation) -> Request:

@@ -112,7 +112,7 @@ class Handler:
             return Turn(why, Answer(standing.session))
         if not (redeemed or self._has_access(instance, standing.account)):
             return self._turn_away(instance, message.text, standing.session)
-        intent = read(message.text, default_country=self._settings.country)
+        intent = read(message.text, homes=standing.homes(self._settings.country))
         before = _with_language(standing.session, intent)
         say = self._texts(before)
         if redeemed:
@@ -133,7 +133,7 @@ class Handler:
         budget, now = self._strangers[instance], time.time()
         if budget.is_spent(now) and not codes.is_guess(text):
             return Turn("no access")
-        before = _with_language(before, read(text[:_GREETING_LENGTH], default_country=self._settings.country))
+        before = _with_language(before, read(text[:_GREETING_LENGTH], homes=(self._settings.country,)))
         session, reply = access.turn_away(before, text, now, self._texts(before))
         # Ranked below replies, so that no client waits at the pump behind strangers.
         return Turn(

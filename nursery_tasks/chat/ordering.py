@@ -36,7 +36,7 @@ def situation_of(standing: Standing, settings: Settings) -> Situation:
         has_file=standing.file is not None,
         orders_left=quota.left if quota else None,
         territory=standing.territory,
-        country=settings.country,
+        homes=standing.homes(settings.country),
         has_emails=finds_emails(settings),
         lists_every_trade=source_traits(settings).lists_every_trade,
         target=standing.target,

@@ -4,6 +4,7 @@ from attrs import field, frozen
 
 from nursery_tasks.chat import confirmations
 from nursery_tasks.chat.confirmations import Target, confirmation_endings, target_of
+from nursery_tasks.chat.homes import homes_of, sender_country
 from nursery_tasks.chat.session import Session, session_of
 from nursery_tasks.clients import accounts
 from nursery_tasks.clients.accounts import Account, RecentOrder
@@ -32,6 +33,10 @@ class Standing:
     territory: Territory | None = None  # None: may order anywhere
     target: Target | None = None  # what the message quotes or reacts to
     provider_paused: bool = False
+    client_country: str | None = None
+
+    def homes(self, default_country: str) -> tuple[str, ...]:
+        return homes_of(self.client_country, sender_country(self.account.aliases), default_country)
 
 
 async def read_standing(connection: Connection, account: Account, refers_to: str) -> Standing:
@@ -53,4 +58,5 @@ def standing_of(account: Account, row: Row) -> Standing:
         None if account.client_tag is None else Territory(row["zip_codes"] or []),
         target_of(row["target"]),
         row["provider_paused"],
+        row["client_country"],
     )

@@ -5,6 +5,8 @@ accounts.session,
 (SELECT to_jsonb(last) FROM ({last_order}) AS last) AS last_order,
 (SELECT to_jsonb(file) FROM ({last_file}) AS file) AS last_file,
 ({recent_orders}) AS recent_orders,
+(SELECT country FROM leadline.client_countries
+ WHERE client_tag = (SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id)) AS client_country,
 (SELECT zip_codes::text[] FROM public.client_details
  WHERE client_tag = (SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id) LIMIT 1) AS zip_codes
 

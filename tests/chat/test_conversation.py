@@ -13,8 +13,8 @@ from nursery_tasks.whatsapp.gateway import Inbound
 say = Texts("en")
 NOW, DAY = 1_800_000_000, 86_400
 ORDER = "dentists in 80302"
-REQUEST = revise(Draft(), ORDER, last=None, default_country="US").request
-CONFIRM = say("confirm", request=say.request(REQUEST))
+REQUEST = revise(Draft(), ORDER, last=None, homes=("US",)).request
+CONFIRM = say("confirm", request=say.request(REQUEST, full=True))
 LIVE = {"pin": (40.0, -105.0), "live_pin": True}
 
 
@@ -25,7 +25,7 @@ def talk(*messages, session=None, now=NOW, **facts):
         message = Inbound(
             "id", "chat", ("me",), now, **({"text": fields} if isinstance(fields, str) else fields)
         )
-        decided = answer(situation, message, read(message.text, default_country="US"), say)
+        decided = answer(situation, message, read(message.text, homes=("US",)), say)
         situation = evolve(situation, session=decided.session)
     return decided
 
@@ -73,7 +73,7 @@ DONE = last("done") | {"has_file": True}
         (RUNNING, ["start"], say("already_running")),
         (RUNNING, ["thanks"], say("already_running")),
         (RUNNING, ["didnt get it"], say("already_running")),
-        (RUNNING, [ORDER], say("confirm_later", request=say.request(REQUEST))),
+        (RUNNING, [ORDER], say("confirm_later", request=say.request(REQUEST, full=True))),
         (last("done", file_on_its_way=True), ["ok"], say("status_sending")),
         (DONE, ["ok"], say("acknowledged")),
         (DONE, ["👍"], say("acknowledged")),
@@ -117,7 +117,7 @@ def test_a_live_location_shared_another_day_is_a_new_one():
 
 @pytest.mark.parametrize("text", ["spanish restaurants in 80302", "language schools in 80302"])
 def test_a_language_in_an_order_is_part_of_the_trade(text):
-    assert read(text, default_country="US").word is Word.ORDER
+    assert read(text, homes=("US",)).word is Word.ORDER
 
 
 def test_all_businesses_are_ordered_only_from_a_source_that_lists_them():

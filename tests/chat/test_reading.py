@@ -29,12 +29,12 @@ MESSAGES = {
     ("text", "word"), [(text, word) for word, texts in MESSAGES.items() for text in texts.split("|")]
 )
 def test_the_kind_of_message(text, word):
-    assert read(text, default_country="US").word is word
+    assert read(text, homes=("US",)).word is word
 
 
 @pytest.mark.parametrize("text", ["2", " 2. ", "٢", "२", "#2", "2️⃣", "option 2", "the second one", "el 2"])
 def test_a_choice(text):
-    assert read(text, default_country=None) == Intent(Word.CHOICE)
+    assert read(text, homes=()) == Intent(Word.CHOICE)
     assert read_choice(tidy(text)) == 2
 
 
@@ -60,12 +60,12 @@ def test_a_choice(text):
     ],
 )
 def test_the_language_is_given_only_when_plain(text, language):
-    assert read(text, default_country=None).language == language
+    assert read(text, homes=()).language == language
 
 
 @pytest.mark.parametrize("scheme", ["https://", ""])
 @pytest.mark.parametrize("host", ["share.google", "maps.app.goo.gl", "goo.gl/maps", "g.co/kgs", "g.page"])
 def test_a_shared_link_with_no_position_asks_for_a_pin(scheme, host):
     text = f"{scheme}{host}/aBcD0123"
-    assert read(text, default_country="US").word is Word.ORDER
-    assert revise(Draft(), text, last=None, default_country="US").notes == (Note.LINK_UNREADABLE,)
+    assert read(text, homes=("US",)).word is Word.ORDER
+    assert revise(Draft(), text, last=None, homes=("US",)).notes == (Note.LINK_UNREADABLE,)

@@ -154,12 +154,12 @@ def test_the_same_words_elsewhere_filter_nothing(messages, expected):
 def test_a_wish_in_the_order_or_after_it(wish, changes, joint):
     draft = after(f"gyms in austin{joint}{wish}")
     assert (draft.request, draft.notes) == (evolve(after("gyms in austin").request, **changes), ())
-    assert read(wish.split(" | ")[0], default_country="US").word is Word.ORDER
+    assert read(wish.split(" | ")[0], homes=("US",)).word is Word.ORDER
 
 
 @pytest.mark.parametrize("text", ["again", "send it all again", "de nuevo"])
 def test_asking_for_the_file_again_is_still_free(text):
-    assert read(text, default_country="US").word is Word.RESEND
+    assert read(text, homes=("US",)).word is Word.RESEND
 
 
 def test_remarks_refer_to_the_last_order():

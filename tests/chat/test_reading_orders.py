@@ -19,7 +19,7 @@ LAST = Request(("roofers",), (Area("Tulsa OK"),), 40, Filters(emails=True))
 def after(messages, country="US", draft=None, last=None):
     draft = draft or Draft()
     for text in messages.split(" | "):
-        draft = revise(draft, text, last=last, default_country=country)
+        draft = revise(draft, text, last=last, homes=(country,) if country else ())
     return draft
 
 
@@ -146,7 +146,7 @@ def test_an_ambiguous_town_holds_the_order_back():
     assert chosen.ready and chosen.request.areas == asked.choices[:1]
 
 
-CAFES = Request(("cafes",), (Area("", None, None, 40.015, -105.27, 2.0),))
+CAFES = Request(("cafes",), (Area("", None, None, 40.015, -105.27, 2.0, kind="pin"),))
 
 
 def test_a_pin_joins_the_trade_in_either_order():
@@ -216,8 +216,8 @@ messages = st.text(max_size=60) | st.lists(st.sampled_from(PIECES.split()), max_
 def test_any_conversation_leaves_a_bounded_draft_that_can_be_stored(texts, country):
     draft = Draft()
     for text in texts:
-        read(text, default_country=country)
-        draft = revise(draft, text, last=LAST, default_country=country)
+        read(text, homes=(country,) if country else ())
+        draft = revise(draft, text, last=LAST, homes=(country,) if country else ())
         assert len(draft.request.trades) <= MAX_TRADES
         assert len(draft.request.areas) + len(draft.questions) <= MAX_AREAS
         assert all(0 < len(trade) <= 80 and "\0" not in trade for trade in draft.request.trades)

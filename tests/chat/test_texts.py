@@ -21,12 +21,12 @@ def placeholders(text):
 
 
 def commands_in(text):
-    return [read(typed, default_country="US").word for typed in COMMAND.findall(text)]
+    return [read(typed, homes=("US",)).word for typed in COMMAND.findall(text)]
 
 
 def drafted(text):
-    assert read(text, default_country="US").word is Word.ORDER
-    return revise(Draft(), text, last=None, default_country="US")
+    assert read(text, homes=("US",)).word is Word.ORDER
+    return revise(Draft(), text, last=None, homes=("US",))
 
 
 def test_keys_and_placeholders_match_the_english(language):
@@ -68,7 +68,7 @@ def test_the_long_example_gives_its_count_and_filter(language):
 def test_help_names_each_language_in_a_way_that_selects_it(language):
     names = catalogue(language)["help"].rpartition(": ")[2].split(", ")
     for typed in (names, [f"LANGUAGE {code}" for code in LANGUAGES]):
-        readings = [read(text, default_country="US") for text in typed]
+        readings = [read(text, homes=("US",)) for text in typed]
         assert [(r.word, r.language) for r in readings] == [(Word.GREETING, code) for code in LANGUAGES]
 
 

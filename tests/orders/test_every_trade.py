@@ -19,7 +19,7 @@ from tests.fakes.overture import feature, import_places
 
 
 def request_of(text):
-    return revise(Draft(), text, last=None, default_country="US").request
+    return revise(Draft(), text, last=None, homes=("US",)).request
 
 
 @pytest.mark.parametrize(

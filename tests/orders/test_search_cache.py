@@ -207,7 +207,7 @@ async def test_the_cache_is_pruned_by_age_and_by_size(database):
 
 
 def said(text, last=None):
-    return revise(Draft(), text, last=last, default_country="US").request
+    return revise(Draft(), text, last=last, homes=("US",)).request
 
 
 @pytest.mark.parametrize(
@@ -222,7 +222,7 @@ def test_a_word_in_chat_asks_for_fresh_data(wish):
     plain = said("gyms in austin")
     fresh = evolve(plain, fresh=True)
     assert said(f"gyms in austin {wish}") == said(f"{wish}, gyms in austin") == fresh
-    assert read(wish, default_country="US").word is Word.ORDER
+    assert read(wish, homes=("US",)).word is Word.ORDER
     assert said(wish, last=plain) == evolve(fresh, include_sent=True)
     assert not said("same for dallas", last=fresh).fresh
 

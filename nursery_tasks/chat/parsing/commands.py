@@ -3,6 +3,7 @@
 import re
 
 from nursery_tasks.chat.parsing import trades
+from nursery_tasks.chat.parsing.known_places import look_up
 from nursery_tasks.chat.parsing.vocabulary import (
     ANY,
     EMOJI,
@@ -14,7 +15,6 @@ from nursery_tasks.chat.parsing.vocabulary import (
     Word,
 )
 from nursery_tasks.chat.parsing.wording import LINK
-from nursery_tasks.places.gazetteer import look_up
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.typos import slips
 from nursery_tasks.runtime.text import fold
@@ -143,7 +143,7 @@ def _with_typos(key: str) -> list[str]:
     if (
         len(key.split()) > 4
         or trades.is_trade(key)
-        or ((place := look_up(key, None)) and place.prominence > 50_000)
+        or ((place := look_up(key, ())) and place.prominence > 50_000)
     ):
         return []
     return _phrases_in(_mended(key)) or _phrases_in(" ".join(map(_mended, key.split())))

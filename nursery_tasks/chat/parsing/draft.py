@@ -5,6 +5,7 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from nursery_tasks.chat.parsing.commands import read_choice
+from nursery_tasks.chat.parsing.known_places import Homes, locate, look_up
 from nursery_tasks.chat.parsing.narrowing import Unwanted, can_be_term
 from nursery_tasks.chat.parsing.order_parser import Note, Said, parse
 from nursery_tasks.chat.parsing.subjects import divide, is_surely_a_place, items_of
@@ -12,7 +13,7 @@ from nursery_tasks.chat.parsing.trades import mend
 from nursery_tasks.chat.parsing.wording import MAX_TEXT, tidy
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.gazetteer import MAX_CHOICES, is_region, locate, look_up, town_name
+from nursery_tasks.places.gazetteer import MAX_CHOICES, is_region, town_name
 from nursery_tasks.places.names import singulars
 from nursery_tasks.runtime.text import fold
 
@@ -33,6 +34,7 @@ class Draft:
     questions: tuple[tuple[Area, ...], ...] = ()  # for each ambiguous town, what it may be
     radius_km: float | None = None  # kept here too, because it may come before the place it applies to
     notes: tuple[Note, ...] = ()  # about the last message only
+    unread: tuple[str, ...] = ()  # its words that nothing honours
     shown_at: float = field(default=0, eq=False)  # when the person last saw it
 
     @property
@@ -50,24 +52,24 @@ class Draft:
         return bool(request.trades and (request.areas or request.whole_territory) and not self.questions)
 
 
-def revise(draft: Draft, text: str, *, last: Request | None, default_country: str | None) -> Draft:
+def revise(draft: Draft, text: str, *, last: Request | None, homes: Homes) -> Draft:
     """*draft* after the message *text*; *last* is the person's previous order.
 
     A few words that `read` could not place become the trade or the town, if the draft lacks just that.
     """
-    draft = evolve(draft, notes=(Note.TEXT_CUT,) if len(text.strip()) > MAX_TEXT else ())
+    draft = evolve(draft, notes=(Note.TEXT_CUT,) if len(text.strip()) > MAX_TEXT else (), unread=())
     text = tidy(text)
     if (number := read_choice(text)) is not None:
         return _choose(draft, number)
     # Before parsing, because "OR", "IN" and "ME" are states here and small words anywhere else.
-    if draft.questions and len(text) <= 3 and (narrowed := _narrowed(draft, text, default_country)):
+    if draft.questions and len(text) <= 3 and (narrowed := _narrowed(draft, text, homes)):
         return narrowed
-    said = parse(text, default_country)
+    said = parse(text, homes)
     said = _with_categories_told_from_trades(said, draft.request.trades or (last.trades if last else ()))
     draft = _noting(_starting_point(draft, said, last), *said.notes)
     trades, places = said.subjects.trades, said.subjects.places
     if unsure := said.subjects.unsure:
-        if narrowed := _narrowed(draft, unsure, default_country):
+        if narrowed := _narrowed(draft, unsure, homes):
             return narrowed
         has_place = bool(draft.request.areas or draft.questions)
         if draft.request.trades and (not has_place or said.same or said.corrects or is_region(unsure)):
@@ -75,17 +77,17 @@ def revise(draft: Draft, text: str, *, last: Request | None, default_country: st
         elif not draft.request.trades and (has_place or said.asks or said.has_details):
             trades = (unsure,)
     if said.removes:
-        draft = _without(draft, trades, places, default_country)
+        draft = _without(draft, trades, places, homes)
     else:
         if trades:
             draft = _with_trades(draft, (draft.request.trades if said.adds else ()) + trades)
         if places:
-            draft = _with_places(draft, places, default_country, adding=said.adds)
+            draft = _with_places(draft, places, homes, adding=said.adds)
     draft = _with_details(draft, said)
     if said.categories:
         draft = _with_terms(draft, "categories", said.categories)
     for unwanted in said.unwanted:
-        draft = _dropping(draft, unwanted, default_country)
+        draft = _dropping(draft, unwanted, homes)
     return draft
 
 
@@ -93,8 +95,13 @@ def with_pin(draft: Draft, latitude: float, longitude: float) -> Draft:
     """*draft* with a circle around the pin as its only area."""
     if not (abs(latitude) <= 90 and abs(longitude) <= 180):
         return evolve(draft, notes=(Note.LINK_UNREADABLE,))
-    pin = Area("", None, None, latitude, longitude, draft.radius_km or PIN_RADIUS_KM)
+    pin = Area("", None, None, latitude, longitude, draft.radius_km or PIN_RADIUS_KM, kind="pin")
     return Draft(evolve(draft.request, areas=(pin,)), radius_km=draft.radius_km)
+
+
+def with_radius(draft: Draft, radius_km: float) -> Draft:
+    areas = tuple(_circle(area, radius_km) for area in draft.request.areas)
+    return evolve(_asking(draft, areas=areas), radius_km=radius_km)
 
 
 def _noting(draft: Draft, *notes: Note) -> Draft:
@@ -148,13 +155,13 @@ def _choose(draft: Draft, number: int) -> Draft:
     return _noting(draft, Note.NO_SUCH_CHOICE)
 
 
-def _narrowed(draft: Draft, region: str, country: str | None) -> Draft | None:
+def _narrowed(draft: Draft, region: str, homes: Homes) -> Draft | None:
     """*draft* with the town in question, or its last town, moved to *region*, if there is one there."""
     areas = draft.request.areas
     town = draft.choices[0] if draft.questions else areas[-1] if areas else None
     if town is None or not town.label or town.postcode or not town.radius_km:
         return None
-    match = look_up(f"{town_name(town)} {region}", country, typos=True)
+    match = look_up(f"{town_name(town)} {region}", homes, typos=True)
     if match is None or match.areas[0].postcode or (match.areas == (town,) and not draft.questions):
         return None
     if draft.questions:
@@ -175,13 +182,13 @@ def _with_trades(draft: Draft, trades: tuple[str, ...]) -> Draft:
     return _asking(draft, trades=distinct[:MAX_TRADES])
 
 
-def _with_places(draft: Draft, places: tuple[str, ...], country: str | None, *, adding: bool) -> Draft:
-    found = [locate(place, country) for place in places[: MAX_AREAS + 1]]
+def _with_places(draft: Draft, places: tuple[str, ...], homes: Homes, *, adding: bool) -> Draft:
+    found = [locate(place, homes) for place in places[: MAX_AREAS + 1]]
     if adding:
         return _adding(draft, found)
     if len(places) == 1:
         could_be_region = is_region(places[0]) or found[0][0].radius_km is None
-        if could_be_region and (narrowed := _narrowed(draft, places[0], country)):
+        if could_be_region and (narrowed := _narrowed(draft, places[0], homes)):
             return narrowed
         if draft.questions and is_region(places[0]) and found[0][0].radius_km is None:
             # A Springfield that we lack is still likelier to be meant than the whole of Texas.
@@ -212,8 +219,8 @@ def _circle(area: Area, radius_km: float | None) -> Area:
     return evolve(area, postcode=None, radius_km=radius_km, radius_asked=bool(area.label))
 
 
-def _without(draft: Draft, trades: tuple[str, ...], places: tuple[str, ...], country: str | None) -> Draft:
-    labels = {area.label for place in places for area in locate(place, country)}
+def _without(draft: Draft, trades: tuple[str, ...], places: tuple[str, ...], homes: Homes) -> Draft:
+    labels = {area.label for place in places for area in locate(place, homes)}
     return _asking(
         evolve(draft, questions=tuple(asked for asked in draft.questions if asked[0].label not in labels)),
         trades=tuple(trade for trade in draft.request.trades if fold(trade) not in map(fold, trades)),
@@ -221,13 +228,13 @@ def _without(draft: Draft, trades: tuple[str, ...], places: tuple[str, ...], cou
     )
 
 
-def _dropping(draft: Draft, unwanted: Unwanted, country: str | None) -> Draft:
+def _dropping(draft: Draft, unwanted: Unwanted, homes: Homes) -> Draft:
     """Whatever names a part of the order is taken out of it. The rest is for dropping businesses."""
     # As a whole first: "Austin, TX" and "tax and accounting firms" are no lists.
-    named = divide(unwanted.text, country)
-    only_places = named.places and not named.trades and all(look_up(place, country) for place in named.places)
+    named = divide(unwanted.text, homes)
+    only_places = named.places and not named.trades and all(look_up(place, homes) for place in named.places)
     places = named.places if only_places else (unwanted.text,)
-    if (shorter := _without(draft, (unwanted.text,), places, country)) != draft:
+    if (shorter := _without(draft, (unwanted.text,), places, homes)) != draft:
         return shorter
     if not unwanted.terms:
         return _noting(draft, Note.FILTER_UNUSED)
@@ -236,9 +243,9 @@ def _dropping(draft: Draft, unwanted: Unwanted, country: str | None) -> Draft:
         kept = tuple(category for category in filters.categories if fold(category) != fold(term))
         if kept != filters.categories:
             draft = _asking(draft, filters=evolve(filters, categories=kept))
-        elif (shorter := _without(draft, (mend(term),), (term,), country)) != draft:
+        elif (shorter := _without(draft, (mend(term),), (term,), homes)) != draft:
             draft = shorter
-        elif not unwanted.kind and is_surely_a_place(term, country):
+        elif not unwanted.kind and is_surely_a_place(term, homes):
             draft = _noting(draft, Note.FILTER_UNUSED)  # An area cannot have a hole.
         else:
             for kind in (unwanted.kind,) if unwanted.kind else ("categories", "names"):
@@ -268,11 +275,10 @@ def _with_details(draft: Draft, said: Said) -> Draft:
             draft = evolve(_asking(draft, areas=()), questions=())
     if said.radius_km is not None:
         radius = min(max(said.radius_km, MIN_RADIUS_KM), MAX_RADIUS_KM)
-        areas = tuple(_circle(area, radius) for area in draft.request.areas)
-        draft = evolve(_asking(draft, areas=areas), radius_km=radius)
+        draft = with_radius(draft, radius)
         if radius != said.radius_km:
             draft = _noting(draft, Note.RADIUS_CAPPED)
-        if any(area.latitude is None for area in areas):
+        if any(area.latitude is None for area in draft.request.areas):
             draft = _noting(draft, Note.RADIUS_UNUSED)
     if said.count is not None:
         draft = _asking(draft, count=min(said.count, MAX_COUNT) or None)

@@ -2,11 +2,11 @@
 
 import re
 
+from nursery_tasks.chat.parsing.known_places import Homes, look_up
 from nursery_tasks.chat.parsing.trades import is_trade
 from nursery_tasks.chat.parsing.vocabulary import COLUMN_NAMES
 from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
 from nursery_tasks.files.formats import Column, Format
-from nursery_tasks.places.gazetteer import look_up
 
 _COLUMNS = {column: pattern(rf"(?:{'|'.join(names)})(?![\w-])") for column, names in COLUMN_NAMES.items()}
 _JOINT = pattern(r"(?:[ ,;/&+]|(?:and|y|e(?! ?-?mail)|et)(?= )|و)*")
@@ -65,7 +65,7 @@ def take_format(wording: Wording) -> Format | None:
     return None
 
 
-def take_columns(wording: Wording, country: str | None) -> tuple[tuple[Column, ...] | None, bool]:
+def take_columns(wording: Wording, homes: Homes) -> tuple[tuple[Column, ...] | None, bool]:
     """The columns asked for (None: not mentioned; empty: the usual ones), and whether one was unknown."""
     if wording.take(_USUAL_COLUMNS):
         return (), False
@@ -76,7 +76,7 @@ def take_columns(wording: Wording, country: str | None) -> tuple[tuple[Column, .
         return None, False  # "soccer fields in Austin"
     any_unknown = False
     while (next_ := _ONE_WORD.match(shadow(rest))) and not (
-        is_trade(next_["word"]) or look_up(next_["word"], country)
+        is_trade(next_["word"]) or look_up(next_["word"], homes)
     ):
         any_unknown = True
         more, rest = _leading_columns(rest[next_.end() :])

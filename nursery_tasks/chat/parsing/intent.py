@@ -5,12 +5,13 @@ from attrs import frozen
 from nursery_tasks.chat.parsing.commands import language_of, read_choice, read_command
 from nursery_tasks.chat.parsing.draft import Draft, revise, with_pin
 from nursery_tasks.chat.parsing.file_options import asks_for_all_again
+from nursery_tasks.chat.parsing.known_places import Homes
 from nursery_tasks.chat.parsing.order_parser import Note, parse
 from nursery_tasks.chat.parsing.vocabulary import SMALL_WORDS, Word
 from nursery_tasks.chat.parsing.wording import tidy
 from nursery_tasks.places.gazetteer import is_region
 
-__all__ = ["Draft", "Intent", "Note", "Word", "read", "revise", "with_pin"]
+__all__ = ["Draft", "Homes", "Intent", "Note", "Word", "read", "revise", "with_pin"]
 
 
 @frozen
@@ -19,14 +20,14 @@ class Intent:
     language: str | None = None  # only when the message shows it clearly
 
 
-def read(text: str, *, default_country: str | None) -> Intent:
+def read(text: str, *, homes: Homes) -> Intent:
     text = tidy(text)
     if read_choice(text) is not None:
         return Intent(Word.CHOICE)
     command, language = read_command(text)
     if command and not asks_for_all_again(text):
         return Intent(command, language or language_of(text))
-    said = parse(text, default_country)
+    said = parse(text, homes)
     subjects = said.subjects
     is_order = (
         subjects.trades

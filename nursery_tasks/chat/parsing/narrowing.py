@@ -8,11 +8,11 @@ import re
 
 from attrs import frozen
 
+from nursery_tasks.chat.parsing.known_places import Homes, look_up
 from nursery_tasks.chat.parsing.subjects import divide, is_surely_a_place, items_of, where_place_begins
 from nursery_tasks.chat.parsing.trades import is_trade, looks_like_trade
 from nursery_tasks.chat.parsing.vocabulary import CHATTER
 from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow, without
-from nursery_tasks.places.gazetteer import look_up
 from nursery_tasks.places.names import name_key
 
 _MAX_CLAUSES = 6
@@ -59,7 +59,7 @@ def can_be_term(text: str) -> bool:
     return len(words) <= _MAX_TERM_WORDS and not chatty and not _NOT_A_TERM.search(shadow(text))
 
 
-def take_categories(wording: Wording, country: str | None) -> tuple[str, ...]:
+def take_categories(wording: Wording, homes: Homes) -> tuple[str, ...]:
     """As in "category: mexican, thai" and "restaurants in Austin, only mexican"."""
     text, folded = wording.text, shadow(wording.text)
     marker = _KEEP.search(folded)
@@ -72,10 +72,10 @@ def take_categories(wording: Wording, country: str | None) -> tuple[str, ...]:
         marker = _THEN_ONLY.search(folded)
         if not marker or not _names_a_trade(text[: marker.start()]):
             return ()
-    end = _clause_end(text, marker, country)
+    end = _clause_end(text, marker, homes)
     items = _terms_in(text[marker.end() : end])
     if marker.re is _THEN_ONLY and (
-        not all(map(can_be_term, items)) or divide(text[marker.end() : end], country).places
+        not all(map(can_be_term, items)) or divide(text[marker.end() : end], homes).places
     ):
         return ()
     if items:
@@ -83,15 +83,15 @@ def take_categories(wording: Wording, country: str | None) -> tuple[str, ...]:
     return tuple(items)
 
 
-def take_unwanted(wording: Wording, country: str | None) -> list[Unwanted]:
+def take_unwanted(wording: Wording, homes: Homes) -> list[Unwanted]:
     found = []
     position = 0
     for _ in range(_MAX_CLAUSES):
         if not (marker := _MARKER.search(shadow(wording.text), position)):
             break
-        end = _clause_end(wording.text, marker, country)
+        end = _clause_end(wording.text, marker, homes)
         unwanted = _read_clause(wording.text[marker.end() : end].strip(" ,."))
-        if unwanted and _is_meant(marker, wording.text[: marker.start()], unwanted, country):
+        if unwanted and _is_meant(marker, wording.text[: marker.start()], unwanted, homes):
             found.append(unwanted)
             wording.cut(marker.start(), end)
             position = max(marker.start() - 1, 0)
@@ -100,13 +100,13 @@ def take_unwanted(wording: Wording, country: str | None) -> list[Unwanted]:
     return found
 
 
-def _clause_end(text: str, marker: re.Match[str], country: str | None) -> int:
+def _clause_end(text: str, marker: re.Match[str], homes: Homes) -> int:
     folded, start = shadow(text), marker.end()
     ends = [found.start() for wanted in (_CLAUSE_END, _MARKER) if (found := wanted.search(folded, start + 1))]
     end = min(ends, default=len(text))
     before = text[: marker.start()]
-    lacks_place = _names_a_trade(before) and not divide(before, country).places
-    place = where_place_begins(text[start:end], country, expected=lacks_place)
+    lacks_place = _names_a_trade(before) and not divide(before, homes).places
+    place = where_place_begins(text[start:end], homes, expected=lacks_place)
     if place is None:
         return end
     comma = text.rfind(",", start, start + place)
@@ -136,7 +136,7 @@ def _names_a_trade(text: str) -> bool:
     return is_trade(text) or any(map(looks_like_trade, text.split()))
 
 
-def _is_meant(marker: re.Match[str], before: str, unwanted: Unwanted, country: str | None) -> bool:
+def _is_meant(marker: re.Match[str], before: str, unwanted: Unwanted, homes: Homes) -> bool:
     if marker["plain"]:
         return True
     opens = bool(_OPENERS.fullmatch(shadow(before)))
@@ -145,11 +145,11 @@ def _is_meant(marker: re.Match[str], before: str, unwanted: Unwanted, country: s
     if unwanted.kind or _OFTEN_UNWANTED.search(shadow(unwanted.text)):
         return True
     first = unwanted.terms[0]
-    is_brand = first[0].isupper() and not is_surely_a_place(first, country) and not is_trade(first)
-    follows_the_order = not opens and (before.rstrip().endswith(",") or bool(divide(before, country).places))
+    is_brand = first[0].isupper() and not is_surely_a_place(first, homes) and not is_trade(first)
+    follows_the_order = not opens and (before.rstrip().endswith(",") or bool(divide(before, homes).places))
     if marker["without"]:
         return opens or follows_the_order or is_brand or is_trade(first)
     # "No dallas" and "no vets" are corrections, and in Portuguese "no centro" is a place.
-    if look_up(first, country) or not (opens or follows_the_order):
+    if look_up(first, homes) or not (opens or follows_the_order):
         return False
     return is_brand if opens else before.rstrip().endswith(",") or bool(re.search(r"\b(?:in|near) ", before))

@@ -12,13 +12,13 @@ from urllib.parse import unquote
 from attrs import Factory, asdict, define
 
 from nursery_tasks.chat.parsing.file_options import take_columns, take_format, take_fresh, take_include_sent
+from nursery_tasks.chat.parsing.known_places import Homes, look_up
 from nursery_tasks.chat.parsing.narrowing import Unwanted, take_categories, take_unwanted
 from nursery_tasks.chat.parsing.subjects import Subjects, divide, items_of
 from nursery_tasks.chat.parsing.trades import is_trade
 from nursery_tasks.chat.parsing.vocabulary import COUNTS, GREETINGS
 from nursery_tasks.chat.parsing.wording import LINK, SHORT_MAP_LINKS, Wording, pattern, shadow
 from nursery_tasks.orders.request import Filters
-from nursery_tasks.places.gazetteer import look_up
 
 
 class Note(StrEnum):
@@ -149,7 +149,7 @@ _SPELT_COUNT = pattern(rf"^(?:one |top )?({'|'.join(COUNTS)}) (?!star|guys|pin)"
 _NO_LIMIT = pattern(r"\b@no_limit\b")
 
 
-def parse(text: str, default_country: str | None) -> Said:
+def parse(text: str, homes: Homes) -> Said:
     """Take apart *text*, which has been through `tidy`."""
     said = Said()
     for link in LINK.findall(text):
@@ -160,19 +160,19 @@ def parse(text: str, default_country: str | None) -> Said:
     if found := wording.take(_POINT):
         _set_pin(found, said)
     wording.take_all(_COURTESY)
-    _take_file_options(wording, said, default_country)
+    _take_file_options(wording, said, homes)
     _take_filters(wording, said)
     _take_radius(wording, said)
     if wording.take(_NEAR_ME):
         said.notes.append(Note.NEEDS_PIN)
-    said.categories = take_categories(wording, default_country)
-    said.unwanted = take_unwanted(wording, default_country)
+    said.categories = take_categories(wording, homes)
+    said.unwanted = take_unwanted(wording, homes)
     said.only = bool(_ONLY.search(shadow(wording.text)))
-    _take_openings(wording, said, default_country)
+    _take_openings(wording, said, homes)
     # In "mexican or thai only", neither word is the place of the other.
     items = items_of(wording.text) if said.only else []
-    lists_kinds = len(items) > 1 and all(divide(i, default_country).unsure for i in items)
-    said.subjects = Subjects(unsure=wording.text) if lists_kinds else divide(wording.text, default_country)
+    lists_kinds = len(items) > 1 and all(divide(i, homes).unsure for i in items)
+    said.subjects = Subjects(unsure=wording.text) if lists_kinds else divide(wording.text, homes)
     return said
 
 
@@ -191,10 +191,10 @@ def _set_pin(found: re.Match[str], said: Said) -> None:
         said.notes.append(Note.LINK_UNREADABLE)
 
 
-def _take_file_options(wording: Wording, said: Said, country: str | None) -> None:
+def _take_file_options(wording: Wording, said: Said, homes: Homes) -> None:
     include_sent, format = take_include_sent(wording), take_format(wording)
     fresh = take_fresh(wording)
-    columns, any_unknown = take_columns(wording, country)
+    columns, any_unknown = take_columns(wording, homes)
     options = {"include_sent": include_sent, "format": format, "columns": columns, "fresh": fresh}
     said.file = {name: value for name, value in options.items() if value is not None}
     if any_unknown:
@@ -238,7 +238,7 @@ def _take_radius(wording: Wording, said: Said) -> None:
     wording.text = f"{wording.text[: found.start()].strip()}{joint}{after.text}".strip()
 
 
-def _take_openings(wording: Wording, said: Said, country: str | None) -> None:
+def _take_openings(wording: Wording, said: Said, homes: Homes) -> None:
     """Peel off what stands before the trade, in whatever order it comes: "ok and can u get me the top 50"."""
     said.corrects = bool(wording.take(_NOT_THAT))
     if wording.take(_NO_LIMIT):
@@ -246,7 +246,7 @@ def _take_openings(wording: Wording, said: Said, country: str | None) -> None:
     for _ in range(_MAX_OPENINGS):
         before = wording.text
         wording.take_all(_EDGES)
-        if not re.search(r"\d", wording.text) and " " in wording.text and look_up(wording.text, country):
+        if not re.search(r"\d", wording.text) and " " in wording.text and look_up(wording.text, homes):
             return  # "The Woodlands", "Los Angeles", "Salt Lake City"
         said.corrects |= bool(wording.take(_CORRECTS))
         if again := wording.take(_SAME):
@@ -256,21 +256,21 @@ def _take_openings(wording: Wording, said: Said, country: str | None) -> None:
         said.removes |= bool(wording.take(_REMOVES))
         said.asks |= bool(wording.take(_ASKS))
         if said.count is None:
-            said.count = _take_count(wording, country)
+            said.count = _take_count(wording, homes)
         if wording.text == before and not (wording.take(_HELLO) or wording.take(_FILLER)):
             words = wording.text.split()
             if not (len(words) > 1 and is_trade(words[1]) and wording.take(_ARTICLE)):
                 return
 
 
-def _take_count(wording: Wording, country: str | None) -> int | None:
+def _take_count(wording: Wording, homes: Homes) -> int | None:
     if spelt := wording.take(_SPELT_COUNT):
         return COUNTS[spelt[1]]
     found = next(filter(None, map(wording.take, _COUNTS)), None)
     if not found and (leading := _LEADING_COUNT.search(shadow(wording.text))):
         # What could be a postcode is the count only when the message names some other place.
-        could_be_postcode = look_up(leading["number"], country) or re.fullmatch(r"\d{5}", leading["number"])
-        rest = divide(wording.text[leading.end() :], country) if could_be_postcode else None
+        could_be_postcode = look_up(leading["number"], homes) or re.fullmatch(r"\d{5}", leading["number"])
+        rest = divide(wording.text[leading.end() :], homes) if could_be_postcode else None
         if rest is None or (rest.places and rest.trades and leading["number"].endswith("00")):
             found = wording.take(_LEADING_COUNT)
     return int(re.sub("[,.]", "", found["number"]).replace("k", "000")) if found else None

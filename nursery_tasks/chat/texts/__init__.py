@@ -1,5 +1,6 @@
 """The catalogues: one TOML file per language, all with the same keys."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from nursery_tasks.files.formats import Format
 from nursery_tasks.orders.order import Progress
 from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.places.area import Area
+from nursery_tasks.places.names import name_key
+from nursery_tasks.places.postcodes.countries import english_name
 from nursery_tasks.runtime.data_files import read_data_file
 
 
@@ -30,22 +33,38 @@ class Texts:
         *others, last = items or ["?"]
         return f"{self('comma').join(others)} {self('and')} {last}" if others else last
 
-    def places(self, request: Request) -> str:
+    def choices(self, areas: Sequence[Area]) -> str:
+        return "\n".join(f"{number}. {in_full(area)}" for number, area in enumerate(areas, start=1))
+
+    def unread(self, words: Sequence[str]) -> list[str]:
+        return [self("unread", words=self.listing([f'"{some}"' for some in words]))] if words else []
+
+    def unplaced(self, areas: Sequence[Area]) -> list[str]:
+        names = [f'"{area.label}"' for area in areas if area.latitude is None]
+        return [self("no_position", places=self.listing(names))] if names else []
+
+    def places(self, request: Request, *, full: bool = False) -> str:
+        """*full* adds each place's region and country, for somebody who has yet to confirm it."""
         if request.whole_territory:
             return self("in_territory")
-        named = [area.label for area in request.areas if not _is_circle(area)]
+        names = {area: in_full(area) if full else area.label for area in request.areas}
+        named = [name for area, name in names.items() if not _is_circle(area) and not area.nearby]
+        near = [name for area, name in names.items() if not _is_circle(area) and area.nearby]
         circles = [
-            self("around_place" if area.label else "around_pin", km=f"{area.radius_km:.3g}", place=area.label)
-            for area in request.areas
+            self("around_place" if area.label else "around_pin", km=f"{area.radius_km:.3g}", place=name)
+            for area, name in names.items()
             if _is_circle(area)
         ]
-        return self.listing(([self("in_place", place=self.listing(named))] if named else []) + circles)
+        lists = {"in_place": named, "near_place": near}
+        return self.listing(
+            [self(key, place=self.listing(some)) for key, some in lists.items() if some] + circles
+        )
 
-    def request(self, request: Request) -> str:
+    def request(self, request: Request, *, full: bool = False) -> str:
         """What was understood, in one phrase."""
         filters = request.filters
         details = [
-            self("request", trades=self.listing(request.trades), places=self.places(request)),
+            self("request", trades=self.listing(request.trades), places=self.places(request, full=full)),
             filters.website is not None and self("with_website" if filters.website else "without_website"),
             filters.emails and self("with_emails"),
             filters.min_rating and self("min_rating", rating=f"{filters.min_rating:g}"),
@@ -74,6 +93,16 @@ class Texts:
         return [
             self(key, count=len(terms), terms=self.listing(terms)) for key, terms in lists.items() if terms
         ]
+
+
+def in_full(area: Area) -> str:
+    """The label, and whichever of the region and the country it does not spell out."""
+    parts = [name_key(part) for part in area.label.split(",")]
+    # The city of New York has its state's name, but does not show the state by that.
+    shown = parts if area.kind in ("state", "country") else parts[1:]
+    wider = (area.region, area.country and english_name(area.country))
+    missing = [name for name in wider if name and name_key(name) not in shown]
+    return f"{area.label} ({', '.join(missing)})" if area.label and missing else area.label
 
 
 def _is_circle(area: Area) -> bool:
