@@ -52,10 +52,7 @@ async def test_the_budget_holds_and_more_finds_the_whole_city_with_no_search_or_
     chat.provider.answer = (city := City(clustered(1000, half_km=4))).answer
     async with chat.tree(ORDER_MAX_CALLS=20, DAILY_LIMIT=9):
         text, names = await result(chat, AROUND)
-        # The gate checks an empty view with a canary, on its own account: a stock search, or a repeat.
-        own = [call.params for call in chat.provider.calls if call.params["query"] == "dentists"]
-        found = [(one["lat"], one["lng"], one["zoom"], one["offset"]) for one in own if city.answer(one)]
-        assert len(own) - (len(found) - len(set(found))) == 20
+        assert len(chat.provider.calls) == 20
         assert "The list is partial" in text
         receipt = dict(openpyxl.load_workbook(io.BytesIO(chat.waha.sent[-1].file_bytes))["Receipt"].values)
         assert receipt["List"].startswith("Partial")
@@ -66,6 +63,14 @@ async def test_the_budget_holds_and_more_finds_the_whole_city_with_no_search_or_
     assert len(names) == len(set(names)) >= 0.99 * len(city.points)
     asked = [tuple(call.params.items()) for call in chat.provider.calls if call.params["offset"] != "0"]
     assert len(asked) == len(set(asked))
+
+
+async def test_a_fresh_install_covers_a_dense_city_in_95_calls_and_counts_them_all(chat):
+    chat.provider.answer = (city := City(clustered(3000, half_km=4))).answer
+    async with chat.tree():
+        _, names = await result(chat, AROUND)
+    assert len(names) >= 0.99 * len(city.points)
+    assert await chat.database.fetchval("SELECT calls FROM leadline.orders") == len(chat.provider.calls) <= 95
 
 
 async def test_searches_run_three_at_a_time(chat):

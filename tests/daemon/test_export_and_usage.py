@@ -159,9 +159,9 @@ async def test_failed_attempts_are_counted_and_an_invoiced_month_never_changes(s
         await leadline("queries", "retry")
         await stage.wait_completed(2)
     calls = dict(await stage.database.fetch("SELECT query, leadline_calls FROM client_queries"))
-    assert calls == {"good": 1, "bad": 3} and len(stage.provider.calls) == 4 + 1  # and a canary
+    assert calls == {"good": 1, "bad": 3 + 1} and len(stage.provider.calls) == 5  # with a canary
     await stage.database.execute("TRUNCATE client_queries, client_details CASCADE")
-    for period, expected in [(("--month", "2020-01"), (1, 3, 3)), (("--from", "2020-02-01"), (1, 3, 1))]:
+    for period, expected in [(("--month", "2020-01"), (1, 3, 4)), (("--from", "2020-02-01"), (1, 3, 1))]:
         (row,) = (await leadline("usage", *period, "--client", "acme", "--json"))["usage"]
         assert (row["queries"], row["leads"], row["calls"]) == expected
 
@@ -173,7 +173,7 @@ async def test_the_pages_of_an_attempt_that_fails_later_are_counted(stage, leadl
     async with stage.tree(MAX_ATTEMPTS=1, MAPS_PAGE_SIZE=2):
         await stage.wait_for("SELECT true FROM client_queries WHERE leadline_due_at = 'infinity'")
     report = await leadline("usage", "--from", "2020-01-01", "--json")
-    assert (report["total"]["calls"], len(stage.provider.calls)) == (2, 2 + 1)  # and a canary
+    assert (report["total"]["calls"], len(stage.provider.calls)) == (3, 3)  # with a canary
 
 
 async def test_an_orders_leads_count_once_delivered_and_by_account_without_a_client(stage, leadline):

@@ -7,7 +7,7 @@ import pytest
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Behaviour
-from nursery_tasks.places.sources.caller import BudgetSpent
+from nursery_tasks.places.sources.gate import BudgetSpent
 from nursery_tasks.places.sources.probe import MAX_CALLS, Probe
 from nursery_tasks.places.sources.source import Found
 from tests.fakes.city import BOULDER, City, moved

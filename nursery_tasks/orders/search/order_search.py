@@ -27,8 +27,8 @@ from nursery_tasks.orders.search.plan import Page, Plan, Question, Step, areas_o
 from nursery_tasks.orders.search.verdicts import Bounds, judge
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Dot
-from nursery_tasks.places.sources.caller import BudgetSpent, Caller
-from nursery_tasks.places.sources.gate import Gate, Line
+from nursery_tasks.places.sources.caller import Caller
+from nursery_tasks.places.sources.gate import BudgetSpent, Gate, Line
 from nursery_tasks.places.sources.registry import credit_of, finds_emails
 from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed, Source
 from nursery_tasks.runtime.backoff import Backoff

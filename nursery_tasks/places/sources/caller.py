@@ -9,14 +9,10 @@ import trio
 from attrs import define, field
 
 from nursery_tasks.places.sources.cost import DOLLARS, Cost, total
-from nursery_tasks.places.sources.gate import Gate, Line, ProviderPaused
+from nursery_tasks.places.sources.gate import BudgetSpent, Gate, Line, ProviderPaused
 from nursery_tasks.places.sources.source import Found, Search, SearchFailed
 
 log = structlog.get_logger()
-
-
-class BudgetSpent(Exception):
-    pass
 
 
 @define
@@ -50,24 +46,26 @@ class Caller:
             is_probe = await self.gate.wait_turn(line)
         finally:
             self._in_line -= 1
-        paid = self.gate.source.traits.paid
-        self.calls += paid
-        self._unreported += paid
+        self.count(1)
         try:
             found = await self.gate.call(
-                search, is_probe=is_probe, last_try=last_try, doubt_nothing=doubt_nothing
+                search, self, is_probe=is_probe, last_try=last_try, doubt_nothing=doubt_nothing
             )
         except ProviderPaused:
-            self.calls -= paid
-            self._unreported -= paid
+            self.count(-1)
             raise
         except SearchFailed as failure:
-            self._note_reported(failure.cost)
+            self.note_reported(failure.cost)
             raise
-        self._note_reported(found.cost)
+        self.note_reported(found.cost)
         return found
 
-    def _note_reported(self, dollars: Decimal | None) -> None:
+    def count(self, calls: int) -> None:
+        if self.gate.source.traits.paid:
+            self.calls += calls
+            self._unreported += calls
+
+    def note_reported(self, dollars: Decimal | None) -> None:
         if dollars is not None:
             self._unreported -= 1
             self._cost = total(self._cost, {DOLLARS: dollars})

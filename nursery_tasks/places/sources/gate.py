@@ -9,7 +9,9 @@ For a source that costs nothing, the gate is always open.
 import math
 import random
 from contextlib import AsyncExitStack, suppress
+from decimal import Decimal
 from enum import Enum, auto
+from typing import Protocol
 
 import structlog
 import trio
@@ -53,6 +55,18 @@ class ProviderPaused(Exception):
         # The search may be what fails, so another should be the next probe.
         self.suspect = suspect
         self.lasting = lasting  # anything but throttling
+
+
+class BudgetSpent(Exception):
+    pass
+
+
+class Payer(Protocol):
+    """The order or query whose search called for a canary, and so pays for it."""
+
+    def may_call(self) -> bool: ...
+    def count(self, calls: int) -> None: ...
+    def note_reported(self, dollars: Decimal | None) -> None: ...
 
 
 @frozen
@@ -149,24 +163,26 @@ class Gate:
         self._changes.announce()
 
     async def call(
-        self, search: Search, *, is_probe: bool, last_try: bool, doubt_nothing: bool = False
+        self, search: Search, payer: Payer, *, is_probe: bool, last_try: bool, doubt_nothing: bool = False
     ) -> Found:
         """Use a turn. Raises ``ProviderPaused``, or ``SearchFailed`` when the search is to blame.
 
         With *doubt_nothing*, an empty answer is believed only while the provider finds other things.
+        If *payer* cannot afford to find that out, ``BudgetSpent`` is raised.
         """
         if not self.source.traits.paid:
             return await self.source.search(search)
         if is_probe and self._evidence.makes_a_poor_probe(search):
-            await self._ask_canary(search, trio.current_time(), is_probe=True, must_find=self.silent)
+            await self._ask_canary(search, payer, trio.current_time(), is_probe=True, must_find=self.silent)
             raise ProviderPaused("it is open again")
         try:
             found = await self._measured(search)
         except SearchFailed as failure:
-            await self._judge_failure(search, failure, is_probe, last_try)
+            with suppress(BudgetSpent):
+                await self._judge_failure(search, payer, failure, is_probe, last_try)
             raise
         if not found.places:
-            await self._judge_nothing(search, is_probe, doubt_nothing)
+            await self._judge_nothing(search, payer, is_probe, doubt_nothing)
         if is_probe:
             await self._resume()
         return found
@@ -213,7 +229,7 @@ class Gate:
             self._notified.ring()  # `run` gives back what stays unused.
 
     async def _judge_failure(
-        self, search: Search, failure: SearchFailed, is_probe: bool, last_try: bool
+        self, search: Search, payer: Payer, failure: SearchFailed, is_probe: bool, last_try: bool
     ) -> None:
         """Returns if the search is to blame."""
         now, refused = trio.current_time(), isinstance(failure, AccountRefused)
@@ -223,19 +239,19 @@ class Gate:
         ):
             raise await self._pause_for(failure, is_probe)
         if self._evidence.too_many_failures() or refused or is_probe or last_try:
-            await self._check(search, is_probe, must_find=self.silent)
+            await self._check(search, payer, is_probe, must_find=self.silent)
 
-    async def _judge_nothing(self, search: Search, is_probe: bool, doubted: bool) -> None:
+    async def _judge_nothing(self, search: Search, payer: Payer, is_probe: bool, doubted: bool) -> None:
         """Returns if the empty answer is to be believed."""
         if self.silent:
-            await self._check(search, is_probe, must_find=True)
+            await self._check(search, payer, is_probe, must_find=True)
             raise ProviderPaused(SILENT, suspect=True)  # The spell may have ended only after this answer.
         many = not search.offset and self._evidence.too_many_empty(trio.current_time())
         # Until a first search has found something, one empty answer is no sign of a change.
         if many or (doubted and await self._known_canary()):
-            await self._check(search, is_probe, must_find=True)
+            await self._check(search, payer, is_probe, must_find=True)
 
-    async def _check(self, suspect: Search, is_probe: bool, *, must_find: bool) -> None:
+    async def _check(self, suspect: Search, payer: Payer, is_probe: bool, *, must_find: bool) -> None:
         """Returns if the provider works as of now. Those who doubt it at one time share a canary."""
         since = trio.current_time()
         async with self._asking_canary:
@@ -246,20 +262,37 @@ class Gate:
                 await self._count_call()
             elif self._works(since, must_find):
                 return
+            elif not payer.may_call():
+                raise BudgetSpent
             else:
-                is_probe = await self.wait_turn(Line.ORDER)
-            await self._ask_canary(suspect, since, is_probe=is_probe, must_find=must_find)
+                payer.count(1)  # It holds its place in the budget while it waits.
+                try:
+                    is_probe = await self.wait_turn(Line.ORDER)
+                finally:
+                    payer.count(-1)
+            await self._ask_canary(suspect, payer, since, is_probe=is_probe, must_find=must_find)
 
-    async def _ask_canary(self, suspect: Search, since: float, *, is_probe: bool, must_find: bool) -> None:
-        known, canary = await self._known_canary(), self._evidence.canary_for(suspect)
+    async def _ask_canary(
+        self, suspect: Search, payer: Payer, since: float, *, is_probe: bool, must_find: bool
+    ) -> None:
+        async def ask(search: Search) -> None:
+            payer.count(1)
+            try:
+                payer.note_reported((await self._measured(search, is_canary=True)).cost)
+            except SearchFailed:
+                payer.count(-1)
+                raise
+
+        known = await self._known_canary()
+        canary = self._evidence.canary_for(suspect, was_empty=must_find)
         failure = None
         try:
-            await self._measured(canary, is_canary=True)
+            await ask(canary)
             # That the stock search finds something is only assumed, so it alone proves no silence.
             if known and canary is STOCK_CANARY and not self._works(since, must_find):
                 await trio.sleep(self._settings.call_delay)
                 await self._count_call()
-                await self._measured(evolve(known, territory=None), is_canary=True)
+                await ask(evolve(known, territory=None))
         except SearchFailed as error:
             failure = error
         self._evidence.note_canary(worked=(works := self._works(since, must_find)))

@@ -63,9 +63,13 @@ class Evidence:
     def makes_a_poor_probe(self, search: Search) -> bool:
         return self._throttled.get((search.text, search.offset), (0, 0))[0] >= _THROTTLES - 1
 
-    def canary_for(self, suspect: Search) -> Search:
-        """One that has stopped working must not keep the provider paused, so after a failure they swap."""
-        if not self.canary or self.canary.trade == suspect.trade or self._canary_failed:
+    def canary_for(self, suspect: Search, *, was_empty: bool) -> Search:
+        """One that has stopped working must not keep the provider paused, so after a failure they swap.
+
+        The suspect's words may be what fails, but the same words on another spot can vouch for an empty one.
+        """
+        alike = self.canary and (self.canary == suspect if was_empty else self.canary.trade == suspect.trade)
+        if not self.canary or alike or self._canary_failed:
             return STOCK_CANARY
         return evolve(self.canary, territory=None)
 

@@ -12,7 +12,7 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Answer, Behaviour, Box, Dot
 from nursery_tasks.places.cover.evidence import LEAST_VIEW, weigh
 from nursery_tasks.places.cover.plane import project, tile_width
-from nursery_tasks.places.sources.caller import BudgetSpent
+from nursery_tasks.places.sources.gate import BudgetSpent
 from nursery_tasks.places.sources.source import Found, Search
 
 MAX_CALLS = 10

@@ -211,6 +211,7 @@ async def test_an_order_covers_the_same_map(name, database):
         request = Request(("shops",), (Area("Boulder", "US", None, *BOULDER, 2),))
         receipt = await deliver(database, await begin(database, request, source, **fake.settings))
     assert receipt.verdicts[Verdict.NEW] >= 198
+    assert receipt.calls == len(fake.calls)
 
 
 async def test_what_one_source_delivered_no_other_delivers_again(database):
