@@ -9,7 +9,9 @@ from zoneinfo import ZoneInfo
 
 from config.whatsapp_ids import from_typed, is_group
 
-LANGUAGES = ("en", "es", "pt", "fr", "ar")
+# A language is there when its texts are. The folder is only listed, since config imports nothing above it.
+_TEXTS = Path(__file__).parents[1] / "nursery_tasks" / "chat" / "texts"
+LANGUAGES = tuple(sorted(path.stem for path in _TEXTS.glob("*.toml")))
 # The terminal chat's instance. Whoever writes on it is an admin, so no gateway may use the name.
 TERMINAL = "terminal"
 _WITHOUT_OWN_PHONES = ("AQ", "BV", "GS", "HM", "PN", "TF", "UM")

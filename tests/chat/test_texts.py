@@ -29,6 +29,11 @@ def drafted(text):
     return revise(Draft(), text, last=None, homes=("US",))
 
 
+def test_no_text_is_missing(language):
+    missing = [key for key in ENGLISH if key not in catalogue(language)]
+    assert not missing, f"nursery_tasks/chat/texts/{language}.toml lacks these texts of en.toml: {missing}"
+
+
 def test_keys_and_placeholders_match_the_english(language):
     assert {key: placeholders(text) for key, text in catalogue(language).items()} == {
         key: placeholders(text) for key, text in ENGLISH.items()
@@ -66,7 +71,7 @@ def test_the_long_example_gives_its_count_and_filter(language):
 
 
 def test_help_names_each_language_in_a_way_that_selects_it(language):
-    names = catalogue(language)["help"].rpartition(": ")[2].split(", ")
+    names = Texts(language)("help").rpartition(": ")[2].split(", ")
     for typed in (names, [f"LANGUAGE {code}" for code in LANGUAGES]):
         readings = [read(text, homes=("US",)) for text in typed]
         assert [(r.word, r.language) for r in readings] == [(Word.GREETING, code) for code in LANGUAGES]

@@ -31,7 +31,7 @@ def problems(environment, env_file=None):
         ("WHATSAPP_INSTANCES", "main, terminal", "other than 'terminal'"),
         ("ADMINS", "020 7946 0000", "country code"),
         ("ADMINS", "(555) 555-0101", "country code"),
-        ("LANGUAGE", "klingon", "one of en"),
+        ("LANGUAGE", "klingon", "one of ar, de, en"),
         *(("DEFAULT_COUNTRY", code, "country code") for code in ("ZZ", "xx", "EU", "EN", "USA", "001")),
         ("DATABASE_POOL_SIZE", "0", "from 2 to 100"),
         ("TIME_ZONE", "../../etc/passwd", "a time zone"),
@@ -81,7 +81,9 @@ def test_milliseconds_become_seconds_and_blanks_are_unset():
     assert (settings.provider_timeout, settings.max_attempts, settings.access) == (2.5, 5, "open")
 
 
-@pytest.mark.parametrize(("value", "language"), [("de_DE:de", "en"), ("pt_BR:pt:en", "pt"), ("FR", "fr")])
+@pytest.mark.parametrize(
+    ("value", "language"), [("fi_FI:fi", "en"), ("de_DE:de", "de"), ("pt_BR:pt:en", "pt"), ("FR", "fr")]
+)
 def test_a_desktops_own_language_variable_is_no_error(value, language):
     assert settings_of(LANGUAGE=value).language == language
 

@@ -9,12 +9,13 @@ from nursery_tasks.chat.parsing.vocabulary import (
     EMOJI,
     LANGUAGE_NAMES,
     MARKERS,
+    NOT_TYPOS,
     ORDINALS,
     PADDING,
     VOCABULARIES,
     Word,
 )
-from nursery_tasks.chat.parsing.wording import LINK
+from nursery_tasks.chat.parsing.wording import LINK, pattern
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.typos import slips
 from nursery_tasks.runtime.text import fold
@@ -43,14 +44,8 @@ _PRECEDENCE = (
     Word.THANKS,
     Word.GREETING,
 )
-_AROUND_A_CHOICE = re.compile(
-    r"\b(?:the|option|number|choice|nr|no|n|numero|opcion|opcao|choix|el|la|le|o|a|رقم"
-    r"|please|pls|svp|por favor)\b|(?<=\w) one$"
-)
-_LANGUAGE_REQUEST = re.compile(
-    r"(?:(?P<keyword>language|lang|idioma|langue|اللغ[ةه]) |(?:speak|in|en|em) )?(?P<name>\w+)"
-    r"(?: please| pls| por favor| svp)?"
-)
+_AROUND_A_CHOICE = pattern(r"\b(?:@before_a_choice|@please)\b|(?<=\w) one$")
+_LANGUAGE_REQUEST = pattern(r"(?:(?P<keyword>@language) |@speak )?(?P<name>\w+)(?: @please)?")
 
 
 def read_choice(text: str) -> int | None:
@@ -150,7 +145,7 @@ def _with_typos(key: str) -> list[str]:
 
 
 def _mended(typed: str) -> str:
-    if len(typed) < 4 or typed in _MEANINGS or typed in PADDING:
+    if len(typed) < 4 or typed in _MEANINGS or typed in PADDING or typed in NOT_TYPOS:
         return typed
     meant = [
         phrase

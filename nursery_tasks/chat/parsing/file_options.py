@@ -9,7 +9,7 @@ from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
 from nursery_tasks.files.formats import Column, Format
 
 _COLUMNS = {column: pattern(rf"(?:{'|'.join(names)})(?![\w-])") for column, names in COLUMN_NAMES.items()}
-_JOINT = pattern(r"(?:[ ,;/&+]|(?:and|y|e(?! ?-?mail)|et)(?= )|و)*")
+_JOINT = pattern(r"(?:[ ,;/&+]|(?:@between_items|and|y|e(?! ?-?mail)|et)(?= )|و)*")
 
 _BEFORE = r"(?<!\w)(?:@before_columns ){0,3}"
 _COLUMNS_FOLLOW = pattern(rf"{_BEFORE}@columns(?: ?(?P<colon>[:=])| (?=\w))")

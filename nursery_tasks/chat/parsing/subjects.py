@@ -20,7 +20,7 @@ _MAX_UNMARKED_WORDS = 24  # with no preposition, every cut is tried, and that ta
 _IN = pattern(r"(?<!\S)@in(?:(?<=')|(?![^ ,:]))")
 # These stand inside trades and town names too, so they divide only before a place that we know.
 _MAYBE_IN = pattern(r"(?<!\S)(?:(?P<likely>@likely_in)|@maybe_in)(?!\S)")
-_AND = pattern(r"(?<!\S)(?:and|or|&|\+|/|y|e|o|ou|et|w|و|او)(?!\S)")
+_AND = pattern(r"(?<!\S)(?:@between_items|and|or|&|\+|/|y|e|o|ou|et|w|و|او)(?!\S)")
 _COMMA = pattern(r"[,;]")
 _OTHER_ANDS = pattern(r" (?:nor|ni|nem|ولا) | و(?=\w{3})")
 _BETWEEN_ZIPS = pattern(r"(?<=\d{5})[ /](?=\d{5})")

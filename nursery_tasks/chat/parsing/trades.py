@@ -5,9 +5,10 @@ mending typos; a word that is not one slip away from exactly one of them is left
 """
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
-from nursery_tasks.chat.parsing.vocabulary import MISSPELT, NOT_TYPOS, VOCABULARIES
+from nursery_tasks.chat.parsing.vocabulary import MISSPELT, NOT_TYPOS, VOCABULARIES, Vocabulary
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.typos import slips
 
@@ -15,24 +16,31 @@ _BED_AND_BREAKFAST = re.compile(r"bed (and )?breakfasts?|b (and )?bs?")
 _TRADE_ENDING = re.compile(r"\w{3}(?:ists?|ers|ors|ians|[ae]rias?|eries?|istas|eiros|eros|eurs)$")
 
 
-def _forms(word: str, plurals: dict[str, str]) -> list[str]:
-    made = [re.sub(ending, plural, word) for ending, plural in plurals.items() if re.search(ending, word)]
-    return [word, *made[:1]]
+def _forms(words: tuple[str, ...], vocabulary: Vocabulary) -> Iterator[str]:
+    plurals, spellings = vocabulary.plurals, str.maketrans(vocabulary.spellings)
+    for word in words:
+        yield word
+        if ending := next((ending for ending in plurals if re.search(ending, word)), None):
+            plural = re.sub(ending, plurals[ending], word)
+            yield from (plural, plural.translate(spellings))
 
 
 _LANGUAGES: dict[str, set[str]] = {}
 _AS_WRITTEN: dict[str, str] = {}
+_ENDINGS: dict[str, tuple[str, ...]] = {}
 for _language, _vocabulary in VOCABULARIES.items():
-    for _word in _vocabulary.trades:
-        for _form in _forms(_word, _vocabulary.plurals):
-            _LANGUAGES.setdefault(name_key(_form), set()).add(_language)
-            _AS_WRITTEN.setdefault(name_key(_form), _form)
+    _ENDINGS[_language] = tuple(map(name_key, _forms(_vocabulary.trade_endings, _vocabulary)))
+    for _form in _forms(_vocabulary.trades, _vocabulary):
+        _LANGUAGES.setdefault(name_key(_form), set()).add(_language)
+        _AS_WRITTEN.setdefault(name_key(_form), _form)
 _KEYS = list(_AS_WRITTEN)
 
 
 def languages_of(word: str) -> set[str]:
     """The languages in which the folded *word* names a trade."""
-    return _LANGUAGES.get(word.removeprefix("ال"), set())
+    return _LANGUAGES.get(word.removeprefix("ال")) or {
+        language for language, endings in _ENDINGS.items() if word[3:].endswith(endings)
+    }
 
 
 @lru_cache(maxsize=256)
@@ -54,7 +62,7 @@ def mend(text: str) -> str:
 def _mend_word(word: str) -> str:
     key = name_key(word)
     stem = key.removesuffix("s")
-    if not key.isascii() or key in _LANGUAGES or stem in _LANGUAGES or {key, stem} & NOT_TYPOS:
+    if not key.isascii() or languages_of(key) or stem in _LANGUAGES or {key, stem} & NOT_TYPOS:
         return word
     if stem in MISSPELT:
         return MISSPELT[stem] + key[len(stem) :]

@@ -7,8 +7,9 @@ languages, or under ANY, says nothing about the language of the person who typed
 from collections.abc import Iterable
 from enum import StrEnum, auto
 from pathlib import Path
+from typing import Any
 
-from attrs import Factory, frozen
+from attrs import Factory, asdict, frozen
 
 from config.values import LANGUAGES
 from nursery_tasks.files.formats import Column
@@ -53,20 +54,32 @@ class Vocabulary:
     # Towns that are more often ordinary words, and so are read as towns only after "in" and its like.
     not_just_towns: tuple[str, ...] = ()
     trades: tuple[str, ...] = ()
+    trade_endings: tuple[str, ...] = ()  # a longer word that ends in one is a trade: "Zahnarztpraxis"
     plurals: dict[str, str] = Factory(dict)  # of trades: the first pattern that fits, and its replacement
     compounds: tuple[str, ...] = ()  # trades with "and" or "in" inside them
     misspelt: dict[str, str] = Factory(dict)  # trades, further off than one slip
-    not_typos: tuple[str, ...] = ()  # real words that happen to be one slip from a trade
+    not_typos: tuple[str, ...] = ()  # real words that happen to be one slip from a trade or a command
+    spellings: dict[str, str] = Factory(dict)  # letters that may be typed another way: "ä" as "ae"
 
 
 def _keys(lists: Iterable[Iterable[str]]) -> frozenset[str]:
     return frozenset(name_key(phrase) for phrases in lists for phrase in phrases)
 
 
-VOCABULARIES = {
-    code: read_data_file(Path(__file__).with_name("languages") / f"{code}.toml", Vocabulary)
-    for code in (ANY, *LANGUAGES)
-}
+def _in_both_spellings(words: Any, spellings: dict[int, str]) -> Any:
+    if isinstance(words, dict):
+        return {key: _in_both_spellings(value, spellings) for key, value in words.items()}
+    if isinstance(words, list | tuple):
+        return type(words)(dict.fromkeys([*words, *(word.translate(spellings) for word in words)]))
+    return words
+
+
+def _read(code: str) -> Vocabulary:
+    written = read_data_file(Path(__file__).with_name("languages") / f"{code}.toml", Vocabulary)
+    return Vocabulary(**_in_both_spellings(asdict(written, recurse=False), str.maketrans(written.spellings)))
+
+
+VOCABULARIES = {code: _read(code) for code in (ANY, *LANGUAGES)}
 _ALL = VOCABULARIES.values()
 
 LANGUAGE_NAMES = {code: _keys([VOCABULARIES[code].names]) for code in LANGUAGES}

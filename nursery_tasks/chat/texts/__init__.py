@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
+from config.values import LANGUAGES
 from nursery_tasks.files.formats import Format
 from nursery_tasks.orders.order import Progress
 from nursery_tasks.orders.request import Filters, Request
@@ -20,6 +21,11 @@ def catalogue(language: str) -> dict[str, str]:
     return read_data_file(Path(__file__).with_name(f"{language}.toml"), dict[str, str])
 
 
+@cache
+def _language_names() -> str:
+    return ", ".join(catalogue(code)["language_name"] for code in LANGUAGES)
+
+
 @frozen
 class Texts:
     language: str
@@ -27,7 +33,7 @@ class Texts:
     def __call__(self, key: str, **fields: object) -> str:
         texts = catalogue(self.language)
         singular = texts.get(f"{key}_one") if fields.get("count") == 1 else None
-        return (singular or texts[key]).format(**fields)
+        return (singular or texts[key]).format(languages=_language_names(), **fields)
 
     def listing(self, items: list[str] | tuple[str, ...]) -> str:
         *others, last = items or ["?"]

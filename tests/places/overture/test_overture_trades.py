@@ -33,7 +33,10 @@ BOULDER = {"latitude": 40.02, "longitude": -105.27}
         ("dermatologists, skin doctors", "dermatology skin_doctor"),
         ("bars, bares", "bar pub"),
         ("barbers, barber shops, barbershop", "barber"),
-        ("lawyers, attorneys, law firms, abogados", "attorney_or_law_firm divorce_and_family_law"),
+        (
+            "lawyers, attorneys, law firms, abogados, Anwälte, Rechtsanwaelte",
+            "attorney_or_law_firm divorce_and_family_law",
+        ),
         ("divorce lawyers, family law attorneys", "divorce_and_family_law"),
         ("vets, veterinary clinics", "veterinarian"),
         ("cafés, coffee shops", "cafe hong_kong_style_cafe coffee_shop"),

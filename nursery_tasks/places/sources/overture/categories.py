@@ -31,6 +31,7 @@ class _Vocabulary:
 
 _VOCABULARY = read_data_file(Path(__file__).with_name("words.toml"), _Vocabulary)
 _SAME_WORD = {singular(word): singular(usual) for word, usual in _VOCABULARY.synonyms.items()}
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _ENDING = re.compile(r"(?<=\w{4})(?:istry|ist|ician|ic|ing|er|or|y)$")
 
 
@@ -56,7 +57,8 @@ def _everyday_names() -> dict[Words, list[str]]:
     for entry in re.findall(r"(?m)^\w.*(?:\n .*)*", text):
         categories, _, trades = entry.partition(":")
         for trade in trades.split(","):
-            names.setdefault(_words(trade), []).extend(categories.split())
+            for words in {_words(trade), _words(trade.lower().translate(_UMLAUTS))}:
+                names.setdefault(words, []).extend(categories.split())
     return names
 
 
