@@ -52,7 +52,8 @@ async def test_orders_are_read_back_and_nothing_is_spent_without_a_yes(chat):
             ("dentsts in austn tx", "dentists in Austin TX", "START"),
             (
                 "can u get me 50 plumbers near 77002 with emails pls",
-                "plumbers in 77002, at most 50",
+                "77002 (",
+                "United States), at most 50",
                 say("note_no_emails"),
             ),
             ("dentiste casa", "dentiste in Casablanca"),
@@ -60,10 +61,10 @@ async def test_orders_are_read_back_and_nothing_is_spent_without_a_yes(chat):
             ("bghit les garages f fes", "garages in Fes"),
             ("no", say("dropped")),
             ("gyms", "Where should I look for gyms?"),
-            ("in springfield", "1. Springfield MO\n2. Springfield MA"),
-            ("no i meant illinois", "gyms in Springfield IL."),
+            ("in springfield", "1. Springfield MO (", "\n2. Springfield MA ("),
+            ("no i meant illinois", "gyms in Springfield IL ("),
             ("vets in springfield", "2. Springfield MA"),
-            ("٢", "vets in Springfield MA."),
+            ("٢", "vets in Springfield MA ("),
             ("bus stop cafes in 80302", "bus stop cafes in"),
         ]:
             reply = await chat.ask(ONE, text)
