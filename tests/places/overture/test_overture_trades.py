@@ -34,7 +34,7 @@ BOULDER = {"latitude": 40.02, "longitude": -105.27}
         ("bars, bares", "bar pub"),
         ("barbers, barber shops, barbershop", "barber"),
         (
-            "lawyers, attorneys, law firms, abogados, Anwälte, Rechtsanwaelte",
+            "lawyers, attorneys, law firms, abogados, Anwälte, Rechtsanwaelten",
             "attorney_or_law_firm divorce_and_family_law",
         ),
         ("divorce lawyers, family law attorneys", "divorce_and_family_law"),

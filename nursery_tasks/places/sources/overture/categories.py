@@ -32,6 +32,7 @@ class _Vocabulary:
 _VOCABULARY = read_data_file(Path(__file__).with_name("words.toml"), _Vocabulary)
 _SAME_WORD = {singular(word): singular(usual) for word, usual in _VOCABULARY.synonyms.items()}
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_DATIVE = re.compile(r"(?i)(?<=er|[rtb]e)n$")  # "eine Liste von Zahnärzten"
 _ENDING = re.compile(r"(?<=\w{4})(?:istry|ist|ician|ic|ing|er|or|y)$")
 
 
@@ -120,6 +121,8 @@ class Catalogue:
 
     def _names_for(self, text: str) -> set[str]:
         words = _words(text)
+        if words not in _everyday_names() and (plain := _words(_DATIVE.sub("", text))) in _everyday_names():
+            words = plain
         return self._closest(words) or self._closest(words - _PRAISE)
 
     def _closest(self, words: Words) -> set[str]:
