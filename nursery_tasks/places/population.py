@@ -4,9 +4,8 @@ import math
 from functools import lru_cache
 
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.gazetteer import is_region, populations_around
+from nursery_tasks.places.gazetteer import population_of, populations_around
 
-_REGION = 5_000_000
 _UNKNOWN_PLACE = 15_000
 _LARGE_POSTCODE = 40_000
 _ONE_STREET = 300
@@ -19,7 +18,7 @@ def inhabitants(area: Area) -> float:
     if area.postcode and area.country in ("GB", "CA", "NL", "BR", "PT") and len(area.postcode) > 5:
         return _ONE_STREET
     if area.latitude is None or area.longitude is None or not area.radius_km:
-        return _REGION if not area.postcode and is_region(area.label.partition(",")[0]) else _UNKNOWN_PLACE
+        return population_of(area) or _UNKNOWN_PLACE
     if area.postcode:
         # Postcodes are drawn to hold a village, or a part of a city.
         return 1 / (1 / _within(area, _POSTCODE_REACH_KM) + 1 / _LARGE_POSTCODE)

@@ -45,7 +45,7 @@ ORDERS = {
         "second hand shops in austin": "second hand shops @ Austin TX",
         "dentists in Lake in the Hills": "dentists @ Lake in the Hills IL",
         "dentists in portland, or": "dentists @ Portland OR",
-        "dentists in the bay area": "dentists @ the bay area",
+        "dentists in the bay area": "dentists @ San Francisco Bay Area CA",
         "dentists in Gueliz, Marrakech": "dentists @ Gueliz, Marrakech",
         "dentists and vets in 80302, 80301": "dentists; vets @ 80302; 80301",
         "florists in 10001 10002 10001": "florists @ 10001; 10002",

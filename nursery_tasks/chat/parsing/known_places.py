@@ -7,8 +7,8 @@ Homes = tuple[str, ...]  # the countries that a person is likeliest to mean, str
 
 
 def look_up(text: str, homes: Homes, *, typos: bool = False) -> gazetteer.Match | None:
-    return gazetteer.look_up(text, next(iter(homes), None), typos=typos)
+    return gazetteer.look_up(text, homes, typos=typos)
 
 
 def locate(text: str, homes: Homes) -> tuple[Area, ...]:
-    return gazetteer.locate(text, next(iter(homes), None))
+    return gazetteer.locate(text, homes)

@@ -56,7 +56,7 @@ def box_around(typed: str, country: str, radius_km: float | None) -> tuple[str, 
     if match and len(match.areas) > 1:
         raise BadInput(f'"{typed}" may be: {"; ".join(area.label for area in match.areas)}. Name one.')
     area = match.areas[0] if match else None
-    if area is None or area.latitude is None or area.longitude is None:
+    if area is None or area.latitude is None or area.longitude is None or not area.radius_km:
         raise BadInput(
             f'"{typed}" is no town or postcode whose position Leadline knows. '
             "Name a town nearby with --radius-km, or give --bbox=WEST,SOUTH,EAST,NORTH."

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from attrs import frozen
 
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.gazetteer import look_up, region_names
+from nursery_tasks.places.gazetteer import look_up, region_names, towns_in
 from nursery_tasks.places.geometry import KM_PER_DEGREE, VIEW_TILES
 from nursery_tasks.places.names import name_key
+from nursery_tasks.places.outline import Extent
 from nursery_tasks.places.postcodes import country_code, read_postcode
 from nursery_tasks.places.postcodes.formats import DIVIDED_DISTRICTS
 from nursery_tasks.places.sources.overture.categories import Catalogue, Trade
@@ -122,6 +123,17 @@ def _where(place: str, country: str | None, view: View | None) -> Where:
         return view if view and in_view else towns[0]
     if view:
         return view
+    if areas and areas[0].kind in ("county", "state") and not region_names(areas[0]):
+        # Overture's addresses do not name it.
+        extent = Extent.around(
+            (view.longitude + side * view.reach, latitude)
+            for town, _ in towns_in(areas[0])
+            if (view := _around(town))
+            for side, latitude in ((-1, view.south), (1, view.north))
+        )
+        return View(
+            extent.south, extent.north, (extent.west + extent.east) / 2, (extent.east - extent.west) / 2
+        )
     if areas:
         return Named(areas[0].country, region_names(areas[0]) or None)
     words = name_key(place.partition(",")[0]).split()
