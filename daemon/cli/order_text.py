@@ -63,7 +63,7 @@ def read_order(
             draft,
         )
     if radius_km is not None:
-        if not draft.request.areas or any(area.latitude is None for area in draft.request.areas):
+        if not draft.request.areas or any(area.radius_km is None for area in draft.request.areas):
             refuse("--radius-km needs --near, or a town or postcode whose position is known.", draft)
         draft = with_radius(draft, round(radius_km, 2))
     return evolve(draft, request=evolve(draft.request, whole_territory=not draft.request.areas))

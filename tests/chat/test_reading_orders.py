@@ -46,7 +46,7 @@ ORDERS = {
         "dentists in Lake in the Hills": "dentists @ Lake in the Hills IL",
         "dentists in portland, or": "dentists @ Portland OR",
         "dentists in the bay area": "dentists @ San Francisco Bay Area CA",
-        "dentists in Gueliz, Marrakech": "dentists @ Gueliz, Marrakech",
+        "dentists in Gueliz, Marrakech | 2": "dentists @ Gueliz, Marrakech",
         "dentists and vets in 80302, 80301": "dentists; vets @ 80302; 80301",
         "florists in 10001 10002 10001": "florists @ 10001; 10002",
         "gyms in austin, tx, dallas and houston": "gyms @ Austin TX; Dallas TX; Houston TX",
@@ -72,7 +72,7 @@ ORDERS = {
         "مطاعم ومقاهي بالرباط": "مطاعم; مقاهي @ Rabat, Morocco",
         "صيدليات في الرباط وسلا": "صيدليات @ Rabat, Morocco; Salé, Morocco",
         "bghit les garages f fes": "garages @ Fes, Morocco",
-        "avocats rabat agdal": "avocats @ rabat agdal",
+        "avocats rabat hay riad | 1": "avocats @ Rabat, Morocco",
     },
     "FR": {
         "plombiers à aix en provence": "plombiers @ Aix-en-Provence, France",

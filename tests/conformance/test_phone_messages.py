@@ -52,8 +52,7 @@ async def test_orders_are_read_back_and_nothing_is_spent_without_a_yes(chat):
             ("dentsts in austn tx", "dentists in Austin TX", "START"),
             (
                 "can u get me 50 plumbers near 77002 with emails pls",
-                "77002 (",
-                "United States), at most 50",
+                "plumbers in 77002 (Texas, United States), at most 50",
                 say("note_no_emails"),
             ),
             ("dentiste casa", "dentiste in Casablanca"),
@@ -163,7 +162,7 @@ async def test_resend_is_free_and_more_gives_unseen_rows_without_searching_again
         assert not set(names_in(first)) & set(names_in(second))
         assert len(chat.provider.calls) == calls
 
-        assert "dentists in Dallas TX, at most 6" in await chat.ask(ONE, "same for dallas")
+        assert "dentists in Dallas TX (Texas, United States), at most 6" in await chat.ask(ONE, "same for dallas")
         await chat.ask(ONE, "no")
         narrowed = await chat.ask(ONE, "only ones without website")
         assert all(part in narrowed for part in ("dentists", "80302", "without a website"))

@@ -44,8 +44,10 @@ _PRECEDENCE = (
     Word.THANKS,
     Word.GREETING,
 )
-_AROUND_A_CHOICE = pattern(r"\b(?:@before_a_choice|@please)\b|(?<=\w) one$")
+_AROUND_A_CHOICE = pattern(r"\b(?:@before_a_choice|@please)\b|(?<=\w) @after_a_choice$")
 _LANGUAGE_REQUEST = pattern(r"(?:(?P<keyword>@language) |@speak )?(?P<name>\w+)(?: @please)?")
+_DONT, _WEAK_YES, _WAIT = pattern("@dont"), pattern("@weak_yes"), pattern(r"\b@wait\b")
+_LAUGHTER = pattern("@laughter")
 
 
 def read_choice(text: str) -> int | None:
@@ -67,13 +69,13 @@ def read_command(text: str) -> tuple[Word | None, str | None]:
     word = next((word for word in _PRECEDENCE if word in meant), None)
     if word is Word.NO and Word.MORE in meant:
         word = Word.STOP  # "no more"
-    elif word is Word.STOP and {"dont", "nao"} & set(found[:1]) and "," not in text:
+    elif word is Word.STOP and _DONT.fullmatch(found[0]) and "," not in text:
         word = Word.STATUS  # "don't stop"
     elif word is Word.START:
         said = [phrase for phrase in found if _MEANINGS[phrase] is Word.START]
-        if Word.THANKS in meant and all(re.fullmatch("o?k+|okay|alright", phrase) for phrase in said):
+        if Word.THANKS in meant and all(map(_WEAK_YES.fullmatch, said)):
             word = Word.THANKS  # "ok thanks" is too weak a yes to spend on
-        elif "wait" in key.split():
+        elif _WAIT.search(key):
             word = None
     return word, _one_of([_LANGUAGES[phrase] for phrase in found if ANY not in _LANGUAGES[phrase]])
 
@@ -82,14 +84,17 @@ def language_of(text: str) -> str | None:
     """The language of a message that is no command: by its script, its greeting, or two words that agree."""
     # An address is in no language, though its "com" is a Portuguese word.
     text = re.sub(r"\S*\w\.(?:(?:com|de|es)\b|[a-z]{2,}/)\S*", " ", LINK.sub(" ", text))
-    if len(re.findall("[ء-ي]", text)) > len(re.findall("[a-z]", fold(text))):
-        return "ar"
+    latin = len(re.findall("[a-z]", fold(text)))
+    for code, vocabulary in VOCABULARIES.items():
+        if vocabulary.script and len(re.findall(vocabulary.script, text)) > latin:
+            return code
     words = name_key(text).split()
     for length in (3, 2, 1):
         if _MEANINGS.get(opening := " ".join(words[:length])) is Word.GREETING:
             return _one_of([_LANGUAGES[opening]])
-    if words[:1] == ["bghit"]:
-        return "ar"
+    for code, vocabulary in VOCABULARIES.items():
+        if words and words[0] in vocabulary.openings:
+            return code
     evidence = [
         {code for code in MARKERS if word in MARKERS[code]} or trades.languages_of(word) for word in words
     ]
@@ -130,7 +135,7 @@ def _phrases_in(key: str) -> list[str]:
 
 
 def _with_typos(key: str) -> list[str]:
-    if key.startswith("kkk"):  # laughter in Brazil, not a long "k"
+    if _LAUGHTER.fullmatch(key):  # "kkk" is no long "k"
         return []
     for kept in (r"\1\1", r"\1"):  # "hellllo", "stoooop", "hii"
         if found := _phrases_in(re.sub(r"(\w)\1{2,}", kept, re.sub(r"(\w)\1+$", r"\1", key))):

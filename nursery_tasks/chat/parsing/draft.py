@@ -5,21 +5,34 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from nursery_tasks.chat.parsing.commands import read_choice
-from nursery_tasks.chat.parsing.known_places import Homes, locate, look_up
+from nursery_tasks.chat.parsing.known_places import (
+    city_in,
+    is_meant,
+    is_prominent,
+    is_surely_a_place,
+    is_town,
+    is_wide,
+    locate,
+    look_up,
+)
+from nursery_tasks.chat.parsing.lists import items_of
 from nursery_tasks.chat.parsing.narrowing import Unwanted, can_be_term
-from nursery_tasks.chat.parsing.order_parser import Note, Said, parse
-from nursery_tasks.chat.parsing.subjects import divide, is_surely_a_place, items_of
-from nursery_tasks.chat.parsing.trades import mend
+from nursery_tasks.chat.parsing.order_parser import parse
+from nursery_tasks.chat.parsing.place_lists import known_places
+from nursery_tasks.chat.parsing.said import Note, Said
+from nursery_tasks.chat.parsing.subjects import divide
+from nursery_tasks.chat.parsing.trades import could_be_trade, mend
 from nursery_tasks.chat.parsing.wording import MAX_TEXT, tidy
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.gazetteer import MAX_CHOICES, is_region, town_name
+from nursery_tasks.places.gazetteer import MAX_CHOICES, Homes, is_region, town_name
 from nursery_tasks.places.names import singulars
-from nursery_tasks.runtime.text import fold
+from nursery_tasks.runtime.text import fold, one_line
 
 MAX_TRADES = 5
 MAX_TRADE_LENGTH = 80
 MAX_AREAS = 20
+_MAX_FROM_RANGES = 1000  # a range of postcodes counts as one area
 MAX_TERMS = 10  # in each list of categories or names
 MAX_TERM_LENGTH = 40
 MAX_COUNT = 100_000
@@ -65,24 +78,30 @@ def revise(draft: Draft, text: str, *, last: Request | None, homes: Homes) -> Dr
     if draft.questions and len(text) <= 3 and (narrowed := _narrowed(draft, text, homes)):
         return narrowed
     said = parse(text, homes)
+    if said.subjects.chatter and not said.changes_details:
+        return draft
+    before = draft
     said = _with_categories_told_from_trades(said, draft.request.trades or (last.trades if last else ()))
     draft = _noting(_starting_point(draft, said, last), *said.notes)
     trades, places = said.subjects.trades, said.subjects.places
     if unsure := said.subjects.unsure:
         if narrowed := _narrowed(draft, unsure, homes):
             return narrowed
-        has_place = bool(draft.request.areas or draft.questions)
-        if draft.request.trades and (not has_place or said.same or said.corrects or is_region(unsure)):
-            places = (unsure,)
-        elif not draft.request.trades and (has_place or said.asks or said.has_details):
-            trades = (unsure,)
+        trades, places = _unsure_words(draft, said, homes)
+        if not (trades or places or said.changes_details or said.says_same):
+            return before
+        said.unread += [] if trades or places else [unsure]
+    draft = evolve(
+        draft, unread=tuple(dict.fromkeys(one_line(words, MAX_TRADE_LENGTH) for words in said.unread))
+    )
+    trades = tuple(mend(trade, homes) for trade in trades)
     if said.removes:
         draft = _without(draft, trades, places, homes)
     else:
         if trades:
             draft = _with_trades(draft, (draft.request.trades if said.adds else ()) + trades)
         if places:
-            draft = _with_places(draft, places, homes, adding=said.adds)
+            draft = _with_places(draft, places, homes, adding=said.adds, nearby=said.nearby)
     draft = _with_details(draft, said)
     if said.categories:
         draft = _with_terms(draft, "categories", said.categories)
@@ -147,6 +166,23 @@ def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:
     return _noting(draft, Note.NO_LAST_ORDER) if said.same and not (trades and places) else draft
 
 
+def _unsure_words(draft: Draft, said: Said, homes: Homes) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """As trades and places. They count only as what the draft lacks, and only as a place that we know."""
+    words, has_place = said.subjects.unsure, bool(draft.request.areas or draft.questions or said.pin)
+    if said.removes:
+        return (words,), (words,)
+    if draft.request.trades:
+        is_wanted = not has_place or said.same or said.corrects or said.adds or is_region(words)
+        places = known_places(words, homes) or ((words,) if "," in words and city_in(words, homes) else ())
+        is_name = is_meant(words, homes, 0) or not words.islower() or is_prominent(words, homes, 50_000)
+        if is_wanted and places and is_name:
+            return (), places
+        is_another = (said.adds or said.says_same) and could_be_trade(words)
+        return ((words,) if is_another else ()), ()
+    is_asked_for = (said.asks and could_be_trade(words)) or said.has_details
+    return ((words,) if (has_place or is_asked_for) and not is_surely_a_place(words, homes) else ()), ()
+
+
 def _choose(draft: Draft, number: int) -> Draft:
     if 1 <= number <= len(draft.choices):
         return _answered(draft, (draft.choices[number - 1],))
@@ -159,18 +195,19 @@ def _narrowed(draft: Draft, region: str, homes: Homes) -> Draft | None:
     """*draft* with the town in question, or its last town, moved to *region*, if there is one there."""
     areas = draft.request.areas
     town = draft.choices[0] if draft.questions else areas[-1] if areas else None
-    if town is None or not town.label or town.postcode or not town.radius_km:
+    if town is None or not town.label or not (is_town(town) or (draft.questions and not town.postcode)):
         return None
     match = look_up(f"{town_name(town)} {region}", homes, typos=True)
     if match is None or match.areas[0].postcode or (match.areas == (town,) and not draft.questions):
         return None
+    moved = tuple(evolve(area, nearby=town.nearby) for area in match.areas)
     if draft.questions:
-        return _answered(draft, match.areas)
-    return _adding(_asking(draft, areas=areas[:-1]), [match.areas])
+        return _answered(draft, moved)
+    return _adding(_asking(draft, areas=areas[:-1]), [moved])
 
 
 def _answered(draft: Draft, areas: tuple[Area, ...]) -> Draft:
-    return _adding(evolve(draft, questions=draft.questions[1:]), [areas])
+    return _adding(evolve(draft, questions=draft.questions[1:]), [areas], MAX_AREAS + _MAX_FROM_RANGES)
 
 
 def _with_trades(draft: Draft, trades: tuple[str, ...]) -> Draft:
@@ -182,27 +219,44 @@ def _with_trades(draft: Draft, trades: tuple[str, ...]) -> Draft:
     return _asking(draft, trades=distinct[:MAX_TRADES])
 
 
-def _with_places(draft: Draft, places: tuple[str, ...], homes: Homes, *, adding: bool) -> Draft:
-    found = [locate(place, homes) for place in places[: MAX_AREAS + 1]]
+def _with_places(draft: Draft, places: tuple[str, ...], homes: Homes, *, adding: bool, nearby: bool) -> Draft:
+    found = [areas for place in places[: MAX_AREAS + 1] for areas in _located(place, homes)]
+    found = [tuple(map(_near, areas)) for areas in found] if nearby else found
+    room = (
+        MAX_AREAS + min(len(found) - len(places), _MAX_FROM_RANGES) if len(places) <= MAX_AREAS else MAX_AREAS
+    )
     if adding:
-        return _adding(draft, found)
-    if len(places) == 1:
-        could_be_region = is_region(places[0]) or found[0][0].radius_km is None
+        return _adding(draft, found, room)
+    if len(found) == 1:
+        could_be_region = is_region(places[0]) or is_wide(found[0][0])
         if could_be_region and (narrowed := _narrowed(draft, places[0], homes)):
             return narrowed
-        if draft.questions and is_region(places[0]) and found[0][0].radius_km is None:
+        if draft.questions and is_region(places[0]) and is_wide(found[0][0]):
             # A Springfield that we lack is still likelier to be meant than the whole of Texas.
             region = found[0][0]
-            town = evolve(region, label=f"{town_name(draft.choices[0])}, {region.label}")
+            town = Area(f"{town_name(draft.choices[0])}, {region.label}", region.country)
             return _answered(draft, (town,))
         if len(found[0]) == 1 and found[0][0] in draft.choices:
             return _answered(draft, found[0])
-    return _adding(evolve(_asking(draft, areas=()), questions=()), found)
+    return _adding(evolve(_asking(draft, areas=()), questions=()), found, room)
 
 
-def _adding(draft: Draft, found: list[tuple[Area, ...]]) -> Draft:
+def _located(place: str, homes: Homes) -> list[tuple[Area, ...]]:
+    """The choices for each area that *place* names: a range of postcodes names many."""
+    match = look_up(place, homes)
+    return [(area,) for area in match.areas] if match and match.together else [locate(place, homes)]
+
+
+def _near(area: Area) -> Area:
+    """A postcode such as LS6 1AA is one street, so what is near it has other postcodes."""
+    area = evolve(area, nearby=True)
+    is_one_street = area.postcode and len(area.postcode) > 5 and not area.postcode.isdecimal()
+    return _circle(area, PIN_RADIUS_KM) if is_one_street else area
+
+
+def _adding(draft: Draft, found: list[tuple[Area, ...]], room: int = MAX_AREAS) -> Draft:
     for areas in found:
-        if len(draft.request.areas) + len(draft.questions) >= MAX_AREAS:
+        if len(draft.request.areas) + len(draft.questions) >= room:
             return _noting(draft, Note.TOO_MANY_AREAS)
         if len(areas) > 1:
             draft = evolve(draft, questions=tuple(dict.fromkeys((*draft.questions, areas))))
@@ -214,13 +268,14 @@ def _adding(draft: Draft, found: list[tuple[Area, ...]]) -> Draft:
 
 def _circle(area: Area, radius_km: float | None) -> Area:
     """With a distance, a postcode only gives the centre."""
-    if radius_km is None or area.latitude is None:
+    if radius_km is None or area.latitude is None or is_wide(area):
         return area
     return evolve(area, postcode=None, radius_km=radius_km, radius_asked=bool(area.label))
 
 
 def _without(draft: Draft, trades: tuple[str, ...], places: tuple[str, ...], homes: Homes) -> Draft:
-    labels = {area.label for place in places for area in locate(place, homes)}
+    matches = filter(None, (look_up(place, homes, typos=True) for place in places))
+    labels = {*places, *(area.label for match in matches for area in match.areas)}
     return _asking(
         evolve(draft, questions=tuple(asked for asked in draft.questions if asked[0].label not in labels)),
         trades=tuple(trade for trade in draft.request.trades if fold(trade) not in map(fold, trades)),
@@ -243,7 +298,7 @@ def _dropping(draft: Draft, unwanted: Unwanted, homes: Homes) -> Draft:
         kept = tuple(category for category in filters.categories if fold(category) != fold(term))
         if kept != filters.categories:
             draft = _asking(draft, filters=evolve(filters, categories=kept))
-        elif (shorter := _without(draft, (mend(term),), (term,), homes)) != draft:
+        elif (shorter := _without(draft, (mend(term, homes),), (term,), homes)) != draft:
             draft = shorter
         elif not unwanted.kind and is_surely_a_place(term, homes):
             draft = _noting(draft, Note.FILTER_UNUSED)  # An area cannot have a hole.
@@ -280,6 +335,8 @@ def _with_details(draft: Draft, said: Said) -> Draft:
             draft = _noting(draft, Note.RADIUS_CAPPED)
         if any(area.latitude is None for area in draft.request.areas):
             draft = _noting(draft, Note.RADIUS_UNUSED)
+        if any(map(is_wide, draft.request.areas)):
+            draft = _noting(draft, Note.FILTER_UNUSED)
     if said.count is not None:
         draft = _asking(draft, count=min(said.count, MAX_COUNT) or None)
         if said.count > MAX_COUNT:

@@ -2,37 +2,36 @@
 
 import re
 
-from nursery_tasks.chat.parsing.known_places import Homes, look_up
+from nursery_tasks.chat.parsing.known_places import is_surely_a_place
 from nursery_tasks.chat.parsing.trades import is_trade
 from nursery_tasks.chat.parsing.vocabulary import COLUMN_NAMES
 from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
 from nursery_tasks.files.formats import Column, Format
+from nursery_tasks.places.gazetteer import Homes
 
 _COLUMNS = {column: pattern(rf"(?:{'|'.join(names)})(?![\w-])") for column, names in COLUMN_NAMES.items()}
-_JOINT = pattern(r"(?:[ ,;/&+]|(?:@between_items|and|y|e(?! ?-?mail)|et)(?= )|و)*")
+_JOINT = pattern(r"(?:[ ,;/&+]|(?!@email)@between_items(?= )|@joined_and)*")
 
 _BEFORE = r"(?<!\w)(?:@before_columns ){0,3}"
 _COLUMNS_FOLLOW = pattern(rf"{_BEFORE}@columns(?: ?(?P<colon>[:=])| (?=\w))")
 _USUAL_COLUMNS = pattern(rf"{_BEFORE}(?:@usual @columns|@columns ?: ?@usual)(?!\w)")
-_ONE_WORD = pattern(r"(?:[ ,]|(?:and|y|e|et) )*(?P<word>[^\W\d]+)(?=,|$| (?:and|y|e|et) )")
+_ONE_WORD = pattern(r"(?:[ ,]|@between_items )*(?P<word>[^\W\d]+)(?=,|$| @between_items )")
 
-_SEND_IT = r"(?:@send(?:[ -](?:me|it|that|the file|the list|again|le|moi))* )?"
-_AS = r"(?:@as(?: an?| une?| um)?(?: formato?| fichier| ar[cq][hu]ivo)? |formato? ?:? ?)"
+_SEND_IT = r"(?:@send(?:[ -]@after_send)* )?"
+_AS = r"(?:@as(?: @an)?(?: @format| @file)? |@format ?:? ?)"
 _FORMAT = pattern(
     rf"""(?<![\w.]){_SEND_IT}(?:{_AS}|(?P<bare>))\.?
-    (?:(?P<csv>csv)|(?P<jsonl>json ?l(?:ines)?|(?:nd)?json)|(?P<xlsx>xlsx?|excel|اكسل))
-    (?: file| format)?(?: instead)?(?(bare)(?=[,;.!?]|$)|(?!\w))"""
+    (?:(?P<csv>csv)|(?P<jsonl>json ?l(?:ines)?|(?:nd)?json)|(?P<xlsx>xlsx?|@excel))
+    (?: @file| @format)?(?: @instead)?(?(bare)(?=[,;.!?]|$)|(?!\w))"""
 )
 _PHRASE_END = pattern(r"[,;.!?]|$")
 
-_INCLUDE_SENT = pattern(
-    r"(?<!\w)(?:(?:and |also )?@including @had_before(?: too| as well)?|@all_again)(?!\w)"
-)
-_ONLY_NEW = pattern(r"(?<!\w)(?:(?:but )?@excluding @had_before|@only_new)(?!\w)")
+_INCLUDE_SENT = pattern(r"(?<!\w)(?:(?:@add )?@including @had_before(?: @as_well)?|@all_again)(?!\w)")
+_ONLY_NEW = pattern(r"(?<!\w)(?:(?:@but )?@excluding @had_before|@only_new)(?!\w)")
 _WHOLLY_ALL_AGAIN = pattern(r"\W*@all_again(?:,? @courtesy)?\W*")
-_FRESH_DATA = pattern(r"(?<!\w)(?:(?:and|but) )?@fresh_data(?!\w)")
+_FRESH_DATA = pattern(r"(?<!\w)(?:@but )?@fresh_data(?!\w)")
 # The word alone counts only where a phrase ends: "fresh fish shops" is a trade.
-_FRESH = pattern(r"(?<![\w-])(?:(?:and|but) |--)?@fresh(?= ?(?:[,;:.!?]|$))")
+_FRESH = pattern(r"(?<![\w-])(?:@but |--)?@fresh(?= ?(?:[,;:.!?]|$))")
 _IN_A_NAME = pattern(r"(?<!\w)(?:@except|@remove|@named) [^,;]*$")
 
 
@@ -76,7 +75,7 @@ def take_columns(wording: Wording, homes: Homes) -> tuple[tuple[Column, ...] | N
         return None, False  # "soccer fields in Austin"
     any_unknown = False
     while (next_ := _ONE_WORD.match(shadow(rest))) and not (
-        is_trade(next_["word"]) or look_up(next_["word"], homes)
+        is_trade(next_["word"]) or is_surely_a_place(next_["word"], homes, 1_000)
     ):
         any_unknown = True
         more, rest = _leading_columns(rest[next_.end() :])

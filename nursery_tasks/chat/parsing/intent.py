@@ -5,11 +5,12 @@ from attrs import frozen
 from nursery_tasks.chat.parsing.commands import language_of, read_choice, read_command
 from nursery_tasks.chat.parsing.draft import Draft, revise, with_pin
 from nursery_tasks.chat.parsing.file_options import asks_for_all_again
-from nursery_tasks.chat.parsing.known_places import Homes
-from nursery_tasks.chat.parsing.order_parser import Note, parse
+from nursery_tasks.chat.parsing.order_parser import parse
+from nursery_tasks.chat.parsing.said import Note, Said
+from nursery_tasks.chat.parsing.trades import could_be_trade
 from nursery_tasks.chat.parsing.vocabulary import SMALL_WORDS, Word
 from nursery_tasks.chat.parsing.wording import tidy
-from nursery_tasks.places.gazetteer import is_region
+from nursery_tasks.places.gazetteer import Homes, is_region
 
 __all__ = ["Draft", "Homes", "Intent", "Note", "Word", "read", "revise", "with_pin"]
 
@@ -32,9 +33,13 @@ def read(text: str, *, homes: Homes) -> Intent:
     is_order = (
         subjects.trades
         or subjects.places
-        or (said.has_details and not subjects.chatter)
+        or (said.changes_details if subjects.chatter or subjects.unsure else said.has_details or said.unread)
         or (said.same and not subjects.chatter and (said.says_same or not subjects.unsure))
-        or (subjects.unsure and (said.asks or (said.corrects and is_region(subjects.unsure))))
+        or (subjects.unsure and (_asks_for_a_trade(said) or (said.corrects and is_region(subjects.unsure))))
         or (is_region(text) and (text.isupper() or text.lower() not in SMALL_WORDS))  # "tx", "OR"
     )
     return Intent(Word.ORDER if is_order else None, language_of(text))
+
+
+def _asks_for_a_trade(said: Said) -> bool:
+    return (said.asks or said.count is not None) and could_be_trade(said.subjects.unsure)

@@ -8,11 +8,13 @@ import re
 
 from attrs import frozen
 
-from nursery_tasks.chat.parsing.known_places import Homes, look_up
-from nursery_tasks.chat.parsing.subjects import divide, is_surely_a_place, items_of, where_place_begins
+from nursery_tasks.chat.parsing.known_places import is_surely_a_place
+from nursery_tasks.chat.parsing.lists import items_of
+from nursery_tasks.chat.parsing.subjects import divide, where_place_begins
 from nursery_tasks.chat.parsing.trades import is_trade, looks_like_trade
 from nursery_tasks.chat.parsing.vocabulary import CHATTER
 from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow, without
+from nursery_tasks.places.gazetteer import Homes
 from nursery_tasks.places.names import name_key
 
 _MAX_CLAUSES = 6
@@ -20,29 +22,34 @@ _MAX_TERM_WORDS = 6
 
 _MARKER = pattern(
     r"""(?<![\w'-])(?:@but )?
-    (?:(?P<plain>@except)|(?P<without>@minus)|(?P<remove>@remove)|(?P<no>no))(?: ?: ?| )"""
+    (?:(?P<plain>@except)|(?P<without>@minus)|(?P<remove>@remove)|(?P<no>@no))(?: ?: ?| )"""
 )
 _OPENERS = pattern(r"(?:@openers\b|[ ,.!])*")
-_CLAUSE_END = pattern(r";|[!?]|(?<=\w{4})\. |,? @up_to \d|, ?\d+(?:$|,| leads)|, @only |,? (?:and )?add |$")
+_CLAUSE_END = pattern(
+    r";|[!?]|(?<=\w{4})\. |,? @up_to \d|, ?\d+(?:$|,| @rows)|, @only |,? (?:@between_items )?@add_verb |$"
+)
 _NAMES = pattern(
     r"""^(?:@article )?
-    (?:@chains,? ?(?:@such_as|:)|(?:\w+ )?@named|@names(?: ?:| @such_as| containing)?) ?(?<!\w)"""
+    (?:@chains,? ?(?:@such_as|:)|(?:\w+ )?@named|@names(?: ?:| @such_as| @containing)?) ?(?<!\w)"""
 )
 _CATEGORIES = pattern("^(?:@article )?@category(?: ?: ?| )")
 _EXAMPLES = pattern(r"^(?P<kind>(?:\w+ ){0,3}?)@such_as ")
 _ANY_CHAIN = pattern(r"^(?:@article )?@chains(?: \w+)?$")
 _AROUND_A_TERM = pattern(
-    r"""^(?:the|any|all|no|not|les|des|de|os) |^["“«]|["”»]$
-    | (?:too|either|as well|etc|ones|places|from the list)$"""
+    r"""^@before_a_term |^["“«]|["”»]$
+    | @after_a_term$"""
 )
 # "Sin gluten" is what somebody wants, and "no thanks" or "remove the limit" drop no business.
-_NOT_A_TERM = pattern(r"\b@not_a_term\b|^(?:good|best|open|big|small|local|real)$|^(?:de )?\d+ (?!eleven)")
-_OFTEN_UNWANTED = pattern(r"^(?:fast[ -]?foods?|comida rapida|food trucks?)\b")
+_NOT_A_TERM = pattern(r"\b@not_a_term\b|^@vague_term$|^(?:@of )?\d+ (?!@after_a_brands_number)")
+_OFTEN_UNWANTED = pattern(r"^@often_unwanted\b")
+
+_IN_THEN_NO = pattern(r"\b@in_before_no ")
 
 _KEEP = pattern(
-    r"(?<!\w)(?:@only (?:(?:in|en|de|da|na|dans) )?(?:@article )?@category(?: ?:| )|@category ?:) ?"
+    r"(?<!\w)(?:@only (?:(?:@in|@likely_in|@of) )?(?:@article )?@category(?: ?:| )|@category ?:) ?"
 )
-_THEN_ONLY = pattern(r"(?:, ?| but | pero | mais )@only (?=[^\W\d])")
+_ARTICLE_OR_NOTHING = pattern("(?:@article )?")
+_THEN_ONLY = pattern(r"(?:, ?| @yet )@only (?=[^\W\d])")
 
 
 @frozen
@@ -64,7 +71,7 @@ def take_categories(wording: Wording, homes: Homes) -> tuple[str, ...]:
     text, folded = wording.text, shadow(wording.text)
     marker = _KEEP.search(folded)
     if marker and any(
-        folded[drop.end() : marker.start()] in ("", "the ")
+        _ARTICLE_OR_NOTHING.fullmatch(folded[drop.end() : marker.start()])
         for drop in _MARKER.finditer(folded[: marker.start()])
     ):
         return ()  # "without category: bar"
@@ -150,6 +157,6 @@ def _is_meant(marker: re.Match[str], before: str, unwanted: Unwanted, homes: Hom
     if marker["without"]:
         return opens or follows_the_order or is_brand or is_trade(first)
     # "No dallas" and "no vets" are corrections, and in Portuguese "no centro" is a place.
-    if look_up(first, homes) or not (opens or follows_the_order):
+    if is_surely_a_place(first, homes, 5_000) or not (opens or follows_the_order):
         return False
-    return is_brand if opens else before.rstrip().endswith(",") or bool(re.search(r"\b(?:in|near) ", before))
+    return is_brand if opens else before.rstrip().endswith(",") or bool(_IN_THEN_NO.search(shadow(before)))

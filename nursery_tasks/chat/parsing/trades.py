@@ -9,11 +9,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from nursery_tasks.chat.parsing.vocabulary import MISSPELT, NOT_TYPOS, VOCABULARIES, Vocabulary
+from nursery_tasks.chat.parsing.wording import pattern
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.typos import slips
 
-_BED_AND_BREAKFAST = re.compile(r"bed (and )?breakfasts?|b (and )?bs?")
-_TRADE_ENDING = re.compile(r"\w{3}(?:ists?|ers|ors|ians|[ae]rias?|eries?|istas|eiros|eros|eurs)$")
+_LONG_TRADE = pattern("@long_trade")
+_TRADE_ENDING = pattern(r"\w{3}@like_a_trade$")
+_PLURAL = pattern(r"\w\w@plural_ending\b")
+_JOINED_ARTICLE = pattern("^@joined_article")
 
 
 def _forms(words: tuple[str, ...], vocabulary: Vocabulary) -> Iterator[str]:
@@ -38,15 +41,15 @@ _KEYS = list(_AS_WRITTEN)
 
 def languages_of(word: str) -> set[str]:
     """The languages in which the folded *word* names a trade."""
-    return _LANGUAGES.get(word.removeprefix("ال")) or {
+    return _LANGUAGES.get(_JOINED_ARTICLE.sub("", word)) or {
         language for language, endings in _ENDINGS.items() if word[3:].endswith(endings)
     }
 
 
 @lru_cache(maxsize=256)
 def is_trade(text: str) -> bool:
-    key = name_key(mend(text))
-    return any(map(languages_of, key.split())) or bool(_BED_AND_BREAKFAST.fullmatch(key))
+    key = name_key(_mend(text))
+    return any(map(languages_of, key.split())) or bool(_LONG_TRADE.fullmatch(key))
 
 
 def looks_like_trade(text: str) -> bool:
@@ -54,7 +57,28 @@ def looks_like_trade(text: str) -> bool:
     return bool(_TRADE_ENDING.search(name_key(text)))
 
 
-def mend(text: str) -> str:
+def is_plural(text: str) -> bool:
+    return bool(_PLURAL.search(name_key(text)))
+
+
+def could_be_trade(text: str) -> bool:
+    return is_trade(text) or looks_like_trade(text) or is_plural(text)
+
+
+def mend(text: str, homes: tuple[str, ...] = ()) -> str:
+    """Only into a language of the person's country: elsewhere, "architekt" is no slip for "architect"."""
+
+    def mended(word: str) -> str:
+        meant = _mend(word)
+        if looks_like_trade(word) and not looks_like_trade(meant):
+            return word  # "concreters" are not "concretes"
+        countries = {c for code in languages_of(name_key(meant)) for c in VOCABULARIES[code].countries}
+        return meant if not homes or homes[0] in countries else word
+
+    return " ".join(map(mended, text.split(" ")))
+
+
+def _mend(text: str) -> str:
     return re.sub(r"(?<!\S)[^\W\d_]{5,}(?!\S)", lambda found: _mend_word(found[0]), text)
 
 

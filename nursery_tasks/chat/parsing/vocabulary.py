@@ -38,6 +38,9 @@ class Word(StrEnum):
 class Vocabulary:
     names: tuple[str, ...] = ()  # of the language, in any language
     markers: tuple[str, ...] = ()  # small words that show the language of an order
+    script: str = ""  # a regular expression for one letter, if the language has an alphabet to itself
+    openings: tuple[str, ...] = ()  # first words that show the language by themselves
+    countries: tuple[str, ...] = ()  # where a slip is mended to one of its trades
     commands: dict[Word, list[str]] = Factory(dict)
     emoji: dict[Word, str] = Factory(dict)
     # May stand beside a command without changing it: "can you send the file again please".
@@ -49,10 +52,16 @@ class Vocabulary:
     phrases: dict[str, list[str]] = Factory(dict)
     # A trade that we do not know is taken on trust, unless it has one of these words in it.
     chatter: tuple[str, ...] = ()
+    # Talk as well, unless the rest of the message is plainly an order: "invoice", "weather".
+    asides: tuple[str, ...] = ()
     # In lower case and alone, these are words and not the states whose letters they share.
     small_words: tuple[str, ...] = ()
     # Towns that are more often ordinary words, and so are read as towns only after "in" and its like.
     not_just_towns: tuple[str, ...] = ()
+    contractions: dict[str, str] = Factory(dict)  # a preposition, and the article of a town that it hides
+    case_endings: dict[str, list[str]] = Factory(
+        dict
+    )  # of a town's name: a pattern, and what it may stand for
     trades: tuple[str, ...] = ()
     trade_endings: tuple[str, ...] = ()  # a longer word that ends in one is a trade: "Zahnarztpraxis"
     plurals: dict[str, str] = Factory(dict)  # of trades: the first pattern that fits, and its replacement
@@ -91,6 +100,9 @@ ORDINALS = {key: number for one in _ALL for number, names in one.ordinals.items(
 COUNTS = {name_key(name): number for one in _ALL for name, number in one.counts.items()}
 COLUMN_NAMES = {column: [name for one in _ALL for name in one.columns.get(column, ())] for column in Column}
 CHATTER = _keys(one.chatter for one in _ALL)
+ASIDES = _keys(one.asides for one in _ALL)
+CASE_ENDINGS = [(bent, plain) for one in _ALL for bent, some in one.case_endings.items() for plain in some]
+CONTRACTIONS = {word: article for one in _ALL for word, article in one.contractions.items()}
 SMALL_WORDS = CHATTER | _keys(one.small_words for one in _ALL)
 NOT_JUST_TOWNS = _keys(one.not_just_towns for one in _ALL)
 COMPOUNDS = _keys(one.compounds for one in _ALL)
@@ -98,8 +110,12 @@ MISSPELT = {typed: meant for one in _ALL for typed, meant in one.misspelt.items(
 NOT_TYPOS = _keys(one.not_typos for one in _ALL)
 
 
-def any_phrase(name: str) -> str:
-    phrases = [phrase for one in _ALL for phrase in one.phrases.get(name, ())]
-    if not phrases:
+def phrases(name: str) -> list[str]:
+    found = [phrase for one in _ALL for phrase in one.phrases.get(name, ())]
+    if not found:
         raise LookupError(f"No language has phrases for {name}.")
-    return f"(?:{'|'.join(phrases)})"
+    return found
+
+
+def any_phrase(name: str) -> str:
+    return f"(?:{'|'.join(dict.fromkeys(phrases(name)))})"

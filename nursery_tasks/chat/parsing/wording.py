@@ -17,7 +17,18 @@ LINK = re.compile(
     re.IGNORECASE,
 )
 
-_PUNCTUATION = {"،": ",", "؛": ";", "؟": "?", "٫": ".", "’": "'", "ة": "ه", "ى": "ي"}
+_PUNCTUATION = {
+    "،": ",",
+    "؛": ";",
+    "؟": "?",
+    "٫": ".",
+    "’": "'",
+    "ة": "ه",
+    "ى": "ي",
+    "、": ",",
+    "，": ",",
+    "。": ".",
+}
 _INVISIBLE = re.compile("[\u064b-\u0652\u0640\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0f\ufeff]")
 
 
@@ -57,6 +68,9 @@ class Wording:
 
     def cut(self, start: int, end: int) -> None:
         self.text = " ".join(f"{self.text[:start]} {self.text[end:]}".split())
+
+    def replace(self, found: re.Match[str], words: str) -> None:
+        self.text = " ".join(f"{self.text[: found.start()]} {words} {self.text[found.end() :]}".split())
 
     def take_all(self, wanted: re.Pattern[str]) -> list[re.Match[str]]:
         """Take until nothing matches; *wanted* must not match empty text."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from attrs import frozen
@@ -14,6 +15,8 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes.countries import english_name
 from nursery_tasks.runtime.data_files import read_data_file
+
+_MOST_LISTED = 20  # only a range gives more postcodes
 
 
 @cache
@@ -53,17 +56,22 @@ class Texts:
         """*full* adds each place's region and country, for somebody who has yet to confirm it."""
         if request.whole_territory:
             return self("in_territory")
-        names = {area: in_full(area) if full else area.label for area in request.areas}
-        named = [name for area, name in names.items() if not _is_circle(area) and not area.nearby]
-        near = [name for area, name in names.items() if not _is_circle(area) and area.nearby]
+        plain = [area for area in request.areas if not _is_circle(area)]
+        # A postcode or a region is searched to its edge, whatever was asked.
+        near = [area for area in plain if area.nearby and area.kind in ("town", "neighbourhood", "name")]
+        named = [area for area in plain if area not in near]
         circles = [
-            self("around_place" if area.label else "around_pin", km=f"{area.radius_km:.3g}", place=name)
-            for area, name in names.items()
+            self(
+                "around_place" if area.label else "around_pin",
+                km=f"{area.radius_km:.3g}",
+                place=self._names([area], full),
+            )
+            for area in request.areas
             if _is_circle(area)
         ]
         lists = {"in_place": named, "near_place": near}
         return self.listing(
-            [self(key, place=self.listing(some)) for key, some in lists.items() if some] + circles
+            [self(key, place=self._names(some, full)) for key, some in lists.items() if some] + circles
         )
 
     def request(self, request: Request, *, full: bool = False) -> str:
@@ -88,6 +96,16 @@ class Texts:
         planned = max(progress.planned, progress.searches, 1)
         return self("status_running", searches=progress.searches, planned=planned, leads=progress.leads)
 
+    def _names(self, areas: list[Area], full: bool) -> str:
+        """Neighbours in the list share one mention of their region and country."""
+        names = []
+        for (wider, of_postcodes), group in groupby(areas, lambda area: (_wider(area), bool(area.postcode))):
+            labels = [area.label for area in group]
+            if of_postcodes and len(labels) > _MOST_LISTED:
+                labels = [self("postcode_range", count=len(labels), first=labels[0], last=labels[-1])]
+            names += [*labels[:-1], labels[-1] + (wider if full else "")]
+        return self.listing(names)
+
     def _terms(self, filters: Filters) -> list[str]:
         both = [term for term in filters.without_names if term in filters.without_categories]
         lists = {
@@ -102,13 +120,17 @@ class Texts:
 
 
 def in_full(area: Area) -> str:
-    """The label, and whichever of the region and the country it does not spell out."""
+    return area.label + _wider(area)
+
+
+def _wider(area: Area) -> str:
+    """Whichever of the region and the country the label does not spell out."""
     parts = [name_key(part) for part in area.label.split(",")]
     # The city of New York has its state's name, but does not show the state by that.
     shown = parts if area.kind in ("state", "country") else parts[1:]
     wider = (area.region, area.country and english_name(area.country))
     missing = [name for name in wider if name and name_key(name) not in shown]
-    return f"{area.label} ({', '.join(missing)})" if area.label and missing else area.label
+    return f" ({', '.join(missing)})" if area.label and missing else ""
 
 
 def _is_circle(area: Area) -> bool:

@@ -1,0 +1,117 @@
+"""Requests from many countries, and what the person is told. The examples are model-written."""
+
+import pytest
+
+from nursery_tasks.chat.homes import homes_of, sender_country
+from tests.benchmarks.reading import ASKED, CASES, RIGHT, WRONG, judge, rows_of
+from tests.chat.test_conversation import talk
+from tests.chat.test_reading_orders import after
+
+# The gazetteer lacks the place, has a rival for it, or has only its postcode's point.
+MISSES = {
+    "fish and chips Whitby": ASKED,
+    "antique malls in Why, AZ": ASKED,
+    "kayak hire in Flåm": ASKED,
+    "Tischler im Landkreis Rosenheim": ASKED,
+    "gift shops in Robin Hood's Bay": WRONG,
+}
+ROWS = [row for path in sorted(CASES.glob("*.jsonl")) for row in rows_of(path)]
+
+
+@pytest.mark.parametrize("kind", sorted({row["kind"] for row in ROWS}))
+def test_requests(kind):
+    for row in (row for row in ROWS if row["kind"] == kind):
+        outcome, reply = judge(row)
+        assert outcome in (RIGHT, MISSES.get(row["text"])), (row["text"], reply)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"trade": "vets"}, {"latitude": 50}, {"country": "US"}, {"expect": "ask"}, {"expect": "not an order"}],
+)
+def test_the_scorer_sees_a_wrong_order(change):
+    assert (judge(ROWS[0])[0], judge(ROWS[0] | change)[0]) == (RIGHT, WRONG)
+
+
+@pytest.mark.parametrize(
+    ("text", "unread"),
+    [
+        ("dentists in Denver every Monday", ("every Monday",)),
+        ("cheap dentists open now in Denver", ("cheap", "open now")),
+        ("dentists that take Medicaid in Denver", ("that take Medicaid",)),
+        ("dentists Denver with a car park", ("with a car park",)),
+        ("dentists in Denver and message them my offer", ("and message them my offer",)),
+        ("dentists within a 20 minute drive of Denver", ("within a 20 minute drive",)),
+        ("dentists in Denver | with a car park", ("with a car park",)),
+        ("Hi, could you kindly find the best dentists in Denver for me? Regards, Sam", ()),
+    ],
+)
+def test_unused_words_are_named_back_and_the_rest_is_the_order(text, unread):
+    draft = after(text)
+    assert (draft.unread, draft.request.trades) == (unread, ("dentists",))
+    assert [area.label for area in draft.request.areas] == ["Denver CO"]
+    reply = talk(*text.split(" | ")).reply
+    assert all(f'"{words}"' in reply for words in unread)
+    assert "cannot apply" not in talk(*text.split(" | "), "status").reply
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("vets in 80302", "in 80302 (Colorado, United States)."),
+        ("vets near Boulder", "near Boulder CO (Colorado, United States)."),
+        ("vets in Kassel", "in Kassel, Germany (Hesse)."),
+        ("vets in Texas", "in Texas (United States)."),
+        ("vets in 80301-80303", "in 80301, 80302 and 80303 (Colorado, United States)."),
+        ("vets in 80001-80997", "postcodes from 80001 to 80997 (Colorado, United States)."),
+        ("vets in Nowhereville", 'I have no position for "Nowhereville".'),
+    ],
+)
+def test_the_confirmation_says_where(text, shown):
+    assert shown in talk(text).reply
+
+
+@pytest.mark.parametrize(
+    ("text", "nearby"),
+    [
+        ("vets in Boulder", False),
+        ("vets near Boulder", True),
+        ("vets cerca de Boulder", True),
+        ("vets near Springfield | 2", True),
+        ("vets in Boulder near the river", False),
+    ],
+)
+def test_near(text, nearby):
+    assert [area.nearby for area in after(text).request.areas] == [nearby]
+
+
+def test_an_unknown_part_of_a_city_is_a_question():
+    asked = after("bars in Nowhere Heights, Chicago")
+    assert not asked.ready
+    assert [(area.label, area.kind) for area in asked.choices] == [
+        ("Chicago IL", "town"),
+        ("Nowhere Heights, Chicago", "name"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("aliases", "country"),
+    [
+        (["447700900123@c.us"], "GB"),
+        (["14165550123@c.us"], "CA"),
+        (["15555550101@c.us"], "US"),
+        (["100000000000101@lid", "4915112345678@c.us"], "DE"),
+        (["BR.1234567890@lid"], "BR"),
+        (["447700900123@lid"], None),
+        (["80012345678@c.us"], None),
+        (["9991@c.us"], None),
+        (["you"], None),
+    ],
+)
+def test_the_senders_country(aliases, country):
+    assert sender_country(aliases) == country
+
+
+def test_homes_are_strongest_first():
+    assert homes_of("NZ", "GB", "US") == ("NZ", "GB", "US")
+    assert homes_of(None, "US", "US") == ("US",)
