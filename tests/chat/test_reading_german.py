@@ -31,7 +31,7 @@ MESSAGES = {
     Word.CANT_OPEN: "ich kann die Datei nicht öffnen|die Datei laesst sich nicht oeffnen",
     Word.THANKS: "danke|Vielen Dank!|ok danke|tschüß|alles klar, danke",
     None: "ich sitze im Zug|wer hat Ihnen meine Nummer gegeben|ich brauche eine Rechnung|Grüße aus Hamburg|"
-    "wir sehen uns in Berlin|einen Augenblick",
+    "wir sehen uns in Berlin|einen Augenblick|bad|bad service|bad list",
 }
 
 
@@ -65,6 +65,7 @@ ORDERS = {
     "Zahnarzt Essen": "Zahnarzt @ Essen",
     "Welche Hotels gibt es in Kiel?": "Hotels @ Kiel",
     "Wo finde ich Schuster in Kiel?": "Schuster @ Kiel",
+    "Friseure Bad Kissingen": "Friseure @ Bad Kissingen",
     "Friseure in Essen": "Friseure @ Essen",
     "Essen auf Rädern in Bonn": "Essen auf Rädern @ Bonn",
     "Bäcker und Metzger in Bonn oder Trier": "Bäcker; Metzger @ Bonn; Trier",
