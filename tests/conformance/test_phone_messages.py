@@ -162,7 +162,9 @@ async def test_resend_is_free_and_more_gives_unseen_rows_without_searching_again
         assert not set(names_in(first)) & set(names_in(second))
         assert len(chat.provider.calls) == calls
 
-        assert "dentists in Dallas TX (Texas, United States), at most 6" in await chat.ask(ONE, "same for dallas")
+        assert "dentists in Dallas TX (Texas, United States), at most 6" in await chat.ask(
+            ONE, "same for dallas"
+        )
         await chat.ask(ONE, "no")
         narrowed = await chat.ask(ONE, "only ones without website")
         assert all(part in narrowed for part in ("dentists", "80302", "without a website"))

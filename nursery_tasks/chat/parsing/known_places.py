@@ -61,7 +61,7 @@ def locate(text: str, homes: Homes) -> tuple[Area, ...]:
 
 def city_in(text: str, homes: Homes) -> tuple[Area, ...]:
     """The town or postcode at either end of an address, a landmark or a district."""
-    words = text.split()
+    words = re.split("[ -]+", text)  # "München-Schwabing"
     ends = [(" ".join(words[cut:]), words[cut - 1].endswith(",")) for cut in range(1, len(words))]
     beginnings = [(" ".join(words[:cut]).rstrip(","), False) for cut in range(len(words) - 1, 0, -1)]
     for name, after_comma in ends[-MAX_PLACE_WORDS:] + beginnings[-MAX_PLACE_WORDS:]:

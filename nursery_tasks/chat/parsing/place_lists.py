@@ -3,18 +3,20 @@
 import re
 from functools import lru_cache
 
-from nursery_tasks.chat.parsing.known_places import is_meant, look_up, names_a_town
+from nursery_tasks.chat.parsing.known_places import CITY, is_meant, is_town, is_wide, look_up, names_a_town
 from nursery_tasks.chat.parsing.lists import AND, COMMA, IN, trim
 from nursery_tasks.chat.parsing.small_talk import is_all_asides, is_chatter
 from nursery_tasks.chat.parsing.vocabulary import CHATTER
 from nursery_tasks.chat.parsing.wording import pattern, shadow, split
-from nursery_tasks.places.gazetteer import Homes, is_region
+from nursery_tasks.places.gazetteer import UNMISTAKABLE, Homes, is_region
 from nursery_tasks.places.names import name_key
 
 _MAX_GAPS = 40
+_NEIGHBOURS_KM = 100
 
 _RUN_TOGETHER = pattern(r"(?<=\d{5}) (?=\d{5})|/| @joined_and")
 LIST = pattern(rf"{COMMA.pattern}|{AND.pattern}|{_RUN_TOGETHER.pattern}")
+_SMALL_IN = pattern("@likely_in ")
 _CLAUSE = pattern(r"(?:@clause|@with|@without)(?![\w'-])")
 _SENTENCE_END = pattern(r"(?:\w{4}\.|[!?:]| [-–])$")
 _SPILLS = pattern(r"(?:@near|@in|@between_items|@but)(?!\w)|\(")
@@ -68,12 +70,34 @@ def places_in(text: str, homes: Homes) -> tuple[str, ...]:
     if look_up(text, homes):
         return (text,)
     places = []
-    for group in split(text, AND):
-        if opening := IN.match(shadow(group)):
+    groups = split(text, AND)
+    for group in groups:
+        if not look_up(group, homes) and (
+            opening := IN.match(shadow(group)) or _SMALL_IN.match(shadow(group))
+        ):
             group = group[opening.end() :]
         parts = [trim(part) for piece in split(group, COMMA) for part in _run_together(piece, homes)]
-        places += _with_their_regions([part for part in parts if name_key(part)], homes)
+        places += _with_their_regions(
+            [part for part in parts if name_key(part)], homes, listed=len(groups) > 1
+        )
+    if len(groups) == 1 and len(places) == 2 and "," in text and _is_a_district(places[0], places[1], homes):
+        return (", ".join(places),)
     return _sharing_a_region(places, homes)
+
+
+def _is_a_district(name: str, city: str, homes: Homes) -> bool:
+    """In "Palermo, Buenos Aires" the first is a part of the city that we lack, and not its far namesake."""
+    inner, outer = look_up(name, homes), look_up(city, homes, typos=True)
+    if not outer or outer.prominence < CITY or name.isdecimal():
+        return False
+    if not inner:
+        return True
+    one, other = inner.areas[0], outer.areas[0]
+    if not is_town(one) or is_wide(other):
+        return False
+    is_close = (one.km_to(other.latitude, other.longitude) or 0) < _NEIGHBOURS_KM
+    stands_alone = inner.prominence >= (CITY if one.country == other.country else UNMISTAKABLE)
+    return not (stands_alone or (is_close and inner.prominence >= CITY // 10))
 
 
 def _run_together(text: str, homes: Homes) -> list[str]:
@@ -82,12 +106,20 @@ def _run_together(text: str, homes: Homes) -> list[str]:
     return parts if is_list else [text]
 
 
-def _with_their_regions(parts: list[str], homes: Homes) -> list[str]:
+def _with_their_regions(parts: list[str], homes: Homes, *, listed: bool) -> list[str]:
     """Commas both separate places and join a town to its region: "austin, tx, dallas"."""
     places: list[str] = []
     for part in parts:
         joined = f"{places[-1]}, {part}" if places else part
-        if places and (
+        # In "Bonn, Köln and Aachen", Köln is the city and not the district that Bonn lies in.
+        if (
+            places
+            and listed
+            and not is_region(part)
+            and all(_is_a_city(one, homes) for one in (places[-1], part))
+        ):
+            places.append(part)
+        elif places and (
             look_up(joined, homes, typos=True)
             or (is_region(part) and not is_region(places[-1]) and not names_a_town(part, homes))
         ):
@@ -98,6 +130,11 @@ def _with_their_regions(parts: list[str], homes: Homes) -> list[str]:
     unknown = [not look_up(place, homes, typos=True) for place in places]
     is_one = any(unknown) and (len(places) == 2 or (len(places) <= 4 and unknown[0]))
     return [", ".join(places)] if is_one and not all(map(str.isdecimal, places)) else places
+
+
+def _is_a_city(name: str, homes: Homes) -> bool:
+    match = look_up(name, homes)
+    return match is not None and match.areas[0].kind == "town" and match.prominence >= CITY // 2
 
 
 def _sharing_a_region(places: list[str], homes: Homes) -> tuple[str, ...]:

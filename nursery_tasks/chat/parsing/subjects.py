@@ -17,8 +17,8 @@ from nursery_tasks.chat.parsing.known_places import (
 from nursery_tasks.chat.parsing.lists import AND, COMMA, IN, joints, trades_in, trim
 from nursery_tasks.chat.parsing.place_lists import LIST, known_places, places_and_rest, places_in
 from nursery_tasks.chat.parsing.small_talk import has_aside, is_all_asides, is_chatter
-from nursery_tasks.chat.parsing.trades import could_be_trade, is_trade, looks_like_trade
-from nursery_tasks.chat.parsing.unmarked import Cut, at_a_known_place, before_other_words, cuts
+from nursery_tasks.chat.parsing.trades import could_be_trade, is_spelt_as_trade, is_trade, looks_like_trade
+from nursery_tasks.chat.parsing.unmarked import STREET, Cut, at_a_known_place, before_other_words, cuts
 from nursery_tasks.chat.parsing.vocabulary import CONTRACTIONS
 from nursery_tasks.chat.parsing.wording import pattern, shadow, split, without
 from nursery_tasks.places.gazetteer import UNMISTAKABLE, Homes
@@ -50,9 +50,10 @@ def divide(text: str, homes: Homes) -> Subjects:
     text = trim(text)
     if not any(letter.isalnum() for letter in text):
         return Subjects()
-    if (" " in text or not (is_chatter(text) or is_trade(text))) and not is_all_asides(text):
+    if (" " in text or not (is_chatter(text) or is_spelt_as_trade(text))) and not is_all_asides(text):
         places = known_places(text, homes, typos=False)
-        if places and is_meant(places[0], homes, 5_000, abroad=3 * CITY):
+        is_long_name = " " in text and text.istitle() and len(places) == 1
+        if places and is_meant(places[0], homes, 500 if is_long_name else 5_000, abroad=3 * CITY):
             return Subjects(places=places)
     if _WISH.match(shadow(text)) and not joints(text, IN) and not is_chatter(text):
         return Subjects(unread=(text,))
@@ -124,7 +125,7 @@ def _at_preposition(text: str, homes: Homes) -> Subjects | None:
         return _at_small_word(text, homes)
     joint = plain[0]
     for cut in cuts(text):
-        spans_it = not cut.place_first and len(text) - len(cut.where) < joint.start()
+        spans_it = len(cut.where) > (joint.end() if cut.place_first else len(text) - joint.start())
         has_name = spans_it and not re.search(r"\d", cut.where) and names_a_town(cut.where, homes)
         if has_name and not _is_no_trade(cut.what):
             return _of_cut(evolve(cut, places=(cut.where,)))
@@ -194,7 +195,9 @@ def _at_small_word(text: str, homes: Homes) -> Subjects | None:
         if is_known and (needed == 0 or is_meant(places[0], homes, needed)):
             return _order(what, places, rest)
         # "salle à manger Lyon" has its town further on.
-        is_vouched_for = is_capitalised or (is_trade(what) and not whole)
+        is_vouched_for = is_capitalised or (
+            is_trade(what) and (not whole or bool(STREET.match(shadow(where))))
+        )
         if joint["likely"] and is_vouched_for and not is_chatter(places[0]):
             return _order(what, places, rest)
     return None

@@ -36,6 +36,8 @@ for _language, _vocabulary in VOCABULARIES.items():
     for _form in _forms(_vocabulary.trades, _vocabulary):
         _LANGUAGES.setdefault(name_key(_form), set()).add(_language)
         _AS_WRITTEN.setdefault(name_key(_form), _form)
+    for _form in _forms(_vocabulary.other_trades, _vocabulary):
+        _LANGUAGES.setdefault(name_key(_form), set()).add(_language)
 _KEYS = list(_AS_WRITTEN)
 
 
@@ -50,6 +52,11 @@ def languages_of(word: str) -> set[str]:
 def is_trade(text: str) -> bool:
     key = name_key(_mend(text))
     return any(map(languages_of, key.split())) or bool(_LONG_TRADE.fullmatch(key))
+
+
+def is_spelt_as_trade(text: str) -> bool:
+    """With no slip mended: Moers is a town."""
+    return any(map(languages_of, name_key(text).split()))
 
 
 def looks_like_trade(text: str) -> bool:

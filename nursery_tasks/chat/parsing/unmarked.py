@@ -19,7 +19,7 @@ from nursery_tasks.chat.parsing.known_places import (
 from nursery_tasks.chat.parsing.lists import MAX_TRADE_WORDS, trades_in, trim
 from nursery_tasks.chat.parsing.place_lists import known_places, places_and_rest
 from nursery_tasks.chat.parsing.small_talk import has_aside, is_all_asides, is_chatter
-from nursery_tasks.chat.parsing.trades import could_be_trade, is_trade
+from nursery_tasks.chat.parsing.trades import could_be_trade, is_spelt_as_trade, is_trade
 from nursery_tasks.chat.parsing.vocabulary import NOT_JUST_TOWNS, SMALL_WORDS
 from nursery_tasks.chat.parsing.wording import pattern, shadow, without
 from nursery_tasks.places.gazetteer import Homes
@@ -32,7 +32,7 @@ _MAX_UNSPACED_LETTERS = 30
 _UNSPACED = "\u0e01-\u0e5b\u3041-\u30ff\u3400-\u9fff"
 _NO_GAP = re.compile(f"(?<=[{_UNSPACED}]{{2}})(?=[{_UNSPACED}]{{2}})")
 _PARTICLES = pattern(r"^@particle ?(?=..)|(?<=..) ?@particle$")
-_STREET = pattern(r"(?<!\w)(?:\w+ @street_after|@street_before \w+|\w{3,}@street_ending)(?!\w)")
+STREET = pattern(r"(?<!\w)(?:\w+ @street_after|@street_before \w+|\w{3,}@street_ending)(?!\w)")
 
 
 @frozen
@@ -100,16 +100,20 @@ def _placed(cut: Cut, homes: Homes, *, typos: bool) -> Cut | None:
     if name_key(what) in SMALL_WORDS:
         return None
     if (
-        _STREET.match(shadow(f"{where.split()[-1]} {what}"))
+        STREET.match(shadow(f"{where.split()[-1]} {what}"))
         if cut.place_first
         else opens_with_region(where, homes)
     ):
         return None  # "Oxford Street cafes" is not in Oxford
     first, _, others = where.partition(" ")
-    if not cut.place_first and is_trade(first) and is_surely_a_place(others, homes):
+    if not cut.place_first and is_spelt_as_trade(first) and is_surely_a_place(others, homes):
         return None  # "nail salon 90210" has no Salon in it
     places = known_places(where, homes, typos=typos)
-    if not places or (is_trade(where) and " " not in where) or is_chatter(where.split()[0]):
+    if (
+        not places
+        or (is_spelt_as_trade(where) and not others)
+        or (is_chatter(first) and not (others and where.istitle()))
+    ):
         return None
     match = look_up(places[0], homes, typos=typos)
     key = name_key(places[0])
@@ -163,7 +167,7 @@ def _with_what_precedes(cut: Cut, homes: Homes) -> Cut:
             more = _with_what_precedes(before, homes)  # "roofers dallas fort worth"
             return evolve(more, places=more.places + cut.places)
         is_name = between.istitle() and words[start - 1].islower() and not is_trade(between)
-        is_address = _STREET.search(shadow(between)) and not could_be_trade(words[start])
+        is_address = STREET.search(shadow(between)) and not could_be_trade(words[start])
         if (is_name or is_address or (before and " " in between)) and len(cut.places) == 1:
             return evolve(cut, what=trim(what), places=(f"{between}, {cut.places[0]}",))
     return cut

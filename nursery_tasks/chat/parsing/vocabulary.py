@@ -63,6 +63,7 @@ class Vocabulary:
         dict
     )  # of a town's name: a pattern, and what it may stand for
     trades: tuple[str, ...] = ()
+    other_trades: tuple[str, ...] = ()  # never mended to, as they are close to other words: "shipping"
     trade_endings: tuple[str, ...] = ()  # a longer word that ends in one is a trade: "Zahnarztpraxis"
     plurals: dict[str, str] = Factory(dict)  # of trades: the first pattern that fits, and its replacement
     compounds: tuple[str, ...] = ()  # trades with "and" or "in" inside them
