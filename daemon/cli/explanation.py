@@ -89,6 +89,8 @@ def _fate(seen: Sighting, traces: Traces) -> str:
         case Verdict.OUTSIDE:
             where = place.postcode or place.city
             reason = "it is outside the area or the client's territory" + (f", in {where}" if where else "")
+        case Verdict.OTHER_TOWN:
+            reason = f"its address is in {place.city}, which is another town than the one ordered"
         case Verdict.SENT_BEFORE if seen.sent_in:
             day = _day(traces.orders[seen.sent_in]["delivered_at"])
             reason = f"it was sent before, in order {seen.sent_in} on {day}"

@@ -1,6 +1,7 @@
 """``leadline order``: its options, and the request that they make."""
 
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -31,6 +32,9 @@ def order(
     ] = None,
     near: Annotated[str | None, typer.Option(metavar="LAT,LNG", help="Search around this point.")] = None,
     radius_km: Annotated[float | None, typer.Option(help="How far around it, or around the town.")] = None,
+    area: Annotated[
+        Path | None, typer.Option(metavar="FILE.geojson", help="Search inside this outline.", readable=False)
+    ] = None,
     client: Annotated[
         str | None, typer.Option(metavar="TAG", help="Use this client's territory, ledger and lists.")
     ] = None,
@@ -79,7 +83,7 @@ def order(
     unread: tuple[str, ...] = ()
     if country is not None and not country_code(country):
         refuse(f"--country takes a country's code or name, such as GB, not {country!r}.")
-    if more and (words or choice or near or radius_km or filters or everything):
+    if more and (words or choice or near or area or radius_km or filters or everything):
         refuse("--more goes on with the last order as it was. Leave out the text, the place and the filters.")
     if more and fresh:
         refuse("--more goes on with the searches already made. For --fresh, give the order again.")
@@ -87,7 +91,9 @@ def order(
         of_client = with_database(settings, _client_country, client) if client else None
         homes = homes_of(of_client, country_code(country), settings.country)
         text = " ".join(words or [])
-        draft = read_order(text, near, radius_km, choice or [], homes, has_territory=bool(client))
+        draft = read_order(
+            text, near, radius_km, choice or [], homes, has_territory=bool(client), outline=area
+        )
         request, unread = draft.request, draft.unread
         request = evolve(
             request,

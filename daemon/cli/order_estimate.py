@@ -15,10 +15,21 @@ def estimate_json(preview: Preview, currency: str) -> dict[str, object]:
         **{f"cost{end}": price and amount_text(price.amount * count) for end, count in calls.items()},
         "currency": price and price.currency,
         **{f"leads{end}": count for end, count in _figures(preview.leads).items()},
+        "share_within_budget": round(preview.share, 3),
     }
 
 
 def estimate_text(preview: Preview) -> str:
+    if preview.share == 1:
+        return _ranges(preview)
+    share = f"roughly {int(100 * preview.share)}%" if preview.share >= 0.01 else "less than 1%"
+    return (
+        f"{_ranges(preview)}\nThe budget is unlikely to cover the whole area: expect {share} of it, "
+        "and a partial list. Raise --max-calls, or go on afterwards with --more."
+    )
+
+
+def _ranges(preview: Preview) -> str:
     calls, price = preview.calls, preview.price
     leads = f"{_between(f'{preview.leads.low:,}', f'{preview.leads.high:,}')} leads"
     if not preview.max_calls:

@@ -124,6 +124,8 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
         "crowded_spots": receipt.crowded,
         "unsure": receipt.unsure,
         "complete": receipt.complete,
+        "share_covered": receipt.covered and round(receipt.covered, 3),
+        "towns_without_data": receipt.lacking,
     }
     answer(value, _report(receipt, options.client, path, cost_text(cost)))
     return _EXIT_CODES.get(receipt.ending, 0)

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
+import typer
 from attrs import evolve
 
+from daemon.cli.reporting import counted
 from daemon.cli.running import fail, print_json
 from daemon.cli.shared_options import shared
 from nursery_tasks.chat.parsing.draft import MAX_RADIUS_KM, MIN_RADIUS_KM, with_radius
@@ -13,6 +16,10 @@ from nursery_tasks.chat.parsing.intent import Draft, Homes, revise, with_pin
 from nursery_tasks.chat.texts import Texts, in_full
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.area import Area
+from nursery_tasks.places.geojson import read_polygons
+from nursery_tasks.places.own_area import own_area
+from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.runtime.text import one_line
 
 
 def reading_json(request: Request, unread: Sequence[str]) -> dict[str, object]:
@@ -35,17 +42,25 @@ def read_order(
     homes: Homes,
     *,
     has_territory: bool,
+    outline: Path | None = None,
 ) -> Draft:
     if radius_km is not None and not MIN_RADIUS_KM <= radius_km <= MAX_RADIUS_KM:
         refuse(f"--radius-km must be between {MIN_RADIUS_KM:g} and {MAX_RADIUS_KM:g}.")
     draft = revise(Draft(), text, last=None, homes=homes)
-    if near and (draft.request.areas or draft.questions):
-        refuse("Give either a place in the text or --near, not both.", draft)
-    if near or (has_territory and not draft.begun):
+    if outline and (near or radius_km):
+        refuse("--area is the whole place. Leave out --near and --radius-km.")
+    if (near or outline) and (draft.request.areas or draft.questions):
+        refuse(f"Give either a place in the text or {'--near' if near else '--area'}, not both.", draft)
+    if near or outline or (has_territory and not draft.begun):
         # Once the place is known, any words are read as the trade.
         placed = with_pin(Draft(), *(_point(near) if near else (0, 0)))
         draft = revise(placed, text, last=None, homes=homes)
-        draft = draft if near else evolve(draft, request=evolve(draft.request, areas=()))
+        if outline and draft.request.areas != placed.request.areas:
+            refuse("--area is the whole place. Leave any other place or distance out of the text.", draft)
+        if not near:
+            draft = evolve(
+                draft, request=evolve(draft.request, areas=(_own_area(outline, homes),) if outline else ())
+            )
     if draft.notes:
         notes = " ".join(Texts("en")(f"note_{note}") for note in draft.notes)
         refuse(f"That order cannot be run as it is written. A chat would be told: {notes}", draft)
@@ -67,6 +82,19 @@ def read_order(
             refuse("--radius-km needs --near, or a town or postcode whose position is known.", draft)
         draft = with_radius(draft, round(radius_km, 2))
     return evolve(draft, request=evolve(draft.request, whole_territory=not draft.request.areas))
+
+
+def _own_area(path: Path, homes: Homes) -> Area:
+    try:
+        polygons, left_out = read_polygons(path)
+        area = own_area(one_line(path.stem, 80) or "the outline", polygons, homes)
+    except BadInput as problem:
+        refuse(f"{path}: {problem}")
+    if left_out:
+        typer.echo(
+            f"{path}: left out {counted(left_out, 'feature')} with no area, such as a point.", err=True
+        )
+    return area
 
 
 def _question(draft: Draft) -> str:

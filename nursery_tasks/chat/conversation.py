@@ -9,10 +9,11 @@ from attrs import evolve, field, frozen
 
 from nursery_tasks.chat.confirmations import Target
 from nursery_tasks.chat.parsing.intent import Draft, Homes, Intent, Word, revise, with_pin
-from nursery_tasks.chat.receipts import refusal_text
+from nursery_tasks.chat.receipts import refusal_text, share_text
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.files.formats import Column
+from nursery_tasks.orders.estimate.estimate import Budget, share_within
 from nursery_tasks.orders.refusals import territory_refusal, trade_refusal
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.status import OrderStatus
@@ -38,6 +39,7 @@ class Situation:
     lists_every_trade: bool = False
     target: Target | None = None  # of a reaction, or of a START that quotes
     provider_paused: bool = False
+    budget: Budget | None = None  # None: the source is free
 
 
 class Effect(Enum):
@@ -166,7 +168,9 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
     if refusal := territory_refusal(request, situation.territory):
         return refusal_text(refusal, say)
     later = situation.last and situation.last.open
-    return say("confirm_later" if later else "confirm", request=say.request(request, full=True))
+    asked = say("confirm_later" if later else "confirm", request=say.request(request, full=True))
+    share = share_within(situation.budget, request) if situation.budget else 1
+    return asked if share == 1 else f"{share_text('too_large', share, say)} {asked}"
 
 
 def _scoped(draft: Draft, situation: Situation) -> Request:

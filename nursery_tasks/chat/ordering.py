@@ -13,12 +13,13 @@ from nursery_tasks.chat.standing import Standing
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.accounts import quota_of
 from nursery_tasks.database.pool import Connection
+from nursery_tasks.orders.estimate.estimate import Budget
 from nursery_tasks.orders.lifecycle import place_order, stop_order
 from nursery_tasks.orders.order import Origin
 from nursery_tasks.orders.refusals import OrderRefused
 from nursery_tasks.orders.search.pages import read_leads
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.sources.registry import finds_emails, source_traits
+from nursery_tasks.places.sources.registry import finds_emails, page_size, source_traits
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
@@ -41,6 +42,9 @@ def situation_of(standing: Standing, settings: Settings) -> Situation:
         lists_every_trade=source_traits(settings).lists_every_trade,
         target=standing.target,
         provider_paused=standing.provider_paused and source_traits(settings).paid,
+        budget=Budget(settings.order_max_calls, page_size(settings))
+        if source_traits(settings).paid
+        else None,
     )
 
 

@@ -34,6 +34,8 @@ def remarks(receipt: Receipt, say: Texts, gap: str | None) -> list[str]:
     sentences = [
         receipt.verdicts.total() and say("receipt", count=receipt.verdicts.total(), parts=parts),
         gap,
+        _share(receipt, say),
+        receipt.lacking and say("lacking", places=say.listing(receipt.lacking)),
         receipt.crowded and say("crowded", count=receipt.crowded),
         receipt.unsure and say("unsure"),
         receipt.nearby_postcode and say("nearby", postcode=receipt.nearby_postcode),
@@ -44,12 +46,20 @@ def remarks(receipt: Receipt, say: Texts, gap: str | None) -> list[str]:
 
 def sheet(request: Request, receipt: Receipt) -> list[tuple[str, str | int]]:
     say = Texts("en")
-    finished = "Finished, but may be incomplete" if receipt.unsure or receipt.crowded else "Finished"
+    finished = (
+        "Finished, but may be incomplete"
+        if receipt.unsure or receipt.crowded or receipt.lacking
+        else "Finished"
+    )
+    if _share(receipt, say):
+        finished = "Partial: it has as many leads as were asked for"
     return [
         ("Order", say.request(request)),
         ("Made", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"),
         ("Source", receipt.source),
         ("List", f"Partial: {say(f'reason_{receipt.ending}')}" if receipt.partial else finished),
+        *([("Covered", share)] if (share := _share(receipt, say)) else []),
+        *([("Note", say("lacking", places=say.listing(receipt.lacking)))] if receipt.lacking else []),
         *([("Note", say("crowded", count=receipt.crowded))] if receipt.crowded else []),
         *([("Note", say("unsure"))] if receipt.unsure else []),
         *([("Data from", f"{since:%Y-%m-%d %H:%M} UTC")] if (since := data_from(receipt)) else []),
@@ -64,6 +74,15 @@ def sheet(request: Request, receipt: Receipt) -> list[tuple[str, str | int]]:
 def data_from(receipt: Receipt) -> datetime | None:
     """When the oldest answer was given, for a receipt that has just been made."""
     return None if receipt.data_age is None else datetime.now(UTC) - timedelta(seconds=receipt.data_age)
+
+
+def share_text(key: str, share: float, say: Texts) -> str:
+    percent = int(100 * share)
+    return say(key, share=say("share", percent=percent) if percent else say("share_tiny"))
+
+
+def _share(receipt: Receipt, say: Texts) -> str | None:
+    return None if receipt.covered in (None, 1) else share_text("covered", receipt.covered or 0, say)
 
 
 def _age(receipt: Receipt, say: Texts) -> str | None:

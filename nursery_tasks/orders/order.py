@@ -69,6 +69,7 @@ class Progress:
 class Verdict(StrEnum):
     NEW = "new"
     OUTSIDE = "outside"
+    OTHER_TOWN = "other_town"  # near the town that was ordered, but its address names another
     SENT_BEFORE = "sent_before"
     REPEAT = "repeat"  # another listing in this order has the same website
     SUPPRESSED = "suppressed"  # on the account's or the client's own list
@@ -105,6 +106,8 @@ class Receipt:
     data_age: float | None = None  # seconds since its oldest answer was given; None for a free source
     reused: int = 0  # answers that came from the search cache
     unsure: bool = False  # the source's answers suggest that it left businesses out
+    covered: float | None = None  # the share of a region, or of several areas, that is searched in full
+    lacking: tuple[str, ...] = ()  # large towns of a region where the source has no places at all
 
     @property
     def leads(self) -> int:
@@ -117,7 +120,7 @@ class Receipt:
     @property
     def complete(self) -> bool:
         """Whether everything was searched, and nothing suggests that businesses are missing."""
-        return self.ending is Ending.COMPLETE and not (self.crowded or self.unsure)
+        return self.ending is Ending.COMPLETE and not (self.crowded or self.unsure or self.lacking)
 
     @property
     def has_more(self) -> bool:

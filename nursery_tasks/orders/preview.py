@@ -28,6 +28,7 @@ class Preview:
     calls: Range
     leads: Range
     price: Price | None  # of a call
+    share: float = 1  # of the searching still to do, that the budget is likely to pay for
 
 
 async def preview_order(
@@ -62,4 +63,4 @@ async def preview_order(
     calls = likely.calls if traits.paid else Range(0, 0, 0)
     # What a provider reports may grow with the length of its answers.
     price = (settings.price_per_call is None and usual_price) or price_of(traits, settings)
-    return Preview(len(request.trades) * len(areas), budget, calls, likely.leads, price)
+    return Preview(len(request.trades) * len(areas), budget, calls, likely.leads, price, likely.share)

@@ -4,7 +4,10 @@ SELECT id, state, request, calls, cost, searches, planned, receipt, on_its_way,
            SELECT count(*) FROM leadline.orders AS ahead
            WHERE ahead.finished_at IS NULL AND ahead.state = 'waiting' AND ahead.id <= orders.id
        ) ELSE 0 END AS place_in_line,
-       (SELECT count(*) FROM leadline.order_places WHERE order_id = orders.id AND verdict = 'new') AS leads,
+       coalesce(
+           CASE WHEN state = 'running' THEN leads_so_far END,
+           (SELECT count(*) FROM leadline.order_places WHERE order_id = orders.id AND verdict = 'new')
+       ) AS leads,
        searches < planned OR EXISTS (
            SELECT FROM leadline.order_places
            WHERE order_id = orders.id

@@ -2,11 +2,13 @@
 
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
 
 from nursery_tasks.places.geometry import distance_km
 
 Kind = Literal["postcode", "town", "neighbourhood", "county", "state", "country", "pin", "outline", "name"]
+
+TOWN_REACH = 2  # a town's circle is a guess, so its addresses count as far as this many radii
 
 
 @frozen
@@ -27,6 +29,17 @@ class Area:
     region: str | None = None  # the name of its state or province
     key: str | None = None  # its id in the gazetteer, which a rebuild of the data keeps
     nearby: bool = False  # asked for with "near", so what lies in the next town counts too
+    outline: str | None = field(default=None, repr=False)  # the operator's own, as `pack` writes it
+
+    @property
+    def is_town_alone(self) -> bool:
+        """Whether each business's own town decides, and not only the circle."""
+        return self.kind == "town" and not (self.nearby or self.radius_asked)
+
+    @property
+    def is_region(self) -> bool:
+        """Whether it is searched by its shape."""
+        return self.kind in ("county", "state", "country", "outline") and not self.radius_asked
 
     def km_to(self, latitude: float | None, longitude: float | None) -> float | None:
         """From its centre. None when either position is unknown."""

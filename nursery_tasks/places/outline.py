@@ -1,8 +1,12 @@
 """A shape on the map: polygons with holes, in degrees. Pure."""
 
+import base64
+import json
 import math
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from nursery_tasks.places.geometry import KM_PER_DEGREE
@@ -12,6 +16,7 @@ Ring = Sequence[Point]  # closed or not
 Polygon = Sequence[Ring]  # the outer ring, then its holes
 
 _EDGES_IN_A_LEAF = 8
+_STEPS_IN_A_DEGREE = 10**6
 
 
 class Extent(NamedTuple):
@@ -81,7 +86,7 @@ class Outline:
         """The least extent around what *extent* has of the shape."""
         points = [corner for corner in extent.corners if self.contains(corner[1], corner[0])]
         if len(points) < 4:
-            points += [point for start, end, _ in self._edges(extent) for point in _cut(start, end, extent)]
+            points += _outermost(self._root, extent)
         return Extent.around(points) if points else None
 
     def _edges(self, near: Extent) -> Iterator[tuple[Point, Point, int]]:
@@ -93,6 +98,42 @@ class Outline:
                 nodes += children
                 for index in range(1, len(line)):
                     yield line[index - 1], line[index], polygon
+
+
+def pack(polygons: Iterable[Polygon]) -> str:
+    """As a short text, to a tenth of a metre. It is stored with each order that uses it."""
+
+    def steps(degrees: Iterable[float]) -> list[int]:
+        return [to - at for at, to in pairwise([0, *(round(one * _STEPS_IN_A_DEGREE) for one in degrees)])]
+
+    rings = [[[steps(axis) for axis in zip(*ring, strict=True)] for ring in polygon] for polygon in polygons]
+    return base64.b64encode(zlib.compress(json.dumps(rings, separators=(",", ":")).encode())).decode()
+
+
+def unpack(packed: str) -> list[Polygon]:
+    def degrees(steps: list[int]) -> list[float]:
+        return [at / _STEPS_IN_A_DEGREE for at in accumulate(steps)]
+
+    return [
+        [list(zip(degrees(xs), degrees(ys), strict=True)) for xs, ys in polygon]
+        for polygon in json.loads(zlib.decompress(base64.b64decode(packed)))
+    ]
+
+
+def hull(points: Iterable[Point]) -> Ring:
+    """The least convex ring around *points*."""
+    ordered, ring = sorted(set(points)), list[Point]()
+    for half in (ordered, ordered[::-1]):
+        side: list[Point] = []
+        for x, y in half:
+            while len(side) > 1:
+                (from_x, from_y), (via_x, via_y) = side[-2:]
+                if (via_x - from_x) * (y - from_y) > (via_y - from_y) * (x - from_x):
+                    break
+                side.pop()
+            side.append((x, y))
+        ring += side[:-1]
+    return ring
 
 
 def square_km(polygon: Polygon) -> float:
@@ -121,6 +162,18 @@ def _tree(nodes: list[_Node]) -> _Node:
     nodes.sort(key=lambda node: node.extent[axis])
     half = len(nodes) // 2
     return _Node(extent, (_tree(nodes[:half]), _tree(nodes[half:])))
+
+
+def _outermost(node: _Node, extent: Extent) -> Iterator[Point]:
+    """Points that span what *extent* has of the node's edges."""
+    west, south, east, north = node.extent
+    if extent.west <= west and extent.south <= south and east <= extent.east and north <= extent.north:
+        yield from ((west, south), (east, north))
+    elif west <= extent.east and south <= extent.north and extent.west <= east and extent.south <= north:
+        for child in node.children:
+            yield from _outermost(child, extent)
+        for start, end in pairwise(node.line):
+            yield from _cut(start, end, extent)
 
 
 def _cut(start: Point, end: Point, extent: Extent) -> tuple[Point, ...]:

@@ -5,16 +5,25 @@ from functools import lru_cache
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import population_of, populations_around
+from nursery_tasks.places.gazetteer.entries import entry_at
+from nursery_tasks.places.region import COUNTRYSIDE, region_of
 
 _UNKNOWN_PLACE = 15_000
 _LARGE_POSTCODE = 40_000
 _ONE_STREET = 300
 _POSTCODE_REACH_KM = 8
-_COUNTRYSIDE = 3  # people on a square kilometre
+_BESIDES_ITS_TOWNS = 1.15
+_SMALL_OUTLINE_KM2 = 300
 
 
 @lru_cache(maxsize=1024)
 def inhabitants(area: Area) -> float:
+    if area.outline and (region := region_of(area)):
+        if region.square_km < _SMALL_OUTLINE_KM2:
+            return _within(area, math.sqrt(region.square_km / math.pi))
+        return sum(dwelling.people for dwelling in region.dwellings)
+    if area.is_region and (entry := entry_at(area.key)):
+        return _BESIDES_ITS_TOWNS * entry.population or _UNKNOWN_PLACE
     if area.postcode and area.country in ("GB", "CA", "NL", "BR", "PT") and len(area.postcode) > 5:
         return _ONE_STREET
     if area.latitude is None or area.longitude is None or not area.radius_km:
@@ -29,7 +38,7 @@ def _within(area: Area, radius_km: float) -> float:
     assert area.latitude is not None
     assert area.longitude is not None
     counted: list[tuple[Area, int]] = []
-    people = _COUNTRYSIDE * math.pi * radius_km**2
+    people = COUNTRYSIDE * math.pi * radius_km**2
     for town, population in populations_around(int(area.latitude), int(area.longitude)):
         reach, away = town.radius_km or 1, area.km_to(town.latitude, town.longitude) or 0
         # The table lists a city's districts too, whose people are among the city's.

@@ -21,6 +21,7 @@ from tests.benchmarks import (
     limits,
     reply,
     reports,
+    state,
 )
 from tests.benchmarks.bench import CannotMeasure, open_bench
 
@@ -38,6 +39,7 @@ BENCHMARKS = {
     "crowd": crowd.run,
     "cover": cover.run,
     "gazetteer": gazetteer.run,
+    "state": state.run,
     "reports": reports.run,
     "files": files.run,
     "email-accuracy": email_accuracy.run,

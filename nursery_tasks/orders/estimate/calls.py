@@ -11,6 +11,7 @@ USUAL_CAP = 120
 _TO_LEARN = 2  # calls that an order spends on finding out where pages end
 _FEW = 30  # a first look settles this many
 _LOOKS = 1.8
+_BORDER = 1.4  # a region's views also take in empty country, and its neighbours' businesses
 _LEAST_VIEWS = 4
 _VIEWS_FOR_A_CAP = 3.1
 
@@ -56,8 +57,9 @@ def _search(area: Area, businesses: float, shape: Shape) -> tuple[float, float]:
     if area.latitude is None and not area.postcode:  # It cannot be divided.
         shown = min(businesses, shape.cap)
         return _LOOKS * math.ceil(shown / shape.page_size), shown
-    if businesses < _FEW:
+    if businesses < _FEW and not area.is_region:
         return (1 if businesses < 2 else _LOOKS * math.ceil(businesses / shape.page_size)), businesses
     views = _LEAST_VIEWS + _VIEWS_FOR_A_CAP * businesses / shape.cap
+    views *= _BORDER if area.is_region else 1
     rows = min(22 + businesses / 10, 0.55 * shape.cap)  # of a usual view
     return views * (max(rows / shape.page_size + 0.6, 1) if shape.page_size < shape.cap else 1), businesses

@@ -7,13 +7,14 @@ from statistics import NormalDist
 from attrs import frozen
 
 from nursery_tasks.orders.estimate.businesses import Count, Subject, correction
-from nursery_tasks.orders.estimate.calls import Shape, work_for
+from nursery_tasks.orders.estimate.calls import USUAL_CAP, Shape, work_for
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.cache_preview import Held
 
 WIDEST = 4  # the top of a range of calls, against its bottom
 _LEFT_OUT = 0.02  # of the outcomes, at each end of a range
 _PLAN_SPREAD = 0.25  # of the logarithm of the calls for a known number of businesses
+_FITS = 0.8  # of the outcomes must, or the budget is said to be short
 _NEW_SHARE = 0.93  # the rest are closed, or share a website
 
 
@@ -32,9 +33,16 @@ class Range:
 
 
 @frozen
+class Budget:
+    calls: int
+    page_size: int
+
+
+@frozen
 class Estimate:
     calls: Range
     leads: Range
+    share: float = 1  # of the calls that it needs, that the budget allows
 
 
 @frozen
@@ -58,18 +66,30 @@ def estimate(
     mean, spread = correction(subject, [one.count for one in past if one.count])
     thrift, kept = _thrift(subject, shape, past), _kept_share(request)
     least = math.log((held.leads / kept + 0.01) / subject.guess)
-    all_calls, all_leads = [], []
+    all_calls, all_leads, all_needed = [], [], []
     for luck in _COUNTS:
         work = work_for(subject, math.exp(max(mean + spread * luck, least)), shape)
         needed = work.calls_for((wanted + had) / kept, shape)
         for waste in _PLANS:
             # The first pages are certain, however the rest goes.
             scale = math.exp((thrift + _PLAN_SPREAD * waste) * (needed > 1))
-            calls = min(max(round(scale * needed) - held.pages, 1), budget)
+            all_needed.append(max(round(scale * needed) - held.pages, 1))
+            calls = min(all_needed[-1], budget)
             seen = work.seen_in((budget + held.pages) / scale, shape)
             all_calls.append(int(calls))
             all_leads.append(round(min(max(kept * seen - had, in_hand), wanted)))
-    return Estimate(_range(all_calls, WIDEST), _range(all_leads, math.inf))
+    all_needed.sort()
+    usual, unlucky = all_needed[len(all_needed) // 2], all_needed[int(_FITS * len(all_needed))]
+    share = 1 if unlucky <= budget else min(budget / usual, _FITS)
+    return Estimate(_range(all_calls, WIDEST), _range(all_leads, math.inf), share)
+
+
+def share_within(budget: Budget, request: Request) -> float:
+    """Of a region or of several areas, by the first guess alone: a reply cannot wait for the history."""
+    if len(request.areas) < 2 and not any(area.is_region for area in request.areas):
+        return 1
+    subject = Subject.of(request.trades, request.areas)
+    return estimate(request, subject, Shape(budget.page_size, USUAL_CAP), budget.calls, Held(), ()).share
 
 
 def _thrift(subject: Subject, shape: Shape, past: Sequence[PastOrder]) -> float:

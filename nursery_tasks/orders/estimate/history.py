@@ -46,8 +46,13 @@ def _past_order(row: Row, territory: Sequence[Area]) -> PastOrder | None:
     if not request.trades or not (areas := request.areas or territory):
         return None
     subject = Subject.of(request.trades, areas)
-    seen = receipt.verdicts.total() - receipt.verdicts[Verdict.OUTSIDE]
-    if not row["is_first"] or receipt.crowded or receipt.ending not in (Ending.COMPLETE, Ending.BUDGET):
+    seen = receipt.verdicts.total() - receipt.verdicts[Verdict.OUTSIDE] - receipt.verdicts[Verdict.OTHER_TOWN]
+    if (
+        not row["is_first"]
+        or receipt.crowded
+        or receipt.lacking
+        or receipt.ending not in (Ending.COMPLETE, Ending.BUDGET)
+    ):
         return PastOrder(subject, had=row["had"])
     whole = receipt.ending is Ending.COMPLETE
     count = Count(subject, seen * row["planned"] / row["searches"], exact=whole)

@@ -6,7 +6,6 @@ of it. An order with a page that the search lacks goes on alone there.
 """
 
 import hashlib
-import math
 import unicodedata
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
@@ -22,7 +21,7 @@ from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.plan import Question, Step
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.sources.source import Found, Search
+from nursery_tasks.places.sources.source import Found
 
 SQL = load_statements(__file__)
 
@@ -63,15 +62,13 @@ class SearchCache:
         paid: bool,
         order_id: int = 0,
     ) -> None:
-        self._database, self._order_id, self._areas, self._fresh = database, order_id, areas, request.fresh
+        self._database, self._order_id, self._fresh = database, order_id, request.fresh
         self._seconds, self._lease_seconds = settings.search_cache_days * 86_400, settings.lease_seconds
         source = settings.places_source, settings.provider_url, settings.page_size, language
         self._subjects: dict[str, tuple[str, Area]] = {}
         for trade in request.trades if paid and self._seconds else ():
             for area in areas:
-                circle = [float(number or 0) for number in (area.latitude, area.longitude, area.radius_km)]
-                where = _plain(area.label), area.country, area.postcode, circle, area.radius_asked
-                spelt = source, _plain(trade), where
+                spelt = source, _plain(trade), _where(area)
                 self._subjects[hashlib.sha256(repr(spelt).encode()).hexdigest()[:32]] = trade, area
         self._keys = {subject: key for key, subject in self._subjects.items()}
         self._followed: Positions = {}
@@ -107,9 +104,9 @@ class SearchCache:
             else:
                 self._followed[page.key] = page.search_id, page_id
 
-    async def reserve(self, step: Step, search: Search) -> bool:
+    async def reserve(self, step: Step, area: Area) -> bool:
         """Before paying for *step*. False: another order has got there first, so read on and plan again."""
-        if not (key := self._key_of(step.question, search)):
+        if not (key := self._key_of(step.question, area)):
             return True
         keep = {key, *self._in_flight.values()}
         if self._followed.get(key, True) and (key not in self._held or keep != self._held):
@@ -198,11 +195,9 @@ class SearchCache:
     def _read_to(self, key: str) -> int:
         return (self._followed.get(key) or (0, 0))[1]
 
-    def _key_of(self, question: Question, search: Search) -> str | None:
-        """A view belongs to the nearest area."""
+    def _key_of(self, question: Question, area: Area) -> str | None:
         if not self._keys or question in self._asked_under:
             return self._asked_under.get(question) if self._keys else None
-        area = question.area or min(self._areas, key=lambda area: _distance(area, search))
         return self._keys.get((question.trade, area))
 
     def _cached(self, page_id: int, row: Row) -> Cached:
@@ -220,10 +215,12 @@ async def read_age(connection: Connection, order_id: int) -> tuple[float | None,
     return seconds, reused
 
 
+def _where(area: Area) -> tuple[object, ...]:
+    if area.is_region:  # Its name is never sent, so any name will do.
+        return area.key, area.country
+    circle = [float(number or 0) for number in (area.latitude, area.longitude, area.radius_km)]
+    return _plain(area.label), area.country, area.postcode, circle, area.radius_asked
+
+
 def _plain(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace(",", " ").split())
-
-
-def _distance(area: Area, search: Search) -> float:
-    km = area.km_to(search.latitude, search.longitude)
-    return math.inf if km is None else km

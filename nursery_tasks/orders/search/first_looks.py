@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from attrs import evolve
 
 from nursery_tasks.orders.search.steps import Question, disc_of
-from nursery_tasks.places.area import Area
+from nursery_tasks.places.area import TOWN_REACH, Area
 from nursery_tasks.places.cover import Answer, Disc
 from nursery_tasks.places.cover.answer import ANY_VIEW
 from nursery_tasks.places.cover.evidence import Evidence
@@ -19,7 +19,7 @@ _MAX_LOOKS = 3
 
 class FirstLooks:
     def __init__(self, answers: Mapping[Question, Sequence[Answer]], evidence: Evidence) -> None:
-        self.to_cover: dict[str, list[Disc]] = {}  # by trade
+        self.to_cover: dict[str, dict[Area, Disc]] = {}  # by trade
         self.again: dict[Question, None] = {}
         self.unmapped = 0  # areas that were full, and whose position is unknown
         self.any_full = False
@@ -44,7 +44,7 @@ class FirstLooks:
         elif not (disc := _beyond_the_view(question, answer, self._evidence)):
             return True
         if disc:
-            self.to_cover.setdefault(question.trade, []).append(disc)
+            self.to_cover.setdefault(question.trade, {})[question.area] = disc
         return False
 
 
@@ -62,9 +62,13 @@ def _beyond_the_view(question: Question, answer: Answer, evidence: Evidence) -> 
 
 
 def _extent(area: Area, answer: Answer) -> Disc | None:
-    """A postcode has no outline, so it reaches as far as its businesses do, strays aside."""
+    """A town or a postcode has no outline, so it reaches as far as its businesses do, strays aside."""
     disc = disc_of(area)
     points = [(dot.x, dot.y) for dot in answer.dots if dot.inside and dot.placed]
+    if area.is_town_alone and disc:
+        far = (math.dist(disc[:2], point) for point in points)
+        farthest = max((away for away in far if away <= TOWN_REACH * disc.radius), default=0)
+        return disc._replace(radius=math.ceil(1.1 * farthest)) if farthest > disc.radius else disc
     if not area.postcode or len(points) < _WORTH_ANOTHER_LOOK:
         return disc
     x, y = disc[:2] if disc else (statistics.median_low(axis) for axis in zip(*points, strict=True))

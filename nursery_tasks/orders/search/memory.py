@@ -1,12 +1,13 @@
 """A plan begins with what earlier orders learnt of the source, and leaves what it learns."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import trio
 
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.orders.search.plan import Plan
-from nursery_tasks.orders.search.steps import disc_of
+from nursery_tasks.orders.search.steps import disc_of, patch_of
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Box
 from nursery_tasks.places.sources import remembered
@@ -16,14 +17,15 @@ from nursery_tasks.places.sources.source import Source
 async def informed_plan(
     database: Database, source: Source, trades: Sequence[str], areas: Sequence[Area], *, in_territory: bool
 ) -> Plan:
+    new_plan = partial(Plan, trades, areas, source.page_size, source.traits.exhaustive, in_territory)
     if source.traits.exhaustive:
-        return Plan(trades, areas, source.page_size, exhaustive=True, in_territory=in_territory)
+        return await trio.to_thread.run_sync(new_plan)
     behaviour = await patiently(remembered.read_behaviour, database, source.name)
     density = {}
     if box := await trio.to_thread.run_sync(_around, areas):
         for trade in trades:
             density[trade] = await patiently(remembered.read_density, database, source.name, trade, box)
-    return Plan(trades, areas, source.page_size, False, in_territory, behaviour, density)
+    return await trio.to_thread.run_sync(new_plan, behaviour, density)
 
 
 async def remember(database: Database, source: Source, plan: Plan) -> None:
@@ -39,6 +41,7 @@ async def remember(database: Database, source: Source, plan: Plan) -> None:
 def _around(areas: Sequence[Area]) -> Box | None:
     """Views reach beyond the areas."""
     boxes = [disc._replace(radius=2 * disc.radius).box for area in areas if (disc := disc_of(area))]
+    boxes += [patch.box for area in areas if (patch := patch_of(area))]
     if not boxes:
         return None
     wests, souths, easts, norths = zip(*boxes, strict=True)

@@ -23,6 +23,7 @@ from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Superse
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search import lead_emails, memory, pages
 from nursery_tasks.orders.search.cache import FORGOTTEN, Cached, Paid, Positions, SearchCache, read_age
+from nursery_tasks.orders.search.lacking import towns_lacking
 from nursery_tasks.orders.search.plan import Page, Plan, Question, Step, areas_of
 from nursery_tasks.orders.search.verdicts import Bounds, judge
 from nursery_tasks.places.area import Area
@@ -45,6 +46,7 @@ _FAILED_STEPS = 3
 _READING_SECONDS = 120
 _FOLLOW_SECONDS = 0.2
 _PAUSED_SECONDS = 5  # for which a command waits on another order that the provider holds up
+_NEARLY_ALL = 0.99  # what is left may be ground where nobody is known to live
 _NO_RATINGS = Gap("ratings", "This source has no ratings or reviews. Leave out that filter.")
 
 Answer = tuple[Step, Found | None]
@@ -78,6 +80,8 @@ class OrderSearch:
         self._unsaved: list[pages.JudgedPage] = []
         self._unsaved_answers: dict[int, Cached | Paid] = {}  # by the page's number
         self._cache: SearchCache | None = None
+        self._chains: pages.Chains = {}
+        self._plan: Plan | None = None
         self._replaying = False
 
     @property
@@ -124,8 +128,16 @@ class OrderSearch:
         ending, pause = self._ending(verdicts), self._gate.closed_because
         age, reused = await patiently(read_age, database, order.id)
         receipt = Receipt(verdicts, ending, progress.calls, nearby, progress.crowded, credit, gap, pause)
-        receipt = evolve(receipt, unsure=progress.unsure)
+        lacking = () if gap else await towns_lacking(self._gate.source, order.request)
+        receipt = evolve(receipt, unsure=progress.unsure, covered=await self._covered(), lacking=lacking)
         return evolve(receipt, data_age=age, reused=reused) if self._gate.source.traits.paid else receipt
+
+    async def _covered(self) -> float | None:
+        if not self._plan or self._crashed:
+            return None
+        if (share := await trio.to_thread.run_sync(self._plan.covered)) is None:
+            return None
+        return min(share, _NEARLY_ALL) if self._unfinished else 1
 
     def _ending(self, verdicts: Counter[Verdict]) -> Ending:
         """Time running out on slow websites makes a list partial only if it needed their e-mails."""
@@ -151,7 +163,9 @@ class OrderSearch:
             return _NO_RATINGS
         if verdicts[Verdict.SENT_BEFORE] or not self._first_search:
             return None
-        return await patiently(source.explain, self._first_search)
+        gap = await patiently(source.explain, self._first_search)
+        # The first search of a region is for one part of it.
+        return None if gap and gap.kind == "area" and self._first_search.extent and verdicts.total() else gap
 
     async def _search_and_read(self) -> None:
         order, source = self.order, self._gate.source
@@ -195,6 +209,7 @@ class OrderSearch:
         stored = await patiently(pages.read_pages, self._database, order.id)
         self._next_page = 0
         await trio.to_thread.run_sync(self._advance, plan, stored)
+        self._plan = plan
         return plan
 
     async def _use_cache(self, plan: Plan, bounds: Bounds, cache: SearchCache) -> None:
@@ -230,7 +245,7 @@ class OrderSearch:
                         if not (step := await self._take_step(plan)):
                             break
                         search = evolve(plan.search_for(step), language=self.order.origin.language)
-                        if not (its_turn := await cache.reserve(step, search)):
+                        if not (its_turn := await cache.reserve(step, plan.area_of(step.question))):
                             break
                         self._first_search = self._first_search or search
                         calls.start_soon(self._ask, step, search, answers, name="search")
@@ -318,11 +333,12 @@ class OrderSearch:
         order, progress, cache = self.order, evolve(self.progress), self._cache
         unsaved, answers = list(self._unsaved), dict(self._unsaved_answers)
 
-        async def save(connection: Connection) -> tuple[int, bool, Positions]:
-            leads, stop = await pages.save(connection, order, progress, unsaved)
-            return leads, stop, await cache.save(connection, answers) if cache else {}
+        async def save(connection: Connection) -> tuple[int, bool, pages.Chains, Positions]:
+            chains, self._chains = self._chains, {}
+            leads, stop = await pages.save(connection, order, progress, unsaved, chains)
+            return leads, stop, chains, await cache.save(connection, answers) if cache else {}
 
-        self.progress.leads, stop, positions = await patiently(self._database.transaction, save)
+        self.progress.leads, stop, self._chains, positions = await patiently(self._database.transaction, save)
         self._unsaved, self._unsaved_answers = [], {}
         if cache:
             cache.saved(positions)

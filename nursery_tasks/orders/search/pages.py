@@ -9,7 +9,7 @@ from attrs import frozen
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.ledger import book
-from nursery_tasks.ledger.branches import Branch, branch_of, is_among
+from nursery_tasks.ledger.branches import Branches, branch_of
 from nursery_tasks.ledger.suppression import Standing, screen
 from nursery_tasks.orders.order import Order, Progress, Superseded, Verdict
 from nursery_tasks.orders.search.plan import Page, Step
@@ -20,10 +20,12 @@ from nursery_tasks.places.sources.cost import cost_json
 SQL = load_statements(__file__)
 
 LEADS_PER_READ = 1000
+_CHAIN = 20  # leads with one website, from which on they are kept in memory
 
 cattrs.register_unstructure_hook(Box, list)
 
 Judged = list[tuple[Place, Verdict]]
+Chains = dict[str, Branches]  # by website key
 
 
 @frozen
@@ -48,10 +50,13 @@ async def read_pages(connection: Connection, order_id: int) -> Iterator[Page]:
 
 
 async def save(
-    connection: Connection, order: Order, progress: Progress, pages: list[JudgedPage]
+    connection: Connection, order: Order, progress: Progress, pages: list[JudgedPage], chains: Chains
 ) -> tuple[int, bool]:
-    """A transaction. Return the leads so far, and whether to stop."""
-    stop: bool | None = await connection.fetchval(
+    """A transaction. Return the leads so far, and whether to stop. *chains* is right only if it commits.
+
+    Whoever changes verdicts saves no pages next, so that all is counted anew.
+    """
+    saved = await connection.fetchrow(
         SQL["save_progress"],
         order.id,
         order.run,
@@ -61,13 +66,17 @@ async def save(
         progress.planned,
         cost_json(progress.cost),
     )
-    if stop is None:
+    if saved is None:
         raise Superseded
-    leads: int = await connection.fetchval(SQL["count_leads"], order.id)
+    stop, leads = saved
+    if leads is None or not pages:
+        leads = await connection.fetchval(SQL["count_leads"], order.id)
+        chains.clear()
     for judged in pages:
         step, dots = cattrs.unstructure(judged.page.step), [list(dot) for dot in judged.page.dots]
         await connection.execute(SQL["add_page"], order.id, judged.number, step, dots, judged.page.last)
-        leads = await _add_places(connection, order, judged.judged, leads)
+        leads = await _add_places(connection, order, judged.judged, leads, chains)
+    await connection.execute(SQL["note_leads"], order.id, leads)
     return leads, stop
 
 
@@ -96,7 +105,9 @@ async def recheck_leads(connection: Connection, order: Order) -> None:
             await connection.execute(SQL["promote_spares"], order.id, len(changed))
 
 
-async def _add_places(connection: Connection, order: Order, judged: Judged, leads: int) -> int:
+async def _add_places(
+    connection: Connection, order: Order, judged: Judged, leads: int, chains: Chains
+) -> int:
     distinct = {place.key: (place, verdict) for place, verdict in judged}
     places = [place for place, _ in distinct.values()]
     known = await connection.fetch(
@@ -105,23 +116,27 @@ async def _add_places(connection: Connection, order: Order, judged: Judged, lead
         list(distinct),
         [place.website for place in places],
         [place.place_id for place in places],
+        list(chains),
     )
-    rows, kept, count = [], dict[str, list[Branch]](), order.request.count
-    for (place, verdict), (website, seen, branches), (withheld, forgotten) in zip(
-        distinct.values(), known, await _withheld(connection, order, places), strict=True
+    unseen = [(*one, row) for one, row in zip(distinct.values(), known, strict=True) if not row["seen"]]
+    rows, kept, count = [], dict(chains), order.request.count
+    for (place, verdict, (website, _, branches)), (withheld, forgotten) in zip(
+        unseen, await _withheld(connection, order, [place for place, _, _ in unseen]), strict=True
     ):
-        if seen or forgotten:
+        if forgotten:
             continue
-        same_site = kept.setdefault(website, branches or [])
+        if website not in kept:
+            kept[website] = Branches(website, branches or ())
+        same_site = kept[website]
         if verdict is Verdict.NEW:
             if withheld:
                 verdict = withheld
-            elif is_among(website, branch_of(place), same_site):
+            elif branch_of(place) in same_site:
                 verdict = Verdict.REPEAT
             elif count and leads >= count:
                 verdict = Verdict.SPARE
         if verdict in (Verdict.NEW, Verdict.SPARE) and website:
-            same_site.append(branch_of(place))
+            same_site.add(branch_of(place))
         leads += verdict is Verdict.NEW
         rows.append(
             {
@@ -131,6 +146,7 @@ async def _add_places(connection: Connection, order: Order, judged: Judged, lead
                 "place": cattrs.unstructure(place),
             }
         )
+    chains |= {website: branches for website, branches in kept.items() if len(branches) >= _CHAIN}
     await connection.execute(SQL["add_places"], order.id, rows)
     return leads
 

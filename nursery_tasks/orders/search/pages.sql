@@ -1,7 +1,10 @@
 -- name: save_progress
 UPDATE leadline.orders SET calls = $3, seconds_run = $4, searches = $5, planned = $6, cost = $7
 WHERE id = $1 AND run = $2 AND finished_at IS NULL
-RETURNING stop_requested;
+RETURNING stop_requested, leads_so_far;
+
+-- name: note_leads
+UPDATE leadline.orders SET leads_so_far = $2 WHERE id = $1;
 
 -- name: pages
 SELECT step, dots, last FROM leadline.order_pages WHERE order_id = $1 ORDER BY number;
@@ -15,11 +18,13 @@ SELECT count(*) FROM leadline.order_places WHERE order_id = $1 AND verdict = 'ne
 
 -- name: recognise
 -- For each place key $2, website $3 and source's id $4: has order $1 seen it, and which of its leads have the same website?
+-- That is not asked of the website keys $5.
 SELECT website_key,
        EXISTS (SELECT FROM leadline.order_places WHERE order_id = $1 AND place_key IN (seen.place_key, 'id:' || place_id)) AS seen,
        (
            SELECT jsonb_agg(jsonb_build_array(place->'phone', place->'address')) FROM leadline.order_places
            WHERE order_id = $1 AND website_key = seen.website_key AND verdict IN ('new', 'spare')
+             AND seen.website_key <> ALL ($5::text[])
        ) AS branches
 FROM (
     SELECT place_key, place_id, position, leadline.website_key(website) AS website_key

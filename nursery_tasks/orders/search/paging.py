@@ -25,6 +25,7 @@ class Look:
     pages: dict[tuple[int, bool], Page] = field(factory=dict)  # by offset and doubt
     answer: Answer | None = None
     wants: Step | None = None
+    found: dict[str, Dot] = field(factory=dict)  # in the pages before the one that it wants
 
 
 @frozen
@@ -89,6 +90,8 @@ class Paging:
         question, found = look.question, dict[str, Dot]()
         some = next(iter(look.pages.values()))
         step: Step | None = Step(question, some.step.limit)
+        if self._exhaustive and look.wants:  # No rule changes its pages, which may be hundreds.
+            step, found = look.wants, look.found
         while step and (page := look.pages.get((step.offset, step.doubting))):
             new = [dot for dot in page.dots if dot.key not in found]
             found.update((dot.key, dot) for dot in new)
@@ -98,7 +101,7 @@ class Paging:
                 step = self._after(page, look)
             else:
                 step = None
-        look.wants = step
+        look.wants, look.found = step, found if step else {}
         if step:
             look.answer = None
         elif not look.answer or len(look.answer.dots) != len(found):

@@ -13,9 +13,10 @@ from attrs import define, evolve, field
 
 from nursery_tasks.orders.search.first_looks import FirstLooks
 from nursery_tasks.orders.search.paging import Look, Paging
-from nursery_tasks.orders.search.steps import Page, Question, Step, disc_of
+from nursery_tasks.orders.search.share import share_covered
+from nursery_tasks.orders.search.steps import Page, Question, Step, box_of, patch_of
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.cover import Answer, Behaviour, Box, Cover
+from nursery_tasks.places.cover import Answer, Behaviour, Box, Cover, Ground
 from nursery_tasks.places.cover.answer import ANY_VIEW, Reach
 from nursery_tasks.places.cover.density import Square, squares_of
 from nursery_tasks.places.cover.evidence import Evidence, weigh
@@ -69,11 +70,14 @@ class Plan:
     _density: Mapping[str, list[Square]] = field(factory=dict)  # by trade
 
     def __attrs_post_init__(self) -> None:
-        self._outline_known = not self._in_territory and not all(area.postcode for area in self._areas)
-        self._unasked = dict.fromkeys(Question(trade, area) for area in self._areas for trade in self._trades)
+        self._regions = [patch for area in self._areas if (patch := patch_of(area))]
+        self._outline_known = bool(self._regions) or not (
+            self._in_territory or all(area.postcode for area in self._areas)
+        )
+        self._unasked = dict.fromkeys(question for area in self._areas for question in self._openings(area))
         self._own = set(self._unasked)
-        self._area_in = {disc.box: area for area in self._areas if (disc := disc_of(area))}
-        self._unplaced = [area for area in self._areas if not disc_of(area)]
+        self._area_in = {box: area for area in self._areas if (box := box_of(area))}
+        self._unplaced = [area for area in self._areas if not box_of(area)]
         self._outlines = Boxes()
         for box in sorted(self._area_in):
             self._outlines.add(box)
@@ -89,6 +93,7 @@ class Plan:
         self._evidence = Evidence()
         self._first = FirstLooks({}, self._evidence)
         self._covers: dict[str, Cover] = {}
+        self._projected = 0  # the searches in all, going by the share that the first ones covered
 
     @property
     def searches(self) -> int:
@@ -104,6 +109,17 @@ class Plan:
         """Whether the answers suggest that businesses are missing even where the search is done."""
         unseen = max([self._first.unseen, *(cover.unseen for cover in self._covers.values())])
         return self._evidence.doubtful or unseen > _UNSEEN_SHARE
+
+    def covered(self) -> float | None:
+        """The share that is searched in full. None for an order of one town or postcode."""
+        if not self._regions and len(self._areas) < 2:
+            return None
+        closed = {trade: cover.closed for trade, cover in self._covers.items()}
+        for question in (look.question for look in self._answers if self._exhaustive):
+            if question.view:
+                closed.setdefault(question.trade, Boxes()).add(question.view)
+        answered = {look.question for look in self._answers}
+        return share_covered(self._trades, self._areas, answered, self._first.to_cover, closed)
 
     def searches_left(self) -> int:
         """A guess, but 0 only when the plan is finished."""
@@ -152,9 +168,12 @@ class Plan:
         """*step* will not be answered. It stays undone, but nothing waits for it."""
         self._lost.add(step.question)
 
+    def area_of(self, question: Question) -> Area:
+        return question.area or (question.view and self._area_at(question.view)) or self._areas[0]
+
     def search_for(self, step: Step) -> Search:
         question = step.question
-        area = question.area or (question.view and self._area_at(question.view)) or self._areas[0]
+        area = self.area_of(question)
         search = Search(
             question.trade,
             area if question.named else None,
@@ -166,6 +185,7 @@ class Plan:
         )
         if question.view:
             search = evolve(search, latitude=question.view.centre[0], longitude=question.view.centre[1])
+            search = evolve(search, extent=question.view.extent if self._exhaustive else None)
         return evolve(search, zoom=question.aim.zoom) if question.aim else search
 
     def is_last(self, step: Step, rows: int) -> bool:
@@ -197,6 +217,15 @@ class Plan:
     def _limit(self) -> int:
         return self._paging.rule.page_size or self._page_size
 
+    def _openings(self, area: Area) -> list[Question]:
+        """A region is never asked for by name: that would bring a sample, with no sign that it is one."""
+        if not (patch := patch_of(area)):
+            return [Question(trade, area) for trade in self._trades]
+        views = [patch.view]
+        if self._exhaustive:
+            views = [part.box for part in sorted(patch.listings(), key=lambda part: part.rank)]
+        return [Question(trade, view=view) for view in views for trade in self._trades]
+
     def _is_own_view(self, question: Question) -> bool:
         """Half an answer for some other ground is not worth finishing."""
         return bool(question.view and question.trade in self._trades and self._area_at(question.view))
@@ -204,7 +233,8 @@ class Plan:
     def _left(self) -> int:
         begun = self._taken.union(look.question for look in self._unfinished)
         views = sum(cover.views_left() for cover in self._covers.values())
-        return len(self._unasked) + len(begun) + len(self._first.again) + views
+        left = len(self._unasked) + len(begun) + len(self._first.again) + views
+        return left and max(left, self._projected - self.searches)
 
     def _views(self) -> int:
         return sum(not answer.named for answer in self._answers.values())
@@ -231,23 +261,26 @@ class Plan:
         self._evidence = evidence = weigh(trades.values())
         firsts: dict[Question, list[Answer]] = {}
         for look, answer in self._answers.items():
-            if look.question in self._own:
+            if look.question.area and look.question in self._own:
                 firsts.setdefault(look.question, []).append(answer)
         self._first = FirstLooks(firsts, evidence)
         for question in self._taken.union(look.question for look in self._unfinished):
             self._first.again.pop(question, None)
         self._covers = {
-            trade: Cover(
-                discs, trades[trade], evidence, self._steering(trade), outline_known=self._outline_known
-            )
-            for trade, discs in self._first.to_cover.items()
-            if not evidence.ignores_the_map
+            trade: Cover(grounds, answers, evidence, self._steering(trade), outline_known=self._outline_known)
+            for trade, answers in trades.items()
+            if (grounds := self._grounds(trade)) and not evidence.ignores_the_map
         }
+        if self._regions and (share := self.covered()):
+            self._projected = math.ceil(self.searches / max(share, 0.01))
+
+    def _grounds(self, trade: str) -> list[Ground]:
+        return [*self._first.to_cover.get(trade, {}).values(), *self._regions]
 
     def _steering(self, trade: str) -> Steering:
         evidence, before = self._evidence, self._remembered
         reach = evidence.reach
-        if self._first.any_full and self._views() < _VIEWS_TO_MEASURE:
+        if (self._first.any_full or self._regions) and self._views() < _VIEWS_TO_MEASURE:
             known = (
                 before.view_width and before.view_height and (before.view_width / 2, before.view_height / 2)
             )
@@ -260,7 +293,12 @@ class Plan:
             if question := next(iter(waiting), None):
                 del waiting[question]
                 return question
-        patient = self._pages < _PATIENT_PAGES
+        return self._next_view(patient=True) or (
+            self._next_view(patient=False) if self._pages >= _PATIENT_PAGES else None
+        )
+
+    def _next_view(self, *, patient: bool) -> Question | None:
+        """A patient plan has one view at a time in each town, or each patch of a region."""
         # The trades take turns, so that a list that ends early has some of each.
         for trade in sorted(self._covers, key=self._done.__getitem__):
             asked: list[Box] = [one.view for one in self._taken if one.trade == trade and one.view]

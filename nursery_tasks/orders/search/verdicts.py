@@ -4,11 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from nursery_tasks.orders.order import Verdict
 from nursery_tasks.orders.request import Filters
-from nursery_tasks.places.area import Area
+from nursery_tasks.places.area import TOWN_REACH, Area
 from nursery_tasks.places.domains import is_own_website
+from nursery_tasks.places.gazetteer import Whereabouts, whereabouts
+from nursery_tasks.places.membership import in_region
 from nursery_tasks.places.names import singulars
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.places.region import region_of
 from nursery_tasks.runtime.text import fold
 
 # A postcode has a centre but no outline. A business that shows no address is in it only this close by.
@@ -35,9 +38,19 @@ class Bounds:
         return bounds
 
     def contain(self, place: Place) -> bool:
+        return self.exclude(place) is None
+
+    def exclude(self, place: Place) -> Verdict | None:
         if self._territory and not self._territory.contain(place):
-            return False
-        return self._in_a_postcode(place) or any(_inside(area, place) for area in self._named)
+            return Verdict.OUTSIDE
+        if self._in_a_postcode(place):
+            return None
+        worst = Verdict.OUTSIDE
+        for area in self._named:
+            if not (verdict := _excluded(area, place)):
+                return None
+            worst = verdict if verdict is Verdict.OTHER_TOWN else worst
+        return worst
 
     def _in_a_postcode(self, place: Place) -> bool:
         if place.postcode:
@@ -56,7 +69,21 @@ def _abroad(country: str | None, place: Place) -> bool:
     return bool(country and place.country and country != place.country)
 
 
+def _excluded(area: Area, place: Place) -> Verdict | None:
+    inside = _inside(area, place)
+    if area.is_town_alone:
+        km = area.km_to(place.latitude, place.longitude)
+        if inside or (km is not None and km <= TOWN_REACH * (area.radius_km or 0)):
+            said = whereabouts(area, place.city, place.latitude, place.longitude)
+            if said is Whereabouts.OTHER_TOWN or _abroad(area.country, place):
+                return Verdict.OTHER_TOWN if inside else Verdict.OUTSIDE
+            inside |= said is not Whereabouts.UNKNOWN
+    return None if inside else Verdict.OUTSIDE
+
+
 def _inside(area: Area, place: Place) -> bool:
+    if region := region_of(area):
+        return in_region(place, area, region)
     if area.radius_km is None:
         return not _abroad(area.country, place)
     if (distance := area.km_to(place.latitude, place.longitude)) is not None:
@@ -67,8 +94,8 @@ def _inside(area: Area, place: Place) -> bool:
 
 def judge(place: Place, bounds: Bounds, filters: Filters) -> Verdict:
     """The verdict on the business alone; whether it is a repeat is decided afterwards."""
-    if not bounds.contain(place):
-        return Verdict.OUTSIDE
+    if excluded := bounds.exclude(place):
+        return excluded
     if place.closed:
         return Verdict.CLOSED
     if _wrong_trade(place, filters):

@@ -13,6 +13,8 @@ _OFF_THE_MAP = 2**30
 # A result more tiles than this from the centre is padding, whatever the view.
 FARTHEST = 8.5
 _SORTED_BY_CHANCE = 15
+_WIDE_ZOOM = 10
+_STRETCH = 2.7  # pi times the sine of 60 degrees of latitude
 
 
 class Dot(NamedTuple):
@@ -40,9 +42,17 @@ class Reach(NamedTuple):
     north: float
 
     def around(self, aim: Box, scale: float = 1) -> Box:
-        (x, y), tile = aim.middle, scale * tile_width(aim.zoom)
-        east, north = math.ceil(self.east * tile), math.ceil(self.north * tile)
+        (x, y), (east, north) = aim.middle, self.at(aim.zoom, scale)
         return Box(x - east, y - north, x + east, y + north)
+
+    def at(self, zoom: int, scale: float = 1) -> tuple[int, int]:
+        tile = scale * tile_width(zoom)
+        return math.ceil(self.east * tile), math.ceil(sure_of(self.north, zoom) * tile)
+
+
+def sure_of(north: float, zoom: int) -> float:
+    """The map's scale changes within a wide view, and a source may measure on the ground instead."""
+    return north if zoom > _WIDE_ZOOM else north / (1 + _STRETCH * north / 2**zoom)
 
 
 ANY_VIEW = Reach(FARTHEST, FARTHEST)

@@ -4,19 +4,16 @@ A full view shows a sample, so each business in it stands for several. How many 
 count parts of it. These guesses only steer the next search: nothing counts as covered because of them.
 """
 
-from bisect import bisect_left, insort
 from collections.abc import Sequence
-from operator import attrgetter
 
 from attrs import define
 
 from nursery_tasks.places.cover.answer import Dot
-from nursery_tasks.places.cover.plane import Box, Boxes
+from nursery_tasks.places.cover.plane import Box, Boxes, Spots
 
 # The first guess at how many a full view has left out counts as this many observations.
 _PRIOR = 6
 _FIRST_GUESS = 2.0
-_X = attrgetter("dot.x")
 
 
 @define(eq=False)
@@ -45,11 +42,10 @@ class Census:
         self._full_views = Boxes()
         self._samples: dict[Box, Sample] = {}
         self._known: dict[str, Known] = {}
-        self._everyone: list[Known] = []  # west to east
+        self._everyone = Spots[Known]()
 
     def within(self, box: Box) -> list[Known]:
-        first, last = (bisect_left(self._everyone, x, key=_X) for x in (box.west, box.east))
-        return [known for known in self._everyone[first:last] if box.south <= known.dot.y < box.north]
+        return self._everyone.within(box)
 
     def scale_at(self, box: Box) -> float:
         """How many a business stands for in the closest full view around the middle of *box*."""
@@ -77,7 +73,7 @@ class Census:
     def _meet(self, dot: Dot) -> Known:
         if dot.key not in self._known:
             self._known[dot.key] = Known(dot)
-            insort(self._everyone, self._known[dot.key], key=_X)
+            self._everyone.add(dot.x, dot.y, self._known[dot.key])
         return self._known[dot.key]
 
     @staticmethod

@@ -5,12 +5,15 @@ or by a full answer that gave the nearest first. So it does not matter how the s
 """
 
 import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from heapq import heappop, heappush
+from itertools import count
 
 from nursery_tasks.places.cover.answer import Answer
 from nursery_tasks.places.cover.census import Census
 from nursery_tasks.places.cover.evidence import Evidence, Sightings
+from nursery_tasks.places.cover.patch import Patch
 from nursery_tasks.places.cover.plane import ZOOMS, Box, Boxes, Disc
 from nursery_tasks.places.cover.steering import Steering
 
@@ -20,13 +23,15 @@ _MAX_LOOKS = 3
 _AREAS_AHEAD = 8
 _USUAL_YIELD = 0.4  # of the cap
 
+Ground = Disc | Patch
+
 
 class Cover:
     """It takes the *evidence* as fixed: when that changes, a new one is made from all the answers."""
 
     def __init__(
         self,
-        discs: Iterable[Disc],
+        grounds: Iterable[Ground],
         answers: Sequence[Answer],
         evidence: Evidence,
         steering: Steering,
@@ -34,9 +39,11 @@ class Cover:
         outline_known: bool,
     ) -> None:
         self._evidence, self._steering, self._outline_known = evidence, steering, outline_known
-        self._waiting = deque(discs)
-        self._open: dict[Disc, list[Box]] = {}  # only the few that are being worked on
-        self._closed = Boxes()
+        self._waiting: list[tuple[float, int, Ground]] = []  # a heap
+        self._turn = count()
+        self._queue(grounds)
+        self._open: dict[Ground, list[Box]] = {}  # only the few that are being worked on
+        self.closed = Boxes()
         self._crowded = Boxes()
         self.crowded = 0  # spots that were full at the closest zoom
         self._tried: set[Box] = set()
@@ -63,7 +70,7 @@ class Cover:
                 self.crowded += not any(self._crowded.overlapping(view))
                 self._crowded.add(settled := view)
         if settled:
-            self._closed.add(settled)
+            self.closed.add(settled)
             self._latest_width = settled.east - settled.west
             self._open = {
                 d: rest for d, parts in self._open.items() if (rest := _without(d, parts, [settled]))
@@ -74,16 +81,17 @@ class Cover:
         scale = 0.3 if self._evidence.nearest_first else 1
         hoped = [self._steering.reach.around(aim, scale) for aim in asked]
         self._tried.update(asked)
-        discs, busy = list(self._open), 0
-        while discs or self._open_another(discs):
-            disc = discs.pop(0)
-            if any(self._steering.reach.around(aim).overlap(disc.box) for aim in awaited):
+        self._open = {ground: parts for ground, parts in self._open.items() if not self._divide(ground)}
+        grounds, busy = list(self._open), 0
+        while grounds or self._open_another(grounds):
+            ground = grounds.pop(0)
+            if any(self._steering.reach.around(aim).overlap(ground.box) for aim in awaited):
                 busy += 1
                 if busy > _AREAS_AHEAD:
                     return None
                 continue
-            left = _without(disc, self._open[disc], hoped)
-            if left and (aim := self._choose(left)):
+            left = _without(ground, self._open[ground], hoped)
+            if left and (aim := self._choose(left, ground.box)):
                 return aim
         while self._second_looks and not self._open:
             if (aim := self._second_looks.pop()) not in asked:
@@ -98,10 +106,10 @@ class Cover:
         views = math.ceil(sum(known.weight for known in left) / _USUAL_YIELD / self._steering.full_at)
         return max(views, len(self._open)) + len(self._waiting) + len(self._second_looks)
 
-    def _choose(self, left: list[Box]) -> Box | None:
+    def _choose(self, left: list[Box], whole: Box) -> Box | None:
         nearest_first = self._evidence.nearest_first
-        beside = nearest_first and self._steering.beside(self._closed, self._latest_width, left, self._tried)
-        return beside or self._steering.choose(self._census, left, self._tried)
+        beside = nearest_first and self._steering.beside(self.closed, self._latest_width, left, self._tried)
+        return beside or self._steering.choose(self._census, left, self._tried, whole)
 
     def _may_hold_ours(self, answer: Answer, view: Box) -> bool:
         """With no outline, as for a postcode, a full view with nothing of the area is taken to be outside."""
@@ -111,15 +119,31 @@ class Cover:
             or any(key in self._inside for _, _, key in self._seen.within(view))
         )
 
-    def _open_another(self, discs: list[Disc]) -> bool:
+    def _open_another(self, grounds: list[Ground]) -> bool:
         while self._waiting:
-            disc = self._waiting.popleft()
-            closed = sorted(self._closed.overlapping(disc.box), key=lambda box: (box.south, box))
-            if parts := _without(disc, [disc.box], closed):
-                self._open[disc] = parts
-                discs.append(disc)
+            *_, ground = heappop(self._waiting)
+            if self._divide(ground):
+                continue
+            closed = sorted(self.closed.overlapping(ground.box), key=lambda box: (box.south, box))
+            if parts := _without(ground, [ground.box], closed):
+                self._open[ground] = parts
+                grounds.append(ground)
                 return True
         return False
+
+    def _divide(self, ground: Ground) -> bool:
+        """A patch with too many businesses waits again, in quarters."""
+        if isinstance(ground, Disc):
+            return False
+        likely = sum(known.weight for known in self._census.within(ground.box))
+        if large := ground.is_too_large(likely / self._steering.full_at):
+            self._queue(ground.quarters())
+        return large
+
+    def _queue(self, grounds: Iterable[Ground]) -> None:
+        for ground in grounds:
+            rank = ground.rank if isinstance(ground, Patch) else -math.inf
+            heappush(self._waiting, (rank, next(self._turn), ground))
 
     def _omissions(self, answers: Sequence[Answer]) -> tuple[float, list[Box]]:
         """The share that every look may have left out, and the views worth asking again, the best last."""
@@ -148,9 +172,9 @@ class Cover:
         return total / max(len(self._inside), 1), again[::-1]
 
 
-def _without(disc: Disc, parts: list[Box], views: Iterable[Box]) -> list[Box]:
+def _without(ground: Ground, parts: list[Box], views: Iterable[Box]) -> list[Box]:
     for view in views:
         cut = [box for box in parts if view.overlap(box)]
         parts = [box for box in parts if box not in cut]
-        parts += [rest for box in cut for piece in box.minus(view) if (rest := disc.clip(piece))]
+        parts += [rest for box in cut for piece in box.minus(view) if (rest := ground.clip(piece))]
     return parts

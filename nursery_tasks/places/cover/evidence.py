@@ -7,13 +7,13 @@ does not, or that the source omits some. Nothing here depends on the order of th
 import math
 import statistics
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from nursery_tasks.places.cover.answer import ANY_VIEW, FARTHEST, Answer, Reach
-from nursery_tasks.places.cover.plane import Box, between, tile_width
+from nursery_tasks.places.cover.answer import ANY_VIEW, FARTHEST, Answer, Reach, sure_of
+from nursery_tasks.places.cover.plane import Box, Spots, tile_width
 
 # Taken on trust until a business goes missing from it: the short side of a wide view of two tiles.
 LEAST_VIEW = Reach(0.5, 0.5)
@@ -83,10 +83,12 @@ class Sightings:
         self.times = Counter(key for answer in answers for key in answer.keys)
         zooms = sorted((answer.aim.zoom, key) for answer in answers if answer.aim for key in answer.keys)
         self.closest = {key: zoom for zoom, key in zooms}  # the closest zoom that showed each
-        self._spots = sorted({(dot.x, dot.y, dot.key) for answer in answers for dot in answer.dots})
+        self._spots = Spots[tuple[int, int, str]]()
+        for spot in sorted({(dot.x, dot.y, dot.key) for answer in answers for dot in answer.dots}):
+            self._spots.add(*spot[:2], spot)
 
-    def within(self, box: Box) -> Iterator[tuple[int, int, str]]:
-        return (spot for spot in between(self._spots, box.west, box.east) if box.south <= spot[1] < box.north)
+    def within(self, box: Box) -> list[tuple[int, int, str]]:
+        return self._spots.within(box)
 
     def trials(self, answer: Answer, box: Box) -> list[Trial]:
         assert answer.aim
@@ -178,7 +180,10 @@ def _outgrown(trades: Collection[Sequence[Answer]], most: int) -> bool:
 
 def _reach_of(answers: Iterable[Answer]) -> Reach:
     """A rectangle that the results fill. Those beyond a wide empty ring are padding."""
-    offsets = sorted((at for answer in answers for at in answer.offsets), key=max)
+    aimed = ((answer.offsets, answer.aim.zoom) for answer in answers if answer.aim)
+    offsets = sorted(
+        ((x, sure_of(y, zoom) if y <= FARTHEST else y) for ats, zoom in aimed for x, y in ats), key=max
+    )
     edge = east = north = LEAST_VIEW.east
     kept = []
     for x, y in offsets:

@@ -4,13 +4,16 @@ import math
 from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from nursery_tasks.places.geometry import EQUATOR_KM, KM_PER_DEGREE, VIEW_TILES
+from nursery_tasks.places.outline import Extent
 
 _WORLD = 2**26  # a unit is 0.6 m at the equator
 ZOOMS = range(3, 22)
+_BAND = 2**15
 
+Item = TypeVar("Item")
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
@@ -43,6 +46,17 @@ class Box(NamedTuple):
         half = VIEW_TILES * tile_width(zoom) // 2
         return cls(x - half, y - half, x + half, y + half)
 
+    @classmethod
+    def around(cls, extent: Extent) -> Self:
+        west, south = project(extent.south, max(extent.west, -180))
+        east, north = project(extent.north, min(extent.east, 180))
+        return cls(west - 1, south - 1, east + 1, north + 1)
+
+    @property
+    def extent(self) -> Extent:
+        west, east = self.west / _WORLD * 360, self.east / _WORLD * 360
+        return Extent(west, _latitude(self.south), east, _latitude(self.north))
+
     @property
     def middle(self) -> tuple[int, int]:
         return (self.west + self.east) // 2, (self.south + self.north) // 2
@@ -62,6 +76,11 @@ class Box(NamedTuple):
     def overlap(self, other: Self) -> int:
         width = min(self.east, other.east) - max(self.west, other.west)
         return width > 0 and width * max(min(self.north, other.north) - max(self.south, other.south), 0)
+
+    def within(self, other: "Box") -> "Box | None":
+        """The part that they share."""
+        box = Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+        return box if box.west < box.east and box.south < box.north else None
 
     def minus(self, other: Self) -> Iterator["Box"]:
         if not self.overlap(other):
@@ -127,6 +146,21 @@ class Boxes:
         for bits, boxes in self._by_size.items():
             near = between(boxes, box.west - 2**bits, box.east)
             yield from (other for other in near if box.overlap(other))
+
+
+class Spots(Generic[Item]):
+    """Finds the items in a box without looking at them all."""
+
+    def __init__(self) -> None:
+        self._bands: dict[int, list[tuple[int, int, Item]]] = {}  # each from west to east
+
+    def add(self, x: int, y: int, item: Item) -> None:
+        insort(self._bands.setdefault(y // _BAND, []), (x, y, item), key=itemgetter(0))
+
+    def within(self, box: Box) -> list[Item]:
+        west, south, east, north = box
+        bands = (self._bands.get(band, []) for band in range(south // _BAND, north // _BAND + 1))
+        return [item for band in bands for _, y, item in between(band, west, east) if south <= y < north]
 
 
 def between(rows: list[Row], west: int, east: int) -> Iterable[Row]:

@@ -23,7 +23,8 @@ class Steering:
     page_size: int
     density: list[Square]
 
-    def choose(self, census: Census, left: list[Box], tried: Container[Box]) -> Box | None:
+    def choose(self, census: Census, left: list[Box], tried: Container[Box], whole: Box) -> Box | None:
+        """*left* is what is left of *whole*."""
         first = min(left, key=lambda box: (box.south, box.west))
         ground = sum(box.overlap(box) for box in left)
         best, best_promise = None, -1.0
@@ -44,7 +45,9 @@ class Steering:
                 if share == 1 and total < self.full_at / 2:
                     return best
                 hopeless &= total > self.full_at
-            if hopeless:
+            # A wider view would lie mostly elsewhere, and a source is least sure to show a far edge.
+            widest = not any(whole.minus(self.reach.around(Box.aimed_at(*whole.middle, zoom))))
+            if hopeless or (best and widest):
                 break
         return best
 
@@ -67,7 +70,7 @@ class Steering:
         return None
 
     def _aims(self, box: Box, zoom: int) -> Iterator[Box]:
-        east, north = (math.ceil(half * tile_width(zoom)) for half in self.reach)
+        east, north = self.reach.at(zoom)
         xs = (box.west + east, box.east - east, box.middle[0])
         ys = (box.south + north, box.north - north)
         if 2 * north >= box.north - box.south:

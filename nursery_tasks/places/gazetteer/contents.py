@@ -12,6 +12,7 @@ from nursery_tasks.places.names import name_key
 from nursery_tasks.places.outline import Point
 
 _ADDRESS_KM = 25  # how far beyond its radius a town may give its name to an address
+_LARGE_CITY = 1_000_000
 
 
 class Whereabouts(Enum):
@@ -80,13 +81,19 @@ def whereabouts(area: Area, city: str | None, latitude: float | None, longitude:
     towns = towns_called(city, latitude, longitude)
     if any(town.key == ordered.key for town in towns):
         return Whereabouts.IN_TOWN
-    if any(town.parent == ordered.key for town in towns):
+    if any(town.parent == ordered.key or _is_outer_part(town, ordered) for town in towns):
         return Whereabouts.IN_PART
     # An address in Croydon may say London, and which city a neighbourhood belongs to is partly our guess.
     vague = any(town.key == ordered.parent for town in towns) or any(
         town.kind == "neighbourhood" and (not town.parent or ordered.reaches(town)) for town in towns
     )
     return Whereabouts.OTHER_TOWN if towns and not vague else Whereabouts.UNKNOWN
+
+
+def _is_outer_part(part: Entry, city: Entry) -> bool:
+    """A large city's neighbourhoods go on beyond its circle, as Van Nuys does."""
+    same_county = part.key.rpartition(".")[0] == city.key.rpartition(".")[0]
+    return part.kind == "neighbourhood" and not part.parent and same_county and city.population >= _LARGE_CITY
 
 
 def towns_called(city: str | None, latitude: float, longitude: float) -> list[Entry]:

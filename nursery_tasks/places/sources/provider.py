@@ -27,6 +27,11 @@ class _Answer:
     detail: Any = None
 
 
+def _rapidapi_host(settings: Settings) -> str | None:
+    host = urlsplit(settings.provider_url).hostname or ""
+    return host if host.endswith(".rapidapi.com") else None
+
+
 class Provider(WebSource):
     name = "provider"
     traits = Traits(
@@ -36,12 +41,15 @@ class Provider(WebSource):
     )
 
     def __init__(self, settings: Settings, database: Database | None = None) -> None:
-        host = urlsplit(settings.provider_url).hostname or ""
-        self._rapidapi_host = host if host.endswith(".rapidapi.com") else None
+        self._rapidapi_host = _rapidapi_host(settings)
         super().__init__(settings)
-        # A page wider than the host allows would skip results, since the offset moves by the width asked.
-        self.page_size = settings.page_size or (20 if self._rapidapi_host else 150)
+        self.page_size = self.page_size_with(settings)
         self.bulk_page_size = settings.page_size or 0
+
+    @classmethod
+    def page_size_with(cls, settings: Settings) -> int:
+        # A page wider than the host allows would skip results, since the offset moves by the width asked.
+        return settings.page_size or (20 if _rapidapi_host(settings) else 150)
 
     async def search(self, search: Search) -> Found:
         asked = {

@@ -23,6 +23,10 @@ def source_traits(settings: Settings) -> Traits:
     return SOURCES[settings.places_source].traits
 
 
+def page_size(settings: Settings) -> int:
+    return SOURCES[settings.places_source].page_size_with(settings)
+
+
 def finds_emails(settings: Settings) -> bool:
     return settings.find_emails or source_traits(settings).has_emails
 

@@ -9,6 +9,7 @@ from attrs import frozen
 from config.settings import Settings
 from nursery_tasks.database.pool import Database
 from nursery_tasks.places.area import Area
+from nursery_tasks.places.outline import Extent
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.finding import Finding
@@ -29,6 +30,7 @@ class Search:
     language: str = "en"
     # Places outside it will only be counted, so a source need not read more of them than id and postcode.
     territory: Territory | None = None
+    extent: Extent | None = None  # in place of the view. Only an exhaustive source is given one
 
     @property
     def text(self) -> str:
@@ -89,6 +91,10 @@ class Source(ABC):
 
     @abstractmethod
     def __init__(self, settings: Settings, database: Database) -> None: ...
+
+    @classmethod
+    def page_size_with(cls, settings: Settings) -> int:
+        return cls.page_size
 
     @abstractmethod
     async def search(self, search: Search) -> Found:

@@ -85,6 +85,9 @@ def read_question(search: Search, catalogue: Catalogue) -> Question:
 
 
 def view_of(search: Search) -> View | None:
+    if search.extent:
+        west, south, east, north = search.extent.widened(0.001)  # so that rounding leaves no gap
+        return View(south, north, (west + east) / 2, (east - west) / 2)
     if search.latitude is None or search.longitude is None:
         return None
     reach = math.pi * VIEW_TILES / 2**search.zoom
