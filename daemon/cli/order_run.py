@@ -148,10 +148,12 @@ async def _confirmed(
         proposal = f"Order: {in_full}. It begins with {counted(searches, 'search', 'searches')}."
     proposal += f" Cost: {cost}. File: {path}\n{estimate_text(preview)}"
     warnings = _SAY.unread(options.unread) + _SAY.unplaced(request.areas)
+    if preview.clipped:
+        warnings.append(_SAY("clipped", places=_SAY.listing(preview.clipped)))
     proposal = "\n".join([*warnings, proposal])
     if options.dry_run:
         value = {"order": wanted, "first_searches": searches, "max_calls": most, "file": path}
-        value |= reading_json(request, options.unread)
+        value |= reading_json(request, options.unread) | {"clipped": preview.clipped}
         answer(value | {"estimate": estimate_json(preview, settings.currency)}, proposal.splitlines())
     elif options.unread and (options.yes or not sys.stdin.isatty()):
         # Nobody would see the warning until the list had been paid for.

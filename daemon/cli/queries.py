@@ -10,6 +10,7 @@ from attrs import asdict
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 
 from config.settings import Settings
+from daemon.cli.queries_generate import generate
 from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, describe_counts, progress_bar
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, run_until_stopped, with_database
 from daemon.signals import Stop, until
@@ -17,7 +18,7 @@ from daemon.startup import prepared_database
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.files.tables import read_table
-from nursery_tasks.maps_fetch import backlog
+from nursery_tasks.maps_fetch import backlog, generating
 from nursery_tasks.maps_fetch.backlog import Counts
 from nursery_tasks.maps_fetch.entries import QUERY_COLUMNS, Entry, read_queries
 from nursery_tasks.places.sources.gate import read_gate
@@ -34,6 +35,8 @@ Again = Annotated[bool, typer.Option("--again", help="Also queue searches that t
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check and count, but queue nothing.")]
 
 _WATCH_SECONDS = 1
+
+app.command(cls=JsonCommand)(generate)
 
 
 @app.command(cls=JsonCommand)
@@ -122,6 +125,7 @@ def status(
                 await until(stop.requested, partial(_watch, database, settings, tag))
             counts, dropped = await backlog.counts(database, tag), await backlog.dropped(database, tag)
             provider_paused, admin_paused = await _pauses(database, settings)
+            cut_short = await generating.count_cut_short(database, tag)
         lines = [
             f"Queries: {describe_counts(counts)}",
             f"Leads kept: {counts.leads_kept:,}",
@@ -131,8 +135,13 @@ def status(
             *(["An admin has paused all work."] if admin_paused else []),
             *(["To see why queries failed: leadline queries failed"] if counts.failed else []),
         ]
+        if cut_short:
+            lines.append(
+                f"{counted(cut_short, 'generated query', 'generated queries')} reached the provider's cap, "
+                "and may have missed businesses. Run the same queries generate again to split them."
+            )
         pauses = {"provider_paused": provider_paused, "paused_by_admin": admin_paused}
-        answer({"client": tag, **asdict(counts), "dropped": dropped, **pauses}, lines)
+        answer({"client": tag, **asdict(counts), "dropped": dropped, "cut_short": cut_short, **pauses}, lines)
 
     run_until_stopped(work, settings)
 

@@ -12,9 +12,10 @@ from nursery_tasks.chat.parsing.intent import Draft, Homes, Intent, Word, revise
 from nursery_tasks.chat.receipts import refusal_text, share_text
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.clients.overlap import areas_to_search
 from nursery_tasks.files.formats import Column
 from nursery_tasks.orders.estimate.estimate import Budget, share_within
-from nursery_tasks.orders.refusals import territory_refusal, trade_refusal
+from nursery_tasks.orders.refusals import clipped_places, territory_refusal, trade_refusal
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.status import OrderStatus
 from nursery_tasks.places.postcodes import Territory
@@ -165,10 +166,14 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
         return refusal_text(refusal, say)
     if not request.areas and not request.whole_territory:
         return say("ask_place", trades=say.listing(request.trades))
-    if refusal := territory_refusal(request, situation.territory):
+    if refusal := territory_refusal(request, situation.territory, situation.homes[-1]):
         return refusal_text(refusal, say)
     later = situation.last and situation.last.open
     asked = say("confirm_later" if later else "confirm", request=say.request(request, full=True))
+    territory, country = situation.territory, situation.homes[-1]
+    if territory and (clipped := clipped_places(request, territory, country)):
+        asked = f"{say('clipped', places=say.listing(clipped))} {asked}"
+        request = evolve(request, areas=areas_to_search(request.areas, territory, country))
     share = share_within(situation.budget, request) if situation.budget else 1
     return asked if share == 1 else f"{share_text('too_large', share, say)} {asked}"
 
@@ -188,7 +193,7 @@ def _start(situation: Situation, say: Texts) -> Answer:
         return Answer(session, say("acknowledged" if last else "nothing_to_start"))
     request = _scoped(session.draft, situation)
     refused = trade_refusal(request, situation.lists_every_trade) or territory_refusal(
-        request, situation.territory
+        request, situation.territory, situation.homes[-1]
     )
     if refused or not evolve(session.draft, request=request).ready:
         return _drafted(situation, session.draft, say)

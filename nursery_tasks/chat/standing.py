@@ -6,7 +6,7 @@ from nursery_tasks.chat import confirmations
 from nursery_tasks.chat.confirmations import Target, confirmation_endings, target_of
 from nursery_tasks.chat.homes import homes_of, sender_country
 from nursery_tasks.chat.session import Session, session_of
-from nursery_tasks.clients import accounts
+from nursery_tasks.clients import accounts, territories
 from nursery_tasks.clients.accounts import Account, RecentOrder
 from nursery_tasks.database.pool import Connection, Row
 from nursery_tasks.database.statements import inlined, load_statements
@@ -19,6 +19,10 @@ FACTS = SQL["facts"].format(
     last_order=inlined(status.LAST_ORDER, "accounts.id"),
     last_file=inlined(status.SQL["last_file"], "accounts.id"),
     recent_orders=inlined(accounts.SQL["recent_orders"], "accounts.id"),
+    territory=inlined(
+        territories.SQL["territory"],
+        "(SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id)",
+    ),
 )
 _READ = SQL["read"].format(facts=FACTS, target=inlined(confirmations.SQL["target"], "$2", "$3", "$4"))
 
@@ -55,7 +59,7 @@ def standing_of(account: Account, row: Row) -> Standing:
         last and status.status_of(last),
         file and OrderFile(file["id"], file["file_id"], file["summary"]),
         row["recent_orders"],
-        None if account.client_tag is None else Territory(row["zip_codes"] or []),
+        None if account.client_tag is None else territories.territory_of(row["territory"]),
         target_of(row["target"]),
         row["provider_paused"],
         row["client_country"],

@@ -7,8 +7,7 @@ accounts.session,
 ({recent_orders}) AS recent_orders,
 (SELECT country FROM leadline.client_countries
  WHERE client_tag = (SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id)) AS client_country,
-(SELECT zip_codes::text[] FROM public.client_details
- WHERE client_tag = (SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id) LIMIT 1) AS zip_codes
+(SELECT to_jsonb(territory) FROM ({territory}) AS territory) AS territory
 
 -- name: read
 SELECT {facts}, ({target}) AS target FROM leadline.accounts WHERE id = $1;

@@ -8,6 +8,7 @@ from nursery_tasks.places.postcodes import country_code
 from nursery_tasks.runtime.bad_input import Notes
 
 _READ = "SELECT country FROM leadline.client_countries WHERE client_tag = $1"
+_READ_ALL = "SELECT client_tag, country FROM leadline.client_countries"
 _SAVE = """
 INSERT INTO leadline.client_countries SELECT * FROM unnest($1::text[], $2::text[])
 ON CONFLICT (client_tag) DO UPDATE SET country = excluded.country
@@ -26,6 +27,11 @@ def agreed_countries(rows: Iterable[tuple[str, str | None]]) -> dict[str, str]:
 async def read_country(connection: Connection, client_tag: str | None) -> str | None:
     country: str | None = await connection.fetchval(_READ, client_tag)
     return country
+
+
+async def read_countries(connection: Connection) -> dict[str, str]:
+    """By the tag in folded case."""
+    return {tag.casefold(): country for tag, country in await connection.fetch(_READ_ALL)}
 
 
 async def save_countries(connection: Connection, by_tag: dict[str, str]) -> None:

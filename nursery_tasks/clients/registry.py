@@ -1,15 +1,29 @@
-"""The agency's clients and their postcodes. Only ``client_tag`` and ``zip_codes`` are ever written."""
+"""The agency's clients and their territories. Of ``client_details``, only two columns are written."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
-from attrs import frozen
+import cattrs
+from attrs import field, frozen
 
+from nursery_tasks.clients.boundaries import boundary_of
+from nursery_tasks.clients.typed_territory import Part
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.places.area import Area
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 
 SQL = load_statements(__file__)
+
+MAX_AREAS = 2000
+
+
+@frozen
+class Listed:
+    """A territory as it is stored."""
+
+    postcodes: list[str]
+    areas: list[Area]
 
 
 @frozen
@@ -19,6 +33,8 @@ class Saved:
     added: int
     removed: int
     postcodes: int
+    places: list[str] = field(factory=list)  # all its ranges, towns and regions
+    places_removed: list[str] = field(factory=list)
 
 
 class Tags:
@@ -62,31 +78,54 @@ async def known_tag(connection: Connection, typed: str) -> str:
     return tag
 
 
-async def postcodes_of(connection: Connection, tags: list[str] | None = None) -> dict[str, list[str]]:
-    return {row["client_tag"]: row["postcodes"] for row in await connection.fetch(SQL["postcodes"], tags)}
+async def territories_of(connection: Connection, tags: list[str] | None = None) -> dict[str, Listed]:
+    return {
+        row["client_tag"]: Listed(row["postcodes"], cattrs.structure(row["areas"] or [], list[Area]))
+        for row in await connection.fetch(SQL["territories"], tags)
+    }
 
 
 async def save(
-    connection: Connection, given: Mapping[str, list[str]], replace: bool, notes: Notes
+    connection: Connection, given: Mapping[str, Sequence[Part]], replace: bool, notes: Notes
 ) -> list[Saved]:
-    """Add to each client's postcodes, or replace them. Needs a transaction."""
+    """Add to each client's territory, or replace it. Needs a transaction."""
     await lock_imports(connection)
     tags = await read_tags(connection)
-    wanted: dict[str, list[str]] = {}
-    for typed, codes in given.items():
+    wanted: dict[str, list[Part]] = {}
+    for typed, parts in given.items():
         if (tag := tags.find(typed, notes)) is None:
             tags.add(tag := typed)
-        wanted.setdefault(tag, []).extend(codes)
-    before = await postcodes_of(connection, list(wanted))
+        wanted.setdefault(tag, []).extend(parts)
+    before = await territories_of(connection, list(wanted))
+    # A client that was deleted in SQL leaves its areas behind.
+    await connection.execute(SQL["remove_areas"], [tag for tag in wanted if replace or tag not in before])
     saved = []
     rows: dict[str, list[object]] = {"update": [], "insert": []}
-    for tag, codes in wanted.items():
-        old = before.get(tag, [])
+    for tag, parts in wanted.items():
+        was = before.get(tag, Listed([], []))
+        old, codes = was.postcodes, [part for part in parts if isinstance(part, str)]
         new = list(dict.fromkeys(codes if replace else old + codes))
         added, removed = len(set(new) - set(old)), len(set(old) - set(new))
-        saved.append(Saved(tag, tag not in before, added, removed, len(new)))
-        if new != old:
+        places = await _add_areas(connection, tag, [] if replace else was.areas, parts)
+        gone = [area.label for area in was.areas if area.label not in places]
+        saved.append(Saved(tag, tag not in before, added, removed, len(new), places, gone))
+        if new != old or tag not in before:
             rows["update" if tag in before else "insert"].append({"client_tag": tag, "zip_codes": new})
     for statement, changed in rows.items():
         await connection.execute(SQL[statement], changed)
     return saved
+
+
+async def _add_areas(connection: Connection, tag: str, kept: list[Area], parts: list[Part]) -> list[str]:
+    """Returns the labels of all that the client has now."""
+    labels = {area.key or area.label: area.label for area in kept}
+    for area in parts:
+        if isinstance(area, Area) and (area.key or area.label) not in labels:
+            labels[area.key or area.label] = area.label
+            if len(labels) > MAX_AREAS:
+                raise BadInput(
+                    f"Client {tag!r} would have more than {MAX_AREAS:,} towns, regions and ranges."
+                )
+            boundary = None if area.postcode else cattrs.unstructure(boundary_of(area))
+            await connection.execute(SQL["add_area"], tag, cattrs.unstructure(area), boundary)
+    return list(labels.values())

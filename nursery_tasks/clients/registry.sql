@@ -5,12 +5,20 @@ SELECT pg_advisory_xact_lock(hashtext('leadline imports'));
 -- name: tags
 SELECT DISTINCT client_tag FROM public.client_details WHERE client_tag IS NOT NULL;
 
--- name: postcodes
+-- name: territories
 -- Of the clients $1, or of all.
-SELECT client_tag, coalesce(array_remove(zip_codes::text[], NULL), '{}') AS postcodes
-FROM public.client_details
+SELECT client_tag, coalesce(array_remove(zip_codes::text[], NULL), '{}') AS postcodes,
+       (SELECT jsonb_agg(area ORDER BY id) FROM leadline.territory_areas AS areas
+        WHERE areas.client_tag = clients.client_tag) AS areas
+FROM public.client_details AS clients
 WHERE client_tag IS NOT NULL AND ($1::text[] IS NULL OR client_tag = ANY ($1))
 ORDER BY client_tag;
+
+-- name: remove_areas
+DELETE FROM leadline.territory_areas WHERE client_tag = ANY ($1);
+
+-- name: add_area
+INSERT INTO leadline.territory_areas (client_tag, area, boundary) VALUES ($1, $2, $3);
 
 -- name: update
 -- This and the next take rows as JSON, which fits whatever types an adopted table has.

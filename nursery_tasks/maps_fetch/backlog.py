@@ -10,6 +10,7 @@ from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch.entries import NewQuery
 from nursery_tasks.maps_fetch.regions import has_zip_in
 from nursery_tasks.places.postcodes import Territory, read_entry, split_entry
+from nursery_tasks.places.postcodes.ranges import THROUGH
 from nursery_tasks.runtime.bad_input import BadInput, Notes, at
 
 SQL = load_statements(__file__)
@@ -113,7 +114,7 @@ async def _with_known_clients(
 ) -> list[NewQuery]:
     tags = await registry.read_tags(connection)
     found = {typed: tags.find(typed, notes) for typed in dict.fromkeys(query.client_tag for query in queries)}
-    postcodes = await registry.postcodes_of(connection, list(filter(None, found.values())))
+    territories = await registry.territories_of(connection, list(filter(None, found.values())))
     groups: dict[tuple[str, str | None], list[str]] = {}
     for query in queries:
         groups.setdefault((query.client_tag, query.region), []).append(query.where)
@@ -121,9 +122,13 @@ async def _with_known_clients(
     problems = []
     for (typed, region), (where, *others) in groups.items():
         tag = found[typed]
-        codes = postcodes.get(tag or "", [])
-        problem = _why_no_leads(tag, codes, region) if tag else tags.unknown(typed)
-        if region and (typed, region) in doubtful and any(has_zip_in(code, region) for code in codes):
+        listed = territories.get(tag or "", registry.Listed([], []))
+        problem = _why_no_leads(tag, listed, region) if tag else tags.unknown(typed)
+        if (
+            region
+            and (typed, region) in doubtful
+            and any(has_zip_in(code, region) for code in listed.postcodes)
+        ):
             problem = (
                 f"Client {tag!r} has ZIPs in the state {region}. Title the region column state or country."
             )
@@ -136,8 +141,12 @@ async def _with_known_clients(
     return [evolve(query, client_tag=found[query.client_tag] or "") for query in queries]
 
 
-def _why_no_leads(tag: str, postcodes: list[str], region: str | None) -> str | None:
-    if not any(Territory([entry]) for entry in postcodes):
+def _why_no_leads(tag: str, listed: registry.Listed, region: str | None) -> str | None:
+    if any(region in (None, area.country) for area in listed.areas):
+        return None
+    ranges = (area.postcode for area in listed.areas if area.postcode and not area.country)
+    postcodes = [*listed.postcodes, *(span.partition(THROUGH)[0] for span in ranges)]
+    if not listed.areas and not any(Territory([entry]) for entry in postcodes):
         return f"Client {tag!r} has no postcodes, so every result would be dropped. See: leadline clients add"
     if region and not any(read_entry(code, region) for entry in postcodes for code in split_entry(entry)):
         return (

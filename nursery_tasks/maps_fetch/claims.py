@@ -31,6 +31,7 @@ class Claims(Leases[Query]):
                 longitude=_degrees(row["longitude"]),
                 attempt=row["leadline_attempts"],
                 was_queued=row["was_queued"],
+                zoom=row["zoom"],
             )
             for row in rows
         ]

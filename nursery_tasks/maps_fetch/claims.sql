@@ -51,7 +51,9 @@ WITH RECURSIVE due AS NOT MATERIALIZED (
     WHERE id = ANY (ARRAY(SELECT id FROM chosen))
     RETURNING id, client_tag, query, region, latitude::text, longitude::text, leadline_attempts
 )
-SELECT claimed.*, chosen.was_queued FROM claimed JOIN chosen USING (id)
+SELECT claimed.*, chosen.was_queued,
+       (SELECT zoom FROM leadline.query_views WHERE query_id = claimed.id AND query = claimed.query) AS zoom
+FROM claimed JOIN chosen USING (id)
 ORDER BY chosen.place, NOT chosen.was_queued, id;
 
 -- name: forgive

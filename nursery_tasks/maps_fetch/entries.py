@@ -3,15 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 from attrs import frozen
 
+from nursery_tasks.clients.typed_territory import Part, TerritoryReader
+from nursery_tasks.files.tables import NoHeader, Table, read_table
 from nursery_tasks.maps_fetch.query_text import with_place, without_id
 from nursery_tasks.maps_fetch.regions import has_zip_in, settle_regions
-from nursery_tasks.places.gazetteer import zips_beginning
-from nursery_tasks.places.postcodes import ANY, country_code, read_entry, read_postcode, split_entry
+from nursery_tasks.places.postcodes import country_code, read_postcode, split_entry
 from nursery_tasks.runtime.bad_input import BadInput, Notes, at
 from nursery_tasks.runtime.data_files import read_data_file
 from nursery_tasks.runtime.text import one_line
@@ -25,16 +28,23 @@ MAX_POSTCODES = 1_000_000
 MAX_QUERIES = 100_000
 
 _TITLES = read_data_file(Path(__file__).with_name("titles.toml"), dict[str, list[str]])
-OWN_POSTCODE_COLUMNS = {name: _TITLES[name] for name in ("client", "postcodes", "country", "region")}
+_OWN_COLUMNS = {name: _TITLES[name] for name in ("client", "postcodes", "country", "region")}
 # Only where the client must be in the file: in one client's list, "name" is the town's.
-CLIENT_COLUMNS = OWN_POSTCODE_COLUMNS | {"client": [*_TITLES["client"], "name", "company"]}
+_CLIENT_COLUMNS = _OWN_COLUMNS | {"client": [*_TITLES["client"], "name", "company"]}
+# For a file with no postcodes, finest first.
+_PLACE_COLUMNS = {
+    "town": [title for title in _TITLES["city"] if title != "county"],
+    "place": _TITLES["location"],
+    "county": ["county", "counties", "county name"],
+    "province": [*_TITLES["state"], *_TITLES["region"]],
+}
+_COUNTY_WORDS = ("county", "parish", "borough")
 QUERY_COLUMNS = _TITLES
 
 _NOTHING = frozenset(["", "-", "–", "—", "n/a", "null", "none", "nan", "\\n"])
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _DEGREES = re.compile(r"([+-]?(?:\d{1,3}(?:[.,]\d*)?|[.,]\d+)(?:E[+-]?\d\d?)?) ?°? ?([NSEW]?)")
 _POINT = re.compile(r"\(?-?\d+\.\d+[,; ]+-?\d+\.\d+\)?")
-_RANGE = re.compile(r"\d{4}-\d{4}|\d{5}-\d{5}")
 
 
 @frozen
@@ -48,38 +58,79 @@ class NewQuery:
     may_be_state: bool = False  # nothing in its file showed that the region is a country
 
 
-def read_clients(entries: Iterable[Entry], country: str | None, notes: Notes) -> dict[str, list[str]]:
-    """Each client's postcodes, in the order written. *country* is for the entries that name none."""
-    default = _country(country or "")
-    clients: dict[str, list[str]] = {}
-    problems, room = [], MAX_POSTCODES
+def read_clients(
+    entries: Iterable[Entry],
+    country: str | None,
+    notes: Notes,
+    home: str = "US",
+    homes: Mapping[str, str] | None = None,
+) -> dict[str, list[Part]]:
+    """Each client's territory, in the order written. *country* is for the entries that name none.
+
+    Names are looked for first in the client's own country, which *homes* gives, or else at *home*.
+    """
+    default = given_country(country or "")
+    clients: dict[str, list[Part]] = {}
+    problems: list[str] = []
+    room = MAX_POSTCODES
     for where, cells in _settled(entries, default, notes):
+        if (room := room - len(split_entry(cells.get("postcodes", "")))) < 0:
+            raise BadInput(f"There are more than {MAX_POSTCODES:,} postcodes. Split the list.")
         try:
             tag = _tag(cells.get("client", ""), "Give one on every row.")
-            its_country = _country(_value(cells, "country")) or default
-            typed = [code for code in split_entry(cells.get("postcodes", "")) if code]
-            if not typed:
-                raise BadInput(f"Client {tag!r} has no postcode.")
+            its_home = (homes or {}).get(tag.casefold(), home)
+            reader = TerritoryReader(
+                given_country(_value(cells, "country")) or default, its_home, where, notes, _is_state(cells)
+            )
+            if not (parts := reader.read(_territory_in(cells))):
+                raise BadInput(f"Client {tag!r} has no postcode or place.")
+            clients.setdefault(tag, []).extend(parts)
         except BadInput as problem:
-            problems.append(at(where, problem))
-            continue
-        if (room := room - len(typed)) < 0:
-            raise BadInput(f"There are more than {MAX_POSTCODES:,} postcodes. Split the list.")
-        for code in typed:
-            try:
-                clients.setdefault(tag, []).append(_postcode(code, its_country, where, notes))
-            except BadInput as problem:
-                problems.append(at(where, problem))
+            problems += (at(where, cause) for cause in problem.args)
     if problems:
         raise BadInput(*problems)
     return clients
+
+
+def read_clients_file(path: Path, client: str | None, sheet: str | None, encoding: str | None) -> Table:
+    """Beside a column of postcodes, one of towns or states only describes them, so it is left out."""
+    read = partial(read_table, path, sheet=sheet, encoding=encoding)
+    columns, needed = (_OWN_COLUMNS, []) if client else (_CLIENT_COLUMNS, ["client"])
+    with suppress(NoHeader):
+        return read(columns, [*needed, "postcodes"], listing="postcodes")
+    for finest in _PLACE_COLUMNS:
+        with suppress(NoHeader):
+            return read(columns | _PLACE_COLUMNS, [*needed, finest])
+    return read(columns, [*needed, "postcodes"], listing="postcodes", bare="postcodes" if client else None)
+
+
+def _is_state(cells: Mapping[str, str]) -> bool:
+    return "postcodes" not in cells and [name for name in _PLACE_COLUMNS if _value(cells, name)] == [
+        "province"
+    ]
+
+
+def _territory_in(cells: Mapping[str, str]) -> str:
+    if "postcodes" in cells:
+        return _INVISIBLE.sub("", cells["postcodes"])
+    places = {name: text for name in _PLACE_COLUMNS if (text := _value(cells, name))}
+    finest = next(iter(places), "province")
+    state = places.get("province", "")
+    if finest == "province":
+        return ";".join(split_entry(state))
+    if not state and finest != "county":
+        return places[finest]
+    names = list(filter(None, split_entry(places[finest])))
+    if finest == "county":  # "Boulder" alone would be the town.
+        names = [name if name.casefold().endswith(_COUNTY_WORDS) else f"{name} County" for name in names]
+    return ";".join(f"{name} {state}" for name in names)
 
 
 def read_queries(
     entries: Iterable[Entry], client: str | None, region: str | None, notes: Notes
 ) -> list[NewQuery]:
     """*client* and *region* are for the entries that name none."""
-    default = _country(region or "")
+    default = given_country(region or "")
     queries, problems = [], []
     for where, cells in _settled(entries, default, notes):
         try:
@@ -87,7 +138,7 @@ def read_queries(
             if text.casefold() in _NOTHING:
                 raise BadInput("The query is empty.")
             tag = _tag(cells.get("client") or client or "", "Fill it in, or give --client.")
-            country = _country(typed := _value(cells, "country"))
+            country = given_country(typed := _value(cells, "country"))
             if country and country != typed.upper():
                 notes.add("Countries read as codes", where, f"{typed!r} as {country}")
             country = country or default
@@ -148,28 +199,10 @@ def _tag(typed: str, remedy: str) -> str:
     return tag
 
 
-def _country(typed: str) -> str | None:
+def given_country(typed: str) -> str | None:
     if (code := country_code(typed)) or not typed:
         return code
     raise BadInput(f"{typed[:60]!r} is not a country. Write its name or its code, such as US or GB.")
-
-
-def _postcode(typed: str, country: str | None, where: str, notes: Notes) -> str:
-    code = read_entry(typed, country)
-    if code is None:
-        raise BadInput(f"{typed[:60]!r} is not a postcode{f' in {country}' if country else ''}.")
-    if not country and _RANGE.fullmatch(code):
-        raise BadInput(f"{typed!r} looks like a range. List each postcode, or give --country if it is one.")
-    if code.endswith(ANY) and not (country in (None, "US") and zips_beginning(code.removesuffix(ANY))):
-        notes.add("Prefixes that filter results, but that orders cannot search by", where, code)
-    if code.startswith("0") and not re.match(r"\D*0", typed):
-        notes.add("Leading zeros put back", where, f"{typed} as {code}")
-    elif not country and code.isdecimal() and len(code) < 5:
-        kind = "Short codes, kept as written; they also match with leading zeros (--country settles it)"
-        notes.add(kind, where, code)
-    elif code != typed:
-        notes.add("Postcodes tidied", where, f"{typed!r} as {code}")
-    return code
 
 
 def _position(cells: Mapping[str, str], where: str, notes: Notes) -> tuple[float | None, float | None]:

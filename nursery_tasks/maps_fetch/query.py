@@ -19,6 +19,7 @@ class Query:
     longitude: float | None
     attempt: int
     was_queued: bool  # not a retry
+    zoom: int | None = None  # only a generated query has one
 
 
 @frozen

@@ -12,7 +12,7 @@ from nursery_tasks.maps_fetch.query import Failed, HandedBack, Outcome, Query
 from nursery_tasks.maps_fetch.sift import sift
 from nursery_tasks.places.sources.caller import Caller
 from nursery_tasks.places.sources.gate import Line, ProviderPaused
-from nursery_tasks.places.sources.source import Found, Search, SearchFailed
+from nursery_tasks.places.sources.source import USUAL_ZOOM, Found, Search, SearchFailed
 
 MAX_PAGES = 50
 
@@ -24,10 +24,10 @@ class Searcher:
 
     async def search(self, query: Query, caller: Caller) -> Outcome:
         # Checked first, because a call whose every result would be dropped is still paid for.
-        territory = await self._territories.of(query.client_tag)
-        if territory is None:
+        bounded = await self._territories.of(query.client_tag)
+        if bounded is None:
             return self.failure(query, f"No row in client_details for client_tag {query.client_tag!r}")
-        if not territory:
+        if not bounded.territory:
             return self.failure(query, f"Client {query.client_tag!r} has no postcodes in client_details")
         if problem := _problem_with(query):
             return Failed(problem, math.inf)
@@ -37,8 +37,9 @@ class Searcher:
             country=query.region or None,
             latitude=query.latitude,
             longitude=query.longitude,
+            zoom=query.zoom or USUAL_ZOOM,
             limit=source.bulk_page_size,
-            territory=territory,
+            territory=None if bounded.boundaries else bounded.territory,
         )
         try:
             found = await caller.once(
@@ -52,7 +53,7 @@ class Searcher:
             return Failed(str(pause), 0, spends_attempt=False) if pause.suspect else HandedBack()
         except SearchFailed as failure:
             return evolve(self.failure(query, str(failure)), by_provider=True)
-        return sift(query, found, territory)
+        return sift(query, found, bounded)
 
     def failure(self, query: Query, reason: str) -> Failed:
         return Failed(reason, retry_wait(query.attempt, self._settings))

@@ -2,14 +2,15 @@
 
 from collections import Counter
 
+from nursery_tasks.clients.territories import BoundedTerritory
 from nursery_tasks.maps_fetch.query import Completed, Query
 from nursery_tasks.places.domains import is_bare_shared_host
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.postcodes import Territory, country_code
+from nursery_tasks.places.postcodes import country_code
 from nursery_tasks.places.sources.source import Found
 
 
-def sift(query: Query, found: Found, territory: Territory) -> Completed:
+def sift(query: Query, found: Found, territory: BoundedTerritory) -> Completed:
     """Every record is either a lead or counted under the first reason to drop it."""
     country = country_code(query.region)
     leads, dropped = [], Counter({"bad_record": found.unreadable})
@@ -21,10 +22,10 @@ def sift(query: Query, found: Found, territory: Territory) -> Completed:
     return Completed(len(found.places) + found.unreadable, leads, dict(+dropped))
 
 
-def _reason_to_drop(place: Place, territory: Territory, country: str | None) -> str | None:
-    if not place.postcode:
-        return "no_postcode"
-    if not territory.admits(place.postcode, country) or (country and place.country != country):
+def _reason_to_drop(place: Place, territory: BoundedTerritory, country: str | None) -> str | None:
+    if not territory.holds(place, country):
+        return "outside_territory" if place.postcode or territory.boundaries else "no_postcode"
+    if country and place.country != country:
         return "outside_territory"
     if place.closed:
         return "closed"

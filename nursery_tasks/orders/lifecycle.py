@@ -90,7 +90,8 @@ async def _check(
 ) -> None:
     if refusal := trade_refusal(request, source_traits(settings).lists_every_trade):
         raise refusal
-    if refusal := territory_refusal(request, await read_territory(connection, account.client_tag)):
+    territory = await read_territory(connection, account.client_tag)
+    if refusal := territory_refusal(request, territory, settings.country):
         raise refusal
     if (quota := await read_quota(connection, account, settings)) and not quota.left:
         raise OrderRefused(Refusal.QUOTA_USED, limit=quota.limit, zone=quota.zone)

@@ -9,13 +9,20 @@ from config.settings import Settings
 from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.database.pool import Database
 from nursery_tasks.orders.estimate.businesses import Subject
-from nursery_tasks.orders.estimate.calls import USUAL_CAP, Shape
+from nursery_tasks.orders.estimate.calls import Shape
 from nursery_tasks.orders.estimate.estimate import Range, estimate
 from nursery_tasks.orders.estimate.history import read_carried_over, read_past
-from nursery_tasks.orders.refusals import OrderRefused, Refusal, territory_refusal, trade_refusal
+from nursery_tasks.orders.refusals import (
+    OrderRefused,
+    Refusal,
+    clipped_places,
+    territory_refusal,
+    trade_refusal,
+)
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.cache_preview import held_in_cache
 from nursery_tasks.orders.search.order_search import locate_order
+from nursery_tasks.places.cover.behaviour import USUAL_CAP
 from nursery_tasks.places.sources.cost import Price, price_of
 from nursery_tasks.places.sources.registry import open_source, source_traits
 from nursery_tasks.places.sources.remembered import read_behaviour
@@ -29,6 +36,7 @@ class Preview:
     leads: Range
     price: Price | None  # of a call
     share: float = 1  # of the searching still to do, that the budget is likely to pay for
+    clipped: tuple[str, ...] = ()  # the places that lie partly outside the territory
 
 
 async def preview_order(
@@ -42,7 +50,8 @@ async def preview_order(
     """With *after*, of going on from that order. Raises ``OrderRefused``."""
     if refusal := trade_refusal(request, source_traits(settings).lists_every_trade):
         raise refusal
-    if refusal := territory_refusal(request, await read_territory(database, client_tag)):
+    territory = await read_territory(database, client_tag)
+    if refusal := territory_refusal(request, territory, settings.country):
         raise refusal
     areas, _ = await locate_order(database, request, client_tag, settings.country)
     if not areas:
@@ -63,4 +72,7 @@ async def preview_order(
     calls = likely.calls if traits.paid else Range(0, 0, 0)
     # What a provider reports may grow with the length of its answers.
     price = (settings.price_per_call is None and usual_price) or price_of(traits, settings)
-    return Preview(len(request.trades) * len(areas), budget, calls, likely.leads, price, likely.share)
+    clipped = clipped_places(request, territory, settings.country)
+    return Preview(
+        len(request.trades) * len(areas), budget, calls, likely.leads, price, likely.share, clipped
+    )

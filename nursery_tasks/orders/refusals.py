@@ -1,7 +1,8 @@
-"""Why an order may not be placed. Pure. Each origin has its own words for the codes."""
+"""Why an order may not be placed. Each origin has its own words for the codes."""
 
 from enum import StrEnum
 
+from nursery_tasks.clients.overlap import Overlap, overlap
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.every_trade import means_every_trade
 from nursery_tasks.places.postcodes import Territory
@@ -34,15 +35,24 @@ def trade_refusal(request: Request, lists_every_trade: bool) -> OrderRefused | N
     return None
 
 
-def territory_refusal(request: Request, territory: Territory | None) -> OrderRefused | None:
+def territory_refusal(request: Request, territory: Territory | None, country: str) -> OrderRefused | None:
+    """*country* is the default one."""
     if territory is None:
         return None
     if not territory:
         return OrderRefused(Refusal.NO_TERRITORY)
-    # A district such as E1 may hold some of the territory's full postcodes, so only ZIPs are refused.
-    outside = tuple(
-        area.label
-        for area in request.areas
-        if area.postcode and area.postcode.isdigit() and not territory.admits(area.postcode, area.country)
-    )
+    outside = _labels(request, territory, country, Overlap.NONE)
     return OrderRefused(Refusal.OUTSIDE_TERRITORY, places=outside) if outside else None
+
+
+def clipped_places(request: Request, territory: Territory | None, country: str) -> tuple[str, ...]:
+    """Those that may lie partly outside the territory."""
+    return _labels(request, territory, country, Overlap.PART) if territory else ()
+
+
+def _labels(request: Request, territory: Territory, country: str, share: Overlap) -> tuple[str, ...]:
+    return tuple(
+        area.label or f"{area.latitude:.4f},{area.longitude:.4f}"
+        for area in request.areas
+        if overlap(area, territory, country) is share
+    )

@@ -15,10 +15,11 @@ from collections import Counter
 from attrs import evolve
 
 from nursery_tasks.orders.estimate.businesses import Count, Subject
-from nursery_tasks.orders.estimate.calls import USUAL_CAP, Shape
+from nursery_tasks.orders.estimate.calls import Shape
 from nursery_tasks.orders.estimate.estimate import PastOrder, estimate
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.cache_preview import Held
+from nursery_tasks.places.cover.behaviour import USUAL_CAP
 from nursery_tasks.places.gazetteer import look_up
 from tests.benchmarks.bench import print_table
 from tests.fakes.city import City, clustered, play

@@ -63,6 +63,23 @@ DONE = last("done") | {"has_file": True}
         ({}, [LIVE, "stop", "gyms", LIVE], say("confirm", request="gyms within 3 km of your pin")),
         ({"orders_left": 2}, ["status"], say("status_idle", count=2)),
         ({"territory": Territory([])}, [ORDER, "start"], say("no_territory")),
+        (
+            {"territory": Territory(["80302"])},
+            ["gyms in Miami FL", "start"],
+            say("outside_territory", places="Miami FL"),
+        ),
+        (
+            {"territory": Territory(["80302"])},
+            ["gyms in Texas"],
+            say("outside_territory", places="Texas"),
+        ),
+        (
+            {"territory": Territory(["80302"])},
+            ["gyms in Colorado"],
+            say("clipped", places="Colorado")
+            + " "
+            + say("confirm", request="gyms in Colorado (United States)"),
+        ),
         ({"territory": Territory(["80302"])}, ["gyms"], say("confirm", request="gyms in your territory")),
         (WAITING, ["hi"], say("busy")),
         (WAITING, ["start"], say("busy")),

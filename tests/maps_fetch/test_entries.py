@@ -12,7 +12,7 @@ from nursery_tasks.runtime.bad_input import BadInput, Notes
         ("2138", None, ["2138"], "--country"),
         ("80302.0", None, ["80302"], "'80302.0' as 80302"),
         ("803* 021xx, 80302*", "US", ["803*", "021*", "80302"], "tidied"),
-        ("10***", "DE", ["10*"], "orders"),
+        ("11***", "EG", ["11*"], "orders"),
         ("sw1a1aa\nE1", None, ["SW1A 1AA", "E1"], "tidied"),
     ],
 )
@@ -24,7 +24,7 @@ def test_postcodes_are_read_as_typed(typed, country, codes, note):
 
 
 def test_every_bad_client_row_is_named():
-    rows = [("", "80302"), ("a", ""), ("a", "Boulder"), ("a", "80301-80305"), ("a", "80302")]
+    rows = [("", "80302"), ("a", ""), ("a", "Bouldr"), ("a", "80305-80301"), ("a", "80302")]
     entries = [(f"Row {n}", {"client": tag, "postcodes": codes}) for n, (tag, codes) in enumerate(rows)]
     with pytest.raises(BadInput) as refusal:
         read_clients(entries, None, Notes())

@@ -11,16 +11,18 @@ from nursery_tasks.chat.notifiers import SilentNotifier, notifiers
 from nursery_tasks.chat.receipts import sheet, summary
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import accounts
+from nursery_tasks.clients.territory_areas import areas_of
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.orders.lifecycle import ANY_RUNNER, mark_delivered, place_order
 from nursery_tasks.orders.order import CHAT, Ending, Origin, Verdict
 from nursery_tasks.orders.queue import OrderQueue
 from nursery_tasks.orders.refusals import OrderRefused
 from nursery_tasks.orders.request import Filters, Request
-from nursery_tasks.orders.search.plan import Page, Plan, areas_of
+from nursery_tasks.orders.search.plan import Page, Plan
 from nursery_tasks.orders.status import read_order
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Disc, Dot
+from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.places.sources import remembered
 from nursery_tasks.places.sources.listing import Listing, place_of
 from nursery_tasks.places.sources.overture.search import Overture
@@ -152,14 +154,14 @@ def test_neighbours_fill_the_answer_for_a_postcode_whose_position_is_unknown():
 
 
 def test_a_prefix_is_searched_by_its_zips():
-    codes = [area.postcode for area in areas_of(["803xx", "80302", "10001"], "US")]
+    codes = [area.postcode for area in areas_of(Territory(["803xx", "80302", "10001"]), "US")]
     assert {"80301", "80302", "80305"} < set(codes) and len(codes) == len(set(codes))
     assert [code for code in codes if not code.startswith("803")] == ["10001"]
-    assert areas_of(["803*"], "DE") == ()
+    assert {area.country for area in areas_of(Territory(["803*"]), "DE")} == {"DE"}
 
 
 def test_a_large_territory_is_searched_whole():
-    assert len(areas_of([str(code) for code in range(10_000, 12_100)], "US")) == 2100
+    assert len(areas_of(Territory(map(str, range(10_000, 12_100))), "US")) == 2100
 
 
 async def test_merged_accounts_run_one_order_at_a_time(database):

@@ -6,6 +6,7 @@ from nursery_tasks.orders.request import Filters
 from nursery_tasks.orders.search.verdicts import Bounds, judge
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
+from nursery_tasks.places.postcodes import Territory
 
 ZIP = Area("10117", "US", "10117", 40.75, -73.99, 5)
 ROME = Area("Rome, Italy", "IT", None, 41.9, 12.5, 5)
@@ -37,8 +38,8 @@ def test_what_is_inside_an_area(area, changes, inside):
 
 
 def test_a_territory_cuts_any_area():
-    assert Bounds([Area("Nowhere")], Bounds.of_territory(["10117"], [])).contain(HERE)
-    assert not Bounds([ZIP], Bounds.of_territory(["10001"], [])).contain(HERE)
+    assert Bounds([Area("Nowhere")], Bounds.of_territory(Territory(["10117"]), [])).contain(HERE)
+    assert not Bounds([ZIP], Bounds.of_territory(Territory(["10001"]), [])).contain(HERE)
 
 
 @pytest.mark.parametrize(

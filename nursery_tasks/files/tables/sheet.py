@@ -19,6 +19,10 @@ class TableError(BadInput):
     """The file cannot be used."""
 
 
+class NoHeader(TableError):
+    """No row names the columns that are needed."""
+
+
 @frozen
 class Sheet:
     name: str | None  # None for a text file

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from nursery_tasks.files.tables import delimited
 from nursery_tasks.files.tables.header import SEARCHED_ROWS, Header, Titles
-from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES, MAX_ROWS, Line, Sheet, TableError
+from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES, MAX_ROWS, Line, NoHeader, Sheet, TableError
 
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR|UNCALCULATED)!)")
@@ -82,7 +82,7 @@ def read_table(
     table.notes.extend(f"Sheet {one.name!r} lacks the needed columns, and was left out." for one in unheaded)
     if not table.rows and first_row:
         needed = " and ".join(f"{name} (or {', '.join(columns[name][1:4])})" for name in required)
-        raise TableError(f"No header row names the columns: {needed}. The first row is {first_row[:100]!r}.")
+        raise NoHeader(f"No header row names the columns: {needed}. The first row is {first_row[:100]!r}.")
     if not table.rows:
         raise TableError("The file has no rows of data.")
     return table

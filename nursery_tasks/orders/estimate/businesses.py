@@ -2,40 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 from typing import Self
 
 from attrs import frozen
 
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.every_trade import means_every_trade
-from nursery_tasks.places.names import name_key, singular
 from nursery_tasks.places.population import inhabitants
-from nursery_tasks.places.sources.overture.categories import Catalogue, Category
-from nursery_tasks.runtime.data_files import read_data_file
+from nursery_tasks.places.trade_rates import read_trade
 
-_UNLISTED_TRADE, _EVERY_TRADE = 12, 6000  # for each 100,000 inhabitants
 _AREAS_LOOKED_UP = 12
 # Variances of the logarithm of the first guess's error, by what the error is shared with.
 _EVERY_ORDER, _SAME_TRADE, _SAME_PLACE, _SAME_BOTH = 0.12, 0.3, 0.15, 0.2
-
-
-@cache
-def _trades() -> tuple[Catalogue, list[int]]:
-    table = read_data_file(Path(__file__).with_name("trades.toml"), dict[int, str])
-    rates = {name: rate for rate, names in table.items() for name in names.split()}
-    return Catalogue(Category(id, name) for id, name in enumerate(rates)), list(rates.values())
-
-
-def _read_trade(text: str) -> tuple[object, float]:
-    """What is the same for its other names, and its listings for each inhabitant."""
-    if means_every_trade(text):
-        return None, _EVERY_TRADE / 100_000
-    catalogue, rates = _trades()
-    if trade := catalogue.match(text):
-        return trade.wanted, max(rates[id] for id in trade.wanted) / 100_000
-    return tuple(map(singular, name_key(text).split())), _UNLISTED_TRADE / 100_000
 
 
 @frozen
@@ -51,7 +28,7 @@ class Subject:
 
     @classmethod
     def of(cls, trades: Sequence[str], areas: Sequence[Area]) -> Self:
-        read = [_read_trade(trade) for trade in trades]
+        read = [read_trade(trade) for trade in trades]
         sample = areas[:: math.ceil(len(areas) / _AREAS_LOOKED_UP)]
         return cls(
             frozenset(key for key, _ in read),

@@ -7,7 +7,6 @@ from attrs import frozen
 from nursery_tasks.orders.estimate.businesses import Subject
 from nursery_tasks.places.area import Area
 
-USUAL_CAP = 120
 _TO_LEARN = 2  # calls that an order spends on finding out where pages end
 _FEW = 30  # a first look settles this many
 _LOOKS = 1.8

@@ -7,9 +7,10 @@ from statistics import NormalDist
 from attrs import frozen
 
 from nursery_tasks.orders.estimate.businesses import Count, Subject, correction
-from nursery_tasks.orders.estimate.calls import USUAL_CAP, Shape, work_for
+from nursery_tasks.orders.estimate.calls import Shape, work_for
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.cache_preview import Held
+from nursery_tasks.places.cover.behaviour import USUAL_CAP
 
 WIDEST = 4  # the top of a range of calls, against its bottom
 _LEFT_OUT = 0.02  # of the outcomes, at each end of a range

@@ -16,7 +16,9 @@ import trio
 from attrs import define, evolve
 
 from config.settings import Settings
-from nursery_tasks.clients.territories import read_entries
+from nursery_tasks.clients.overlap import areas_to_search
+from nursery_tasks.clients.territories import read_territory
+from nursery_tasks.clients.territory_areas import areas_of
 from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Superseded, Verdict
@@ -24,7 +26,7 @@ from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search import lead_emails, memory, pages
 from nursery_tasks.orders.search.cache import FORGOTTEN, Cached, Paid, Positions, SearchCache, read_age
 from nursery_tasks.orders.search.lacking import towns_lacking
-from nursery_tasks.orders.search.plan import Page, Plan, Question, Step, areas_of
+from nursery_tasks.orders.search.plan import Page, Plan, Question, Step
 from nursery_tasks.orders.search.verdicts import Bounds, judge
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Dot
@@ -368,13 +370,14 @@ async def locate_order(
     database: Database, request: Request, client_tag: str | None, country: str
 ) -> tuple[tuple[Area, ...], Bounds]:
     """The areas to search, and what counts as inside them."""
-    if client_tag is None:
+    if client_tag is None or (territory := await patiently(read_territory, database, client_tag)) is None:
         return request.areas, Bounds(request.areas)
-    entries = await patiently(read_entries, database, client_tag) or []
 
     def locate() -> tuple[tuple[Area, ...], Bounds]:
-        own = areas_of(entries, country)
-        areas = own if request.whole_territory else request.areas
-        return areas, Bounds(areas, Bounds.of_territory(entries, own))
+        own = areas_of(territory, country)
+        if request.whole_territory:
+            return own, Bounds(own, Bounds.of_territory(territory, own))
+        areas = areas_to_search(request.areas, territory, country)
+        return areas, Bounds(request.areas, Bounds.of_territory(territory, own))
 
     return await trio.to_thread.run_sync(locate)

@@ -7,7 +7,6 @@ is finished follows from its pages alone; what is remembered of the source only 
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
 
 from attrs import define, evolve, field
 
@@ -22,33 +21,16 @@ from nursery_tasks.places.cover.density import Square, squares_of
 from nursery_tasks.places.cover.evidence import Evidence, weigh
 from nursery_tasks.places.cover.plane import Boxes
 from nursery_tasks.places.cover.steering import Steering
-from nursery_tasks.places.gazetteer import locate, zips_beginning
-from nursery_tasks.places.postcodes import ANY, read_entry, split_entry
 from nursery_tasks.places.sources.source import Search
 
-__all__ = ["Page", "Plan", "Question", "Step", "areas_of", "behaviour_of"]
+__all__ = ["Page", "Plan", "Question", "Step", "behaviour_of"]
 
-MAX_TERRITORY_AREAS = 50_000  # more than there are ZIPs
 # All the answers are weighed again when they have grown by this much, so the work grows as they do.
 _GROWTH = 1.25
 _VIEWS_TO_MEASURE = 3
 # Waiting for each view before placing the next saves a tenth of the calls. Long orders need the time.
 _PATIENT_PAGES = 80
 _UNSEEN_SHARE = 0.005  # more than this is worth a warning
-
-
-def areas_of(territory: Sequence[str | None], country: str) -> tuple[Area, ...]:
-    typed = dict.fromkeys(code for entry in territory for code in split_entry(entry or ""))
-    codes = (code for entry in typed for code in _codes_of(read_entry(entry, country) or entry, country))
-    found = (locate(code, country)[0] for code in islice(codes, MAX_TERRITORY_AREAS))
-    return tuple(dict.fromkeys(area for area in found if area.postcode))
-
-
-def _codes_of(entry: str, country: str) -> list[str]:
-    """Only ZIPs can be listed by their beginning."""
-    if not entry.endswith(ANY):
-        return [entry]
-    return zips_beginning(entry.removesuffix(ANY)) if country == "US" else []
 
 
 def behaviour_of(pages: Iterable[Page]) -> Behaviour:

@@ -31,10 +31,10 @@ class Bounds:
         }
 
     @classmethod
-    def of_territory(cls, entries: Sequence[str | None], areas: Sequence[Area]) -> "Bounds":
-        """*areas* are those of the *entries* that have a place on the map."""
+    def of_territory(cls, territory: Territory, areas: Sequence[Area]) -> "Bounds":
+        """*areas* are those of its parts that have a place on the map."""
         bounds = cls(areas)
-        bounds._postcodes = {None: Territory(entries)}
+        bounds._postcodes = {None: territory}
         return bounds
 
     def contain(self, place: Place) -> bool:

@@ -2,6 +2,8 @@
 
 from attrs import frozen
 
+USUAL_CAP = 120
+
 
 @frozen
 class Behaviour:

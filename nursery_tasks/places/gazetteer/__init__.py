@@ -1,9 +1,10 @@
 """Towns, regions, postcodes and outlines, known offline."""
 
-from nursery_tasks.places.gazetteer.around import countries_at, nearest_town, populations_around
+from nursery_tasks.places.gazetteer.around import countries_at, nearest_town, populations_around, towns_near
 from nursery_tasks.places.gazetteer.by_postcode import (
     postcodes_beginning,
     postcodes_between,
+    postcodes_near,
     state_of_zip,
     zips_beginning,
 )
@@ -45,12 +46,14 @@ __all__ = [
     "postcodes_beginning",
     "postcodes_between",
     "postcodes_in",
+    "postcodes_near",
     "region_names",
     "rings_of",
     "state_of_zip",
     "town_name",
     "towns_called",
     "towns_in",
+    "towns_near",
     "warm_up",
     "whereabouts",
     "within",

@@ -7,6 +7,7 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer.entries import Entry, towns_under
 from nursery_tasks.places.gazetteer.tables import rows
 from nursery_tasks.places.names import name_key
+from nursery_tasks.places.outline import Extent
 
 _BORDER_KM = 15  # a point may belong to a town this much further off than the nearest
 _COUNTED = 2_000  # smaller places are left to the countryside's density
@@ -24,6 +25,17 @@ def countries_at(latitude: float, longitude: float, address: str) -> set[str]:
 def nearest_town(latitude: float, longitude: float) -> Area | None:
     """Or neighbourhood. With `within`, it tells whether a point is in a region that has no outline."""
     return next((town.area() for town in _nearest(latitude, longitude, 0)), None)
+
+
+def towns_near(area: Area, km: float) -> list[Area]:
+    """With their neighbourhoods: those whose centres are within *km* of the centre of *area*."""
+    if area.latitude is None or area.longitude is None:
+        return []
+    west, south, east, north = map(int, Extent.around([(area.longitude, area.latitude)]).widened(km))
+    squares = product(range(south, north + 1), range(west, east + 1))
+    counties = {key for up, along in squares for row in rows("squares", f"{up} {along}") for key in row[1:]}
+    towns = (town for county in sorted(counties) for town in towns_under(county))
+    return [town.area() for town in towns if town.km_to(area.latitude, area.longitude) <= km]
 
 
 def _nearest(latitude: float, longitude: float, slack_km: float) -> list[Entry]:

@@ -10,6 +10,7 @@ from nursery_tasks.places.gazetteer.by_name import by_name, postal_regions
 from nursery_tasks.places.gazetteer.entries import country_name, state_of
 from nursery_tasks.places.gazetteer.ranking import MAX_CHOICES, UNMISTAKABLE, Homes, Match
 from nursery_tasks.places.gazetteer.tables import rows, rows_beginning
+from nursery_tasks.places.geometry import KM_PER_DEGREE
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes import read_postcode
 from nursery_tasks.places.postcodes.formats import BRITISH_COUNTRIES
@@ -169,6 +170,17 @@ def postcodes_under(members: tuple[str, ...]) -> tuple[Area, ...]:
     country, beginnings = members[0][:2], tuple(f"{member}." for member in members)
     listed = rows_beginning("postcodes", f"{country} ")
     return _areas((row for row in listed if f"{country}.{row[1]}.".startswith(beginnings)), country)
+
+
+def postcodes_near(area: Area, km: float) -> tuple[Area, ...]:
+    """Those of its country whose centres are within *km* of its own."""
+    if not area.country or area.latitude is None:
+        return ()
+    listed = rows_beginning("postcodes", f"{area.country} ")
+    level = (row for row in listed if abs(float(row[2]) - (area.latitude or 0)) * KM_PER_DEGREE <= km)
+    return _areas(
+        (row for row in level if (area.km_to(float(row[2]), float(row[3])) or 0) <= km), area.country
+    )
 
 
 def zips_beginning(digits: str) -> list[str]:

@@ -1,9 +1,10 @@
 """Postcodes as people type them, and the territory that a list of them describes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
+from nursery_tasks.places.area import Area
 from nursery_tasks.places.postcodes.countries import country_code
 from nursery_tasks.places.postcodes.formats import (
     BRITISH_COUNTRIES,
@@ -14,6 +15,7 @@ from nursery_tasks.places.postcodes.formats import (
     format_of,
 )
 from nursery_tasks.places.postcodes.prefixes import ANY, stem_of
+from nursery_tasks.places.postcodes.ranges import plain_range
 from nursery_tasks.runtime.text import fold
 
 _LONGEST_TYPED_CODE = 40
@@ -133,17 +135,25 @@ def _read(text: str, form: Format) -> str | None:
 
 
 class Territory:
-    """The postcodes that a client works in. False when no entry is usable.
+    """Where a client works: postcodes, and *areas*, which are ranges, towns and regions. False when empty.
 
     Entries carry no country, so "2138" admits Swiss 2138, Dutch 2138 AB and the ZIP 02138 alike.
     """
 
-    def __init__(self, entries: Iterable[str | None]) -> None:
+    def __init__(
+        self, entries: Iterable[str | None], areas: Sequence[Area] = (), country: str | None = None
+    ) -> None:
+        self.country = country  # the client's own, where its postcodes are looked for first
+        self.entries = [code for entry in filter(None, entries) for code in split_entry(entry)]
+        self.areas = areas
+        self.named = [area for area in areas if not area.postcode]
+        spans = [*self.entries, *(area.postcode for area in areas if area.postcode)]
+        self._ranges = list(filter(None, map(plain_range, spans)))
         self._codes: set[str] = set()
         # Kept apart because eight digits may be a ZIP+4 that lost its zero, or a whole Brazilian code.
         self._zips: set[str] = set()
         self._stems: set[str] = set()
-        for typed in (code for entry in filter(None, entries) for code in split_entry(entry)):
+        for typed in self.entries:
             if text := _plain(typed):
                 self._codes.add(_compact(text))
                 if long_zip := _ZIP_PLUS_FOUR.fullmatch(text):
@@ -154,7 +164,7 @@ class Territory:
         self.admits = lru_cache(maxsize=1024)(self._admits)
 
     def __bool__(self) -> bool:
-        return bool(self._codes or self._stems)
+        return bool(self._codes or self._stems or self._ranges or self.named)
 
     def _admits(self, postcode: str, country: str | None) -> bool:
         """Whether the list has *postcode*, or the whole of the district that it lies in."""
@@ -170,7 +180,28 @@ class Territory:
             code = code[:5]
             if code in self._zips and (country is None or country in ZIP_COUNTRIES or country == "SA"):
                 return True
-        return not self._codes.isdisjoint(_entries_that_admit(code, country))
+        return any(
+            entry in self._codes or (self._ranges and self._in_a_range(entry))
+            for entry in _entries_that_admit(code, country)
+        )
+
+    def _in_a_range(self, code: str) -> bool:
+        return code.isdecimal() and any(
+            len(code) == len(first) and first <= code <= last for first, last in self._ranges
+        )
+
+    def reaches_into(self, district: str, country: str | None) -> bool:
+        """Whether it has any of the codes that *district* stands for, as "E1 6AN" is one of E1's."""
+        start, whole = _compact(district), Territory([district])
+        return (
+            self.admits(district, country)
+            or any(code.startswith(start) and whole.admits(code, country) for code in self._codes)
+            or any(stem.startswith(f"{district} ") for stem in self._stems)
+            or (
+                country in _DISTRICTS
+                and any(first[: len(start)] <= start <= last[: len(start)] for first, last in self._ranges)
+            )
+        )
 
 
 def _british_parts(code: str, country: str | None) -> list[str]:

@@ -14,6 +14,8 @@ from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.finding import Finding
 
+USUAL_ZOOM = 12
+
 
 @frozen
 class Search:
@@ -24,7 +26,7 @@ class Search:
     country: str | None = None
     latitude: float | None = None
     longitude: float | None = None
-    zoom: int = 12
+    zoom: int = USUAL_ZOOM
     limit: int = 0
     offset: int = 0
     language: str = "en"
