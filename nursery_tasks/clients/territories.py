@@ -33,6 +33,11 @@ async def read_territory(connection: Connection, client_tag: str | None) -> Terr
     return territory_of(await connection.fetchrow(SQL["territory"], client_tag))
 
 
+async def read_entries(connection: Connection, client_tag: str | None) -> Row | None:
+    """The client's postcodes as they were typed, and the ids of its areas. None when it has no row."""
+    return await connection.fetchrow(SQL["version"], client_tag)
+
+
 @frozen
 class BoundedTerritory:
     """A territory with the stored boundaries of its towns and regions."""
@@ -77,7 +82,7 @@ class Territories:
         return cached.read_at >= asked_at - (_FRESH_SECONDS if usable else 0)
 
     async def _read(self, client_tag: str | None) -> None:
-        version = await patiently(self._database.fetchrow, SQL["version"], client_tag)
+        version = await patiently(read_entries, self._database, client_tag)
         cached = self._cache.get(client_tag)
         if cached is None or cached.version != version:
             cached = _Cached(0, version, version and await self._bounded(client_tag, version))
