@@ -34,7 +34,8 @@ def main(folder):
     outlines, outline_names = outlines_of(sources, regions, towns)
     name_regions(sources, regions, postcodes, outline_names)
     places = sorted([*regions.values(), *towns], key=lambda place: place.key)
-    write_table("places", place_rows(places))
+    # Small blocks, since the bearers of a name such as San José lie in a hundred of them.
+    write_table("places", place_rows(places), block_bytes=6_000)
     write_table("names", name_rows(places))
     write_table("spellings", spelling_rows(places))
     write_table("squares", square_rows(towns))

@@ -28,12 +28,23 @@ def find_parents(towns):
             )
         if parent and parent is not town:
             town.parent = parent.key
+    add_listed_parts(towns)
     for town in towns:
         # A borough such as Brooklyn has addresses of its own, and so does an Australian town far from a city.
         borough = town.feature not in ("PPLX", None) and town.population >= 100_000
         if (town.parent and not borough) or (town.feature == "PPLX" and town.country != "AU"):
             town.kind = "neighbourhood"
             town.radius = min(8, math.ceil(1.5 + 0.007 * math.sqrt(town.population)))
+
+
+def add_listed_parts(towns):
+    for county, cities in BY_HAND["parts"].items():
+        by_name = {name_key(town.name): town for town in towns if town.county == county}
+        for name, parts in cities.items():
+            city = by_name[name_key(name)]
+            for part in filter(None, (by_name.get(name_key(part)) for part in parts.split(","))):
+                part.parent = city.key
+                city.radius = max(city.radius, math.ceil(distance_km(city.point, part.point)) + 3)
 
 
 def is_part(town, city):

@@ -1,5 +1,6 @@
 import json
 
+from nursery_tasks.places.gazetteer import tables, zips_beginning
 from tests.fakes.provider import business, status
 
 
@@ -85,3 +86,16 @@ async def test_closed_businesses_and_bare_shared_hosts_are_dropped_and_named(sta
     assert json.loads(watched.stdout)["dropped"] == {"closed": 2, "duplicate": 1, "no_website": 1}
     assert "closed: 2" in (await stage.command("queries", "status")).stdout
     assert "2 closed" in await leadline("export", "--client", "acme", "--out", stage.folder / "out.csv")
+
+
+async def test_a_bulk_only_worker_reads_no_place_data(stage, monkeypatch):
+    read = []
+    index = tables._index
+    monkeypatch.setattr(tables, "_index", lambda table: read.append(table) or index(table))
+    await stage.add_client(zips=("80302", "804*"))
+    await stage.add_queries("dentists in Gunbarrel CO")
+    stage.provider.answer = lambda _: [business("In"), business("Out", "10001")]
+    async with stage.tree():
+        await stage.wait_completed(1)
+    assert read == []
+    assert zips_beginning("80302") and read

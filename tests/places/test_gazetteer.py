@@ -100,6 +100,11 @@ def test_a_range_is_all_its_postcodes(typed):
     assert [area.postcode for area in match.areas] == [str(code) for code in range(80301, 80311)]
 
 
+@pytest.mark.parametrize("typed", ["10000-99999", "1000-2000", "00001-00009"])
+def test_a_range_too_wide_or_without_codes_is_not_known(typed):
+    assert look_up(typed, "US") is None
+
+
 @pytest.mark.parametrize(
     ("typed", "homes", "kind", "label"),
     [

@@ -65,7 +65,7 @@ def test_keys_and_outlines_agree_on_what_is_inside(region, inside, outside):
         ("nyc", "New York, NY", Whereabouts.IN_TOWN),
         ("nyc", "Brooklyn, NY", Whereabouts.IN_PART),
         ("nyc", "Hoboken, NJ", Whereabouts.OTHER_TOWN),
-        ("Los Angeles", "Venice, CA", Whereabouts.IN_PART),
+        ("Los Angeles", "Van Nuys, CA", Whereabouts.IN_PART),
         ("Los Angeles", "Santa Monica, CA", Whereabouts.OTHER_TOWN),
         ("Melbourne VIC", "Glen Iris", Whereabouts.IN_PART),
         ("Croydon, London", "London", Whereabouts.UNKNOWN),
@@ -95,10 +95,9 @@ def test_listing_postcodes():
 
 def test_a_table_gives_back_rows_across_its_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "DATA", tmp_path)
-    monkeypatch.setattr(tables, "_BLOCK_BYTES", 40)
     rng = random.Random(1)
     rows = sorted(["".join(rng.choices("abé ", k=rng.randint(1, 3))), str(n)] for n in range(300))
-    tables.write_table("sample", rows)
+    tables.write_table("sample", rows, block_bytes=40)
     assert [tables.row_numbered("sample", number) for number in range(300)] == rows
     for key in {"", "z", *(row[0] for row in rows)}:
         assert list(tables.rows("sample", key)) == [row for row in rows if row[0] == key]

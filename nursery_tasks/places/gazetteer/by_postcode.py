@@ -1,7 +1,8 @@
 """Postcodes, their ranges, and where they lie."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice, takewhile
 
 from attrs import evolve
 
@@ -9,7 +10,7 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer.by_name import by_name, postal_regions
 from nursery_tasks.places.gazetteer.entries import country_name, state_of
 from nursery_tasks.places.gazetteer.ranking import MAX_CHOICES, UNMISTAKABLE, Homes, Match
-from nursery_tasks.places.gazetteer.tables import rows, rows_beginning
+from nursery_tasks.places.gazetteer.tables import rows, rows_beginning, rows_from
 from nursery_tasks.places.geometry import KM_PER_DEGREE
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes import read_postcode
@@ -56,14 +57,21 @@ def by_postcode(typed: str, homes: Homes) -> Match | None:
         named = match.areas
     countries = [area.country for area in named if area.country] or list(homes)
     if found is ends:
-        listed = (postcodes_between(code, found[2], country) for country in countries or ["US"])
-        areas = next(filter(None, listed), ())
-        return Match(areas, UNMISTAKABLE, together=True) if 0 < len(areas) <= MAX_RANGE else None
+        return _range(code, found[2], countries or ["US"])
     if named:
         areas = _beside(code, named) or _beside(code, _namesakes(beside, homes, code))
     else:
         areas = _alone(code, shape, homes)
     return Match(areas, UNMISTAKABLE) if areas else None
+
+
+def _range(first: str, last: str, countries: list[str]) -> Match | None:
+    # Four digits are no range of ZIPs, though they begin some.
+    for country in (country for country in countries if _read(first, country)):
+        if listed := list(islice(_rows_between(first, last, country), MAX_RANGE + 1)):
+            too_many = len(listed) > MAX_RANGE
+            return None if too_many else Match(_areas(listed, country), UNMISTAKABLE, together=True)
+    return None
 
 
 def _namesakes(name: str, homes: Homes, code: str) -> tuple[Area, ...]:
@@ -143,16 +151,21 @@ def _area(postcode: str, country: str, row: list[str] | None) -> Area:
     )
 
 
-def _areas(table_rows: Iterator[list[str]], country: str) -> tuple[Area, ...]:
+def _areas(table_rows: Iterable[list[str]], country: str) -> tuple[Area, ...]:
     return tuple(_area(read_postcode(row[0][3:], country) or row[0][3:], country, row) for row in table_rows)
 
 
 def postcodes_between(first: str, last: str, country: str) -> tuple[Area, ...]:
     """The known ones from *first* to *last*, both included. The ends may be first halves of codes."""
+    return _areas(_rows_between(first, last, country), country)
+
+
+def _rows_between(first: str, last: str, country: str) -> Iterator[list[str]]:
     low, high = sorted(re.sub("[ -]", "", end.upper()) for end in (first, last))
-    shared = next((low[:at] for at in range(len(low)) if low[: at + 1] != high[: at + 1]), low)
-    listed = rows_beginning("postcodes", f"{country} {shared}")
-    return _areas((row for row in listed if low <= row[0][3:] and row[0][3 : 3 + len(high)] <= high), country)
+    last_key = f"{country} {high}"
+    return takewhile(
+        lambda row: row[0][: len(last_key)] <= last_key, rows_from("postcodes", f"{country} {low}")
+    )
 
 
 def postcodes_beginning(beginning: str, country: str) -> tuple[Area, ...]:

@@ -1,6 +1,7 @@
 """Which of the places that bear one name was meant, or which to offer. Pure but for reading labels."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 from attrs import frozen
@@ -90,8 +91,12 @@ def _each_once(found: Sequence[Named]) -> list[Named]:
     """Without the regions that are named after their town, or that fill a region of the same name."""
     regions = [one for one in found if one.entry.is_region]
     dropped = set()
+    by_state = defaultdict(list)
+    for one in found:
+        for key in {one.entry.country, _state(one)}:
+            by_state[key].append(one)
     for outer in regions:
-        for inner in found:
+        for inner in by_state[_state(outer)]:
             if inner is outer or not outer.entry.holds(inner.entry.key):
                 continue
             if _gives_its_name(inner, outer.entry):
@@ -101,6 +106,10 @@ def _each_once(found: Sequence[Named]) -> list[Named]:
             ):
                 dropped.add(inner)
     return [one for one in found if one not in dropped]
+
+
+def _state(one: Named) -> str:
+    return ".".join(one.entry.key.split(".")[:2])
 
 
 def _gives_its_name(town: Named, region: Entry) -> bool:

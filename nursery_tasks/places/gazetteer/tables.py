@@ -4,16 +4,18 @@ A table is a row of gzip members, which zcat reads as one file. Its index has ea
 """
 
 import gzip
+import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 DATA = Path(__file__).parent.with_name("data")
 
 _BLOCK_BYTES = 24_000
+_GZIP = 16 + zlib.MAX_WBITS
 _BLOCKS_KEPT = 64
 _LONGEST_START = 200  # of a first line: more than any look-up gives
 
@@ -30,19 +32,29 @@ def rows(table: str, key: str) -> Iterator[list[str]]:
 
 
 def rows_beginning(table: str, beginning: str) -> Iterator[list[str]]:
-    starts = _index(table).starts
-    for block in range(max(bisect_left(starts, beginning) - 1, 0), len(starts)):
-        lines = _block(table, block)
-        for line in lines[bisect_left(lines, beginning) :]:
-            if not line.startswith(beginning):
-                return
-            yield line.split("\t")
+    prefix = beginning.encode()
+    return map(_row, takewhile(lambda line: line.startswith(prefix), _lines_from(table, beginning)))
+
+
+def rows_from(table: str, start: str) -> Iterator[list[str]]:
+    return map(_row, _lines_from(table, start))
 
 
 def row_numbered(table: str, number: int) -> list[str]:
     numbers = _index(table).numbers
     block = bisect_right(numbers, number) - 1
-    return _block(table, block)[number - numbers[block]].split("\t")
+    return _row(_block(table, block)[number - numbers[block]])
+
+
+def _row(line: bytes) -> list[str]:
+    return line.decode().split("\t")
+
+
+def _lines_from(table: str, start: str) -> Iterator[bytes]:
+    starts = _index(table).starts
+    for block in range(max(bisect_left(starts, start) - 1, 0), len(starts)):
+        lines = _block(table, block)
+        yield from islice(lines, bisect_left(lines, start.encode()), None)
 
 
 @cache
@@ -53,20 +65,20 @@ def _index(table: str) -> _Index:
 
 
 @lru_cache(maxsize=_BLOCKS_KEPT)
-def _block(table: str, number: int) -> list[str]:
+def _block(table: str, number: int) -> list[bytes]:
     start, end = _index(table).spans[number]
-    with (DATA / f"{table}.tsv.gz").open("rb") as file:
+    with (DATA / f"{table}.tsv.gz").open("rb", buffering=0) as file:
         file.seek(start)
-        return gzip.decompress(file.read(end - start)).decode().split("\n")[:-1]
+        return zlib.decompress(file.read(end - start), _GZIP, 2 * _BLOCK_BYTES).split(b"\n")[:-1]
 
 
-def write_table(table: str, table_rows: Iterable[Iterable[object]]) -> None:
+def write_table(table: str, table_rows: Iterable[Iterable[object]], block_bytes: int = _BLOCK_BYTES) -> None:
     lines = sorted({"\t".join(map(str, row)) + "\n" for row in table_rows})
     index, first, size = [], 0, 0
     with (DATA / f"{table}.tsv.gz").open("wb") as file:
         for count, line in enumerate(lines, 1):
             size += len(line)
-            if size >= _BLOCK_BYTES or count == len(lines):
+            if size >= block_bytes or count == len(lines):
                 file.write(gzip.compress("".join(lines[first:count]).encode(), mtime=0))
                 index.append(f"{file.tell()}\t{first}\t{lines[first][:-1][:_LONGEST_START]}")
                 first, size = count, 0
