@@ -147,8 +147,8 @@ def test_the_next_town_counts_when_it_is_asked_for():
         ("50 restaurants in Texas", Budget(200, 150), False),
         ("dentists in Boulder County", Budget(200, 150), False),
         ("dentists in Boulder County", Budget(10, 20), True),
-        ("dentists in 80301, 80302 and 80304", Budget(200, 150), False),
-        ("dentists in 80301, 80302 and 80304", Budget(4, 150), True),
+        ("dentists in 80301-80310", Budget(200, 150), False),
+        ("dentists in 80301-80310", Budget(4, 150), True),
     ],
 )
 def test_a_short_budget_is_told_before_start(text, budget, warned):
