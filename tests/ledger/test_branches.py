@@ -49,7 +49,7 @@ def at(name, website, number=None):
 
 
 async def order(database, *places, **filters):
-    request = Request(("dentists",), (Area("80302", "US", "80302"),), filters=Filters(**filters))
+    request = Request(("dentists",), (Area("80302", "US", "80302"),), filters=Filters(**filters), fresh=True)
     search = await begin(database, request, Listed(list(places)))
     await deliver(database, search)
     return [lead.name for lead in (await read_leads(database, search.order.id)).values()]
