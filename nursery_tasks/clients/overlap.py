@@ -70,7 +70,7 @@ def clip(area: Area, territory: Territory, home: str) -> list[Area]:
 
 def _is_known_place(area: Area) -> bool:
     """One of the gazetteer's, and not a circle around it."""
-    return bool(area.key) and not (area.radius_asked or area.nearby)
+    return bool(area.key) and not (area.radius_asked or area.nearby or area.outline)
 
 
 def _in_place(area: Area, place: Area) -> Overlap:
@@ -129,10 +129,12 @@ def _reaches(territory: Territory, code: Area) -> bool:
 @lru_cache(maxsize=16)
 def _postcodes_of(area: Area) -> Sequence[Area]:
     """The known ones that it has a part of."""
-    if area.latitude is None or area.longitude is None or (area.is_region and area.key):
+    if area.latitude is None or area.longitude is None or (area.is_region and area.key and not area.outline):
         return postcodes_in(area)
     placed = area if area.country else evolve(area, country=_country_at(area.latitude, area.longitude))
-    near = postcodes_near(placed, (area.radius_km or 0) + _WIDEST_POSTCODE_KM)
+    corners = region.ground.extent.corners if (region := region_of(area)) else ()
+    reach_km = max((area.km_to(y, x) or 0 for x, y in corners), default=area.radius_km or 0)
+    near = postcodes_near(placed, reach_km + _WIDEST_POSTCODE_KM)
     if _is_known_place(area):
         return [code for code in near if _serves(code, area)]
     touched = [code for code in near if _km_outside(area, code) <= (code.radius_km or 0) / 2]

@@ -7,12 +7,16 @@ from attrs import evolve
 
 from nursery_tasks.chat.receipts import sheet, summary
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.clients.overlap import Overlap, overlap
 from nursery_tasks.orders.estimate.estimate import Budget
 from nursery_tasks.orders.order import Ending, Verdict
 from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.orders.search.verdicts import Bounds, judge
 from nursery_tasks.places.gazetteer import look_up, towns_in
+from nursery_tasks.places.outline import Extent
+from nursery_tasks.places.own_area import own_area
 from nursery_tasks.places.place import Place
+from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.places.sources.overture.search import Overture
 from tests.chat.test_conversation import talk
 from tests.fakes.city import moved
@@ -155,3 +159,18 @@ def test_a_short_budget_is_told_before_start(text, budget, warned):
     reply = talk(text, budget=budget).reply
     assert "Reply START" in reply
     assert ("one list is likely to cover" in reply) is warned
+
+
+@pytest.mark.parametrize(
+    ("postcodes", "places", "expected"),
+    [
+        ([], ["Colorado"], Overlap.WHOLE),
+        ([], ["Boulder County"], Overlap.PART),
+        ([], ["Texas"], Overlap.NONE),
+        (["80302"], [], Overlap.PART),
+        (["10001"], [], Overlap.NONE),
+    ],
+)
+def test_an_outline_is_held_against_a_territory_by_its_shape(postcodes, places, expected):
+    outline = own_area("east", [[Extent(-105.4, 39.9, -103.5, 40.2).corners]], ("US",))
+    assert overlap(outline, Territory(postcodes, list(map(area, places))), "US") is expected
