@@ -12,6 +12,8 @@ from attrs import frozen
 WINDOW_SECONDS = 60
 REFUND = "did not count against your daily limit"
 PARTIAL = "The list is partial"
+ROBOTS = "1555558"  # how the numbers of auto-responders begin
+MAX_ROBOT_REPLIES = 5
 
 
 @frozen
@@ -115,6 +117,12 @@ def no_message_sent_twice(run, calm):
             yield f"{chat} was told {count} times: {text}"
 
 
+def auto_responders_get_silence(run, calm):
+    for chat, count in Counter(message.chat for message in run.messages).items():
+        if chat.startswith(ROBOTS) and count > MAX_ROBOT_REPLIES:
+            yield f"{chat} was answered {count} times"
+
+
 def send_pace_kept(run, calm):
     if (most := fullest_window(run)) > run.per_minute:
         yield f"{most} messages in {WINDOW_SECONDS} s, against a limit of {run.per_minute}"
@@ -141,6 +149,7 @@ RULES = (
     results_equal_a_fault_free_run,
     orders_delivered_once_or_refunded,
     no_message_sent_twice,
+    auto_responders_get_silence,
     send_pace_kept,
     daemons_end_only_when_told,
     no_task_crashed,

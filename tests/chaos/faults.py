@@ -9,6 +9,7 @@ import psutil
 import trio
 
 from nursery_tasks.database.pool import patiently
+from tests.chaos.checker import MAX_ROBOT_REPLIES, ROBOTS
 from tests.chaos.world import LEASE_SECONDS
 from tests.fakes import provider
 from tests.fakes.harness import eventually
@@ -23,7 +24,8 @@ _GARBAGE = (
 _AIM_SECONDS = 5
 _TAKEOVER_SECONDS = 12
 _NOTICE_SECONDS = 30
-_SILENT = "SELECT upper_inf(silence) FROM leadline.provider"
+_SILENCE_SECONDS = 10
+_GROUP = "120363000000000001@g.us"
 # An order that cannot be read. It has an account of its own, so that every customer still has one order.
 _POISON = """
 WITH account AS (INSERT INTO leadline.accounts (name) VALUES ('poisoned') RETURNING id)
@@ -178,6 +180,29 @@ async def poisoned_row(world, fault):
     await patiently(world.stage.database.execute, _POISON)
 
 
+async def receipts_lost(world, fault):
+    world.stage.waha.auto_ack = False
+    await trio.sleep(1 + 3 * fault.strength)
+    world.stage.waha.auto_ack = True
+
+
+async def crowd_of_strangers(world, fault):
+    """In a group, since answers to so many would use up the send pace."""
+    for number in range(50 + round(200 * fault.strength)):
+        await world.stage.waha.say(f"1555557{number:04}", "hi", group=_GROUP)
+
+
+async def auto_responder(world, fault):
+    """Answers each message with the same away text, until the bot stays silent."""
+    waha, chat = world.stage.waha, f"{ROBOTS}{round(fault.at * 10):04}@c.us"
+    for heard in range(1, 2 * MAX_ROBOT_REPLIES):
+        await waha.say(chat, "Thank you for your message. We will get back to you shortly.")
+        with trio.move_on_after(_SILENCE_SECONDS) as silence:
+            await eventually(lambda heard=heard: len(waha.sent_to(chat)) >= heard, seconds=math.inf)
+        if silence.cancelled_caught:
+            return
+
+
 FAULTS = {
     strike.__name__: strike
     for strike in (
@@ -198,5 +223,8 @@ FAULTS = {
         provider_outage,
         provider_silence,
         poisoned_row,
+        receipts_lost,
+        crowd_of_strangers,
+        auto_responder,
     )
 }

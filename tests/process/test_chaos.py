@@ -6,7 +6,19 @@ from collections import Counter
 import pytest
 from attrs import evolve
 
-from tests.chaos.checker import PARTIAL, REFUND, RULES, Exit, Message, Order, Query, Record, check, files_of
+from tests.chaos.checker import (
+    PARTIAL,
+    REFUND,
+    ROBOTS,
+    RULES,
+    Exit,
+    Message,
+    Order,
+    Query,
+    Record,
+    check,
+    files_of,
+)
 from tests.chaos.faults import FAULTS
 from tests.chaos.run import ROOT, experiment
 from tests.chaos.schedule import make_schedule
@@ -66,6 +78,9 @@ DOCTORED = {
         {"messages": [ASKED, FILE, SORRY], "orders": REFUNDED},
     ],
     "no_message_sent_twice": [{"messages": [ASKED, FILE, evolve(ASKED, time=2)]}],
+    "auto_responders_get_silence": [
+        {"messages": [ASKED, FILE, *(Message(f"{ROBOTS}0001", 100 * n, "Pardon?") for n in range(1, 7))]}
+    ],
     "send_pace_kept": [
         {"messages": [ASKED, FILE, *alerts(2, 59.9)]},
         {"messages": [ASKED, FILE, *alerts(100, 130, 140, 159)]},
