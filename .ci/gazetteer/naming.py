@@ -9,7 +9,7 @@ from i18naddress import load_validation_data
 from rapidfuzz.fuzz import ratio
 
 from gazetteer.places import distance_km, grouped
-from gazetteer.sources import BY_HAND
+from gazetteer.sources import ADDITIONS
 from nursery_tasks.places.gazetteer.entries import POSTAL_STATES, Naming
 from nursery_tasks.places.gazetteer.region_words import without_region_word
 from nursery_tasks.places.names import name_key
@@ -105,18 +105,18 @@ def name_regions(sources, regions, postcodes, outline_names):
                 region.call(name, Naming.OTHER if spoken else Naming.QUALIFIER)
                 bare = without_region_word(name_key(name))[0]
                 region.call(bare, Naming.OTHER if spoken_bare else Naming.QUALIFIER)
-        for name in BY_HAND["names"].get(key, ()):
+        for name in ADDITIONS["names"].get(key, ()):
             call(region, name, Naming.OWN)
     for country in POSTAL_STATES:
         abbreviate([region for region in regions.values() if region.country == country], country)
-    for key, abbreviations in BY_HAND["abbreviations"].items():
+    for key, abbreviations in ADDITIONS["abbreviations"].items():
         for abbreviation in abbreviations.split():
             regions[key].call(abbreviation, Naming.ABBREVIATION)
 
 
 def abbreviate(regions, country):
     states = [region for region in regions if region.kind == "state"]
-    codes = BY_HAND["state_codes"].get(country, "").split()
+    codes = ADDITIONS["state_codes"].get(country, "").split()
     for state in states:
         state.code = codes[int(state.key[3:]) - 1] if codes else state.key[3:]
     if country == "GB":

@@ -11,7 +11,7 @@ from babel import Locale
 from scipy.spatial import KDTree
 from shapely import Point
 
-from gazetteer.sources import BY_HAND
+from gazetteer.sources import ADDITIONS
 from nursery_tasks.places.names import name_key
 
 SPRAWLING = {"US", "CA", "AU", "NZ", "ZA", "SA", "AE"}
@@ -95,7 +95,7 @@ def read_regions(sources):
     for key, name in sources.region_names().items():
         if key[:2] in regions:
             kind = "state" if key.count(".") == 1 else "county"
-            regions[key] = Place(key, BY_HAND["renamed"].get(key, name), kind, alternates=[name])
+            regions[key] = Place(key, ADDITIONS["renamed"].get(key, name), kind, alternates=[name])
     for fips, (name, _) in connecticut(sources).items():
         regions[f"US.CT.{fips[2:]}"] = Place(f"US.CT.{fips[2:]}", f"{name} County", "county")
     return regions
@@ -139,7 +139,7 @@ def towns_by_region(regions, towns):
 
 def settle_regions(regions, towns):
     """Those that have towns, each with its middle and its people."""
-    for state, wholes in BY_HAND["counties"].items():
+    for state, wholes in ADDITIONS["counties"].items():
         for name, codes in wholes.items():
             members = tuple(f"{state}.{code}" for code in codes.split())
             same = (key for key in members if name_key(name) == name_key(regions[key].name))

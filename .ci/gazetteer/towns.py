@@ -3,7 +3,7 @@
 import math
 
 from gazetteer.places import distance_km, grouped, in_space, tree_of
-from gazetteer.sources import BY_HAND
+from gazetteer.sources import ADDITIONS
 from nursery_tasks.places.names import name_key
 
 
@@ -11,7 +11,7 @@ def find_parents(towns):
     by_name = {(town.state, town.name): town for town in sorted(towns, key=lambda town: town.population)}
     wholes = {
         f"{state}.{code}": by_name[state, name]
-        for state, cities in BY_HAND["cities"].items()
+        for state, cities in ADDITIONS["cities"].items()
         for name, codes in cities.items()
         for code in codes.split()
     }
@@ -38,7 +38,7 @@ def find_parents(towns):
 
 
 def add_listed_parts(towns):
-    for county, cities in BY_HAND["parts"].items():
+    for county, cities in ADDITIONS["parts"].items():
         by_name = {name_key(town.name): town for town in towns if town.county == county}
         for name, parts in cities.items():
             city = by_name[name_key(name)]

@@ -38,7 +38,7 @@ def lead(query, website):
     return {"client_query_id": query.id, "client_tag": query.client_tag, "website": website}
 
 
-async def test_attempts_grow_apart_then_park_and_requeueing_by_hand_starts_afresh(bulk):
+async def test_attempts_grow_apart_then_park_and_requeueing_additions_starts_afresh(bulk):
     bulk.provider.fail(faults.status(500), times=5, when=lambda params: params["query"] == "dentists")
     await bulk.add_queries("dentists")
     async with bulk.tree(MAX_ATTEMPTS=3, RETRY_DELAY_MS=100):

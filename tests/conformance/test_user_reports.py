@@ -68,9 +68,11 @@ async def test_the_budget_holds_and_more_finds_the_whole_city_with_no_search_or_
 async def test_a_fresh_install_covers_a_dense_city_in_95_calls_and_counts_them_all(chat):
     chat.provider.answer = (city := City(clustered(3000, half_km=4))).answer
     async with chat.tree():
-        _, names = await result(chat, AROUND)
-    assert len(names) >= 0.99 * len(city.points)
-    assert await chat.database.fetchval("SELECT calls FROM leadline.orders") == len(chat.provider.calls) <= 95
+        await chat.order(ANA, AROUND)
+        await chat.wait_for("SELECT finished_at FROM leadline.orders", seconds=180)
+    ((leads, calls),) = await chat.database.fetch("SELECT leads, calls FROM leadline.orders")
+    assert leads >= 0.99 * len(city.points)
+    assert calls == len(chat.provider.calls) <= 95
 
 
 async def test_searches_run_three_at_a_time(chat):
