@@ -116,10 +116,13 @@ def _surroundings(key: str) -> tuple[Entry, ...]:
     if country := entry_at(country_code(key)):
         entries.append(country)
     is_state = any(entry.kind == "state" and entry.country == "US" for entry in entries)
+    # No German address names its Regierungsbezirk, so "Bonn, Köln" lists two cities.
+    is_german_city = any(entry.kind == "town" and entry.country == "DE" for entry in entries)
     return tuple(
         entry
         for entry in dict.fromkeys(entries)
-        if (entry.is_region or entry.population >= _HAS_PARTS) and not (is_state and entry.kind == "county")
+        if (entry.is_region or entry.population >= _HAS_PARTS)
+        and not (entry.kind == "county" and (is_state or (is_german_city and entry.country == "DE")))
     )
 
 
