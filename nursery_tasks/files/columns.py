@@ -15,7 +15,7 @@ Cell = str | float | None
 
 
 @frozen
-class Layout:
+class Definition:
     title: str
     width: int  # in letters
     cell: Callable[[Place], Cell]
@@ -73,27 +73,27 @@ def _note(place: Place) -> str:
     return "; ".join(note for note, applies in notes.items() if applies)
 
 
-LAYOUTS = {
-    Column.NAME: Layout("Name", 36, lambda place: place.name),
-    Column.CATEGORY: Layout("Category", 30, lambda place: ", ".join(place.types)),
-    Column.PHONE: Layout("Phone", 18, _phone),
-    Column.EMAIL: Layout("Email", 32, lambda place: next(iter(place.emails), None)),
-    Column.WEBSITE: Layout("Website", 38, lambda place: _link(place.website)),
-    Column.ADDRESS: Layout("Address", 44, lambda place: place.address),
-    Column.CITY: Layout("City", 18, lambda place: place.city),
-    Column.POSTCODE: Layout("Postcode", 12, lambda place: place.postcode),
-    Column.RATING: Layout("Rating", 10, lambda place: place.rating),
-    Column.REVIEWS: Layout("Reviews", 11, lambda place: place.review_count),
-    Column.OTHER_EMAILS: Layout("Other emails", 32, lambda place: ", ".join(place.emails[1:])),
-    Column.EMAIL_PAGE: Layout("Email page", 38, lambda place: _link(place.email_page)),
-    Column.EMAIL_NOTE: Layout("Email note", 26, lambda place: place.email_note),
-    Column.SOCIAL: Layout("Social", 38, lambda place: " ".join(place.socials)),
-    Column.NOTE: Layout("Note", 34, _note),
+COLUMNS = {
+    Column.NAME: Definition("Name", 36, lambda place: place.name),
+    Column.CATEGORY: Definition("Category", 30, lambda place: ", ".join(place.types)),
+    Column.PHONE: Definition("Phone", 18, _phone),
+    Column.EMAIL: Definition("Email", 32, lambda place: next(iter(place.emails), None)),
+    Column.WEBSITE: Definition("Website", 38, lambda place: _link(place.website)),
+    Column.ADDRESS: Definition("Address", 44, lambda place: place.address),
+    Column.CITY: Definition("City", 18, lambda place: place.city),
+    Column.POSTCODE: Definition("Postcode", 12, lambda place: place.postcode),
+    Column.RATING: Definition("Rating", 10, lambda place: place.rating),
+    Column.REVIEWS: Definition("Reviews", 11, lambda place: place.review_count),
+    Column.OTHER_EMAILS: Definition("Other emails", 32, lambda place: ", ".join(place.emails[1:])),
+    Column.EMAIL_PAGE: Definition("Email page", 38, lambda place: _link(place.email_page)),
+    Column.EMAIL_NOTE: Definition("Email note", 26, lambda place: place.email_note),
+    Column.SOCIAL: Definition("Social", 38, lambda place: " ".join(place.socials)),
+    Column.NOTE: Definition("Note", 34, _note),
     # Last, where its long addresses run over nothing.
-    Column.MAP: Layout("Map", 24, lambda place: place.link),
+    Column.MAP: Definition("Map", 24, lambda place: place.link),
 }
 EMAIL_COLUMNS = (Column.EMAIL, Column.OTHER_EMAILS, Column.EMAIL_PAGE, Column.EMAIL_NOTE, Column.SOCIAL)
 
 
 def usual_columns(*, emails: bool) -> tuple[Column, ...]:
-    return tuple(column for column in LAYOUTS if emails or column not in EMAIL_COLUMNS)
+    return tuple(column for column in COLUMNS if emails or column not in EMAIL_COLUMNS)

@@ -1,4 +1,4 @@
-"""The kinds of file that a list can be, and the columns that it can have."""
+"""The kinds of file that a list can be, and the columns and layouts that it can have."""
 
 from enum import StrEnum
 
@@ -28,3 +28,13 @@ class Column(StrEnum):
     EMAIL_PAGE = "email_page"
     EMAIL_NOTE = "email_note"
     SOCIAL = "social"
+
+
+class Layout(StrEnum):
+    """Whose importer a list is written for."""
+
+    PLAIN = "plain"
+    HUBSPOT = "hubspot"
+    PIPEDRIVE = "pipedrive"
+    GOHIGHLEVEL = "gohighlevel"
+    INSTANTLY = "instantly"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import IO
 
-from nursery_tasks.files.columns import LAYOUTS, Cell, usual_columns
+from nursery_tasks.files.columns import COLUMNS, Cell, usual_columns
 from nursery_tasks.files.formats import Column, Format
 from nursery_tasks.files.workbook import write_workbook
 from nursery_tasks.places.place import Place
@@ -37,7 +37,7 @@ def write_leads(
     Only XLSX has room for *about*, which is read after the last lead.
     """
     columns = tuple(dict.fromkeys(columns)) or usual_columns(emails=False)
-    readers = [LAYOUTS[column].cell for column in columns]
+    readers = [COLUMNS[column].cell for column in columns]
     rows = ([read(lead) for read in readers] for lead in leads)
     match format:
         case Format.XLSX:
@@ -51,7 +51,7 @@ def write_leads(
 def _write_csv(file: IO[bytes], rows: Iterable[list[Cell]], columns: Sequence[Column]) -> None:
     file.write(codecs.BOM_UTF8)  # Without it, Excel reads the file in the computer's own code page.
     writer = csv.writer(codecs.getwriter("utf-8")(file))
-    writer.writerow(LAYOUTS[column].title for column in columns)
+    writer.writerow(COLUMNS[column].title for column in columns)
     writer.writerows(map(_csv_cell, columns, row) for row in rows)
 
 

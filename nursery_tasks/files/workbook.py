@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, count, islice
 from typing import IO, Any
 
-from nursery_tasks.files.columns import LAYOUTS, Cell
+from nursery_tasks.files.columns import COLUMNS, Cell
 from nursery_tasks.files.formats import Column
 
 # Excel's limits. More rows go on to another sheet; past the others, an address is there as plain text.
@@ -70,8 +70,8 @@ def _start_sheet(book: Any, name: str, columns: Sequence[Column]) -> Any:
     number = book.add_format({"align": "center"})
     formats = {Column.PHONE: text, Column.POSTCODE: text, Column.RATING: number, Column.REVIEWS: number}
     for position, column in enumerate(columns):
-        sheet.set_column(position, position, LAYOUTS[column].width, formats.get(column, left))
-        sheet.write_string(0, position, LAYOUTS[column].title, header)
+        sheet.set_column(position, position, COLUMNS[column].width, formats.get(column, left))
+        sheet.write_string(0, position, COLUMNS[column].title, header)
     sheet.freeze_panes(1, int(columns[0] is Column.NAME))
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})  # Excel would offer to convert them.
     sheet.set_landscape()

@@ -1,6 +1,6 @@
 import pytest
 
-from nursery_tasks.files.columns import LAYOUTS
+from nursery_tasks.files.columns import COLUMNS
 from nursery_tasks.files.formats import Column
 from nursery_tasks.places.place import Place
 
@@ -21,10 +21,10 @@ from nursery_tasks.places.place import Place
 )
 def test_a_national_phone_gets_the_country_where_the_place_lies(phone, country, point, address, written):
     place = Place("A", phone=phone, country=country, address=address, latitude=point[0], longitude=point[1])
-    assert LAYOUTS[Column.PHONE].cell(place) == written
+    assert COLUMNS[Column.PHONE].cell(place) == written
 
 
 def test_a_link_loses_its_tracking_and_a_directory_page_is_noted():
     place = Place("A", website="https://www.bbb.org/us/co/a?utm_source=maps")
-    cells = [LAYOUTS[column].cell(place) for column in (Column.WEBSITE, Column.NOTE)]
+    cells = [COLUMNS[column].cell(place) for column in (Column.WEBSITE, Column.NOTE)]
     assert cells == ["https://www.bbb.org/us/co/a", "directory page only"]
