@@ -1,6 +1,5 @@
 """``leadline export``: a client's bulk results as a file."""
 
-import tempfile
 from datetime import datetime
 from typing import Annotated
 from zoneinfo import ZoneInfo
@@ -8,11 +7,20 @@ from zoneinfo import ZoneInfo
 import typer
 
 from daemon.cli.dates import FirstDay, LastDay, Month, read_period
-from daemon.cli.out_file import Columns, Force, Out, check_out, out_file, read_columns
+from daemon.cli.list_file import files_text, fit_json, fit_lines, write_list
+from daemon.cli.out_file import (
+    Columns,
+    Force,
+    LayoutOption,
+    Out,
+    check_out,
+    choose_layout,
+    read_columns,
+    scratch_file,
+)
 from daemon.cli.reporting import answer, counted, progress_bar
 from daemon.cli.running import JsonCommand, in_transaction, read_settings
 from nursery_tasks.files.columns import usual_columns
-from nursery_tasks.files.spreadsheet import write_leads
 from nursery_tasks.reports.export import Export, copy_results, leads_in
 
 app = typer.Typer()
@@ -23,6 +31,7 @@ def export(
     client: Annotated[str, typer.Option("--client", metavar="TAG", help="Whose results.")],
     out: Out,
     columns: Columns = None,
+    layout: LayoutOption = None,
     month: Month = None,
     first: FirstDay = None,
     last: LastDay = None,
@@ -30,21 +39,25 @@ def export(
 ) -> None:
     """Write a client's bulk results to a file."""
     settings = read_settings()
-    chosen, format = read_columns(columns), check_out(out, force=force)
+    chosen = read_columns(columns)
+    check_out(out, force=force)
+    layout = choose_layout(layout, chosen, out)
     period = read_period(month, first, last, settings.time_zone)
 
-    # Beside the draft, because the temporary folder may be in memory.
-    with out_file(out, force=force) as draft, tempfile.TemporaryFile(dir=out.parent) as scratch:
+    with scratch_file(out) as scratch:
         found = in_transaction(settings, copy_results, client, period, scratch)
         about = found.about(datetime.now(ZoneInfo(settings.time_zone)))
         shown = chosen or usual_columns(emails=settings.find_emails)
         with progress_bar() as bar:
             leads = bar.track(leads_in(scratch, settings.country), found.leads, description="Writing")
-            write_leads(draft, leads, about, format=format, columns=shown)
+            fit = write_list(out, leads, about, columns=shown, layout=layout, force=force)
+    if fit:
+        found = found.without(fit.dropped)
     counts = {
         name: getattr(found, name) for name in ("client", "leads", "seen", "dropped", "calls", "unfinished")
     }
-    answer({"file": out, **counts}, [f"Wrote {counted(found.leads, 'lead')} to {out}.", *_receipt(found)])
+    wrote = f"Wrote {counted(found.leads, 'lead')} to {files_text(out, fit)}."
+    answer({"file": out, **counts, **fit_json(out, fit)}, [wrote, *_receipt(found), *fit_lines(fit)])
 
 
 def _receipt(found: Export) -> list[str]:

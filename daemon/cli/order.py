@@ -9,7 +9,7 @@ from attrs import evolve
 
 from daemon.cli.order_run import OrderOptions, place_and_watch
 from daemon.cli.order_text import read_order, refuse
-from daemon.cli.out_file import Columns, Force, OptionalOut, check_out, read_columns
+from daemon.cli.out_file import Columns, Force, LayoutOption, OptionalOut, check_out, read_columns
 from daemon.cli.running import JsonCommand, read_settings, run_async, with_database
 from nursery_tasks.chat.homes import homes_of
 from nursery_tasks.clients.countries import read_country
@@ -62,6 +62,7 @@ def order(
     fresh: Annotated[bool, typer.Option("--fresh", help="Pay again for searches that are stored.")] = False,
     out: OptionalOut = None,
     columns: Columns = None,
+    layout: LayoutOption = None,
     force: Force = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be asked, and stop.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before paid calls.")] = False,
@@ -106,7 +107,7 @@ def order(
     if out:
         check_out(out, force=force)
     options = OrderOptions(
-        request, client, count, max_calls, read_columns(columns), out, force, dry_run, yes, unread
+        request, client, count, max_calls, read_columns(columns), out, force, dry_run, yes, unread, layout
     )
     raise typer.Exit(run_async(partial(place_and_watch, options, settings), settings))
 

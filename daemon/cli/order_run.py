@@ -11,9 +11,10 @@ from attrs import evolve, frozen
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 
 from config.settings import Settings
+from daemon.cli.list_file import files_text, fit_json, write_document
 from daemon.cli.order_estimate import estimate_json, estimate_text
 from daemon.cli.order_text import reading_json, refuse
-from daemon.cli.out_file import check_out, out_file
+from daemon.cli.out_file import check_out, choose_layout
 from daemon.cli.reporting import answer, counted, progress_bar
 from daemon.cli.running import EXIT_UNAVAILABLE, fail
 from daemon.signals import Stop, stop_on_signals
@@ -26,15 +27,16 @@ from nursery_tasks.clients.accounts import shell_account
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.database.pool import Connection, Database, patiently
-from nursery_tasks.files.formats import Column
+from nursery_tasks.files.formats import Column, Layout
 from nursery_tasks.orders.lifecycle import mark_delivered, place_order, stop_order
 from nursery_tasks.orders.order import SHELL, Ending, Receipt, Superseded, Verdict
 from nursery_tasks.orders.preview import preview_order
 from nursery_tasks.orders.refusals import OrderRefused, Refusal
-from nursery_tasks.orders.request import Request, file_name
+from nursery_tasks.orders.request import Request, file_name, in_layout
 from nursery_tasks.orders.status import file_content, last_order, read_order
 from nursery_tasks.orders.watch import watching
 from nursery_tasks.places.sources.cost import cost_json, cost_text
+from nursery_tasks.places.sources.registry import finds_emails
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import clean
 
@@ -56,6 +58,7 @@ class OrderOptions:
     dry_run: bool
     yes: bool
     unread: tuple[str, ...] = ()  # words of the text that nothing honours
+    layout: Layout | None = None
 
 
 async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
@@ -85,6 +88,7 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
         if (last := await last_order(database, account.id)) is None:
             fail("There is no earlier order to go on from. Give the same --client as then.")
         request, after = last.request, last.id
+    request = await _laid_out(database, request, options, settings)
     path = options.out or _free_name(request)
     request = evolve(
         request,
@@ -106,8 +110,7 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
             if receipt.leads:
                 if (content := await patiently(file_content, database, order_id)) is None:
                     fail("A business in the file has just been forgotten. Make it again with --more.", 1)
-                with out_file(path, force=options.force) as file:
-                    file.write(content)
+                write_document(path, content, receipt.fit, force=options.force)
                 await patiently(mark_delivered, database, [order_id])
     cost = (await patiently(read_order, database, order_id)).progress.cost
     value = {
@@ -126,9 +129,23 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
         "complete": receipt.complete,
         "share_covered": receipt.covered and round(receipt.covered, 3),
         "towns_without_data": receipt.lacking,
+        **fit_json(path, receipt.fit),
     }
     answer(value, _report(receipt, options.client, path, cost_text(cost)))
     return _EXIT_CODES.get(receipt.ending, 0)
+
+
+async def _laid_out(
+    database: Database, request: Request, options: OrderOptions, settings: Settings
+) -> Request:
+    usual = request.layout
+    layout = choose_layout(options.layout, options.columns or request.columns, options.out, usual)
+    laid_out = in_layout(request, layout)
+    if laid_out.filters != request.filters and not options.request:
+        refuse(f"--layout {layout} needs a filter that the last order did not have. Give the order again.")
+    if layout is Layout.INSTANTLY and not finds_emails(settings):
+        refuse("Instantly needs e-mail addresses. Set FIND_EMAILS=true, or give --layout plain.")
+    return laid_out
 
 
 async def _confirmed(
@@ -205,7 +222,7 @@ def _report(receipt: Receipt, client: str | None, path: Path, cost: str = "") ->
     more = ["leadline", "order", "--more", *(["--client", client] if client else [])]
     reason = "it reached its budget of calls" if receipt.ending is Ending.BUDGET else receipt.pause
     lines = [
-        f"Wrote {counted(receipt.leads, 'lead')} to {path}."
+        f"Wrote {counted(receipt.leads, 'lead')} to {files_text(path, receipt.fit)}."
         if receipt.leads
         else "No new leads, so no file.",
         *remarks(receipt, _SAY, receipt.gap.text if receipt.gap else None),

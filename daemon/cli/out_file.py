@@ -1,7 +1,8 @@
-"""``--out``, ``--columns`` and ``--force``, for the commands that write a list."""
+"""``--out``, ``--columns``, ``--layout`` and ``--force``, for the commands that write a list."""
 
 import errno
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ import typer
 from daemon.cli.running import fail
 from nursery_tasks.chat.parsing.file_options import columns_in
 from nursery_tasks.database.postgres_process import Account, owner_of
-from nursery_tasks.files.formats import Column, Format
+from nursery_tasks.files.formats import Column, Format, Layout
 from nursery_tasks.files.private_file import check_target, private_file
 
 _OUT = typer.Option("--out", metavar="FILE", help="The file to write: .xlsx, .csv or .jsonl.")
@@ -20,6 +21,10 @@ Out = Annotated[Path, _OUT]
 OptionalOut = Annotated[Path | None, _OUT]
 Columns = Annotated[
     str | None, typer.Option("--columns", metavar="LIST", help="Only these, in this order: name,phone,email")
+]
+LayoutOption = Annotated[
+    Layout | None,
+    typer.Option("--layout", case_sensitive=False, help="A CSV file with the columns of this importer."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace an existing file.")]
 
@@ -34,11 +39,25 @@ def read_columns(typed: str | None) -> tuple[Column, ...]:
     return columns
 
 
+def choose_layout(
+    typed: Layout | None, columns: tuple[Column, ...], path: Path | None, usual: Layout | None = None
+) -> Layout:
+    """*usual* gives way to chosen columns and to another format. A typed one ends the command at those."""
+    other_format = path is not None and path.suffix.lower() != ".csv"
+    if typed is None:
+        return usual if usual and not (columns or other_format) else Layout.PLAIN
+    if typed is not Layout.PLAIN and columns:
+        fail(f"--layout {typed} has its own columns. Leave out --columns.")
+    if typed is not Layout.PLAIN and other_format:
+        fail(f"--layout {typed} writes a CSV file. End the name of {path} in .csv.")
+    return typed
+
+
 def check_out(path: Path, *, force: bool) -> Format:
     """The format that *path* asks for. Call it before any work: it ends the command if *path* will not do."""
     try:
         check_target(path, overwrite=force)
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        folder = _nearest_folder(path)
         if not folder.is_dir():
             raise OSError(errno.ENOTDIR, f"{folder} is not a folder")
         if not os.access(folder, os.W_OK | os.X_OK):
@@ -61,6 +80,16 @@ def out_file(path: Path, *, force: bool) -> Iterator[IO[bytes]]:
         _refuse(path, error)
 
 
+@contextmanager
+def scratch_file(path: Path) -> Iterator[IO[bytes]]:
+    """On the disk that *path* will be on, because the temporary folder may be in memory."""
+    try:
+        with tempfile.TemporaryFile(dir=_nearest_folder(path)) as scratch:
+            yield scratch
+    except OSError as error:
+        _refuse(path, error)
+
+
 def recipient(path: Path) -> Account | None:
     """Who gets a file that root writes: the person behind sudo, or the service in its state directory."""
     state = os.environ.get("STATE_DIRECTORY")
@@ -68,6 +97,10 @@ def recipient(path: Path) -> Account | None:
         return owner_of(Path(state))
     uid, gid = os.environ.get("SUDO_UID", ""), os.environ.get("SUDO_GID", "")
     return Account(int(uid), int(gid)) if os.geteuid() == 0 and uid.isdecimal() and gid.isdecimal() else None
+
+
+def _nearest_folder(path: Path) -> Path:
+    return next(parent for parent in path.absolute().parents if parent.exists())
 
 
 def _refuse(path: Path, error: OSError) -> NoReturn:

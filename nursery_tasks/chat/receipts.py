@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.files.document import Fit
+from nursery_tasks.files.layouts import IMPORTERS
 from nursery_tasks.orders.order import Ending, Receipt, Verdict
 from nursery_tasks.orders.refusals import OrderRefused, Refusal
 from nursery_tasks.orders.request import Request
@@ -40,8 +42,21 @@ def remarks(receipt: Receipt, say: Texts, gap: str | None) -> list[str]:
         receipt.unsure and say("unsure"),
         receipt.nearby_postcode and say("nearby", postcode=receipt.nearby_postcode),
         _age(receipt, say),
+        *fit_remarks(receipt.fit, say),
     ]
     return [sentence for sentence in sentences if isinstance(sentence, str)]
+
+
+def fit_remarks(fit: Fit | None, say: Texts) -> list[str]:
+    if fit is None:
+        return []
+    importer = IMPORTERS[fit.layout]
+    counts = {
+        "fit_no_contact" if importer.phone in importer.needs else "fit_no_email": fit.dropped,
+        "fit_odd_phones": fit.odd_phones,
+        "fit_split": fit.files if fit.files > 1 else 0,
+    }
+    return [say(key, count=count, importer=importer.title) for key, count in counts.items() if count]
 
 
 def sheet(request: Request, receipt: Receipt) -> list[tuple[str, str | int]]:

@@ -58,7 +58,12 @@ def _write_csv(file: IO[bytes], rows: Iterable[list[Cell]], columns: Sequence[Co
 def _csv_cell(column: Column, cell: Cell) -> Cell:
     if not isinstance(cell, str):
         return cell
-    return _FORMULA.sub(r"\1'", _bracketed(cell) if column is Column.PHONE else cell)
+    return as_text(_bracketed(cell) if column is Column.PHONE else cell)
+
+
+def as_text(cell: str) -> str:
+    """For a CSV file: with an apostrophe wherever a spreadsheet might see a formula."""
+    return _FORMULA.sub(r"\1'", cell)
 
 
 def _bracketed(phone: str) -> str:

@@ -9,6 +9,8 @@ import trio
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.files.columns import usual_columns
 from nursery_tasks.files.document import Document
+from nursery_tasks.files.formats import Layout
+from nursery_tasks.files.importer_files import importer_document
 from nursery_tasks.files.spreadsheet import MEDIA_TYPES, write_leads
 from nursery_tasks.orders.order import Order
 from nursery_tasks.orders.request import file_name
@@ -27,6 +29,8 @@ async def make_file(database: Database, order: Order, about: list[tuple[str, str
             yield from batch.values()
 
     request, file = order.request, io.BytesIO()
+    if request.layout is not Layout.PLAIN:
+        return await trio.to_thread.run_sync(importer_document, file_name(request), leads(), request.layout)
     columns = request.columns or usual_columns(
         emails=await patiently(database.fetchval, SQL["has_emails"], order.id)
     )

@@ -6,6 +6,7 @@ from enum import StrEnum
 from attrs import define, field, frozen
 
 from nursery_tasks.database.pool import Row
+from nursery_tasks.files.document import Fit
 from nursery_tasks.orders.request import Request, request_of
 from nursery_tasks.places.sources.cost import Cost
 from nursery_tasks.places.sources.source import Gap
@@ -108,6 +109,7 @@ class Receipt:
     unsure: bool = False  # the source's answers suggest that it left businesses out
     covered: float | None = None  # the share of a region, or of several areas, that is searched in full
     lacking: tuple[str, ...] = ()  # large towns of a region where the source has no places at all
+    fit: Fit | None = None  # of its file, if that is for an importer
 
     @property
     def leads(self) -> int:

@@ -3,9 +3,9 @@
 import re
 
 import cattrs
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from nursery_tasks.files.formats import Column, Format
+from nursery_tasks.files.formats import Column, Format, Layout
 from nursery_tasks.places.area import Area
 
 
@@ -19,6 +19,7 @@ class Filters:
     # Each drops the businesses that have it, as whole words, in a category or in their name.
     without_categories: tuple[str, ...] = ()
     without_names: tuple[str, ...] = ()
+    phone: bool = False
 
 
 @frozen
@@ -32,6 +33,7 @@ class Request:
     format: Format = Format.XLSX
     columns: tuple[Column, ...] = ()  # empty: the usual ones
     fresh: bool = False  # pay for every search again, whatever the cache holds
+    layout: Layout = Layout.PLAIN
 
 
 def request_of(stored: object) -> Request:
@@ -40,6 +42,16 @@ def request_of(stored: object) -> Request:
         return cattrs.structure(stored, Request)
     except Exception:
         return Request()
+
+
+def in_layout(request: Request, layout: Layout) -> Request:
+    """It also asks for what the importer needs, so that nobody pays for a lead that the file leaves out."""
+    if layout is Layout.PLAIN:
+        return evolve(request, layout=layout)
+    emails = request.filters.emails or layout is Layout.INSTANTLY
+    phone = request.filters.phone or (layout is Layout.GOHIGHLEVEL and not emails)
+    filters = evolve(request.filters, emails=emails, phone=phone)
+    return evolve(request, layout=layout, format=Format.CSV, columns=(), filters=filters)
 
 
 def file_name(request: Request) -> str:

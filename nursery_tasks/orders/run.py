@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import structlog
 import trio
+from attrs import evolve
 
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.ledger.book import LeadsTaken
@@ -51,6 +52,7 @@ async def run_order(search: OrderSearch, database: Database, notifier: Notifier)
             document = (
                 await make_file(database, order, notifier.about(order, receipt)) if receipt.leads else None
             )
+            receipt = evolve(receipt, fit=document.fit if document else None)
             await patiently(database.transaction, finish_order, order, receipt, document, notifier)
             _report(receipt, trio.current_time() - search.began_at)
             return receipt

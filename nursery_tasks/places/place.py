@@ -37,6 +37,7 @@ class Place:
     cid: str | None = None  # Google's number for it, the same from every source of Maps listings
     claimed: bool | None = None  # by its owner; None when the source does not say
     hours: tuple[tuple[str, str], ...] = ()  # each day with its opening hours, in the source's words
+    brand: str | None = None  # the chain that it belongs to, where the source says
 
     @property
     def key(self) -> str:

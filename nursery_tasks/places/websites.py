@@ -28,6 +28,8 @@ _ADDRESS = re.compile(
     re.IGNORECASE,
 )
 
+_FRONT_PAGE = re.compile(r"(?:/(?:[a-z]{2}|home|index)(?:\.\w{3,4})?)?/?(?:[?#]|\Z)", re.IGNORECASE)
+
 SOCIAL_HOST = re.compile(
     r"(?:^|\.)(?:(?:facebook|fb|messenger|instagram|threads|twitter|x|tiktok|youtube|linkedin|snapchat"
     r"|whatsapp|vk|weibo|nextdoor|foursquare)\.com"
@@ -61,6 +63,12 @@ def host_and_rest(website: str) -> tuple[str, str]:
     """The host is in lower case, and empty if *website* is no web address."""
     address = _ADDRESS.match(website)
     return (address["host"].lower(), website[address.end("host") :]) if address else ("", "")
+
+
+def front_page_host(website: str) -> str | None:
+    """Without "www.". None for a page further in, which may be one of many businesses on that site."""
+    host, rest = host_and_rest(website)
+    return host.removeprefix("www.") if host and _FRONT_PAGE.match(rest) else None
 
 
 def is_social(website: str) -> bool:

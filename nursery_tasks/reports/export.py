@@ -35,6 +35,7 @@ _REASONS = {
     "duplicate": "already stored",
     "bad_record": "unreadable",
     "suppressed": "on your own list",
+    "unfit": "that the importer would refuse",
 }
 
 
@@ -63,6 +64,11 @@ class Export:
         if self.kept > self.leads:
             parts["removed or suppressed since"] = self.kept - self.leads
         return Counter({part: count for part, count in parts.items() if count or part == "in this file"})
+
+    def without(self, unfit: int) -> "Export":
+        """Less the leads that an importer's layout left out."""
+        dropped = self.dropped | {"unfit": unfit} if unfit else self.dropped
+        return evolve(self, leads=self.leads - unfit, kept=self.kept - unfit, dropped=dropped)
 
     def about(self, now: datetime) -> list[tuple[str, str | int]]:
         uncounted = (

@@ -139,7 +139,7 @@ async def test_a_full_disk_leaves_the_old_file_as_it_was(stage, leadline, monkey
         file.write(b"half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("daemon.cli.export.write_leads", fill_disk)
+    monkeypatch.setattr("daemon.cli.list_file.write_leads", fill_disk)
     await stage.add_client("acme")
     (folder := stage.folder / "lists").mkdir()
     (out := folder / "old.csv").write_text("precious")

@@ -9,6 +9,7 @@ from attrs import frozen
 
 from config.values import LANGUAGES
 from nursery_tasks.files.formats import Format
+from nursery_tasks.files.layouts import IMPORTERS
 from nursery_tasks.orders.order import Progress
 from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.places.area import Area
@@ -81,6 +82,7 @@ class Texts:
             self("request", trades=self.listing(request.trades), places=self.places(request, full=full)),
             filters.website is not None and self("with_website" if filters.website else "without_website"),
             filters.emails and self("with_emails"),
+            filters.phone and self("with_phone"),
             filters.min_rating and self("min_rating", rating=f"{filters.min_rating:g}"),
             filters.min_reviews and self("min_reviews", count=filters.min_reviews),
             *self._terms(filters),
@@ -88,6 +90,7 @@ class Texts:
             request.include_sent and self("include_sent"),
             request.fresh and self("fresh"),
             request.format is not Format.XLSX and self("as_format", format=request.format.upper()),
+            request.layout in IMPORTERS and self("for_importer", importer=IMPORTERS[request.layout].title),
             request.columns and self("with_columns", columns=self.listing(request.columns)),
         ]
         return self("comma").join(detail for detail in details if isinstance(detail, str))

@@ -112,6 +112,8 @@ def failed_filter(place: Place, filters: Filters) -> str | None:
         return f"the order left out the name '{name}'"
     if filters.website is not None and filters.website != has_website:
         return "it has a website" if has_website else "it has no website of its own"
+    if filters.phone and not place.phone:
+        return "it has no phone"
     if filters.min_rating and (place.rating or 0) < filters.min_rating:
         return f"it is not rated {filters.min_rating:g} or more"
     if filters.min_reviews and (place.review_count or 0) < filters.min_reviews:
