@@ -48,9 +48,9 @@ def at(name, website, number=None):
     return Place(name, name, address=address, postcode="80302", country="US", phone=phone, website=website)
 
 
-async def order(database, *places, **filters):
+async def order(database, *places, client=None, **filters):
     request = Request(("dentists",), (Area("80302", "US", "80302"),), filters=Filters(**filters), fresh=True)
-    search = await begin(database, request, Listed(list(places)))
+    search = await begin(database, request, Listed(list(places)), client=client)
     await deliver(database, search)
     return [lead.name for lead in (await read_leads(database, search.order.id)).values()]
 
@@ -92,9 +92,9 @@ async def test_a_key_sorts_under_each_key_that_covers_it(database):
 
 @pytest.fixture
 async def old(empty_url, monkeypatch, tmp_path):
-    """A database with every migration but that of the key."""
+    """A database with the migrations before that of the key."""
     for file in migrations._FOLDER.glob("*.sql"):
-        if not file.name.startswith("019"):
+        if file.name < "019":
             (tmp_path / file.name).symlink_to(file)
     async with open_database(empty_url) as database:
         await database.connect()
@@ -155,8 +155,11 @@ async def test_nothing_barred_comes_back_and_no_host_is_barred_instead(old, stan
 
 @pytest.mark.parametrize("pruned", [False, True])
 async def test_nothing_delivered_under_an_old_key_is_delivered_again(old, pruned):
-    request = Request(("dentists",), (Area("80302", "US", "80302"),))
-    id = (await begin(old, request, Listed([]))).order.id
+    id = await old.fetchval(
+        "WITH person AS (INSERT INTO leadline.accounts DEFAULT VALUES RETURNING id)"
+        " INSERT INTO leadline.orders (account_id, client_tag, instance, chat, language, request, leads)"
+        " SELECT id, 'acme', 'main', 'chat', 'en', '{}', 4 FROM person RETURNING id"
+    )
     await old.execute(
         "INSERT INTO leadline.order_places (order_id, place_key, website_key, verdict, place)"
         " SELECT $1, 'id:' || n, leadline.website_key(w), 'new', jsonb_build_object('website', w)"
@@ -176,7 +179,7 @@ async def test_nothing_delivered_under_an_old_key_is_delivered_again(old, pruned
     relisted = [at(f"relisted {number}", website, 10) for number, website in enumerate(NEW)]
     others = [at("oak", "https://app.test/?c=1#/oak"), at("kapok", "https://bit.ly/0AcASE0")]
     # Once the addresses are gone, an old key stands for all that it stood for.
-    assert await order(old, *relisted, *others) == ([] if pruned else ["oak", "kapok"])
+    assert await order(old, *relisted, *others, client="acme") == ([] if pruned else ["oak", "kapok"])
 
 
 async def test_the_index_of_sites_follows_the_new_keys(old):
