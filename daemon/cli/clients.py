@@ -1,9 +1,10 @@
 """``leadline clients``: who the bulk work is for, and where they want leads."""
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from attrs import asdict
@@ -12,15 +13,17 @@ from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, des
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.clients import registry
 from nursery_tasks.clients.countries import agreed_countries, read_countries, save_countries
+from nursery_tasks.clients.profiles import Profile, read_profile, read_profiles, set_profile
 from nursery_tasks.clients.typed_territory import describe, kind_of
 from nursery_tasks.database.pool import Connection, Database
+from nursery_tasks.files.formats import Layout
 from nursery_tasks.maps_fetch import backlog
 from nursery_tasks.maps_fetch.entries import Entry, read_clients, read_clients_file
 from nursery_tasks.maps_fetch.website_scope import read_scope, switch_scope
 from nursery_tasks.places.postcodes import Territory
-from nursery_tasks.runtime.bad_input import Notes
+from nursery_tasks.runtime.bad_input import BadInput, Notes
 
-app = typer.Typer(name="clients", help="Clients and their territories.", no_args_is_help=True)
+app = typer.Typer(name="clients", help="Clients, their territories and their settings.", no_args_is_help=True)
 
 Tag = Annotated[str, typer.Argument(metavar="TAG", help="The client's tag.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Replace a client's territory instead of adding.")]
@@ -111,30 +114,87 @@ def _as_json(client: str, listed: registry.Listed) -> dict[str, object]:
     return {"client": client, "postcodes": listed.postcodes} | ({"places": places} if places else {})
 
 
+def _setting(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
+@app.command("set", cls=JsonCommand)
+def set_(
+    tag: Tag,
+    name: Annotated[str | None, _setting("TEXT", "The client's full name.")] = None,
+    country: Annotated[str | None, _setting("COUNTRY", "Where its place names are tried first.")] = None,
+    language: Annotated[str | None, _setting("CODE", "The language of its chats, such as de.")] = None,
+    time_zone: Annotated[str | None, _setting("ZONE", "Where its day begins: America/Denver.")] = None,
+    columns: Annotated[str | None, _setting("LIST", "The columns of its files: name,phone,email")] = None,
+    layout: Annotated[str | None, _setting("NAME", f"Of its files: {', '.join(Layout)}.")] = None,
+    price_per_lead: Annotated[str | None, _setting("AMOUNT", "What it pays, such as 0.25.")] = None,
+    book: Annotated[
+        str | None, _setting("MODE", "shared: its people get a lead once. Or per-person.")
+    ] = None,
+) -> None:
+    """Change a client's settings. An empty value, as in --name "", clears one."""
+    options = {
+        "name": name,
+        "country": country,
+        "language": language,
+        "time_zone": time_zone,
+        "columns": columns,
+        "layout": layout,
+        "price_per_lead": price_per_lead,
+        "book": book,
+    }
+    if not (typed := {field: text for field, text in options.items() if text is not None}):
+        raise BadInput("Name what to set, such as --language de. See: leadline clients set --help")
+    client, profile = in_transaction(read_settings(), set_profile, tag, typed)
+    answer(
+        {"client": client, **asdict(profile)},
+        [f"{client} now has:", *_describe_profile(profile)]
+        if profile != Profile()
+        else [f"{client} now has no settings of its own."],
+    )
+
+
+def _set_in(profile: Profile) -> dict[str, Any]:
+    return asdict(profile, filter=lambda field, value: value != field.default)
+
+
+def _describe_profile(profile: Profile) -> Iterator[str]:
+    for field, value in _set_in(profile).items():
+        shown = ",".join(value) if field == "columns" else "yes" if value is True else value
+        yield f"{field.replace('_', ' ').capitalize()}: {shown}"
+
+
 @app.command("list", cls=JsonCommand)
 def list_() -> None:
     """List the clients."""
-    found = with_database(read_settings(), registry.territories_of)
+
+    async def read(database: Database) -> tuple[dict[str, registry.Listed], dict[str, Profile]]:
+        return await registry.territories_of(database), defaultdict(Profile, await read_profiles(database))
+
+    found, profiles = with_database(read_settings(), read)
     width = max(map(len, found), default=0)
-    lines = [
-        f"{tag:{width}}  {_size(listed):>16}  "
-        + _first_few([area.label for area in listed.areas] + listed.postcodes, "; " if listed.areas else ", ")
-        for tag, listed in found.items()
-    ]
+    lines = []
+    for tag, listed in found.items():
+        parts = [area.label for area in listed.areas] + listed.postcodes
+        lines.append(
+            f"{tag:{width}}  {_size(listed):>16}  {_first_few(parts, '; ' if listed.areas else ', ')}"
+        )
+        if own := "; ".join(_describe_profile(profiles[tag])):
+            lines.append(f"{'':{width}}  {own}")
     answer(
-        [_as_json(tag, listed) for tag, listed in found.items()],
+        [_as_json(tag, listed) | _set_in(profiles[tag]) for tag, listed in found.items()],
         lines or ["There are no clients yet. Add one: leadline clients add TAG POSTCODE..."],
     )
 
 
 @app.command(cls=JsonCommand)
 def show(tag: Tag) -> None:
-    """Show a client's territory, and count its queries and leads."""
+    """Show a client's territory and settings, and count its queries and leads."""
 
     async def work(database: Database) -> None:
         client = await registry.known_tag(database, tag)
         listed = (await registry.territories_of(database, [client]))[client]
-        codes = listed.postcodes
+        codes, profile = listed.postcodes, await read_profile(database, client)
         unusable = [code for code in codes if not Territory([code])]
         counts = await backlog.counts(database, client)
         warning = f"Not postcodes, so they match nothing: {', '.join(map(repr, unusable))}"
@@ -143,10 +203,11 @@ def show(tag: Tag) -> None:
             *map(describe, listed.areas),
             *textwrap.wrap(", ".join(codes), 100, break_on_hyphens=False),
             *([warning] if unusable else []),
+            *_describe_profile(profile),
             f"Queries: {describe_counts(counts)}",
             f"Leads kept: {counts.leads_kept:,}",
         ]
-        answer({**_as_json(client, listed), "unusable": unusable, **asdict(counts)}, lines)
+        answer({**_as_json(client, listed), "unusable": unusable, **asdict(counts), **asdict(profile)}, lines)
 
     with_database(read_settings(), work)
 

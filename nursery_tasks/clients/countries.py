@@ -7,10 +7,10 @@ from nursery_tasks.database.pool import Connection
 from nursery_tasks.places.postcodes import country_code
 from nursery_tasks.runtime.bad_input import Notes
 
-_READ = "SELECT country FROM leadline.client_countries WHERE client_tag = $1"
-_READ_ALL = "SELECT client_tag, country FROM leadline.client_countries"
+_READ = "SELECT country FROM leadline.client_profiles WHERE client_tag = $1"
+_READ_ALL = "SELECT client_tag, country FROM leadline.client_profiles WHERE country IS NOT NULL"
 _SAVE = """
-INSERT INTO leadline.client_countries SELECT * FROM unnest($1::text[], $2::text[])
+INSERT INTO leadline.client_profiles (client_tag, country) SELECT * FROM unnest($1::text[], $2::text[])
 ON CONFLICT (client_tag) DO UPDATE SET country = excluded.country
 """
 

@@ -3,8 +3,8 @@
 SELECT zip_codes::text[] AS postcodes,
        (SELECT jsonb_agg(area ORDER BY id) FROM leadline.territory_areas AS areas
         WHERE areas.client_tag = clients.client_tag) AS areas,
-       (SELECT country FROM leadline.client_countries AS countries
-        WHERE countries.client_tag = clients.client_tag) AS country
+       (SELECT country FROM leadline.client_profiles AS profiles
+        WHERE profiles.client_tag = clients.client_tag) AS country
 FROM public.client_details AS clients WHERE client_tag = $1 LIMIT 1;
 
 -- name: version
