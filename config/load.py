@@ -55,7 +55,7 @@ def load_settings(
         if (whole_file := Path(folder, SETTINGS_CREDENTIAL)).exists():
             from_files |= _read_env_file(whole_file, problems)
         paths = [Path(folder, name) for name in DEFINITIONS]
-        credentials = {path.name: _read_text(path, problems) for path in paths if path.exists()}
+        credentials = {path.name: read_text(path, problems) for path in paths if path.exists()}
     given = {
         name: value.strip()
         for source in (from_files, environment, credentials)
@@ -88,7 +88,7 @@ def load_settings(
     return Loaded(settings, (*_warnings(settings, given), *misspellings), misspellings)
 
 
-def _read_text(path: Path, problems: Problems) -> str:
+def read_text(path: Path, problems: Problems) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(_MAX_FILE_BYTES + 1)
@@ -104,7 +104,7 @@ def _read_text(path: Path, problems: Problems) -> str:
 
 def _read_env_file(path: Path, problems: Problems) -> dict[str, str]:
     found = {}
-    for line in parse_stream(io.StringIO(_read_text(path, problems), newline=None)):
+    for line in parse_stream(io.StringIO(read_text(path, problems), newline=None)):
         if line.error or (line.key and line.value is None):
             text = line.original.string
             number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")

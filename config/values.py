@@ -105,6 +105,16 @@ def folder(text: str) -> Path:
     return path
 
 
+def file(text: str) -> Path:
+    return Path(text).expanduser().absolute()
+
+
+def name(text: str) -> str:
+    if len(text) > 60 or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text):
+        raise ValueError("one line of at most 60 characters")
+    return text
+
+
 def key(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         raise ValueError("printable ASCII on one line")

@@ -17,6 +17,7 @@ from daemon.startup import prepare, warn_of_exposed_tables
 from nursery_tasks.chat.admin.audit import Audit
 from nursery_tasks.chat.alerts import Alerts
 from nursery_tasks.chat.deliveries import keep_settling
+from nursery_tasks.chat.handover import keep_ending_quiet_ones
 from nursery_tasks.chat.inbox import Inbox
 from nursery_tasks.chat.notifiers import ChatNotifier, notifiers
 from nursery_tasks.chat.sessions_file import SessionsFile
@@ -126,6 +127,7 @@ class Branches:
             "alerts": owned(Alerts(database, self.gate, self.pumps, settings).run),
         }
         layers.intake["deliveries"] = owned(partial(keep_settling, database))
+        layers.intake["handovers"] = owned(partial(keep_ending_quiet_ones, database))
 
     def _add_orders(self, layers: Layers) -> None:
         owned = self.order_lease.only

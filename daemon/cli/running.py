@@ -21,6 +21,7 @@ from daemon.observe.journal import stderr_is_journal
 from daemon.observe.logs import configure_logging
 from daemon.signals import Stop, Stopped, stop_on_signals
 from daemon.startup import Unavailable, prepared_database
+from nursery_tasks.chat.catalogues import use_catalogues
 from nursery_tasks.database.embedded import EmbeddedServerError
 from nursery_tasks.database.migrate import SchemaTooNew
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway, Refused
@@ -102,6 +103,7 @@ def read_settings(*, searching: bool = False, daemon: bool = False) -> Settings:
     """Also sets up logging. Only the daemon logs its progress; other commands log what goes wrong."""
     try:
         loaded = load_settings(os.environ, settings_file(), searching=searching)
+        use_catalogues(loaded.settings)
     except SettingsError as error:
         _refuse_settings(error.problems)
 

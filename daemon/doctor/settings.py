@@ -8,6 +8,7 @@ from pathlib import Path
 
 from config.load import SettingsError, load_settings
 from config.settings import Settings
+from nursery_tasks.chat.catalogues import read_catalogues
 from nursery_tasks.runtime.finding import Finding, Report
 
 
@@ -28,10 +29,25 @@ def check_settings(
             overridden = environment.get(name, "").strip()
             elsewhere = f"Change {name} in the environment, which wins over the file."
             report("settings", Finding("fail", problem, elsewhere if overridden else fix))
-        return _without(broken, environment, env_file), broken
+        settings = _without(broken, environment, env_file)
+        _check_texts(settings, report)
+        return settings, broken
     for finding in [Finding("warn", text, fix) for text in loaded.warnings] or [Finding("ok", "Valid.")]:
         report("settings", finding)
+    _check_texts(loaded.settings, report)
     return loaded.settings, set()
+
+
+def _check_texts(settings: Settings | None, report: Report) -> None:
+    if not (settings and settings.texts_file):
+        return
+    try:
+        read_catalogues(settings)
+    except SettingsError as error:
+        for problem in error.problems:
+            report("texts", Finding("fail", problem, "Correct that file, or TEXTS_FILE."))
+    else:
+        report("texts", Finding("ok", f"{settings.texts_file} is valid."))
 
 
 def about_gateway(names: set[str]) -> bool:

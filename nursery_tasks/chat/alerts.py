@@ -1,4 +1,4 @@
-"""Tells the admins once when something goes down, and once when it is back, and passes on incidents."""
+"""Tells the admins once when something goes down and once when it is back. Relays incidents and chats."""
 
 from collections.abc import Container, Mapping
 from contextlib import suppress
@@ -7,6 +7,7 @@ import structlog
 import trio
 
 from config.settings import Settings
+from nursery_tasks.chat import handover
 from nursery_tasks.chat.handler import admin_ids
 from nursery_tasks.clients.accounts import own_spelling
 from nursery_tasks.database.incidents import SHOWN, any_untold, raise_alert, take_untold
@@ -94,6 +95,15 @@ class Alerts:
                 del pump.failures.news[kind]
         if await any_untold(self._database):
             await self._database.transaction(self._pass_on_incidents)
+        if await handover.any_untold(self._database):
+            await self._database.transaction(self._pass_on_chats)
+
+    async def _pass_on_chats(self, connection: Connection) -> None:
+        """People's own words are not logged, and are wiped from the outbox once they have gone."""
+        if digest := await handover.take_digest(connection):
+            instance = self._best_pump().link.instance
+            for admin in self._admins:
+                await enqueue(connection, instance, admin, digest, Priority.REPLY, confidential=True)
 
     async def _pass_on_incidents(self, connection: Connection) -> None:
         if incidents := await take_untold(connection):

@@ -1,10 +1,9 @@
 """Which of our messages a reaction or a quote is aimed at."""
 
 from enum import Enum, auto
-from functools import cache
 
 from config.values import LANGUAGES
-from nursery_tasks.chat.texts import catalogue
+from nursery_tasks.chat.catalogues import CONFIRMATIONS, catalogue, ending
 from nursery_tasks.database.statements import load_statements
 
 SQL = load_statements(__file__)
@@ -17,13 +16,8 @@ class Target(Enum):
     UNKNOWN = auto()  # not ours, or no longer stored
 
 
-@cache
 def confirmation_endings() -> list[str]:
-    return [
-        catalogue(language)[key].rpartition("}")[2]
-        for language in LANGUAGES
-        for key in ("confirm", "confirm_later")
-    ]
+    return [ending(catalogue(language)[key]) for language in LANGUAGES for key in CONFIRMATIONS]
 
 
 def target_of(found: str | None) -> Target | None:

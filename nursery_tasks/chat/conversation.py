@@ -40,6 +40,7 @@ class Situation:
     lists_every_trade: bool = False
     target: Target | None = None  # of a reaction, or of a START that quotes
     provider_paused: bool = False
+    has_admins: bool = False
     budget: Budget | None = None  # None: the source is free
 
 
@@ -49,6 +50,11 @@ class Effect(Enum):
     STOP = auto()
     RESEND = auto()
     TOP_FIVE = auto()
+    LIST_ORDERS = auto()
+    SEND_AGAIN = auto()
+    HAND_OVER = auto()
+    PASS_ON = auto()
+    TAKE_BACK = auto()
 
 
 @frozen
@@ -57,6 +63,8 @@ class Answer:
     reply: str | None = None
     effect: Effect | None = None
     request: Request = field(factory=Request)
+    order_id: int = 0  # to send again
+    line: str = ""  # to pass on to the admins
 
 
 def answer(situation: Situation, message: Inbound, intent: Intent, say: Texts) -> Answer:
@@ -71,6 +79,15 @@ def answer(situation: Situation, message: Inbound, intent: Intent, say: Texts) -
         return _stop(situation, say)
     if word is Word.STATUS:
         return _status(situation, say)
+    if word is Word.HUMAN:
+        return (
+            Answer(session, effect=Effect.HAND_OVER)
+            if situation.has_admins
+            else Answer(session, say("human_nobody"))
+        )
+    if word is Word.ORDERS:
+        effect = Effect.LIST_ORDERS if intent.order_id is None else Effect.SEND_AGAIN
+        return Answer(session, effect=effect, order_id=intent.order_id or 0)
     if last and last.state == "waiting":
         return Answer(session, say("busy"))
     if message.pin:
@@ -92,6 +109,17 @@ def answer(situation: Situation, message: Inbound, intent: Intent, say: Texts) -
         return Answer(evolve(session, told_text_only_at=situation.now), say("text_only"))
     situation = evolve(situation, session=evolve(session, told_text_only_at=0))
     return _answer_text(situation, message.text, word, say)
+
+
+def answer_for_admins(
+    session: Session, last: OrderStatus | None, word: Word | None, line: str | None
+) -> Answer:
+    """While the admins have the chat. A search that costs the person money can still be stopped."""
+    if word is Word.BOT:
+        return Answer(session, effect=Effect.TAKE_BACK)
+    if word is Word.STOP and last and last.open:
+        return Answer(session, effect=Effect.STOP)
+    return Answer(session, effect=Effect.PASS_ON, line=line) if line else Answer(session)
 
 
 def _is_only_an_update(situation: Situation) -> bool:
@@ -123,7 +151,7 @@ def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts)
             return _status(situation, say)  # which says how to stop
         case Word.NO if situation.last:
             return Answer(session, say("acknowledged"))
-        case Word.GREETING | Word.NO:
+        case Word.GREETING | Word.NO | Word.BOT:
             return Answer(session, say("welcome"))
         case Word.HELP:
             return Answer(session, say("help"))

@@ -2,6 +2,7 @@
 
 import trio
 
+from nursery_tasks.chat import handover
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Connection, Database, patiently
@@ -39,6 +40,7 @@ async def cut_off(connection: Connection, account_id: int) -> None:
     """Let no more files go to somebody who has lost access. The caller holds the account's row."""
     # The lock comes first: an order that is ending has then either queued its file, or never will.
     open_orders = await connection.fetch(SQL["lock_open_orders"], account_id)
+    await handover.end(connection, account_id, silently=True)
     await connection.execute(SQL["recall"], account_id)
     await refund(connection, await connection.fetchval(SQL["recalled_orders"], account_id))
     for order in open_orders:

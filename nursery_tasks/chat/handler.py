@@ -11,7 +11,8 @@ from config.settings import Settings
 from nursery_tasks.chat import access
 from nursery_tasks.chat.admin import admin_command, is_admin_command, names_a_command
 from nursery_tasks.chat.admin.command import Caller
-from nursery_tasks.chat.conversation import Answer, answer
+from nursery_tasks.chat.conversation import Answer, answer, answer_for_admins
+from nursery_tasks.chat.handover import line_of
 from nursery_tasks.chat.loops import Rounds, next_round
 from nursery_tasks.chat.ordering import carry_out, situation_of
 from nursery_tasks.chat.parsing.intent import Intent, Word, read
@@ -110,6 +111,11 @@ class Handler:
     def _decide(self, instance: str, message: Inbound, standing: Standing, *, redeemed: bool = False) -> Turn:
         if why := self._shut_out(instance, standing):
             return Turn(why, Answer(standing.session))
+        if standing.with_admins and not redeemed:
+            word = read(message.text, homes=(self._settings.country,)).word
+            return Turn(
+                "with the admins", answer_for_admins(standing.session, standing.last, word, line_of(message))
+            )
         if not (redeemed or self._has_access(instance, standing.account)):
             return self._turn_away(instance, message.text, standing.session)
         intent = read(message.text, homes=standing.homes(self._settings.country))

@@ -5,7 +5,7 @@ from functools import partial
 
 from attrs import evolve, frozen
 
-from nursery_tasks.chat import receipts
+from nursery_tasks.chat import handover, receipts
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
@@ -45,12 +45,12 @@ class ChatNotifier(SilentNotifier):
             self.show_typing(order.origin.instance, order.origin.chat)
 
     async def waiting(self, connection: Connection, order: Order) -> None:
-        say, send = _replying(connection, order)
+        say, send = await _interrupting(connection, order)
         await send(say("busy"), Priority.REPLY)
 
     async def started(self, connection: Connection, order: Order, *, waited: bool) -> None:
         """Somebody who waited has had the busy notice as the answer to their START."""
-        say, send = _replying(connection, order)
+        say, send = await _interrupting(connection, order)
         if self.notify_on_start:
             await send(_started(order, say), Priority.OUTGOING if waited else Priority.REPLY)
         elif not waited:
@@ -58,11 +58,11 @@ class ChatNotifier(SilentNotifier):
             await connection.execute(SQL["delay"], message_id, ACKNOWLEDGE_AFTER_SECONDS)
 
     async def held_up(self, connection: Connection, order: Order) -> None:
-        say, send = _replying(connection, order)
+        say, send = await _interrupting(connection, order)
         await send(say("provider_paused"), Priority.OUTGOING)
 
     async def progressed(self, connection: Connection, order: Order, progress: Progress) -> None:
-        say, send = _replying(connection, order)
+        say, send = await _interrupting(connection, order)
         await send(say.progress(progress), Priority.OUTGOING, mergeable=True, life=PROGRESS_SECONDS)
 
     async def ended(
@@ -86,6 +86,18 @@ def notifiers(chat: ChatNotifier | None = None) -> Notifiers:
 
 def _started(order: Order, say: Texts) -> str:
     return say("started", request=say.request(order.request))
+
+
+async def _interrupting(
+    connection: Connection, order: Order
+) -> tuple[Texts, Callable[..., Awaitable[object]]]:
+    """For news of an order that has not ended, which is left out while the admins have the chat."""
+    say, send = _replying(connection, order)
+    return say, _unsaid if await connection.fetchval(handover.SQL["in_force"], order.account_id) else send
+
+
+async def _unsaid(*_message: object, **_options: object) -> None:
+    return None
 
 
 def _replying(connection: Connection, order: Order) -> tuple[Texts, Callable[..., Awaitable[object]]]:

@@ -6,6 +6,7 @@ from functools import partial
 from attrs import evolve
 
 from config.settings import Settings
+from nursery_tasks.chat import handover, past_orders
 from nursery_tasks.chat.conversation import Answer, Effect, Situation
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.receipts import refusal_text
@@ -41,6 +42,7 @@ def situation_of(standing: Standing, settings: Settings) -> Situation:
         has_emails=finds_emails(settings),
         lists_every_trade=source_traits(settings).lists_every_trade,
         target=standing.target,
+        has_admins=bool(settings.admins and settings.chat_instances),
         provider_paused=standing.provider_paused and source_traits(settings).paid,
         budget=Budget(settings.order_max_calls, page_size(settings))
         if source_traits(settings).paid
@@ -52,6 +54,7 @@ async def carry_out(
     connection: Connection, standing: Standing, decided: Answer, origin: Origin, settings: Settings
 ) -> Answer:
     say, account, last, file = Texts(origin.language), standing.account, standing.last, standing.file
+    zone = account.time_zone or settings.time_zone
     match decided.effect:
         case Effect.PLACE | Effect.CONTINUE:
             after = last.id if last and decided.effect is Effect.CONTINUE else None
@@ -70,6 +73,21 @@ async def carry_out(
         case Effect.TOP_FIVE if file:
             leads = (await read_leads(connection, file.order_id, at_most=5)).values()
             return evolve(decided, reply=say("top_five", leads="\n".join(map(_line, range(1, 6), leads))))
+        case Effect.LIST_ORDERS:
+            return evolve(decided, reply=await past_orders.listing(connection, account, zone, say))
+        case Effect.SEND_AGAIN:
+            return evolve(
+                decided,
+                reply=await past_orders.send_again(connection, account, decided.order_id, origin, zone),
+            )
+        case Effect.HAND_OVER:
+            return evolve(decided, reply=await handover.begin(connection, account.id, origin, settings))
+        case Effect.PASS_ON:
+            return evolve(
+                decided, reply=await handover.pass_on(connection, account.id, decided.line, origin, settings)
+            )
+        case Effect.TAKE_BACK:
+            await handover.leave(connection, account.id)
     return decided
 
 

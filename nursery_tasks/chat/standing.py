@@ -2,7 +2,7 @@
 
 from attrs import field, frozen
 
-from nursery_tasks.chat import confirmations
+from nursery_tasks.chat import confirmations, handover
 from nursery_tasks.chat.confirmations import Target, confirmation_endings, target_of
 from nursery_tasks.chat.homes import homes_of, sender_country
 from nursery_tasks.chat.session import Session, session_of
@@ -16,6 +16,7 @@ from nursery_tasks.places.postcodes import Territory
 
 SQL = load_statements(__file__)
 FACTS = SQL["facts"].format(
+    with_admins=inlined(handover.SQL["in_force"], "accounts.id"),
     last_order=inlined(status.LAST_ORDER, "accounts.id"),
     last_file=inlined(status.SQL["last_file"], "accounts.id"),
     recent_orders=inlined(accounts.SQL["recent_orders"], "accounts.id"),
@@ -38,6 +39,7 @@ class Standing:
     target: Target | None = None  # what the message quotes or reacts to
     provider_paused: bool = False
     client_country: str | None = None
+    with_admins: bool = False  # the chat is handed over
 
     def homes(self, default_country: str) -> tuple[str, ...]:
         return homes_of(self.client_country, sender_country(self.account.aliases), default_country)
@@ -63,4 +65,5 @@ def standing_of(account: Account, row: Row) -> Standing:
         target_of(row["target"]),
         row["provider_paused"],
         row["client_country"],
+        with_admins=row["with_admins"],
     )

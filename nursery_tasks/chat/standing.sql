@@ -1,6 +1,7 @@
 -- name: facts
 -- Of the row `accounts`, which is all nulls for somebody who has none.
 accounts.session,
+({with_admins}) AS with_admins,
 (SELECT paused_because IS NOT NULL FROM leadline.provider) AS provider_paused,
 (SELECT to_jsonb(last) FROM ({last_order}) AS last) AS last_order,
 (SELECT to_jsonb(file) FROM ({last_file}) AS file) AS last_file,

@@ -8,7 +8,12 @@ INSERT INTO leadline.accounts DEFAULT VALUES RETURNING id;
 
 -- name: absorb
 -- Moves everything of account $2 to account $1.
-WITH moved_orders AS (
+WITH moved_handover AS (
+    UPDATE leadline.handovers SET account_id = $1
+    WHERE account_id = $2 AND NOT EXISTS (SELECT FROM leadline.handovers WHERE account_id = $1)
+), moved_lines AS (
+    UPDATE leadline.handover_lines SET account_id = $1 WHERE account_id = $2
+), moved_orders AS (
     UPDATE leadline.orders SET account_id = $1 WHERE account_id = $2
 ), moved_ledger AS (
     UPDATE leadline.ledger SET account_id = $1 WHERE account_id = $2

@@ -56,6 +56,12 @@ DELETE FROM leadline.accounts WHERE id IN (
     LIMIT $1
 );
 
+-- name: prune_handover_lines
+DELETE FROM leadline.handover_lines WHERE id IN (
+    SELECT id FROM leadline.handover_lines
+    WHERE told_at < now() - interval '1 day' OR written_at < now() - interval '7 days' LIMIT $1
+);
+
 -- name: prune_admin_commands
 DELETE FROM leadline.admin_commands WHERE id IN (
     SELECT id FROM leadline.admin_commands WHERE given_at < now() - interval '1 year' LIMIT $1

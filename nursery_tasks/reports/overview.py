@@ -9,6 +9,7 @@ from nursery_tasks.database.pool import Connection
 from nursery_tasks.maps_fetch.backlog import OpenCounts, open_counts
 from nursery_tasks.orders.status import OrderCounts, count_open
 from nursery_tasks.places.sources.gate import GateState, read_gate
+from nursery_tasks.reports.people import Handovers, describe_handovers, read_handovers
 from nursery_tasks.send_pump.statistics import InstanceStatus, instance_statuses
 
 
@@ -20,6 +21,7 @@ class Overview:
     provider: GateState
     instances: list[InstanceStatus]
     alerts: list[Incident]
+    handovers: Handovers
 
 
 async def read_overview(connection: Connection, settings: Settings) -> Overview:
@@ -30,6 +32,7 @@ async def read_overview(connection: Connection, settings: Settings) -> Overview:
         await read_gate(connection, settings),
         await instance_statuses(connection, settings.chat_instances or None),
         await recent_incidents(connection),
+        await read_handovers(connection),
     )
 
 
@@ -44,6 +47,7 @@ def describe(overview: Overview, *, with_reasons: bool = True) -> list[str]:
         f"{controls.workers} workers",
         f"Provider: paused{why}, next try in {gate.wait:.0f} s" if gate.closed_because else "Provider: ok",
         *(_describe_instance(instance, with_reasons) for instance in overview.instances),
+        *describe_handovers(overview.handovers, with_names=with_reasons),
         *(
             f"Alert, {alert.raised_at:%d %b %H:%M} UTC: {alert if with_reasons else alert.kind}"
             for alert in overview.alerts

@@ -47,7 +47,15 @@ def test_every_note_and_verdict_has_a_text(language):
 
 def test_every_command_named_means_what_the_english_one_means(language):
     texts = catalogue(language)
-    assert commands_in(texts["help"]) == [Word.START, Word.STOP, Word.STATUS, Word.MORE, Word.RESEND]
+    assert commands_in(texts["help"]) == [
+        Word.START,
+        Word.STOP,
+        Word.STATUS,
+        Word.MORE,
+        Word.RESEND,
+        Word.ORDERS,
+        Word.HUMAN,
+    ]
     for key, text in texts.items():
         assert commands_in(text) == commands_in(ENGLISH[key]), key
         assert None not in commands_in(text), key

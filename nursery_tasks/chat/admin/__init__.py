@@ -1,7 +1,7 @@
 """The admin commands. They only write rows, so they work the same from a phone and from the shell."""
 
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS, Settings
-from nursery_tasks.chat.admin import audit, people, service
+from nursery_tasks.chat.admin import audit, chats, people, service
 from nursery_tasks.chat.admin.command import AdminReply, Call, Caller, CannotObey, Command, WrongArguments
 from nursery_tasks.clients import codes
 from nursery_tasks.database.pool import Connection
@@ -28,6 +28,8 @@ COMMANDS = {
         Command("RESUME: undo PAUSE", service.resume),
         Command("QUEUE: running and waiting orders", people.queue, private=True),
         Command("CANCEL <order number or who>: stop an order", people.cancel, private=True),
+        Command("SAY <who> <text>: write to somebody, in the bot's place", chats.say, private=True),
+        Command("DONE <who>: give their chat back to the bot", chats.done, private=True),
         Command("INVITE [client] [30d]: a new access code", people.invite, private=True),
         Command("REVOKE <invitation number or code>: withdraw one", people.revoke, private=True),
         Command("USERS [who]: accounts, latest first", people.users, private=True),
@@ -52,12 +54,11 @@ def names_a_command(text: str) -> bool:
 async def admin_command(connection: Connection, text: str, caller: Caller, settings: Settings) -> AdminReply:
     """Obey ``ADMIN ...``. The caller has made sure that it comes from an admin, and holds a transaction."""
     name, words = _split(text)
-    reply = await _obey(name, Call(connection, words, caller, settings))
-    # An unknown command's words could be anything, and REVOKE's may be a code.
+    reply = await _obey(name, Call(connection, words, caller, settings, text))
+    # An unknown command's words could be anything, REVOKE's may be a code, and SAY's are private.
     shown = [name, *words] if name in COMMANDS else ["(unknown)"]
-    await audit.record(
-        connection, caller, " ".join(shown[:1] if codes.candidates(text) else shown), reply.obeyed
-    )
+    secret = name == "SAY" or codes.candidates(text)
+    await audit.record(connection, caller, " ".join(shown[:1] if secret else shown), reply.obeyed)
     return reply
 
 

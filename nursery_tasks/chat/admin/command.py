@@ -31,6 +31,7 @@ class Call:
     words: list[str]
     caller: Caller
     settings: Settings
+    text: str = ""  # the whole message, as it was typed
 
     def no_arguments(self) -> None:
         if self.words:

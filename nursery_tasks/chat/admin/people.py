@@ -45,7 +45,7 @@ async def cancel(call: Call) -> str:
     if len(call.words) == 1 and re.fullmatch("[0-9]{1,6}", call.words[0]):
         order_ids = [int(call.words[0])]
     else:
-        rows = await call.connection.fetch(SQL["open_orders"], await _account(call, call.words))
+        rows = await call.connection.fetch(SQL["open_orders"], await account_named(call, call.words))
         order_ids = [row["id"] for row in rows]
     stopped = [order_id for order_id in order_ids if await stop_order(call.connection, order_id, notifiers())]
     if not stopped:
@@ -80,7 +80,7 @@ async def revoke(call: Call) -> str:
 
 
 async def users(call: Call) -> str:
-    only = await _account(call, call.words) if call.words else None
+    only = await account_named(call, call.words) if call.words else None
     rows = await call.connection.fetch(SQL["users"], MAX_LINES, only)
     lines = []
     for row in rows:
@@ -107,25 +107,25 @@ async def quota(call: Call) -> str:
         if not (zone := next((name for name in available_timezones() if name.lower() == typed), None)):
             raise WrongArguments
     orders = whole_number(words.pop() if words else "", 0, 100_000)
-    account_id = await _account(call, words, create=True)
+    account_id = await account_named(call, words, create=True)
     await call.connection.execute(SQL["quota"], account_id, orders, zone)
     return f"#{account_id} may now place {orders} orders a day" + (f", by {zone} time." if zone else ".")
 
 
 async def block(call: Call) -> str:
-    account_id = await _account(call, call.words, create=True)
+    account_id = await account_named(call, call.words, create=True)
     await call.connection.execute(SQL["block"], account_id, True)
     await cut_off(call.connection, account_id)
     return f"#{account_id} is blocked: the bot ignores them."
 
 
 async def unblock(call: Call) -> str:
-    account_id = await _account(call, call.words)
+    account_id = await account_named(call, call.words)
     await call.connection.execute(SQL["block"], account_id, False)
     return f"#{account_id} is unblocked."
 
 
-async def _account(call: Call, words: list[str], *, create: bool = False) -> int:
+async def account_named(call: Call, words: list[str], *, create: bool = False) -> int:
     """The account that *words* name, by its number or by a phone number. A phone may be new to us."""
     text = " ".join(words)
     number = _serial(text)

@@ -35,19 +35,26 @@ _MENDABLE = [phrase for phrase in _MEANINGS if len(phrase) >= 4]
 _PRECEDENCE = (
     Word.CANT_OPEN,
     Word.STOP,
+    Word.HUMAN,
     Word.RESEND,
     Word.STATUS,
     Word.HELP,
+    Word.ORDERS,
     Word.NO,
     Word.MORE,
     Word.START,
     Word.THANKS,
     Word.GREETING,
+    Word.BOT,
 )
 _AROUND_A_CHOICE = pattern(r"\b(?:@before_a_choice|@please)\b|(?<=\w) @after_a_choice$")
 _LANGUAGE_REQUEST = pattern(r"(?:(?P<keyword>@language) |@speak )?(?P<name>\w+)(?: @please)?")
 _DONT, _WEAK_YES, _WAIT = pattern("@dont"), pattern("@weak_yes"), pattern(r"\b@wait\b")
 _LAUGHTER = pattern("@laughter")
+# Only each language's own word for it: "again 50" asks for 50 leads.
+_RESEND = {
+    name_key(phrase) for one in VOCABULARIES.values() for phrase in one.commands.get(Word.RESEND, [])[:1]
+}
 
 
 def read_choice(text: str) -> int | None:
@@ -55,6 +62,14 @@ def read_choice(text: str) -> int | None:
     if re.fullmatch("[0-9]{1,2}", key) and not re.search(r"[+⭐★=]|-\d", text):
         return int(key)
     return ORDINALS.get(key)
+
+
+def read_order_number(text: str) -> int | None:
+    """As in "ORDERS 12" or "resend #12"."""
+    found = re.fullmatch(r"(\D+?) ?([0-9]{1,18})", name_key(text))
+    if found and (found[1] in _RESEND or _MEANINGS.get(found[1]) is Word.ORDERS):
+        return int(found[2])
+    return None
 
 
 def read_command(text: str) -> tuple[Word | None, str | None]:

@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from nursery_tasks.chat.parsing.commands import language_of, read_choice, read_command
+from nursery_tasks.chat.parsing.commands import language_of, read_choice, read_command, read_order_number
 from nursery_tasks.chat.parsing.draft import Draft, revise, with_pin
 from nursery_tasks.chat.parsing.file_options import asks_for_all_again
 from nursery_tasks.chat.parsing.order_parser import parse
@@ -19,12 +19,15 @@ __all__ = ["Draft", "Homes", "Intent", "Note", "Word", "read", "revise", "with_p
 class Intent:
     word: Word | None = None  # None: not understood
     language: str | None = None  # only when the message shows it clearly
+    order_id: int | None = None  # whose file is wanted again
 
 
 def read(text: str, *, homes: Homes) -> Intent:
     text = tidy(text)
     if read_choice(text) is not None:
         return Intent(Word.CHOICE)
+    if (order_id := read_order_number(text)) is not None:
+        return Intent(Word.ORDERS, order_id=order_id)
     command, language = read_command(text)
     if command and not asks_for_all_again(text):
         return Intent(command, language or language_of(text))

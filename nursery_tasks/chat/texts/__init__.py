@@ -1,13 +1,12 @@
 """The catalogues: one TOML file per language, all with the same keys."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import groupby
-from pathlib import Path
 
 from attrs import frozen
 
 from config.values import LANGUAGES
+from nursery_tasks.chat.catalogues import catalogue
 from nursery_tasks.files.formats import Format
 from nursery_tasks.files.layouts import IMPORTERS
 from nursery_tasks.orders.order import Progress
@@ -15,17 +14,10 @@ from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes.countries import english_name
-from nursery_tasks.runtime.data_files import read_data_file
 
 _MOST_LISTED = 20  # only a range gives more postcodes
 
 
-@cache
-def catalogue(language: str) -> dict[str, str]:
-    return read_data_file(Path(__file__).with_name(f"{language}.toml"), dict[str, str])
-
-
-@cache
 def _language_names() -> str:
     return ", ".join(catalogue(code)["language_name"] for code in LANGUAGES)
 
@@ -37,7 +29,8 @@ class Texts:
     def __call__(self, key: str, **fields: object) -> str:
         texts = catalogue(self.language)
         singular = texts.get(f"{key}_one") if fields.get("count") == 1 else None
-        return (singular or texts[key]).format(languages=_language_names(), **fields)
+        everywhere = {"languages": _language_names(), "bot_name": texts.get("bot_name", "")}
+        return (singular or texts[key]).format(**everywhere, **fields)
 
     def listing(self, items: list[str] | tuple[str, ...]) -> str:
         *others, last = items or ["?"]

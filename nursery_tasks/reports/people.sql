@@ -1,0 +1,12 @@
+-- name: phone
+SELECT '+' || split_part(min(alias), '@', 1) FROM leadline.aliases
+WHERE aliases.account_id = $1 AND alias LIKE '%@c.us' AND NOT inferred;
+
+-- name: handovers
+SELECT accounts.id, accounts.name, ({phone}) AS phone, client_tag,
+       extract(epoch FROM now() - waiting_since)::integer AS seconds_waiting,
+       extract(epoch FROM ends_at - now())::integer AS seconds_left,
+       count(*) OVER () AS total, count(waiting_since) OVER () AS waiting
+FROM leadline.handovers JOIN leadline.accounts ON accounts.id = account_id
+LEFT JOIN leadline.access_codes ON access_codes.id = code_id
+WHERE ends_at > now() ORDER BY waiting_since, accounts.id LIMIT $1;
