@@ -78,6 +78,9 @@ def _businesses(asker: Asker, traces: Traces) -> list[Story]:
             f"id:{cid_of(place_id) or place_id}" if place_id else seen.place_key, Story(subject, [])
         )
         story.events.append(f"{_order(asker, traces.orders[seen.order_id])}: {_fate(seen, traces)}.")
+        if seen.joined:
+            names = "; ".join(seen.joined)
+            story.events.append(f"Order {seen.order_id} joined to it, by their phone and building: {names}.")
     return list(found.values())
 
 
@@ -86,6 +89,9 @@ def _fate(seen: Sighting, traces: Traces) -> str:
     match seen.verdict:
         case Verdict.NEW:
             return _delivery(order)
+        case Verdict.JOINED:
+            lead = seen.joined_to or "another listing"
+            return f"joined to {lead}, which has the same phone and building and stands for both"
         case Verdict.OUTSIDE:
             where = place.postcode or place.city
             reason = "it is outside the area or the client's territory" + (f", in {where}" if where else "")

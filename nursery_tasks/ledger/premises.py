@@ -21,7 +21,8 @@ FAR_KM = 3
 
 _EXTENSION = re.compile(r"(?<=\d)\W*(?:ext|x|#)")
 _UNIT = re.compile(
-    r"(?:\b(?:suites?|ste|units?|apt|apartment|flat|room|rm|office|shop|sala|loja|local|oficina|bureau)\b[ .#]*|#\s*)"
+    r"(?:\b(?:suites?|ste|units?|apt|apartment|flat|room|rm|office|shop"
+    r"|sala|loja|local|oficina|bureau)\b[ .#]*|#\s*)"
     r"([a-z]?-?\d[\w-]*|[a-z]\b)"
 )
 _FLOOR = re.compile(
@@ -31,9 +32,9 @@ _FLOOR = re.compile(
 _HOUSE_NUMBER = re.compile(r"(\d+)(?:[a-z]|bis|ter)?")
 _STREET_ENDING = re.compile(r"(?<=\w{3})(?:strasse|str)$|(?<=\d)(?:st|nd|rd|th)$")
 _KINDS_OF_STREET = frozenset(
-    """st street str strasse ave av avda avenue avenida rd road blvd bd boulevard dr drive ln lane ct court pl place
-    hwy highway pkwy parkway sq square way cir circle ter terrace trl trail ste suite unit rue r rua calle c via
-    de del la le du des da do the no nr bis شارع طريق""".split()
+    """st street str strasse ave av avda avenue avenida rd road blvd bd boulevard dr drive ln lane
+    ct court pl place hwy highway pkwy parkway sq square way cir circle ter terrace trl trail
+    ste suite unit rue r rua calle c via de del la le du des da do the no nr bis شارع طريق""".split()
 )
 _SIDES = {"north": "n", "south": "s", "east": "e", "west": "w"}
 _SIDES |= {f"{one}{other}": one[0] + other[0] for one in ("north", "south") for other in ("east", "west")}
@@ -69,7 +70,7 @@ def same_business(one: Place, other: Place) -> bool:
 
 
 def known_apart(one: Place, other: Place) -> bool:
-    """Two with one phone that no third listing may join: in two buildings, or tenants behind a switchboard."""
+    """No third listing may join these: they are in two buildings, or tenants behind a switchboard."""
     here, there = _building(one), _building(other)
     if here and there and not _same_building(here, there, one, other):
         return True

@@ -23,8 +23,8 @@ WITH planned AS (
 ), moved AS (
     UPDATE leadline.order_pages SET order_id = $1 WHERE order_id = $2
 )
-INSERT INTO leadline.order_places (order_id, place_key, website_key, verdict, place)
-SELECT $1, place_key, website_key,
+INSERT INTO leadline.order_places (order_id, place_key, website_key, line_key, listing, verdict, place)
+SELECT $1, place_key, website_key, line_key, listing,
        CASE WHEN row_number() OVER (ORDER BY position) > $3 THEN 'spare' ELSE 'new' END, place
 FROM leadline.order_places JOIN leadline.deliveries USING (order_id)
 WHERE order_id = $2 AND (verdict IN ('spare', 'unread') OR (verdict = 'new' AND NOT (sent OR on_its_way)))

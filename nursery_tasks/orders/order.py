@@ -73,6 +73,7 @@ class Verdict(StrEnum):
     OTHER_TOWN = "other_town"  # near the town that was ordered, but its address names another
     SENT_BEFORE = "sent_before"
     REPEAT = "repeat"  # another listing in this order has the same website
+    JOINED = "joined"  # another listing with its phone and building stands for it
     SUPPRESSED = "suppressed"  # on the account's or the client's own list
     CLOSED = "closed"
     OTHER_TRADE = "other_trade"

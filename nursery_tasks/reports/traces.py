@@ -44,6 +44,8 @@ class Sighting:
     verdict: Verdict
     place: Place
     sent_in: int | None
+    joined_to: str | None  # the name of the listing that stands for it
+    joined: list[str]  # the names of those that it stands for
 
 
 @frozen

@@ -44,7 +44,14 @@ SELECT order_id, place_key, website_key, verdict, place, (
     WHERE (ledger.account_id = orders.account_id OR earlier.client_tag = orders.client_tag)
       AND key IN (place_key, 'site:' || website_key)
       AND ledger.order_id < orders.id AND earlier.delivered_at IS NOT NULL
-) AS sent_in
+) AS sent_in, (
+    SELECT lead.place->>'name' FROM leadline.order_places AS lead
+    WHERE lead.order_id = orders.id AND lead.place_key = order_places.joined_to
+) AS joined_to, ARRAY(
+    SELECT other.place->>'name' FROM leadline.order_places AS other
+    WHERE other.order_id = orders.id AND other.line_key = order_places.line_key AND other.joined_to = order_places.place_key
+    ORDER BY other.position
+) AS joined
 FROM leadline.orders JOIN leadline.order_places ON order_id = orders.id
 WHERE orders.id = ANY ($1::bigint[]) AND order_id = ANY ($1) AND (
     leadline.name_key(place->>'name') ~ $2

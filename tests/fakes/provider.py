@@ -27,7 +27,7 @@ def business(name, zip="80302", website=..., *, street=None, city="Boulder, CO",
     """A record in the provider's shape. Its ids, phone and default website follow from name and address."""
     digest = hashlib.sha256(repr((name, zip, street, city)).encode()).hexdigest()
     number = int(digest[:8], 16)
-    address = [street or f"{100 + number % 2900} Pearl St", f"{city} {zip or ''}".strip()]
+    address = [street or f"{100 + int(digest[56:], 16) % 9900} Pearl St", f"{city} {zip or ''}".strip()]
     business_id = f"0x{digest[:16]}:0x{digest[16:32]}"
     return (
         {

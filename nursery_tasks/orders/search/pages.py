@@ -1,7 +1,7 @@
 """What an order has found so far: its pages, and each business with its verdict."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import cattrs
 from attrs import frozen
@@ -10,10 +10,14 @@ from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.ledger import book
 from nursery_tasks.ledger.branches import Branches, branch_of
+from nursery_tasks.ledger.premises import FAR_KM
 from nursery_tasks.ledger.suppression import Standing, screen
 from nursery_tasks.orders.order import Order, Progress, Superseded, Verdict
+from nursery_tasks.orders.search.joining import Sighted, gather, lead_of
 from nursery_tasks.orders.search.plan import Page, Step
+from nursery_tasks.orders.search.verdicts import apply_filters
 from nursery_tasks.places.cover import Box, Dot
+from nursery_tasks.places.geometry import KM_PER_DEGREE
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.cost import cost_json
 
@@ -21,6 +25,8 @@ SQL = load_statements(__file__)
 
 LEADS_PER_READ = 1000
 _CHAIN = 20  # leads with one website, from which on they are kept in memory
+_KEPT = Verdict.NEW, Verdict.SPARE
+_REACH_DEGREES = 3 * FAR_KM / KM_PER_DEGREE  # as far as the other listings of any that is in reach
 
 cattrs.register_unstructure_hook(Box, list)
 
@@ -108,47 +114,95 @@ async def recheck_leads(connection: Connection, order: Order) -> None:
 async def _add_places(
     connection: Connection, order: Order, judged: Judged, leads: int, chains: Chains
 ) -> int:
-    distinct = {place.key: (place, verdict) for place, verdict in judged}
-    places = [place for place, _ in distinct.values()]
+    arrived = {place.key: Sighted(place, verdict) for place, verdict in judged}
+    stored, earlier = await _on_the_same_lines(connection, order.id, arrived.values())
+    places = [one.listing for one in (*arrived.values(), *stored)] + earlier
     known = await connection.fetch(
         SQL["recognise"],
         order.id,
-        list(distinct),
+        [place.key for place in places],
         [place.website for place in places],
         [place.place_id for place in places],
         list(chains),
     )
-    unseen = [(*one, row) for one, row in zip(distinct.values(), known, strict=True) if not row["seen"]]
-    rows, kept, count = [], dict(chains), order.request.count
-    for (place, verdict, (website, _, branches)), (withheld, forgotten) in zip(
-        unseen, await _withheld(connection, order, [place for place, _, _ in unseen]), strict=True
+    website_keys = {place.website: row["website_key"] for place, row in zip(places, known, strict=True)}
+    kept = {website: Branches(website, branches or ()) for website, _, branches in known} | chains
+    unseen = [one for one, row in zip(arrived.values(), known, strict=False) if not row["seen"]]
+    listings = [one.listing for one in unseen + stored]
+    withheld = {}
+    for listing, (verdict, forgotten) in zip(
+        listings, await _withheld(connection, order, listings), strict=True
     ):
-        if forgotten:
-            continue
-        if website not in kept:
-            kept[website] = Branches(website, branches or ())
-        same_site = kept[website]
+        if not forgotten:
+            withheld[listing.key] = verdict
+
+    rows, count, filters, freed = [], order.request.count, order.request.filters, False
+    stored, unseen = ([one for one in some if one.listing.key in withheld] for some in (stored, unseen))
+    for group in gather(stored, unseen):
+        lead = lead_of(group, filters, earlier if group[0].line_key else ())
+        website = website_keys[lead.website]
+        verdict = apply_filters(lead, filters) if group[0].line_key else group[0].verdict
+        held = [(one.verdict, one.stored) for one in group if one.stored and one.verdict in _KEPT]
+        given_up = sum(was is Verdict.NEW for was, _ in held)
+        leads, freed = leads - given_up, freed or bool(given_up)
+        has_its_branch = any(website_keys.get(place.website) == website for _, place in held)
         if verdict is Verdict.NEW:
-            if withheld:
-                verdict = withheld
-            elif branch_of(place) in same_site:
+            if reasons := {reason for one in group if (reason := withheld[one.listing.key])}:
+                verdict = Verdict.SUPPRESSED if Verdict.SUPPRESSED in reasons else Verdict.SENT_BEFORE
+            elif not has_its_branch and branch_of(lead) in kept[website]:
                 verdict = Verdict.REPEAT
             elif count and leads >= count:
                 verdict = Verdict.SPARE
-        if verdict in (Verdict.NEW, Verdict.SPARE) and website:
-            same_site.add(branch_of(place))
+        if verdict in _KEPT and website and not has_its_branch:
+            kept[website].add(branch_of(lead))
         leads += verdict is Verdict.NEW
-        rows.append(
-            {
-                "place_key": place.key,
-                "website_key": website,
-                "verdict": verdict,
-                "place": cattrs.unstructure(place),
-            }
-        )
+        rows += [_row(one, lead, verdict, website_keys) for one in group]
     chains |= {website: branches for website, branches in kept.items() if len(branches) >= _CHAIN}
     await connection.execute(SQL["add_places"], order.id, rows)
+    if freed and count and leads < count:
+        await connection.execute(SQL["promote_spares"], order.id, count - leads)
+        leads = await connection.fetchval(SQL["count_leads"], order.id)
     return leads
+
+
+async def _on_the_same_lines(
+    connection: Connection, order_id: int, arrived: Iterable[Sighted]
+) -> tuple[list[Sighted], list[Place]]:
+    """The listings that may share a phone with those: the order's own, and of orders that it continues."""
+    sought = {(one.line_key, one.listing.latitude) for one in arrived if one.line_key}
+    lines, latitudes = [line for line, _ in sought], [latitude for _, latitude in sought]
+    own, earlier = [], []
+    for is_own, verdict, stored, listed, joined_to in await connection.fetch(
+        SQL["on_the_same_lines"], order_id, lines, latitudes, _REACH_DEGREES
+    ):
+        place = cattrs.structure(stored, Place)
+        listing = cattrs.structure(listed, Place) if listed else place
+        if is_own:
+            own.append(Sighted(listing, Verdict(verdict), place, joined_to))
+        else:
+            earlier.append(listing)
+    return own, earlier
+
+
+def _row(
+    one: Sighted, lead: Place, verdict: Verdict, website_keys: dict[str | None, str | None]
+) -> dict[str, object]:
+    """*verdict* is the one on *lead*, which is made of this listing and any others."""
+    listing, is_lead = one.listing, one.listing.key == lead.key
+    place = lead if is_lead else listing
+    website = website_keys[place.website]
+    if not is_lead:
+        repeats = verdict in _KEPT and website and website == website_keys[lead.website]
+        verdict = Verdict.REPEAT if repeats else Verdict.JOINED
+    return {
+        "place_key": listing.key,
+        "website_key": website,
+        "verdict": verdict,
+        "place": cattrs.unstructure(place),
+        "line_key": one.line_key,
+        "joined_to": None if is_lead else lead.key,
+        "listing": None if place == listing else cattrs.unstructure(listing),
+    }
 
 
 async def _withheld(

@@ -50,9 +50,27 @@ SELECT EXISTS (
 );
 
 -- name: add_places
-INSERT INTO leadline.order_places (order_id, place_key, website_key, verdict, place)
-SELECT $1, place_key, website_key, verdict, place
-FROM jsonb_to_recordset($2) AS given(place_key text, website_key text, verdict text, place jsonb);
+INSERT INTO leadline.order_places (order_id, place_key, website_key, verdict, place, line_key, joined_to, listing)
+SELECT $1, given.* FROM jsonb_to_recordset($2) AS given(
+    place_key text, website_key text, verdict text, place jsonb, line_key text, joined_to text, listing jsonb
+)
+ON CONFLICT (order_id, place_key) DO UPDATE SET (website_key, verdict, place, joined_to, listing)
+    = (excluded.website_key, excluded.verdict, excluded.place, excluded.joined_to, excluded.listing);
+
+-- name: on_the_same_lines
+-- What order $1, and those that it continues, have seen with the line keys $2, within $4 degrees of the latitudes $3.
+-- A chain's call centre has branches everywhere.
+SELECT DISTINCT ON (place_key) order_id = $1 AS is_own, verdict, place, listing, joined_to
+FROM unnest($2::text[], $3::float8[]) AS given(line_key, latitude), (
+    SELECT $1::bigint AS id
+    UNION SELECT series.id FROM leadline.orders AS this
+    JOIN leadline.orders AS series ON series.id = this.continues OR series.continues = this.continues
+    WHERE this.id = $1
+) AS series, LATERAL (
+    SELECT * FROM leadline.order_places WHERE order_id = series.id AND line_key = given.line_key OFFSET 0
+) AS seen
+WHERE (abs((place->>'latitude')::float8 - latitude) > $4) IS NOT TRUE
+ORDER BY place_key, order_id DESC;
 
 -- name: verdicts
 SELECT verdict, count(*) FROM leadline.order_places WHERE order_id = $1 GROUP BY verdict;

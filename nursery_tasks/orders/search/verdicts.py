@@ -98,7 +98,11 @@ def judge(place: Place, bounds: Bounds, filters: Filters) -> Verdict:
         return excluded
     if place.closed:
         return Verdict.CLOSED
-    if _wrong_trade(place, filters):
+    return apply_filters(place, filters)
+
+
+def apply_filters(place: Place, filters: Filters) -> Verdict:
+    if wrong_trade(place, filters):
         return Verdict.OTHER_TRADE
     return Verdict.FILTERED if failed_filter(place, filters) else Verdict.NEW
 
@@ -106,7 +110,7 @@ def judge(place: Place, bounds: Bounds, filters: Filters) -> Verdict:
 def failed_filter(place: Place, filters: Filters) -> str | None:
     """The first filter that drops *place*, in words."""
     has_website = bool(place.website and is_own_website(place.website))
-    if reason := _wrong_trade(place, filters):
+    if reason := wrong_trade(place, filters):
         return reason
     if name := _first_mentioned(filters.without_names, [place.name]):
         return f"the order left out the name '{name}'"
@@ -121,7 +125,7 @@ def failed_filter(place: Place, filters: Filters) -> str | None:
     return None
 
 
-def _wrong_trade(place: Place, filters: Filters) -> str | None:
+def wrong_trade(place: Place, filters: Filters) -> str | None:
     if filters.categories and not _first_mentioned(filters.categories, place.types):
         return f"its categories ({', '.join(place.types) or 'none'}) are not those asked for"
     category = _first_mentioned(filters.without_categories, place.types)
