@@ -37,7 +37,7 @@ def feature(
             "confidence": 0.9,
             "operating_status": "open",
             "websites": [f"https://site-{digest[:10]}.example/"],
-            "phones": [f"+1303555{int(digest[:8], 16) % 10_000:04}"],
+            "phones": [f"+1{200 + int(digest[8:16], 16) % 600}555{int(digest[:8], 16) % 10_000:04}"],
             "emails": None,
             "socials": None,
             "addresses": [usual | dict(address)],
