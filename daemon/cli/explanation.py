@@ -104,7 +104,10 @@ def _fate(seen: Sighting, traces: Traces) -> str:
             reason = "it was in an earlier file, or among the client's bulk results"
         case Verdict.OTHER_TRADE | Verdict.FILTERED:
             filters = request_of(order["request"]).filters
-            reason = failed_filter(place, filters) or "it did not match the order"
+            otherwise = (
+                "its website has several branches" if filters.no_chains else "it did not match the order"
+            )
+            reason = failed_filter(place, filters) or otherwise
         case verdict:
             reason = _LEFT_OUT[verdict]
     return f"left out, because {reason}"

@@ -1,5 +1,6 @@
 """``leadline order``: its options, and the request that they make."""
 
+import math
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -54,6 +55,15 @@ def order(
     with_emails: Annotated[bool, typer.Option("--with-emails", help="Only those with an address.")] = False,
     min_rating: Annotated[float | None, typer.Option(min=0, max=5, help="The lowest rating.")] = None,
     min_reviews: Annotated[int | None, typer.Option(min=0, help="The fewest reviews.")] = None,
+    rating_below: Annotated[
+        float | None, typer.Option(min=1.1, max=5, help="Only those rated lower than this.")
+    ] = None,
+    reviews_below: Annotated[int | None, typer.Option(min=1, help="Only those with fewer reviews.")] = None,
+    with_phone: Annotated[bool, typer.Option("--with-phone", help="Only those with a phone.")] = False,
+    unclaimed: Annotated[
+        bool, typer.Option("--unclaimed", help="Only those that no owner has claimed.")
+    ] = False,
+    no_chains: Annotated[bool, typer.Option("--no-chains", help="Leave out branches of chains.")] = False,
     category: Annotated[list[str] | None, typer.Option(help="Keep only this category. Repeatable.")] = None,
     not_category: Annotated[list[str] | None, typer.Option(help="Drop this category. Repeatable.")] = None,
     not_name: Annotated[list[str] | None, typer.Option(help="Drop this name. Repeatable.")] = None,
@@ -75,6 +85,11 @@ def order(
         "emails": with_emails or None,
         "min_rating": min_rating,
         "min_reviews": min_reviews,
+        "rating_below": rating_below,
+        "reviews_below": reviews_below,
+        "phone": with_phone or None,
+        "unclaimed": unclaimed or None,
+        "no_chains": no_chains or None,
         "categories": category and tuple(one_line(term, 100) for term in category),
         "without_categories": not_category and tuple(one_line(term, 100) for term in not_category),
         "without_names": not_name and tuple(one_line(term, 100) for term in not_name),
@@ -86,6 +101,8 @@ def order(
         refuse(f"--country takes a country's code or name, such as GB, not {country!r}.")
     if more and (words or choice or near or area or radius_km or filters or everything):
         refuse("--more goes on with the last order as it was. Leave out the text, the place and the filters.")
+    if any(math.isnan(rating or 0) for rating in (min_rating, rating_below)):  # "nan" passes a range
+        refuse("A rating must be a number from 1 to 5.")
     if more and fresh:
         refuse("--more goes on with the searches already made. For --fresh, give the order again.")
     if not more:

@@ -36,13 +36,18 @@ from nursery_tasks.orders.request import Request, file_name, in_layout
 from nursery_tasks.orders.status import file_content, last_order, read_order
 from nursery_tasks.orders.watch import watching
 from nursery_tasks.places.sources.cost import cost_json, cost_text
-from nursery_tasks.places.sources.registry import finds_emails
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import clean
 
 _SAY = Texts("en")
 _EXIT_CODES = {Ending.PROVIDER: EXIT_UNAVAILABLE, Ending.DEADLINE: EXIT_UNAVAILABLE, Ending.CRASHED: 1}
 _TAKEN_OVER = "Another `leadline order` has taken this order over."
+_REFUSALS = {
+    Refusal.NO_RATINGS: "PLACES_SOURCE={source} has no ratings or reviews. Leave out that filter.",
+    Refusal.NO_CLAIMS: "PLACES_SOURCE={source} does not say which listings are unclaimed. Leave out that filter.",
+    Refusal.FILTERS_CLASH: "No business can meet both bounds on its rating or its reviews. Change one.",
+    Refusal.LAYOUT_NEEDS_EMAILS: "Instantly needs e-mail addresses. Set FIND_EMAILS=true, or give --layout plain.",
+}
 _LOOK_SECONDS = 0.1
 
 
@@ -76,6 +81,8 @@ async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
                 fail(_TAKEN_OVER, 1)
             if refusal.code is Refusal.EVERY_TRADE:
                 refuse(f"{refusal_text(refusal, _SAY)} PLACES_SOURCE=overture can list them all.")
+            if refusal.code in _REFUSALS:
+                refuse(_REFUSALS[refusal.code].format(source=settings.places_source))
             if refusal.code is Refusal.NO_TERRITORY:
                 refuse(f"The client {options.client!r} has no postcodes that can be searched for.")
             refuse(refusal_text(refusal, _SAY))
@@ -88,7 +95,7 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
         if (last := await last_order(database, account.id)) is None:
             fail("There is no earlier order to go on from. Give the same --client as then.")
         request, after = last.request, last.id
-    request = await _laid_out(database, request, options, settings)
+    request = await _laid_out(database, request, options)
     path = options.out or _free_name(request)
     request = evolve(
         request,
@@ -135,16 +142,12 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
     return _EXIT_CODES.get(receipt.ending, 0)
 
 
-async def _laid_out(
-    database: Database, request: Request, options: OrderOptions, settings: Settings
-) -> Request:
+async def _laid_out(database: Database, request: Request, options: OrderOptions) -> Request:
     usual = request.layout
     layout = choose_layout(options.layout, options.columns or request.columns, options.out, usual)
     laid_out = in_layout(request, layout)
     if laid_out.filters != request.filters and not options.request:
         refuse(f"--layout {layout} needs a filter that the last order did not have. Give the order again.")
-    if layout is Layout.INSTANTLY and not finds_emails(settings):
-        refuse("Instantly needs e-mail addresses. Set FIND_EMAILS=true, or give --layout plain.")
     return laid_out
 
 

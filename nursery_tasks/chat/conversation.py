@@ -15,10 +15,11 @@ from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.overlap import areas_to_search
 from nursery_tasks.files.formats import Column
 from nursery_tasks.orders.estimate.estimate import Budget, share_within
-from nursery_tasks.orders.refusals import clipped_places, territory_refusal, trade_refusal
+from nursery_tasks.orders.refusals import clipped_places, source_refusal, territory_refusal
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.status import OrderStatus
 from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.places.sources.source import Traits
 from nursery_tasks.whatsapp.gateway import Inbound
 
 _SAY_TEXT_ONLY_EVERY_SECONDS = 60
@@ -37,7 +38,7 @@ class Situation:
     territory: Territory | None = None
     homes: Homes = ("US",)
     has_emails: bool = False
-    lists_every_trade: bool = False
+    source: Traits = field(factory=lambda: Traits(credit=""))
     target: Target | None = None  # of a reaction, or of a START that quotes
     provider_paused: bool = False
     has_admins: bool = False
@@ -190,7 +191,7 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
             if request.areas
             else say("not_understood")
         )
-    if refusal := trade_refusal(request, situation.lists_every_trade):
+    if refusal := source_refusal(request, situation.source, situation.has_emails):
         return refusal_text(refusal, say)
     if not request.areas and not request.whole_territory:
         return say("ask_place", trades=say.listing(request.trades))
@@ -220,7 +221,7 @@ def _start(situation: Situation, say: Texts) -> Answer:
             return Answer(session, say("status_sending"))
         return Answer(session, say("acknowledged" if last else "nothing_to_start"))
     request = _scoped(session.draft, situation)
-    refused = trade_refusal(request, situation.lists_every_trade) or territory_refusal(
+    refused = source_refusal(request, situation.source, situation.has_emails) or territory_refusal(
         request, situation.territory, situation.homes[-1]
     )
     if refused or not evolve(session.draft, request=request).ready:

@@ -40,7 +40,7 @@ def situation_of(standing: Standing, settings: Settings) -> Situation:
         territory=standing.territory,
         homes=standing.homes(settings.country),
         has_emails=finds_emails(settings),
-        lists_every_trade=source_traits(settings).lists_every_trade,
+        source=source_traits(settings),
         target=standing.target,
         has_admins=bool(settings.admins and settings.chat_instances),
         provider_paused=standing.provider_paused and source_traits(settings).paid,

@@ -73,7 +73,7 @@ def _note(place: Place) -> str:
     return "; ".join(note for note, applies in notes.items() if applies)
 
 
-COLUMNS = {
+_USUAL = {
     Column.NAME: Definition("Name", 36, lambda place: place.name),
     Column.CATEGORY: Definition("Category", 30, lambda place: ", ".join(place.types)),
     Column.PHONE: Definition("Phone", 18, _phone),
@@ -92,8 +92,22 @@ COLUMNS = {
     # Last, where its long addresses run over nothing.
     Column.MAP: Definition("Map", 24, lambda place: place.link),
 }
+_EXTRA = {
+    Column.CLAIMED: Definition(
+        "Claimed", 11, lambda place: {True: "yes", False: "no", None: None}[place.claimed]
+    ),
+    Column.HOURS: Definition("Opening hours", 60, lambda place: " | ".join(map(": ".join, place.hours))),
+    Column.CID: Definition("CID", 23, lambda place: place.cid),
+    Column.PLACE_ID: Definition("Place ID", 38, lambda place: place.place_id),
+    Column.LATITUDE: Definition("Latitude", 13, lambda place: place.latitude),
+    Column.LONGITUDE: Definition("Longitude", 13, lambda place: place.longitude),
+    Column.COUNTRY: Definition("Country", 11, lambda place: place.country and place.country.upper()),
+    Column.TIME_ZONE: Definition("Time zone", 22, lambda place: place.time_zone),
+    Column.BRAND: Definition("Brand", 24, lambda place: place.brand),
+}
+COLUMNS = _USUAL | _EXTRA
 EMAIL_COLUMNS = (Column.EMAIL, Column.OTHER_EMAILS, Column.EMAIL_PAGE, Column.EMAIL_NOTE, Column.SOCIAL)
 
 
 def usual_columns(*, emails: bool) -> tuple[Column, ...]:
-    return tuple(column for column in COLUMNS if emails or column not in EMAIL_COLUMNS)
+    return tuple(column for column in _USUAL if emails or column not in EMAIL_COLUMNS)

@@ -28,6 +28,15 @@ class Column(StrEnum):
     EMAIL_PAGE = "email_page"
     EMAIL_NOTE = "email_note"
     SOCIAL = "social"
+    CLAIMED = "claimed"
+    HOURS = "hours"
+    CID = "cid"
+    PLACE_ID = "place_id"
+    LATITUDE = "latitude"
+    LONGITUDE = "longitude"
+    COUNTRY = "country"
+    TIME_ZONE = "time_zone"
+    BRAND = "brand"
 
 
 class Layout(StrEnum):

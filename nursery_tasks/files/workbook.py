@@ -68,7 +68,8 @@ def _start_sheet(book: Any, name: str, columns: Sequence[Column]) -> Any:
     text = book.add_format({"num_format": "@"})
     left = book.add_format({"align": "left"})  # Or an Arabic name would touch the next column.
     number = book.add_format({"align": "center"})
-    formats = {Column.PHONE: text, Column.POSTCODE: text, Column.RATING: number, Column.REVIEWS: number}
+    formats = {Column.PHONE: text, Column.POSTCODE: text, Column.CID: text}
+    formats |= {Column.RATING: number, Column.REVIEWS: number}
     for position, column in enumerate(columns):
         sheet.set_column(position, position, COLUMNS[column].width, formats.get(column, left))
         sheet.write_string(0, position, COLUMNS[column].title, header)

@@ -21,10 +21,10 @@ from nursery_tasks.files.document import Document, store_file
 from nursery_tasks.ledger import book
 from nursery_tasks.orders.notifier import Notifier, Notifiers
 from nursery_tasks.orders.order import Ending, Order, Origin, Progress, Receipt, Superseded, Verdict, order_of
-from nursery_tasks.orders.refusals import OrderRefused, Refusal, territory_refusal, trade_refusal
+from nursery_tasks.orders.refusals import OrderRefused, Refusal, source_refusal, territory_refusal
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.status import count_open, last_order
-from nursery_tasks.places.sources.registry import source_traits
+from nursery_tasks.places.sources.registry import finds_emails, source_traits
 
 SQL = load_statements(__file__)
 
@@ -88,7 +88,7 @@ async def place_order(
 async def _check(
     connection: Connection, account: Account, request: Request, origin: Origin, settings: Settings
 ) -> None:
-    if refusal := trade_refusal(request, source_traits(settings).lists_every_trade):
+    if refusal := source_refusal(request, source_traits(settings), finds_emails(settings)):
         raise refusal
     territory = await read_territory(connection, account.client_tag)
     if refusal := territory_refusal(request, territory, settings.country):

@@ -16,15 +16,15 @@ from nursery_tasks.orders.refusals import (
     OrderRefused,
     Refusal,
     clipped_places,
+    source_refusal,
     territory_refusal,
-    trade_refusal,
 )
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.cache_preview import held_in_cache
 from nursery_tasks.orders.search.order_search import locate_order
 from nursery_tasks.places.cover.behaviour import USUAL_CAP
 from nursery_tasks.places.sources.cost import Price, price_of
-from nursery_tasks.places.sources.registry import open_source, source_traits
+from nursery_tasks.places.sources.registry import finds_emails, open_source, source_traits
 from nursery_tasks.places.sources.remembered import read_behaviour
 
 
@@ -48,7 +48,7 @@ async def preview_order(
     after: int | None = None,
 ) -> Preview:
     """With *after*, of going on from that order. Raises ``OrderRefused``."""
-    if refusal := trade_refusal(request, source_traits(settings).lists_every_trade):
+    if refusal := source_refusal(request, source_traits(settings), finds_emails(settings)):
         raise refusal
     territory = await read_territory(database, client_tag)
     if refusal := territory_refusal(request, territory, settings.country):

@@ -3,15 +3,21 @@
 from enum import StrEnum
 
 from nursery_tasks.clients.overlap import Overlap, overlap
+from nursery_tasks.files.formats import Layout
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.every_trade import means_every_trade
 from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.places.sources.source import Traits
 
 
 class Refusal(StrEnum):
     NO_TERRITORY = "no_territory"
     OUTSIDE_TERRITORY = "outside_territory"
     EVERY_TRADE = "every_trade"
+    NO_RATINGS = "no_ratings"
+    NO_CLAIMS = "no_claims"
+    FILTERS_CLASH = "filters_clash"
+    LAYOUT_NEEDS_EMAILS = "layout_needs_emails"
     QUOTA_USED = "quota_used"
     QUEUE_FULL = "queue_full"
     NOT_THE_LAST = "not_the_last"  # another order has gone on from the same one
@@ -26,6 +32,19 @@ class OrderRefused(Exception):
         self.places = places
         self.limit = limit
         self.zone = zone
+
+
+def source_refusal(request: Request, traits: Traits, has_emails: bool) -> OrderRefused | None:
+    """What no search of this source can answer."""
+    filters = request.filters
+    refused = {
+        Refusal.NO_RATINGS: filters.need_ratings and not traits.has_ratings,
+        Refusal.NO_CLAIMS: filters.unclaimed and not traits.knows_claimed,
+        Refusal.FILTERS_CLASH: filters.clashes,
+        Refusal.LAYOUT_NEEDS_EMAILS: request.layout is Layout.INSTANTLY and not has_emails,
+    }
+    first = next((OrderRefused(code) for code, applies in refused.items() if applies), None)
+    return trade_refusal(request, traits.lists_every_trade) or first
 
 
 def trade_refusal(request: Request, lists_every_trade: bool) -> OrderRefused | None:

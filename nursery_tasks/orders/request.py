@@ -20,6 +20,23 @@ class Filters:
     without_categories: tuple[str, ...] = ()
     without_names: tuple[str, ...] = ()
     phone: bool = False
+    rating_below: float | None = None
+    reviews_below: int | None = None
+    unclaimed: bool = False
+    no_chains: bool = False
+
+    @property
+    def need_ratings(self) -> bool:
+        return bool(self.min_rating or self.min_reviews or self.rating_below or self.reviews_below)
+
+    @property
+    def clashes(self) -> list[tuple[str, str]]:
+        """The pairs of bounds that leave nothing between them."""
+        return [
+            (least, below)
+            for least, below in (("min_rating", "rating_below"), ("min_reviews", "reviews_below"))
+            if getattr(self, below) is not None and (getattr(self, least) or 0) >= getattr(self, below)
+        ]
 
 
 @frozen

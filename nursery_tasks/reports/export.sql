@@ -16,7 +16,8 @@ SELECT jsonb_build_object(
            'name', found.name, 'website', found.website, 'types', found.types, 'postcode', found.zip_code,
            'phone_number', found.phone_number, 'full_address', found.full_address, 'city', found.city,
            'place_link', found.place_link, 'review_count', found.review_count, 'rating', found.rating,
-           'region', queries.region,
+           'place_id', leadline_place_id, 'cid', leadline_cid, 'timezone', found.timezone,
+           'latitude', leadline_latitude, 'longitude', leadline_longitude, 'region', queries.region,
            'reading', (SELECT to_jsonb(site) FROM leadline.site_findings AS site
                        WHERE EXISTS (SELECT FROM leadline.site_findings) AND key = leadline.website_key(found.website))
        )::text,

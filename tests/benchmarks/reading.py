@@ -3,6 +3,7 @@
 Each row has `text`, `from` (the sender's country), `kind` and `expect`:
 
 - `order`: `trade`, in `country`, within `within_km` of `latitude`, `longitude` and of each point in `also`.
+  With `filters`, exactly those.
 - `ask`: the bot asks which place, or names the words that it cannot honour.
 - `not an order`: the draft does not change. `trade`, if given, is the message sent just before.
 """
@@ -17,6 +18,7 @@ from nursery_tasks.chat.homes import homes_of
 from nursery_tasks.chat.parsing.intent import read, revise
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.orders.request import Filters
 from nursery_tasks.places.names import name_key
 from nursery_tasks.whatsapp.gateway import Inbound
 
@@ -66,6 +68,7 @@ def _is_the_order(request, row):
     return (
         # "packers and movers" may be searched as one trade or as two.
         trades in ([name_key(row["trade"])], sorted(name_key(row["trade"]).split(" and ")))
+        and ("filters" not in row or request.filters == Filters(**row["filters"]))
         and len(areas) == len(points)
         and areas[0].country == row["country"]
         and all(any(area.km_to(*point) <= row["within_km"] for area in areas) for point in points)

@@ -8,6 +8,7 @@ from nursery_tasks.chat.texts import Texts
 from nursery_tasks.orders.order import Progress
 from nursery_tasks.orders.status import OrderStatus
 from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.places.sources.overture.search import Overture
 from nursery_tasks.whatsapp.gateway import Inbound
 
 say = Texts("en")
@@ -142,4 +143,4 @@ def test_all_businesses_are_ordered_only_from_a_source_that_lists_them():
     assert talk(everything).reply == talk(everything, "start").reply == say("every_trade")
     assert talk(everything, "start").effect is None
     assert talk(everything, "dentists", "start").request == REQUEST
-    assert talk(everything, "start", lists_every_trade=True).effect is Effect.PLACE
+    assert talk(everything, "start", source=Overture.traits).effect is Effect.PLACE

@@ -175,7 +175,7 @@ def test_remarks_refer_to_the_last_order():
 @pytest.mark.parametrize(
     ("wish", "note"),
     [
-        ("no chains", Note.FILTER_UNUSED),
+        ("without a phone", Note.FILTER_UNUSED),
         ("except Denver", Note.FILTER_UNUSED),
         ("except " + "x" * 41, Note.FILTER_UNUSED),
         ("except " + ", ".join(f"Brand{n}" for n in range(11)), Note.TOO_MANY_TERMS),

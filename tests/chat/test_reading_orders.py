@@ -192,7 +192,7 @@ def test_remarks_refer_to_the_last_order():
         ("999999999 gyms in 80302", Note.COUNT_CAPPED),
         ("gyms in 80302 within 500 km", Note.RADIUS_CAPPED),
         ("gyms within 5 km of Nowhereville", Note.RADIUS_UNUSED),
-        ("gyms in 80302 under 3 stars", Note.FILTER_UNUSED),
+        ("gyms in 80302 under 1 star", Note.FILTER_UNUSED),
         ("https://maps.app.goo.gl/abc", Note.LINK_UNREADABLE),
         ("gyms near me", Note.NEEDS_PIN),
         ("same for dallas", Note.NO_LAST_ORDER),

@@ -4,8 +4,8 @@ import re
 
 from attrs import asdict
 
+from nursery_tasks.chat.parsing.ratings import OPENING, take_ratings
 from nursery_tasks.chat.parsing.said import Note, Said
-from nursery_tasks.chat.parsing.vocabulary import phrases
 from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
 from nursery_tasks.orders.request import Filters
 
@@ -13,36 +13,20 @@ _MAX_CONDITIONS = 6
 # What a distance is rewritten to. English is always among the languages.
 _NEAR_WORD = "near"
 
-_ITEM = r"(?:@their )?(?:@website|@email|@phone)(?!\w)"
+_ITEM = r"(?:@their )?(?:@website|@email|@a_phone|@phone)(?!\w)"
 _EITHER_WAY = pattern(r"\b@with @and @without @website\b")
 _CONTACTS = pattern(
     rf"""(?<!\w)(?:@and ?)?(?:(?P<without>@without)|@with)(?: |(?<=/))
     (?P<items>{_ITEM}(?:(?: ?[,&/+] ?| @and ?){_ITEM}){{0,3}})(?! @design)"""
 )
-_WEBSITE, _EMAIL = pattern(r"\b@website\b"), pattern("@email")
+_WEBSITE, _EMAIL, _PHONE = pattern(r"\b@website\b"), pattern("@email"), pattern(r"\b@a_phone\b")
 _JUST_EMAILS = pattern(
     r"(?:(?<=\W)|^)(?:(?:@between_items|\+) ?@email|@email (?:@only|@as_well|@required))(?=$|,)"
 )
 _NO_FILTERS = pattern(r"\b@no_filters\b")
-
-_OR_MORE = r"(?: ?\+| @or_more)?"
-_OPENING = r"(?<![\w.])(?:@and )?(?:(?:@with|@of) )?(?:@an )?"
-_BOUND = r"(?:(?P<most>@at_most) ?|@at_least ?)?"
-_SCORE = rf"{_BOUND}(?P<number>[1-5](?:[.,]\d)?)(?!\d){_OR_MORE}"
-_MIN_REVIEWS = pattern(rf"{_OPENING}{_BOUND}(?P<number>\d{{1,6}}){_OR_MORE} ?@reviews{_OR_MORE}(?!\w)")
-_RATED = "(?:@minimum )?@rating(?: @of| @minimum|:)? ?"
-# A five-star hotel is a kind of hotel.
-_NOT_AFTER_HOTEL = "".join(f"(?<!{word} )" for word in phrases("hotel"))
-_MIN_RATINGS = [
-    pattern(rf"{_OPENING}{_RATED}{_SCORE}(?: ?@stars)?{_OR_MORE}"),
-    pattern(
-        rf"""{_NOT_AFTER_HOTEL}{_OPENING}{_SCORE}[ -]?(?:@stars(?: @rating)?|@rating)
-        {_OR_MORE}(?!\w| @hotel)"""
-    ),
-    pattern(rf"{_OPENING}{_BOUND}(?P<number>[1-4]\.\d)(?: ?\+|$)"),
-]
-_WELL_RATED = pattern(rf"{_OPENING}@well_rated\b")
-_WELL_RATED_STARS = 4.0
+_UNCLAIMED = pattern(rf"{OPENING}(?:@their )?(?:@only )?@unclaimed(?: @only)?(?!\w)")
+_NOT_CHAINS = pattern(r"(?<![\w-])(?:@but )?@not_chains(?![\w-])")
+_CHAINS_TOO = pattern(r"(?<!\w)(?:@including (?:@article )?@chains(?: @as_well)?|@chains @as_well)(?=$|,)")
 
 _RADIUS = pattern(
     r"""(?<![\w.])(?:@within )?(?:@an )?(?:@radius (?:@of )?)?(?P<number>\d{1,5}(?:[.,]\d{1,3})?)[ -]?
@@ -78,17 +62,19 @@ def take_filters(wording: Wording, said: Said) -> None:
             said.filters["website"] = not found["without"]
         if _EMAIL.search(found["items"]):
             said.filters["emails"] = not found["without"]
+        if _PHONE.search(found["items"]):
+            said.filters["phone"] = not found["without"]
+            if found["without"]:
+                said.notes.append(Note.FILTER_UNUSED)
     if wording.take(_JUST_EMAILS):
         said.filters["emails"] = True
-    if wording.take(_WELL_RATED):
-        said.filters["min_rating"] = _WELL_RATED_STARS
-    for name, wanted in [("min_reviews", _MIN_REVIEWS), *(("min_rating", rating) for rating in _MIN_RATINGS)]:
-        if bound := wording.take(wanted):
-            number = float(bound["number"].replace(",", "."))
-            if bound["most"] or (name == "min_rating" and number > 5):
-                said.notes.append(Note.FILTER_UNUSED)
-            else:
-                said.filters[name] = number if name == "min_rating" else int(number)
+    if wording.take(_UNCLAIMED):
+        said.filters["unclaimed"] = True
+    if wording.take(_NOT_CHAINS):
+        said.filters["no_chains"] = True
+    elif wording.take(_CHAINS_TOO):
+        said.filters["no_chains"] = False
+    take_ratings(wording, said)
 
 
 def take_radius(wording: Wording, said: Said) -> None:

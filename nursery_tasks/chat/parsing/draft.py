@@ -291,8 +291,8 @@ def _dropping(draft: Draft, unwanted: Unwanted, homes: Homes) -> Draft:
     places = named.places if only_places else (unwanted.text,)
     if (shorter := _without(draft, (unwanted.text,), places, homes)) != draft:
         return shorter
-    if not unwanted.terms:
-        return _noting(draft, Note.FILTER_UNUSED)
+    if unwanted.chains:
+        draft = _asking(draft, filters=evolve(draft.request.filters, no_chains=True))
     for term in unwanted.terms:
         filters = draft.request.filters
         kept = tuple(category for category in filters.categories if fold(category) != fold(term))
@@ -341,4 +341,9 @@ def _with_details(draft: Draft, said: Said) -> Draft:
         draft = _asking(draft, count=min(said.count, MAX_COUNT) or None)
         if said.count > MAX_COUNT:
             draft = _noting(draft, Note.COUNT_CAPPED)
-    return _asking(draft, filters=evolve(draft.request.filters, **said.filters), **said.file)
+    filters = evolve(draft.request.filters, **said.filters)
+    # A new bound replaces an earlier one that it contradicts.
+    earlier: dict[str, Any] = {
+        name: None for pair in filters.clashes for name in pair if name not in said.filters
+    }
+    return _asking(draft, filters=evolve(filters, **earlier), **said.file)

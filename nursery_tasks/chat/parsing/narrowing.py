@@ -55,8 +55,9 @@ _THEN_ONLY = pattern(r"(?:, ?| @yet )@only (?=[^\W\d])")
 @frozen
 class Unwanted:
     text: str
-    terms: tuple[str, ...]  # none when it cannot be done, as for "no chains"
+    terms: tuple[str, ...]
     kind: str | None  # "names", "categories", or None when the wording does not say
+    chains: bool = False  # all of them, as in a bare "no chains"
 
 
 def can_be_term(text: str) -> bool:
@@ -124,15 +125,17 @@ def _clause_end(text: str, marker: re.Match[str], homes: Homes) -> int:
 
 def _read_clause(text: str) -> Unwanted | None:
     if _ANY_CHAIN.search(shadow(text)):
-        return Unwanted(text, (), "names")
+        return Unwanted(text, (), "names", chains=True)
     listed = Wording(text)
     kind = "names" if listed.take(_NAMES) else "categories" if listed.take(_CATEGORIES) else None
     if not kind and (examples := _EXAMPLES.search(shadow(text))):  # "fast food like KFC"
         listed.text = f"{examples['kind']}, " + text[examples.end() :]
-    terms = [term for term in _terms_in(listed.text) if not _ANY_CHAIN.search(shadow(term))]
+    items = _terms_in(listed.text)
+    terms = [term for term in items if not _ANY_CHAIN.search(shadow(term))]
     if not terms or not (kind or can_be_term(terms[0])):
-        return None
-    return Unwanted(text, tuple(term for term in terms if kind or can_be_term(term)), kind)
+        return Unwanted(text, (), "names", chains=True) if items and not terms else None
+    kept = tuple(term for term in terms if kind or can_be_term(term))
+    return Unwanted(text, kept, kind, chains=terms != items)
 
 
 def _terms_in(text: str) -> list[str]:
@@ -149,7 +152,7 @@ def _is_meant(marker: re.Match[str], before: str, unwanted: Unwanted, homes: Hom
     opens = bool(_OPENERS.fullmatch(shadow(before)))
     if marker["remove"]:
         return opens or before.rstrip().endswith(",")
-    if unwanted.kind or _OFTEN_UNWANTED.search(shadow(unwanted.text)):
+    if unwanted.kind or unwanted.chains or _OFTEN_UNWANTED.search(shadow(unwanted.text)):
         return True
     first = unwanted.terms[0]
     is_brand = first[0].isupper() and not is_surely_a_place(first, homes) and not is_trade(first)

@@ -20,7 +20,7 @@ class Note(StrEnum):
     COUNT_CAPPED = auto()
     RADIUS_CAPPED = auto()
     RADIUS_UNUSED = auto()  # a distance from a place whose position we do not know
-    FILTER_UNUSED = auto()  # one we do not have, such as "under 3 stars"
+    FILTER_UNUSED = auto()  # one we do not have, such as "without a phone"
     LINK_UNREADABLE = auto()  # a map link with no coordinates in it
     NEEDS_PIN = auto()  # "near me"
     NO_SUCH_CHOICE = auto()

@@ -113,6 +113,11 @@ def _kept_share(request: Request) -> float:
         (0.5 if filters.min_rating > 4.4 else 0.75) if filters.min_rating else 1,
         30 / (30 + (filters.min_reviews or 0)),
         0.6 if filters.categories else 1,
+        0.9 if filters.phone else 1,
+        (0.4 if filters.rating_below > 4.4 else 0.15) if filters.rating_below else 1,
+        filters.reviews_below / (30 + filters.reviews_below) if filters.reviews_below else 1,
+        0.2 if filters.unclaimed else 1,
+        0.85 if filters.no_chains else 1,
     ]
     return _NEW_SHARE * math.prod(shares)
 

@@ -25,6 +25,7 @@ from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Superse
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search import lead_emails, memory, pages
 from nursery_tasks.orders.search.cache import FORGOTTEN, Cached, Paid, Positions, SearchCache, read_age
+from nursery_tasks.orders.search.chain_sites import drop_chains
 from nursery_tasks.orders.search.lacking import towns_lacking
 from nursery_tasks.orders.search.plan import Page, Plan, Question, Step
 from nursery_tasks.orders.search.verdicts import Bounds, judge
@@ -117,6 +118,8 @@ class OrderSearch:
     async def conclude(self) -> Receipt:
         """Settle which businesses are the leads, as things stand now."""
         database, order, progress = self._database, self.order, self.progress
+        if order.request.filters.no_chains:  # The search may have been cut short.
+            await patiently(database.transaction, drop_chains, order)
         await patiently(pages.recheck_leads, database, order)
         if self._reader and not self._wants_emails:
             await lead_emails.note_the_unread(database, order)
@@ -157,11 +160,7 @@ class OrderSearch:
 
     async def _explain(self, verdicts: Counter[Verdict]) -> Gap | None:
         source, filters = self._gate.source, self.order.request.filters
-        if (
-            not source.traits.has_ratings
-            and verdicts[Verdict.FILTERED]
-            and (filters.min_rating or filters.min_reviews)
-        ):
+        if not source.traits.has_ratings and verdicts[Verdict.FILTERED] and filters.need_ratings:
             return _NO_RATINGS
         if verdicts[Verdict.SENT_BEFORE] or not self._first_search:
             return None
@@ -196,12 +195,15 @@ class OrderSearch:
             await cache.release()
             await memory.remember(self._database, source, plan)
             had_enough = not self._wanted_at_once()
+            if order.request.filters.no_chains:
+                await patiently(self._database.transaction, drop_chains, order)
+                await self._save()
             if self._reader:
                 await lead_emails.read_sites(self._database, self._reader, self.order)
             if self._wants_emails:
                 await lead_emails.drop_those_without(self._database, self.order, all_read=True)
                 await self._save()
-            # Only dropping those without an e-mail can make a list that was long enough too short.
+            # Only dropping chains, or those without an e-mail, can make a full list too short.
             if not (had_enough and self._wanted_at_once()):
                 return
 

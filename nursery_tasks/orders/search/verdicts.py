@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from nursery_tasks.orders.order import Verdict
 from nursery_tasks.orders.request import Filters
 from nursery_tasks.places.area import TOWN_REACH, Area
+from nursery_tasks.places.chains import is_chain
 from nursery_tasks.places.domains import is_own_website
 from nursery_tasks.places.gazetteer import Whereabouts, whereabouts
 from nursery_tasks.places.membership import in_region
@@ -118,6 +119,21 @@ def failed_filter(place: Place, filters: Filters) -> str | None:
         return "it has a website" if has_website else "it has no website of its own"
     if filters.phone and not place.phone:
         return "it has no phone"
+    if filters.unclaimed and place.claimed is not False:
+        return "its owner has claimed it" if place.claimed else "the source does not say that it is unclaimed"
+    if filters.no_chains and is_chain(place):
+        return "it is a branch of a chain"
+    return _wrong_rating(place, filters)
+
+
+def _wrong_rating(place: Place, filters: Filters) -> str | None:
+    """Sources give a business that nobody has rated no rating or a 0, and no count or a 0."""
+    if filters.rating_below and not 0 < (place.rating or 0) < filters.rating_below:
+        return f"it is not rated below {filters.rating_below:g}"
+    if filters.reviews_below and (place.review_count or 0) >= filters.reviews_below:
+        return f"it has {filters.reviews_below} or more reviews"
+    if filters.reviews_below and place.rating and place.review_count is None:
+        return "the source does not say how many reviews it has"
     if filters.min_rating and (place.rating or 0) < filters.min_rating:
         return f"it is not rated {filters.min_rating:g} or more"
     if filters.min_reviews and (place.review_count or 0) < filters.min_reviews:

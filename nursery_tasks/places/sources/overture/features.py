@@ -40,6 +40,7 @@ class Feature(NamedTuple):
     website: str | None
     emails: list[str]
     socials: list[str]
+    brand: str | None
     types: list[str]
     region_key: str | None
     town_key: str | None
@@ -58,6 +59,11 @@ class BadLine(NamedTuple):
 @define
 class _Names:
     primary: str | None = None
+
+
+@define
+class _Brand:
+    names: _Names = field(factory=_Names)
 
 
 @define
@@ -90,6 +96,7 @@ class _Properties:
     phones: Strings | None = None
     emails: Strings | None = None
     socials: Strings | None = None
+    brand: _Brand = field(factory=_Brand)
     operating_status: str | None = None
 
 
@@ -108,7 +115,7 @@ class _Line:
 PROPERTIES = frozenset(fields_dict(_Properties))
 # How GeoPandas saves a list of several texts.
 _NUMPY_LIST = re.compile(r"\[(?:'[^']*'[,\s]*)+\]")
-_NESTED = ("names", "addresses", "taxonomy", "categories", "websites", "phones", "emails", "socials")
+_NESTED = ("names", "addresses", "taxonomy", "categories", "websites", "phones", "emails", "socials", "brand")
 
 
 def _from_text(key: str, text: str) -> object:
@@ -131,7 +138,7 @@ def _nested(properties: dict[str, Any]) -> dict[str, Any]:
         if not dot:
             nested[key] = value
         elif isinstance(nested.setdefault(outer, {}), dict):
-            nested[outer] = nested[outer] | {inner: value}
+            nested[outer] = nested[outer] | (_nested({inner: value}) if outer == "brand" else {inner: value})
     return nested
 
 
@@ -185,6 +192,7 @@ def feature_of(value: object) -> Feature:
         website=next(iter(websites), None),
         emails=_texts(fields.emails),
         socials=list(dict.fromkeys(filter(None, map(clean_website, (fields.socials or ())[:_MAX_ITEMS])))),
+        brand=_text(fields.brand.names.primary),
         types=[category.replace("_", " ").capitalize() for category in shown],
         region_key=region and name_key(region)[:_MAX_KEY],
         town_key=town and name_key(town.partition(",")[0])[:_MAX_KEY],

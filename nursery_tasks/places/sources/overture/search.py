@@ -128,6 +128,7 @@ def _place(row: Row) -> Place:
         city=city or None,
         emails=tuple(row["emails"]),
         socials=tuple(row["socials"]),
+        brand=row["brand"],
         source=Overture.name,
         listed_address=", ".join(filter(None, [row["name"], address])),
     )

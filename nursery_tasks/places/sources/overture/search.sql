@@ -8,7 +8,7 @@ SELECT id, name, path FROM leadline.place_categories;
 -- $1 the wanted categories. $2 by category id: 2 if wanted, 1 if related, else 0. $3 the limit, $4 the offset.
 -- A place counts under the first wanted category that it has, and as an alternate only if its main one is related.
 SELECT id, name, latitude, longitude, street, town, region, postcode, country, phone, website, emails,
-       socials, types
+       socials, brand, types
 FROM (
     SELECT rank FROM ({listings}) AS listings
     WHERE first IS NULL

@@ -3,7 +3,7 @@
 SELECT pg_advisory_xact_lock(hashtext('leadline places'));
 CREATE TEMPORARY TABLE arriving_places (
     id text COLLATE "C", name text, latitude float8, longitude float8, confidence real, street text, town text,
-    region text, postcode text, country text, phone text, website text, emails text[], socials text[],
+    region text, postcode text, country text, phone text, website text, emails text[], socials text[], brand text,
     types text[], region_key text, town_key text, categories integer[]
 ) ON COMMIT DROP;
 
@@ -37,23 +37,23 @@ WITH allowed AS MATERIALIZED (
 ), changed AS (
     INSERT INTO leadline.places AS old (
         id, name, latitude, longitude, confidence, street, town, region, postcode, country, phone, website, emails,
-        socials, types, categories
+        socials, brand, types, categories
     )
     SELECT id, name, latitude, longitude, confidence, street, town, region, postcode, country, phone, website, emails,
-           socials, types, categories
+           socials, brand, types, categories
     FROM allowed
     ON CONFLICT (id) DO UPDATE
     SET name = excluded.name, latitude = excluded.latitude, longitude = excluded.longitude,
         confidence = excluded.confidence, street = excluded.street, town = excluded.town, region = excluded.region,
         postcode = excluded.postcode, country = excluded.country, phone = excluded.phone, website = excluded.website,
-        emails = excluded.emails, socials = excluded.socials, types = excluded.types,
+        emails = excluded.emails, socials = excluded.socials, brand = excluded.brand, types = excluded.types,
         categories = excluded.categories, changed_at = now()
     WHERE (old.name, old.latitude, old.longitude, old.confidence, old.street, old.town, old.region, old.postcode,
-           old.country, old.phone, old.website, old.emails, old.socials, old.types, old.categories)
+           old.country, old.phone, old.website, old.emails, old.socials, old.brand, old.types, old.categories)
         IS DISTINCT FROM
           (excluded.name, excluded.latitude, excluded.longitude, excluded.confidence, excluded.street, excluded.town,
            excluded.region, excluded.postcode, excluded.country, excluded.phone, excluded.website, excluded.emails,
-           excluded.socials, excluded.types, excluded.categories)
+           excluded.socials, excluded.brand, excluded.types, excluded.categories)
     RETURNING number, id, xmax = 0 AS is_new
 ), unlisted AS (
     DELETE FROM leadline.place_listings WHERE place = ANY (ARRAY(SELECT number FROM changed WHERE NOT is_new))
