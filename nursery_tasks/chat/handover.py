@@ -5,6 +5,7 @@ import trio
 from config.settings import Settings
 from nursery_tasks.chat.session import session_of
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.database.statements import inlined, load_statements
 from nursery_tasks.orders.order import Origin
@@ -72,7 +73,8 @@ async def say_to(connection: Connection, account_id: int, text: str, settings: S
         raise BadInput(f"They are blocked. ADMIN UNBLOCK #{account_id} undoes that.")
     address, minutes = (row["instance"], row["chat"]), settings.handover_minutes
     if settings.admins:
-        language = session_of(row["session"]).language or settings.language
+        client = await read_profile(connection, row["client_tag"])
+        language = session_of(row["session"]).language or client.language or settings.language
         if not await connection.fetchval(SQL["in_force"], account_id):
             notice = Texts(language)("human_joined", minutes=minutes)
             await enqueue(connection, *address, notice, Priority.REPLY)

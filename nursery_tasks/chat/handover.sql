@@ -26,7 +26,8 @@ UPDATE leadline.handover_lines SET answered = true WHERE account_id = $1 AND NOT
 
 -- name: address
 -- Where account $1 was last spoken to. Its row is held, so that a block cannot slip in before the message.
-SELECT blocked, session, known.instance, known.chat
+SELECT blocked, session, known.instance, known.chat,
+       (SELECT client_tag FROM leadline.access_codes WHERE id = code_id) AS client_tag
 FROM leadline.accounts LEFT JOIN LATERAL (
     SELECT instance, chat FROM (
         SELECT instance, chat, 'infinity'::timestamptz AS at FROM leadline.handovers WHERE account_id = $1

@@ -6,9 +6,12 @@ from nursery_tasks.chat import handover
 from nursery_tasks.chat.admin import admin_command
 from nursery_tasks.chat.admin.command import Caller
 from nursery_tasks.chat.handler import Handler
+from nursery_tasks.chat.notifiers import ChatNotifier
 from nursery_tasks.chat.parsing.intent import Word, read
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.accounts import identify
+from nursery_tasks.clients.profiles import set_profile
+from nursery_tasks.orders.order import Progress, order_of
 from nursery_tasks.whatsapp.gateway import MAX_TEXT, Inbound
 from tests.fakes.harness import ADMIN, settings_of
 
@@ -171,6 +174,28 @@ async def test_stop_still_stops_an_order(database):
         await write(database, A, text)
     assert await write(database, A, "stop") == [say("cancelled")]
     assert await write(database, A, "stop") == []
+
+
+async def test_an_order_gives_no_news_before_its_end(database):
+    for text in ("dentists in 80302", "start", "human"):
+        await write(database, A, text)
+    order, notifier = order_of(await database.fetchrow("SELECT * FROM leadline.orders")), ChatNotifier()
+    for expected in (0, 4):
+        await notifier.waiting(database, order)
+        await notifier.started(database, order, waited=False)
+        await notifier.held_up(database, order)
+        await notifier.progressed(database, order, Progress())
+        assert len(await said(database, A)) == expected
+        await write(database, A, "bot")
+
+
+async def test_say_announces_itself_in_the_clients_language(database):
+    await database.execute("INSERT INTO client_details (client_tag, zip_codes) VALUES ('acme', '{80302}')")
+    await database.transaction(set_profile, "acme", {"language": "fr"})
+    await write(database, A, (await obey(database, "INVITE acme")).text)
+    await database.execute("UPDATE leadline.accounts SET session = '{}'")
+    await obey(database, "SAY #1 Salut")
+    assert await said(database, A) == [Texts("fr")("human_joined", minutes=60), "Salut"]
 
 
 async def test_it_follows_a_merge_of_accounts_and_goes_with_the_account(database):

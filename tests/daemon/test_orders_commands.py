@@ -1,5 +1,6 @@
 """``leadline orders``, and ORDERS in a chat."""
 
+from nursery_tasks.chat.deliveries import settle_deliveries
 from nursery_tasks.chat.texts import Texts
 from tests.fakes.harness import ADMIN
 
@@ -31,6 +32,17 @@ async def test_a_client_sees_its_own_orders_and_no_others(chat):
             assert await chat.ask(person, "ORDERS 1") == say("order_unknown", number=1)
         assert await chat.ask(ADMIN, "ORDERS 0") == say("order_unknown", number=0)
 
+        await chat.order(BEN, "vets in 80302")
+        await chat.hear(BEN)
+        await chat.wait_for("SELECT bool_and(sent) FROM leadline.deliveries")
+        await chat.database.transaction(settle_deliveries)
+        await chat.database.execute("DELETE FROM leadline.outbox")
+        await chat.database.execute(
+            "UPDATE leadline.orders SET delivered_at = NULL, charged = false WHERE id = 2"
+        )
+        assert "(3 leads, not delivered)" in await chat.ask(BEN, "ORDERS")
+        assert await chat.ask(BEN, "ORDERS 2") == say("order_no_file", number=2)
+
         await chat.database.execute("UPDATE leadline.files SET created_at = 'epoch'")
         assert await chat.ask(BEN, "RESEND 1") == say("order_no_file", number=1)
 
@@ -55,7 +67,8 @@ async def test_the_operator_lists_shows_copies_and_cancels(chat, leadline, tmp_p
         found = await leadline("orders", "list", *words, "--json")
         assert [order["order_id"] for order in found["orders"]] == expected
         assert found["more"] == ("--limit" in words)
-    print(await leadline("orders", "list"), await leadline("orders", "show", 1))
+    table, facts = await leadline("orders", "list"), await leadline("orders", "show", 1)
+    assert "vets in 80302" in table.splitlines()[1] and "Client: acme\n" in facts
     shown = await leadline("orders", "show", 1, "--json")
     assert (shown["leads"], shown["delivery"], shown["person"]["phone"]) == (3, "delivered", f"+{ANA}")
 
