@@ -20,8 +20,12 @@ from daemon.cli.out_file import (
 )
 from daemon.cli.reporting import answer, counted, progress_bar
 from daemon.cli.running import JsonCommand, in_transaction, read_settings
+from nursery_tasks.clients.profiles import Profile, read_profile
+from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.database.pool import Connection
 from nursery_tasks.files.columns import usual_columns
 from nursery_tasks.reports.export import Export, copy_results, leads_in
+from nursery_tasks.runtime.bad_input import BadInput
 
 app = typer.Typer()
 
@@ -41,13 +45,14 @@ def export(
     settings = read_settings()
     chosen = read_columns(columns)
     check_out(out, force=force)
-    layout = choose_layout(layout, chosen, out)
+    profile = in_transaction(settings, _profile, client)
+    layout = choose_layout(layout, chosen, out, profile.layout)
     period = read_period(month, first, last, settings.time_zone)
 
     with scratch_file(out) as scratch:
         found = in_transaction(settings, copy_results, client, period, scratch)
         about = found.about(datetime.now(ZoneInfo(settings.time_zone)))
-        shown = chosen or usual_columns(emails=settings.find_emails)
+        shown = chosen or profile.columns or usual_columns(emails=settings.find_emails)
         with progress_bar() as bar:
             leads = bar.track(leads_in(scratch, settings.country), found.leads, description="Writing")
             fit = write_list(out, leads, about, columns=shown, layout=layout, force=force)
@@ -58,6 +63,13 @@ def export(
     }
     wrote = f"Wrote {counted(found.leads, 'lead')} to {files_text(out, fit)}."
     answer({"file": out, **counts, **fit_json(out, fit)}, [wrote, *_receipt(found), *fit_lines(fit)])
+
+
+async def _profile(connection: Connection, typed: str) -> Profile:
+    try:
+        return await read_profile(connection, await known_tag(connection, typed))
+    except BadInput:  # Results can outlive their client.
+        return Profile()
 
 
 def _receipt(found: Export) -> list[str]:

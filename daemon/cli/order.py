@@ -95,7 +95,7 @@ def order(
         "without_names": not_name and tuple(one_line(term, 100) for term in not_name),
     }
     filters: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    request = None
+    request, plain = None, False
     unread: tuple[str, ...] = ()
     if country is not None and not country_code(country):
         refuse(f"--country takes a country's code or name, such as GB, not {country!r}.")
@@ -112,7 +112,7 @@ def order(
         draft = read_order(
             text, near, radius_km, choice or [], homes, has_territory=bool(client), outline=area
         )
-        request, unread = draft.request, draft.unread
+        request, unread, plain = draft.request, draft.unread, draft.plain
         request = evolve(
             request,
             filters=evolve(request.filters, **filters),
@@ -124,7 +124,18 @@ def order(
     if out:
         check_out(out, force=force)
     options = OrderOptions(
-        request, client, count, max_calls, read_columns(columns), out, force, dry_run, yes, unread, layout
+        request,
+        client,
+        count,
+        max_calls,
+        read_columns(columns),
+        out,
+        force,
+        dry_run,
+        yes,
+        unread,
+        layout,
+        plain,
     )
     raise typer.Exit(run_async(partial(place_and_watch, options, settings), settings))
 

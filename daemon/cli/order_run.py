@@ -24,6 +24,7 @@ from nursery_tasks.chat.parsing.intent import Draft
 from nursery_tasks.chat.receipts import refusal_text, remarks
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.accounts import shell_account
+from nursery_tasks.clients.profiles import Profile, read_profile
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.database.pool import Connection, Database, patiently
@@ -44,9 +45,9 @@ _EXIT_CODES = {Ending.PROVIDER: EXIT_UNAVAILABLE, Ending.DEADLINE: EXIT_UNAVAILA
 _TAKEN_OVER = "Another `leadline order` has taken this order over."
 _REFUSALS = {
     Refusal.NO_RATINGS: "PLACES_SOURCE={source} has no ratings or reviews. Leave out that filter.",
-    Refusal.NO_CLAIMS: "PLACES_SOURCE={source} does not say which listings are unclaimed. Leave out that filter.",
+    Refusal.NO_CLAIMS: "PLACES_SOURCE={source} does not mark unclaimed listings. Leave out that filter.",
     Refusal.FILTERS_CLASH: "No business can meet both bounds on its rating or its reviews. Change one.",
-    Refusal.LAYOUT_NEEDS_EMAILS: "Instantly needs e-mail addresses. Set FIND_EMAILS=true, or give --layout plain.",
+    Refusal.LAYOUT_NEEDS_EMAILS: "Instantly needs e-mails. Set FIND_EMAILS=true, or give --layout plain.",
 }
 _LOOK_SECONDS = 0.1
 
@@ -64,6 +65,7 @@ class OrderOptions:
     yes: bool
     unread: tuple[str, ...] = ()  # words of the text that nothing honours
     layout: Layout | None = None
+    plain: bool = False  # the text asks for a format that no importer's layout has
 
 
 async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
@@ -143,9 +145,12 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
 
 
 async def _laid_out(database: Database, request: Request, options: OrderOptions) -> Request:
-    usual = request.layout
+    profile = (
+        await read_profile(database, options.client) if options.request else Profile(layout=request.layout)
+    )
+    usual = None if options.plain else profile.layout
     layout = choose_layout(options.layout, options.columns or request.columns, options.out, usual)
-    laid_out = in_layout(request, layout)
+    laid_out = in_layout(request, layout, profile.columns)
     if laid_out.filters != request.filters and not options.request:
         refuse(f"--layout {layout} needs a filter that the last order did not have. Give the order again.")
     return laid_out

@@ -7,17 +7,22 @@ from typing import Annotated
 from zoneinfo import ZoneInfo
 
 import typer
-from attrs import asdict
+from attrs import asdict, evolve
 
 from daemon.cli.dates import FirstDay, LastDay, Month, read_period
-from daemon.cli.out_file import Force, OptionalOut, check_out, out_file
+from daemon.cli.list_file import files_text, fit_json, fit_lines, write_document
+from daemon.cli.out_file import Force, LayoutOption, OptionalOut, check_out, choose_layout
 from daemon.cli.reporting import answer, counted
 from daemon.cli.running import JsonCommand, fail, in_transaction, read_settings, with_database
 from nursery_tasks.chat.notifiers import notifiers
+from nursery_tasks.chat.receipts import sheet
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Connection
+from nursery_tasks.files.formats import Format
+from nursery_tasks.orders.lead_file import file_of
 from nursery_tasks.orders.lifecycle import stop_order
+from nursery_tasks.orders.request import file_name, in_layout
 from nursery_tasks.orders.status import file_content
 from nursery_tasks.places.sources.cost import cost_json, cost_text
 from nursery_tasks.reports.orders import ListedOrder, Selection, find_order, list_orders
@@ -106,29 +111,39 @@ def show(number: Number) -> None:
 
 
 @app.command(cls=JsonCommand)
-def file(number: Number, out: OptionalOut = None, force: Force = False) -> None:
+def file(number: Number, out: OptionalOut = None, layout: LayoutOption = None, force: Force = False) -> None:
     """Write a copy of an order's file. It is kept for 30 days."""
 
     async def read(connection: Connection) -> tuple[ListedOrder, bytes | None]:
         return await find_order(connection, number), await file_content(connection, number)
 
-    order, content = with_database(read_settings(), read)
+    settings = read_settings()
+    order, content = with_database(settings, read)
     if order.finished_at is None:
         fail(f"Order {number} has no file yet: it is {order.state}.")
     if not order.leads:
         fail(f"Order {number} has no file: it ended with no leads.")
     if content is None or order.file_name is None:
         fail(f"The file of order {number} is gone: it was 30 days old, or held a forgotten business.")
-    path = out or Path(order.file_name)
-    if check_out(path, force=force) != order.request.format:
-        fail(f"The file of order {number} is a .{order.request.format}, so --out must end in that.")
-    with out_file(path, force=force) as draft:
-        draft.write(content)
-    lines = [f"Wrote {counted(order.leads, 'lead')} to {path}."]
+    request, fit = order.request, order.receipt.fit if order.receipt else None
+    if layout in (None, request.layout):
+        path = out or Path(order.file_name).with_suffix(f".{request.format}")
+        if check_out(path, force=force) != request.format:
+            fail(f"The file of order {number} is a .{request.format}, so --out must end in that.")
+    else:
+        request = in_layout(evolve(request, format=Format.XLSX), choose_layout(layout, (), out))
+        path = out or Path(file_name(request))
+        request = evolve(request, format=check_out(path, force=force))
+        about = sheet(order.request, order.receipt) if order.receipt else []
+        document = with_database(settings, file_of, number, request, about)
+        content, fit = document.content, document.fit
+    write_document(path, content, fit, force=force)
+    lines = [f"Wrote {counted(fit.rows if fit else order.leads, 'lead')} to {files_text(path, fit)}."]
+    lines += fit_lines(fit)
     lines += ["The list is partial."] * order.partial
     if not (order.sent or order.on_its_way):
         lines.append("It was never delivered, and a copy does not change that: its leads still count as new.")
-    answer(_json(order) | {"file": path}, lines)
+    answer(_json(order) | {"file": path} | fit_json(path, fit), lines)
 
 
 @app.command(cls=JsonCommand)

@@ -13,10 +13,11 @@ from nursery_tasks.chat.receipts import refusal_text, share_text
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.overlap import areas_to_search
-from nursery_tasks.files.formats import Column
+from nursery_tasks.clients.profiles import Profile
+from nursery_tasks.files.formats import Column, Format, Layout
 from nursery_tasks.orders.estimate.estimate import Budget, share_within
 from nursery_tasks.orders.refusals import clipped_places, source_refusal, territory_refusal
-from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.request import Request, in_layout
 from nursery_tasks.orders.status import OrderStatus
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.places.sources.source import Traits
@@ -43,6 +44,7 @@ class Situation:
     provider_paused: bool = False
     has_admins: bool = False
     budget: Budget | None = None  # None: the source is free
+    profile: Profile = field(factory=Profile)
 
 
 class Effect(Enum):
@@ -208,8 +210,11 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
 
 
 def _scoped(draft: Draft, situation: Situation) -> Request:
-    """With no place named, somebody who has a territory means all of it."""
-    return evolve(draft.request, whole_territory=situation.territory is not None and not draft.request.areas)
+    """With no place named, somebody who has a territory means all of it. Adds the client's layout."""
+    request, profile = draft.request, situation.profile
+    request = evolve(request, whole_territory=situation.territory is not None and not request.areas)
+    own_file = draft.plain or request.columns or request.format is Format.JSONL
+    return in_layout(request, Layout.PLAIN if own_file else profile.layout or Layout.PLAIN, profile.columns)
 
 
 def _start(situation: Situation, say: Texts) -> Answer:

@@ -42,6 +42,7 @@ def situation_of(standing: Standing, settings: Settings) -> Situation:
         has_emails=finds_emails(settings),
         source=source_traits(settings),
         target=standing.target,
+        profile=standing.profile,
         has_admins=bool(settings.admins and settings.chat_instances),
         provider_paused=standing.provider_paused and source_traits(settings).paid,
         budget=Budget(settings.order_max_calls, page_size(settings))

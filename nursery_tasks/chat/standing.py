@@ -6,8 +6,9 @@ from nursery_tasks.chat import confirmations, handover
 from nursery_tasks.chat.confirmations import Target, confirmation_endings, target_of
 from nursery_tasks.chat.homes import homes_of, sender_country
 from nursery_tasks.chat.session import Session, session_of
-from nursery_tasks.clients import accounts, territories
+from nursery_tasks.clients import accounts, profiles, territories
 from nursery_tasks.clients.accounts import Account, RecentOrder
+from nursery_tasks.clients.profiles import Profile, profile_of
 from nursery_tasks.database.pool import Connection, Row
 from nursery_tasks.database.statements import inlined, load_statements
 from nursery_tasks.orders import status
@@ -15,15 +16,14 @@ from nursery_tasks.orders.status import OrderFile, OrderStatus
 from nursery_tasks.places.postcodes import Territory
 
 SQL = load_statements(__file__)
+_CLIENT = "(SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id)"
 FACTS = SQL["facts"].format(
     with_admins=inlined(handover.SQL["in_force"], "accounts.id"),
     last_order=inlined(status.LAST_ORDER, "accounts.id"),
     last_file=inlined(status.SQL["last_file"], "accounts.id"),
     recent_orders=inlined(accounts.SQL["recent_orders"], "accounts.id"),
-    territory=inlined(
-        territories.SQL["territory"],
-        "(SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id)",
-    ),
+    territory=inlined(territories.SQL["territory"], _CLIENT),
+    profile=inlined(profiles.SQL["profile"], _CLIENT),
 )
 _READ = SQL["read"].format(facts=FACTS, target=inlined(confirmations.SQL["target"], "$2", "$3", "$4"))
 
@@ -38,11 +38,11 @@ class Standing:
     territory: Territory | None = None  # None: may order anywhere
     target: Target | None = None  # what the message quotes or reacts to
     provider_paused: bool = False
-    client_country: str | None = None
+    profile: Profile = field(factory=Profile)  # of the client
     with_admins: bool = False  # the chat is handed over
 
     def homes(self, default_country: str) -> tuple[str, ...]:
-        return homes_of(self.client_country, sender_country(self.account.aliases), default_country)
+        return homes_of(self.profile.country, sender_country(self.account.aliases), default_country)
 
 
 async def read_standing(connection: Connection, account: Account, refers_to: str) -> Standing:
@@ -64,6 +64,6 @@ def standing_of(account: Account, row: Row) -> Standing:
         None if account.client_tag is None else territories.territory_of(row["territory"]),
         target_of(row["target"]),
         row["provider_paused"],
-        row["client_country"],
+        profile_of(row["profile"]),
         with_admins=row["with_admins"],
     )

@@ -6,8 +6,7 @@ accounts.session,
 (SELECT to_jsonb(last) FROM ({last_order}) AS last) AS last_order,
 (SELECT to_jsonb(file) FROM ({last_file}) AS file) AS last_file,
 ({recent_orders}) AS recent_orders,
-(SELECT country FROM leadline.client_profiles
- WHERE client_tag = (SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id)) AS client_country,
+(SELECT to_jsonb(profile) FROM ({profile}) AS profile) AS profile,
 (SELECT to_jsonb(territory) FROM ({territory}) AS territory) AS territory
 
 -- name: read

@@ -13,14 +13,22 @@ from nursery_tasks.files.formats import Layout
 from nursery_tasks.files.importer_files import importer_document
 from nursery_tasks.files.spreadsheet import MEDIA_TYPES, write_leads
 from nursery_tasks.orders.order import Order
-from nursery_tasks.orders.request import file_name
+from nursery_tasks.orders.request import Request, file_name
 from nursery_tasks.orders.search.pages import SQL, read_leads
 from nursery_tasks.places.place import Place
 
 
 async def make_file(database: Database, order: Order, about: list[tuple[str, str | int]]) -> Document:
+    return await file_of(database, order.id, order.request, about)
+
+
+async def file_of(
+    database: Database, order_id: int, request: Request, about: list[tuple[str, str | int]]
+) -> Document:
+    """In the format, columns and layout of *request*, which need not be those that were ordered."""
+
     async def read_after(position: int) -> dict[int, Place]:
-        return await patiently(read_leads, database, order.id, position)
+        return await patiently(read_leads, database, order_id, position)
 
     def leads() -> Iterator[Place]:
         after = 0
@@ -28,11 +36,11 @@ async def make_file(database: Database, order: Order, about: list[tuple[str, str
             after = max(batch)
             yield from batch.values()
 
-    request, file = order.request, io.BytesIO()
+    file = io.BytesIO()
     if request.layout is not Layout.PLAIN:
         return await trio.to_thread.run_sync(importer_document, file_name(request), leads(), request.layout)
     columns = request.columns or usual_columns(
-        emails=await patiently(database.fetchval, SQL["has_emails"], order.id)
+        emails=await patiently(database.fetchval, SQL["has_emails"], order_id)
     )
     await trio.to_thread.run_sync(
         partial(write_leads, file, leads(), about, format=request.format, columns=columns)

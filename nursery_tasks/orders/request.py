@@ -61,10 +61,10 @@ def request_of(stored: object) -> Request:
         return Request()
 
 
-def in_layout(request: Request, layout: Layout) -> Request:
+def in_layout(request: Request, layout: Layout, usual_columns: tuple[Column, ...] = ()) -> Request:
     """It also asks for what the importer needs, so that nobody pays for a lead that the file leaves out."""
     if layout is Layout.PLAIN:
-        return evolve(request, layout=layout)
+        return evolve(request, layout=layout, columns=request.columns or usual_columns)
     emails = request.filters.emails or layout is Layout.INSTANTLY
     phone = request.filters.phone or (layout is Layout.GOHIGHLEVEL and not emails)
     filters = evolve(request.filters, emails=emails, phone=phone)

@@ -5,6 +5,8 @@ from nursery_tasks.chat.conversation import Effect, Situation, answer
 from nursery_tasks.chat.parsing.intent import Draft, Word, read, revise
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.clients.profiles import Profile
+from nursery_tasks.files.formats import Column, Layout
 from nursery_tasks.orders.order import Progress
 from nursery_tasks.orders.status import OrderStatus
 from nursery_tasks.places.postcodes import Territory
@@ -144,3 +146,34 @@ def test_all_businesses_are_ordered_only_from_a_source_that_lists_them():
     assert talk(everything, "start").effect is None
     assert talk(everything, "dentists", "start").request == REQUEST
     assert talk(everything, "start", source=Overture.traits).effect is Effect.PLACE
+
+
+@pytest.mark.parametrize(
+    ("wish", "layout", "format", "columns"),
+    [
+        ("", "hubspot", "csv", ()),
+        (" as CSV", "hubspot", "csv", ()),
+        (" as Excel", "plain", "xlsx", ("phone",)),
+        (" as JSON", "plain", "jsonl", ("phone",)),
+        (", columns: name", "plain", "xlsx", ("name",)),
+    ],
+)
+def test_an_order_gets_the_clients_usual_file_unless_it_asks_for_another(wish, layout, format, columns):
+    profile = Profile(layout=Layout.HUBSPOT, columns=(Column.PHONE,))
+    assert ("for HubSpot" in talk(ORDER + wish, profile=profile).reply) == (layout == "hubspot")
+    request = talk(ORDER + wish, "start", profile=profile).request
+    assert (request.layout, request.format, request.columns) == (layout, format, columns)
+
+
+def test_a_list_for_an_importer_can_be_had_again_as_a_workbook():
+    profile = Profile(layout=Layout.HUBSPOT)
+    done = OrderStatus(1, "done", talk(ORDER, "start", profile=profile).request)
+    request = talk("as Excel", "start", profile=profile, last=done).request
+    assert (request.layout, request.format) == ("plain", "xlsx")
+
+
+def test_instantly_orders_only_leads_with_an_email_or_nothing():
+    profile = Profile(layout=Layout.INSTANTLY)
+    assert talk(ORDER, "start", profile=profile, has_emails=True).request.filters.emails
+    refused = talk(ORDER, "start", profile=profile)
+    assert (refused.reply, refused.effect) == (say("layout_needs_emails"), None)

@@ -138,7 +138,7 @@ async def test_an_export_says_what_it_dropped_and_split(stage, leadline, monkeyp
     assert "its own columns" in await leadline(*command, out, "--columns", "name", code=65)
 
 
-async def test_an_order_is_not_charged_for_rows_that_its_importer_would_refuse(stage):
+async def test_an_order_is_not_charged_for_rows_that_its_importer_would_refuse(stage, leadline):
     with_emails = (feature(name, emails=[f"hi@{name}.example"]) for name in ("one", "two"))
     await import_places(stage.database, *with_emails, feature("none"))
     words = "order", "dentists in 80302", "--layout", "instantly", "--json"
@@ -146,3 +146,29 @@ async def test_an_order_is_not_charged_for_rows_that_its_importer_would_refuse(s
     assert (said["verdicts"], said["layout"]["dropped"]) == ({"new": 2, "no_email": 1}, 0)
     rows = rows_in((stage.folder / "dentists-80302.csv").read_bytes())
     assert sorted(row["Email"] for row in rows) == ["hi@one.example", "hi@two.example"]
+
+    copy = stage.folder / "copy.csv"
+    for layout, first in [("instantly", "Email"), ("hubspot", "Company name"), ("plain", "\ufeffName")]:
+        await leadline("orders", "file", said["order_id"], "--layout", layout, "--out", copy, "--force")
+        assert [next(iter(row)) for row in rows_in(copy.read_bytes())] == [first] * 2
+
+
+@pytest.mark.parametrize(
+    ("stored", "first", "planned"),
+    [
+        (("--layout", "hubspot"), "Company name", "as CSV, for HubSpot"),
+        (("--columns", "phone,name"), "\ufeffPhone", "with the columns phone and name"),
+    ],
+)
+async def test_a_clients_stored_file_is_the_default_in_the_shell(stage, leadline, stored, first, planned):
+    await stage.add_client("acme")
+    await stage.database.execute(ADD_RESULTS)
+    await leadline("clients", "set", "acme", *stored)
+    out = stage.folder / "acme.csv"
+    await leadline("export", "--client", "ACME", "--out", out)
+    assert next(iter(rows_in(out.read_bytes())[0])) == first
+    order = "order", "vets in 80302", "--client", "acme", "--dry-run"
+    assert (await leadline(*order, "--json"))["order"].endswith(planned)
+    for plain in (["as Excel"], ["--layout", "plain"], ["--out", out.with_suffix(".xlsx")]):
+        assert "HubSpot" not in await leadline(*order, *plain)
+    assert "Set FIND_EMAILS" in await leadline(*order, "--layout", "instantly", code=65)

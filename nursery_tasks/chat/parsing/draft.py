@@ -23,6 +23,7 @@ from nursery_tasks.chat.parsing.said import Note, Said
 from nursery_tasks.chat.parsing.subjects import divide
 from nursery_tasks.chat.parsing.trades import could_be_trade, mend
 from nursery_tasks.chat.parsing.wording import MAX_TEXT, tidy
+from nursery_tasks.files.formats import Format
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import MAX_CHOICES, Homes, is_region, town_name
@@ -49,6 +50,7 @@ class Draft:
     notes: tuple[Note, ...] = ()  # about the last message only
     unread: tuple[str, ...] = ()  # its words that nothing honours
     shown_at: float = field(default=0, eq=False)  # when the person last saw it
+    plain: bool = False  # a format was asked for that the client's importer layout does not have
 
     @property
     def choices(self) -> tuple[Area, ...]:
@@ -341,6 +343,8 @@ def _with_details(draft: Draft, said: Said) -> Draft:
         draft = _asking(draft, count=min(said.count, MAX_COUNT) or None)
         if said.count > MAX_COUNT:
             draft = _noting(draft, Note.COUNT_CAPPED)
+    if "format" in said.file:
+        draft = evolve(draft, plain=said.file["format"] is not Format.CSV)
     filters = evolve(draft.request.filters, **said.filters)
     # A new bound replaces an earlier one that it contradicts.
     earlier: dict[str, Any] = {
