@@ -7,11 +7,14 @@ from attrs import evolve
 
 from nursery_tasks.chat.receipts import fit_remarks
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.clients.profiles import set_profile
 from nursery_tasks.files import importer_files
 from nursery_tasks.files.formats import Layout
 from nursery_tasks.files.importer_files import importer_document, parts_of
 from nursery_tasks.places.place import Place
+from tests.daemon.test_orders_commands import ANA, admit
 from tests.fakes.overture import feature, import_places
+from tests.fakes.provider import business
 
 PEARL = Place(
     "Pearl Café",
@@ -172,3 +175,23 @@ async def test_a_clients_stored_file_is_the_default_in_the_shell(stage, leadline
     for plain in (["as Excel"], ["--layout", "plain"], ["--out", out.with_suffix(".xlsx")]):
         assert "HubSpot" not in await leadline(*order, *plain)
     assert "Set FIND_EMAILS" in await leadline(*order, "--layout", "instantly", code=65)
+
+
+async def test_a_chat_order_is_filtered_and_comes_in_the_clients_layout(chat):
+    await chat.add_client("acme")
+    await chat.database.transaction(set_profile, "acme", {"layout": "gohighlevel"})
+    chat.provider.answer = lambda _: [
+        business("Wanted", is_claimed=False, phone_number="(303) 555-0143"),
+        business("Claimed", is_claimed=True, phone_number="(303) 555-0144"),
+        business("No phone", is_claimed=False, phone_number=None),
+    ]
+    async with chat.tree(ACCESS="code"):
+        await admit(chat, ANA, "acme")
+        asked = await chat.ask(ANA, "unclaimed dentists in 80302")
+        assert "with a phone, with an unclaimed listing, as CSV, for GoHighLevel" in asked
+        await chat.tell(ANA, "START")
+        while not (sent := await chat.hear(ANA)).file_bytes:
+            pass
+    assert [(row["Company"], row["Phone"]) for row in rows_in(sent.file_bytes)] == [
+        ("Wanted", "+13035550143")
+    ]

@@ -1,6 +1,6 @@
 import pytest
 
-from nursery_tasks.files.columns import COLUMNS
+from nursery_tasks.files.columns import COLUMNS, usual_columns
 from nursery_tasks.files.formats import Column
 from nursery_tasks.places.place import Place
 
@@ -28,3 +28,12 @@ def test_a_link_loses_its_tracking_and_a_directory_page_is_noted():
     place = Place("A", website="https://www.bbb.org/us/co/a?utm_source=maps")
     cells = [COLUMNS[column].cell(place) for column in (Column.WEBSITE, Column.NOTE)]
     assert cells == ["https://www.bbb.org/us/co/a", "directory page only"]
+
+
+def test_the_extra_columns_are_written_only_when_asked_for():
+    place = Place(
+        "A", cid="18446744073709551615", claimed=False, hours=(("Monday", "9-5"), ("Sunday", "Closed"))
+    )
+    cells = {Column.CID: place.cid, Column.CLAIMED: "no", Column.HOURS: "Monday: 9-5 | Sunday: Closed"}
+    assert {column: COLUMNS[column].cell(place) for column in cells} == cells
+    assert usual_columns(emails=True)[-1] is Column.MAP and set(cells).isdisjoint(usual_columns(emails=True))
