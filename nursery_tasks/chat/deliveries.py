@@ -7,6 +7,7 @@ from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.ledger import book
 from nursery_tasks.orders.lifecycle import cancel_order, mark_delivered, refund
 from nursery_tasks.orders.request import request_of
 from nursery_tasks.send_pump.outbox import FILE_LIFE_SECONDS, enqueue
@@ -34,6 +35,7 @@ async def settle_deliveries(connection: Connection) -> None:
             say = Texts(order["language"])
             text = say("undelivered", request=say.request(request_of(order["request"])))
             await enqueue(connection, order["instance"], order["chat"], text, Priority.OUTGOING)
+    await book.settle(connection)
 
 
 async def cut_off(connection: Connection, account_id: int) -> None:

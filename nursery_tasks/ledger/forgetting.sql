@@ -17,6 +17,9 @@ SELECT key, $3 FROM (
         unnest(ARRAY[leadline_place_id, coalesce(leadline_cid, leadline.cid(place_link::text))]) AS its (id)
     WHERE strpos(lower(website), $2) > 0 AND $1 = ANY (leadline.covering_keys(leadline.website_key(website)))
       AND length(its.id) <= 200
+    UNION SELECT place_key COLLATE "default" FROM leadline.book
+    WHERE strpos(lower(website_key), $2) > 0 AND $1 = ANY (leadline.covering_keys(website_key))
+      AND starts_with(place_key, 'id:') AND fields ? 'name'
     UNION SELECT 'id:' || id FROM leadline.places
     WHERE strpos(lower(website), $2) > 0 AND $1 = ANY (leadline.covering_keys(leadline.website_key(website)))
     UNION SELECT 'id:' || its.id FROM leadline.cached_pages, jsonb_array_elements(places) AS place,
@@ -75,6 +78,12 @@ DELETE FROM leadline.site_findings WHERE strpos(key, $2) > 0 AND $1 = ANY (leadl
 DELETE FROM leadline.ledger
 WHERE key IN (SELECT key FROM leadline.forgotten) OR cid_key IN (SELECT key FROM leadline.forgotten)
    OR (starts_with(key, 'site:') AND strpos(key, $2) > 0 AND $1 = ANY (leadline.covering_keys(substr(key, 6))));
+
+-- name: erase_leads_in_books
+DELETE FROM leadline.book
+WHERE place_key IN (SELECT key FROM leadline.forgotten)
+   OR (strpos(lower(concat(website_key, fields->>'emails')), $2) > 0
+       AND $1 = ANY (leadline.place_keys(NULL, website_key, fields->'emails')));
 
 -- name: erase_imported_places
 DELETE FROM leadline.places

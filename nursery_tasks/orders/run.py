@@ -7,7 +7,7 @@ import trio
 from attrs import evolve
 
 from nursery_tasks.database.pool import Database, patiently
-from nursery_tasks.ledger.book import LeadsTaken
+from nursery_tasks.ledger.book import LeadsTaken, settle
 from nursery_tasks.orders.lead_file import make_file
 from nursery_tasks.orders.lifecycle import finish_order, note_held_up
 from nursery_tasks.orders.notifier import Notifier
@@ -47,6 +47,8 @@ async def run_order(search: OrderSearch, database: Database, notifier: Notifier)
         helpers.start_soon(report_pause, name="pause")
         await search.run()
     for _ in range(_ROUNDS):
+        if order.client_tag is not None:
+            await patiently(database.transaction, settle, order.client_tag)
         with suppress(LeadsTaken):
             receipt = await search.conclude()
             document = (

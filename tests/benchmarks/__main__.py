@@ -7,6 +7,7 @@ import sys
 import trio
 
 from tests.benchmarks import (
+    book,
     bulk,
     claim,
     cover,
@@ -41,6 +42,7 @@ BENCHMARKS = {
     "gazetteer": gazetteer.run,
     "state": state.run,
     "reports": reports.run,
+    "book": book.run,
     "files": files.run,
     "email-accuracy": email_accuracy.run,
 }

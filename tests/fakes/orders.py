@@ -8,7 +8,18 @@ from nursery_tasks.orders.order import SHELL
 from nursery_tasks.orders.run import run_order
 from nursery_tasks.orders.search.order_search import OrderSearch
 from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.source import Found, Source, Traits
 from tests.fakes.harness import settings_of
+
+
+class Listed(Source):
+    name, traits, page_size = "listed", Traits(""), 20
+
+    def __init__(self, places):
+        self.places = places
+
+    async def search(self, search):
+        return Found(self.places[search.offset :])
 
 
 async def begin(database, request, source, after=None, reader=None, client=None, **given):

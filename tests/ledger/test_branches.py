@@ -1,17 +1,19 @@
 """Listings that share a website: in one order, across orders, and across the change of the key."""
 
+from itertools import product
+
 import pytest
 
 from nursery_tasks.database import migrate as migrations
 from nursery_tasks.database.pool import open_database
 from nursery_tasks.ledger.branches import is_among
 from nursery_tasks.ledger.forgetting import lift
+from nursery_tasks.ledger.premises import line_key
 from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.orders.search.pages import read_leads
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
-from nursery_tasks.places.sources.source import Found, Source, Traits
-from tests.fakes.orders import begin, deliver
+from tests.fakes.orders import Listed, begin, deliver
 
 PEARL = "+13035550110", "12 Pearl St, Boulder, CO 80302"
 CHAIN = "https://chain.test/"
@@ -33,14 +35,35 @@ def test_a_branch_needs_its_own_phone_and_address(key, phone, address, same):
     assert is_among(key, (phone, address), [PEARL]) is same
 
 
-class Listed(Source):
-    name, traits, page_size = "listed", Traits(""), 20
-
-    def __init__(self, places):
-        self.places = places
-
-    async def search(self, search):
-        return Found(self.places[search.offset :])
+async def test_the_database_tells_branches_apart_in_the_same_way(database):
+    phones = (
+        None,
+        "",
+        "+13035550110",
+        "(303) 555-0110 ext. 2",
+        "+13035550111",
+        "+44 (0)20 7946 0000",
+        "020 7946 0000",
+    )
+    addresses = (
+        *(None, PEARL[1], "12 Pearl Street Suite 2, Boulder, CO 80302-1234, USA", "14 Pearl St"),
+        *(
+            "3 North Elm Rd",
+            "3 N. Elm Road",
+            "Hauptstraße 5, Köln",
+            "HAUPTSTR. 5, Koln",
+            "東京 1-2",
+            "大阪 1-2",
+        ),
+    )
+    pairs = [(*one, *other) for one, other in product(product(phones, addresses), repeat=2)]
+    rows = await database.fetch(
+        "SELECT leadline.same_branch(a, b, c, d), leadline.line_key(a)"
+        " FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS given (a, b, c, d)",
+        *zip(*pairs, strict=True),
+    )
+    for pair, row in zip(pairs, rows, strict=True):
+        assert tuple(row) == (is_among("chain.test", pair[:2], [pair[2:]]), line_key(pair[0])), pair
 
 
 def at(name, website, number=None):
@@ -172,6 +195,7 @@ async def test_nothing_delivered_under_an_old_key_is_delivered_again(old, pruned
         " SELECT account_id, 'site:' || website_key, id"
         " FROM leadline.orders JOIN leadline.order_places ON order_id = id"
     )
+    await old.execute("INSERT INTO client_details VALUES ('acme', '{80302}')")
     await old.execute("UPDATE leadline.orders SET state = 'done', finished_at = now(), delivered_at = now()")
     if pruned:
         await old.execute("DELETE FROM leadline.order_places")

@@ -147,6 +147,7 @@ async def test_every_row_is_kept_and_the_reports_are_the_releases(way_in, postgr
         done = await stage.command("migrate")
         assert done.returncode == 0, done.stderr
         assert lost_rows(stored, world.read_rows(postgres, stage.database.url)) == []
+        await assert_books_hold_what_was_given(stage, stored)
 
         world.move_times(postgres, stage.database.url, yesterday - day)
         reports = await observe.reports(stage, yesterday)
@@ -168,6 +169,24 @@ async def test_the_work_carries_on(way_in, postgres, stored, tmp_path):
             await assert_sessions_file_is_current(stage)
             assert await daemon.stop() == 0
         assert [entry for entry in daemon.entries if entry.get("level") in ("error", "critical")] == []
+
+
+async def assert_books_hold_what_was_given(stage, stored):
+    gone = {row["file_id"] for row in stored["leadline.outbox"] if row["state"] == "sent"} - {None}
+    orders = [row for row in stored["leadline.orders"] if row["delivered_at"] or row["file_id"] in gone]
+    sent = {row["id"]: row["client_tag"] for row in orders}
+    by_order = {
+        (sent[row["order_id"]], row["place"]["name"])
+        for row in stored["leadline.order_places"]
+        if row["verdict"] == "new" and sent.get(row["order_id"])
+    }
+    by_bulk = {(row["client_tag"], row["name"]) for row in stored["public.client_query_results"]}
+    rows = await stage.database.fetch(
+        "SELECT client_tag, fields->>'name' FROM leadline.book"
+        " LEFT JOIN leadline.deliveries USING (order_id) WHERE sent IS NOT false"
+    )
+    assert by_order and by_bulk
+    assert sorted(map(tuple, rows)) == sorted(by_order | by_bulk)
 
 
 async def assert_open_work_is_finished(stage, files):

@@ -12,6 +12,7 @@ CREATE TABLE leadline.book (
     -- What it is recognised by.
     place_key text COLLATE "C",
     website_key text COLLATE "C",
+    line_key text COLLATE "C",
     phone text,
     address text,
     -- An order's Place, or a bulk result's Listing with its query's region.
@@ -20,11 +21,13 @@ CREATE TABLE leadline.book (
 );
 CREATE UNIQUE INDEX ON leadline.book (place_key, client_tag);
 CREATE INDEX ON leadline.book (website_key);
+CREATE INDEX ON leadline.book (line_key);
 CREATE INDEX ON leadline.book (order_id) WHERE order_id IS NOT NULL;
 
 -- The orders whose leads are in the book, under them or under whoever gave them first.
 CREATE TABLE leadline.booked_orders (
-    order_id bigint PRIMARY KEY REFERENCES leadline.orders ON DELETE CASCADE
+    order_id bigint PRIMARY KEY REFERENCES leadline.orders ON DELETE CASCADE,
+    booked_at timestamptz NOT NULL DEFAULT clock_timestamp()
 );
 
 -- What `leadline leads` has written: the rows up to an id, but for those of orders that were still on their way.
@@ -68,70 +71,112 @@ BEGIN
         OR leadline.address_words(address) @> leadline.address_words(other_address);
 END $$;
 
--- The client's rows that may be this business: by an id, or by its website, where the branch decides.
+-- These two are `line_key` of ledger/premises.py, and the plain cases of its `same_business`.
+CREATE FUNCTION leadline.line_key(phone text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    digits text := CASE WHEN ltrim(phone, '+0123456789') = '' THEN ltrim(phone, '+0') ELSE leadline.phone_digits(phone) END;
+BEGIN
+    RETURN CASE WHEN length(digits) >= 7 AND right(digits, 7) <> repeat(right(digits, 1), 7) THEN right(digits, 8) END;
+END $$;
+
+CREATE FUNCTION leadline.same_premises(phone text, address text, other_phone text, other_address text) RETURNS boolean
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+BEGIN
+    IF (substring(address FROM '\d+') = substring(other_address FROM '\d+')) IS NOT true THEN RETURN false; END IF;
+    RETURN leadline.same_branch(phone, '1', other_phone, '2') AND leadline.same_branch('1', address, '2', other_address);
+END $$;
+
+-- The client's rows that may be this business, and by what: an id, its website or its phone.
 -- A lead from before websites kept their routes and case has only its rough key, and no name.
-CREATE FUNCTION leadline.book_matches(client text, place text, source_id text, website text)
-RETURNS TABLE (order_id bigint, is_same boolean, phone text, address text) LANGUAGE sql STABLE AS $$
-    SELECT order_id, is_same, phone, address FROM (
+CREATE FUNCTION leadline.book_matches(client text, place text, source_id text, website text, line text)
+RETURNS TABLE (clue text, order_id bigint, route text, phone text, address text, fields jsonb) LANGUAGE sql STABLE AS $$
+    SELECT clue, order_id, route, phone, address, fields FROM (
         -- Each part has an index of its own, and OFFSET keeps the planner to it.
-        SELECT true AS is_same, client_tag, order_id, phone, address FROM leadline.book
-        WHERE place_key = ANY (ARRAY[place, 'id:' || source_id] COLLATE "C")
+        SELECT 'id' AS clue, * FROM leadline.book WHERE place_key = ANY (ARRAY[place, 'id:' || source_id] COLLATE "C")
         UNION ALL
-        SELECT false, client_tag, order_id, phone, address FROM leadline.book
+        SELECT 'site', * FROM leadline.book
         WHERE website_key = ANY (ARRAY[website COLLATE "C", leadline.rough_key(website)])
           AND (website_key = website COLLATE "C" OR (route = 'order' AND NOT fields ? 'name'))
+        UNION ALL
+        SELECT 'line', * FROM leadline.book WHERE line_key = line COLLATE "C"
         OFFSET 0
     ) AS found WHERE client_tag = client
 $$;
 
--- Enters a row of client_query_results, unless the client has that business. As JSON, which fits an adopted table.
-CREATE FUNCTION leadline.enter_result(result jsonb, client text, region text, given_at timestamptz) RETURNS void
+CREATE FUNCTION leadline.is_same(clue text, phone text, address text, other_phone text, other_address text)
+RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE clue WHEN 'id' THEN true
+                 WHEN 'site' THEN leadline.same_branch(phone, address, other_phone, other_address)
+                 ELSE leadline.same_premises(phone, address, other_phone, other_address) END;
+
+-- A row of client_query_results as a row of the book. It comes as JSON, which fits an adopted table.
+CREATE FUNCTION leadline.bulk_entry(result jsonb, client text, region text, given_at timestamptz) RETURNS leadline.book
 LANGUAGE plpgsql AS $$
 DECLARE
-    site text := coalesce(result->>'leadline_website_key', leadline.website_key(result->>'website'));
     source_id text := result->>'leadline_place_id';
-    place text := 'id:' || coalesce(
-        result->>'leadline_cid', leadline.cid(result->>'place_link'), leadline.cid(source_id),
-        CASE WHEN length(source_id) <= 200 THEN source_id END
-    );
+    address text := result->>'full_address';
 BEGIN
-    INSERT INTO leadline.book (client_tag, route, query_id, given_at, place_key, website_key, phone, address, fields)
-    SELECT client, 'bulk', (result->>'client_query_id')::bigint, given_at, place, site,
-           result->>'phone_number', result->>'full_address', jsonb_build_object(
-               'name', result->'name', 'website', result->'website', 'types', result->'types',
-               'postcode', result->'zip_code', 'city', result->'city', 'place_link', result->'place_link',
-               'review_count', result->'review_count', 'rating', result->'rating',
-               'latitude', result->'leadline_latitude', 'longitude', result->'leadline_longitude',
-               'source', result->'leadline_source', 'region', region
-           )
-    WHERE NOT EXISTS (
-        SELECT FROM leadline.book_matches(client, place, source_id, site) AS had
-        WHERE is_same OR leadline.same_branch(result->>'phone_number', result->>'full_address', had.phone, had.address)
-    );
+    RETURN ROW(
+        NULL, client, 'bulk', NULL, (result->>'client_query_id')::bigint, given_at,
+        'id:' || coalesce(
+            result->>'leadline_cid', leadline.cid(result->>'place_link'), leadline.cid(source_id),
+            CASE WHEN length(source_id) <= 200 THEN source_id END
+        ),
+        coalesce(result->>'leadline_website_key', leadline.website_key(result->>'website')),
+        leadline.line_key(result->>'phone_number'), result->>'phone_number',
+        CASE WHEN starts_with(address, (result->>'name') || ', ') THEN substr(address, length(result->>'name') + 3)
+             ELSE address END,
+        jsonb_build_object(
+            'name', result->'name', 'website', result->'website', 'types', result->'types',
+            'postcode', result->'zip_code', 'city', result->'city', 'place_link', result->'place_link',
+            'review_count', result->'review_count', 'rating', result->'rating', 'timezone', result->'timezone',
+            'latitude', result->'leadline_latitude', 'longitude', result->'leadline_longitude',
+            'place_id', source_id, 'source', result->'leadline_source', 'region', region
+        )
+    )::leadline.book;
+END $$;
+
+-- Enters one client's bulk entries, but for the businesses that it has, or that come earlier among them.
+CREATE FUNCTION leadline.enter_bulk(entries leadline.book[]) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    PERFORM leadline.lock_book((entries[1]).client_tag);
+    INSERT INTO leadline.book (client_tag, route, query_id, given_at, place_key, website_key, line_key, phone, address, fields)
+    SELECT client_tag, route, query_id, given_at, place_key, website_key, line_key, phone, address, fields
+    FROM (
+        SELECT *, row_number() OVER (PARTITION BY place_key ORDER BY ordinality) AS nth,
+               array_agg(ordinality) FILTER (WHERE website_key IS NOT NULL) OVER (PARTITION BY website_key) AS on_site,
+               array_agg(ordinality) FILTER (WHERE line_key IS NOT NULL) OVER (PARTITION BY line_key) AS on_line
+        FROM unnest(entries) WITH ORDINALITY
+    ) AS offered
+    WHERE (place_key IS NULL OR nth = 1) AND (
+        SELECT true FROM (SELECT 'site', unnest(on_site) UNION ALL SELECT 'line', unnest(on_line)) AS other (clue, at)
+        WHERE CASE WHEN at < ordinality THEN leadline.is_same(clue, phone, address, (entries[at]).phone, (entries[at]).address) END
+        UNION ALL
+        SELECT true FROM leadline.book_matches(client_tag, place_key, offered.fields->>'place_id', website_key, line_key) AS had
+        WHERE leadline.is_same(clue, offered.phone, offered.address, had.phone, had.address)
+        LIMIT 1
+    ) IS NULL
+    ORDER BY ordinality;
 END $$;
 
 -- Another worker's results enter too, and it needs no rights to our schema. It may leave the tag to the query.
 CREATE FUNCTION leadline.enter_results() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
-SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
-    locked text;
-    found record;
+    entries leadline.book[];
 BEGIN
-    FOR found IN
-        SELECT to_jsonb(added.*) AS result, coalesce(added.client_tag::text, asked.client_tag::text) AS client, asked.region
-        FROM added
-        LEFT JOIN LATERAL (
-            SELECT client_tag, region::text FROM public.client_queries WHERE id = added.client_query_id LIMIT 1
-        ) AS asked ON true
-        ORDER BY coalesce(added.client_tag::text, asked.client_tag::text) COLLATE "C"
+    FOR entries IN
+        SELECT array_agg(leadline.bulk_entry(result, client, region, now()) ORDER BY position) FROM (
+            SELECT to_jsonb(added.*) AS result, coalesce(added.client_tag::text, asked.client_tag::text) AS client,
+                   asked.region, row_number() OVER () AS position
+            FROM added LEFT JOIN LATERAL (
+                SELECT client_tag, region::text FROM public.client_queries WHERE id = added.client_query_id LIMIT 1
+            ) AS asked ON true
+        ) AS results
+        WHERE client IS NOT NULL GROUP BY client, position / 2000 ORDER BY client COLLATE "C", position / 2000
     LOOP
-        EXIT WHEN found.client IS NULL;
-        IF locked IS DISTINCT FROM found.client THEN
-            locked := found.client;
-            PERFORM leadline.lock_book(locked);
-        END IF;
-        PERFORM leadline.enter_result(found.result, found.client, found.region, now());
+        PERFORM leadline.enter_bulk(entries);
     END LOOP;
     RETURN NULL;
 END $$;
@@ -143,17 +188,18 @@ CREATE TRIGGER trg_leadline_book AFTER INSERT ON public.client_query_results REF
 
 -- The books, from what is stored. Whoever gave a business first has its row.
 INSERT INTO leadline.booked_orders
-SELECT id FROM leadline.orders JOIN leadline.deliveries ON order_id = id
+SELECT id, coalesce(finished_at, now()) FROM leadline.orders JOIN leadline.deliveries ON order_id = id
 WHERE client_tag IS NOT NULL AND leads > 0 AND (sent OR on_its_way);
 
 DO $$
 DECLARE
     lead record;
+    entries leadline.book[] := '{}';
     usual_seqscan text := current_setting('enable_seqscan');
 BEGIN
     FOR lead IN
         WITH booked AS (
-            SELECT id, client_tag, finished_at,
+            SELECT id, client_tag, booked_at,
                    EXISTS (SELECT FROM leadline.order_places WHERE order_id = id AND verdict = 'new') AS has_places
             FROM leadline.orders JOIN leadline.booked_orders ON order_id = id
         ), kept AS (
@@ -179,7 +225,7 @@ BEGIN
                    website_key, place_key, false
             FROM ids FULL JOIN sites USING (order_id, position)
         )
-        SELECT client_tag, finished_at AS given_at, order_id, position, place AS fields, website_key, place_key, paired,
+        SELECT client_tag, booked_at AS given_at, order_id, position, place AS fields, website_key, place_key, paired,
                NULL AS region
         FROM ordered JOIN booked ON id = order_id
         UNION ALL
@@ -190,28 +236,34 @@ BEGIN
         FROM public.client_query_results AS results
         LEFT JOIN LATERAL (SELECT * FROM public.client_queries WHERE id = results.client_query_id LIMIT 1) AS queries ON true
         WHERE coalesce(results.client_tag::text, queries.client_tag::text) IS NOT NULL
-        ORDER BY given_at, order_id, position
+        ORDER BY client_tag, given_at, order_id, position
     LOOP
         -- The book is empty when its lookups are planned.
         PERFORM set_config('enable_seqscan', 'off', true);
+        IF (entries[1]).client_tag <> lead.client_tag OR cardinality(entries) >= (CASE WHEN lead.order_id IS NULL THEN 2000 ELSE 1 END)
+        THEN
+            PERFORM leadline.enter_bulk(entries);
+            entries := '{}';
+        END IF;
         IF lead.order_id IS NULL THEN
-            PERFORM leadline.enter_result(lead.fields, lead.client_tag, lead.region, lead.given_at);
+            entries := entries || leadline.bulk_entry(lead.fields, lead.client_tag, lead.region, lead.given_at);
             CONTINUE;
         END IF;
-        INSERT INTO leadline.book (client_tag, route, order_id, given_at, place_key, website_key, phone, address, fields)
+        INSERT INTO leadline.book (client_tag, route, order_id, given_at, place_key, website_key, line_key, phone, address, fields)
         SELECT lead.client_tag, 'order', lead.order_id, lead.given_at,
                CASE WHEN NOT same_id THEN lead.place_key END, CASE WHEN NOT same_site THEN lead.website_key END,
-               lead.fields->>'phone', lead.fields->>'address',
+               leadline.line_key(lead.fields->>'phone'), lead.fields->>'phone', lead.fields->>'address',
                CASE WHEN same_site THEN '{}' ELSE lead.fields END
         FROM (
-            SELECT count(*) FILTER (WHERE is_same) > 0 AS same_id, count(*) FILTER (
-                WHERE NOT is_same AND had.order_id IS DISTINCT FROM lead.order_id
+            SELECT count(*) FILTER (WHERE clue = 'id') > 0 AS same_id, count(*) FILTER (
+                WHERE clue = 'site' AND had.order_id IS DISTINCT FROM lead.order_id
                   AND leadline.same_branch(lead.fields->>'phone', lead.fields->>'address', had.phone, had.address)
             ) > 0 AS same_site
-            FROM leadline.book_matches(lead.client_tag, lead.place_key, lead.fields->>'place_id', lead.website_key) AS had
+            FROM leadline.book_matches(lead.client_tag, lead.place_key, lead.fields->>'place_id', lead.website_key, NULL) AS had
         ) AS known
         WHERE CASE WHEN lead.paired THEN NOT (same_id OR same_site)
                    ELSE (lead.place_key IS NOT NULL AND NOT same_id) OR (lead.website_key IS NOT NULL AND NOT same_site) END;
     END LOOP;
+    PERFORM leadline.enter_bulk(entries);
     PERFORM set_config('enable_seqscan', usual_seqscan, true);
 END $$;

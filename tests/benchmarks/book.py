@@ -1,0 +1,97 @@
+"""What a book of a million leads adds to an order, and to storing bulk results."""
+
+import time
+from itertools import count
+from statistics import median
+
+from nursery_tasks.database.pool import open_database
+from nursery_tasks.maps_fetch.writer import SQL as WRITER
+from nursery_tasks.orders.request import Request
+from nursery_tasks.places.area import Area
+from nursery_tasks.places.place import Place
+from tests.benchmarks.bench import CannotMeasure, print_table
+from tests.fakes.orders import Listed, begin, deliver
+
+_ROUNDS = 9
+_LEADS = 100
+_QUERIES, _RESULTS = 20, 20
+_REQUEST = Request(("dentists",), (Area("80302", "US", "80302"),), fresh=True)
+_FILL = """
+INSERT INTO client_details SELECT tag, '{{80302}}' FROM unnest('{{large}}'::text[] || ARRAY(
+    SELECT 'new ' || generate_series(0, {rounds})
+)) AS tag;
+INSERT INTO leadline.book (client_tag, route, place_key, website_key, line_key, phone, address, fields)
+SELECT 'large', 'order', 'id:' || n, 'shop-' || n || '.test', (20000000 + n)::text, '+130' || 320000000 + n,
+       n || ' Pearl St', jsonb_build_object('name', 'Shop ' || n)
+FROM generate_series(1, {size}) AS n;
+ANALYZE;
+"""
+_CLAIM = """
+INSERT INTO client_queries (client_tag, status, leadline_claim)
+SELECT 'large', 'auto_processing', gen_random_uuid() FROM generate_series(1, $1)
+RETURNING id, leadline_claim::text
+"""
+
+
+def _shop(n):
+    return Place(
+        f"Shop {n}", str(n), address=f"{n} Pearl St", postcode="80302", country="US",
+        phone=f"+130{320000000 + n}", website=f"https://shop-{n}.test/", cid=str(n),
+    )  # fmt: skip
+
+
+async def run(bench):
+    size = 20_000 if bench.quick else 1_000_000
+    unseen = map(_shop, count(size + 1))
+    with bench.postgres.scratch("migrated") as url:
+        async with open_database(url) as database:
+            await database.connect()
+            bench.postgres.psql(_FILL.format(size=size, rounds=_ROUNDS), url)
+            # In turns, so that both meet the same load. The first round warms up.
+            orders = [
+                (await _order(database, f"new {round}", unseen), await _order(database, "large", unseen))
+                for round in range(_ROUNDS + 1)
+            ]
+            writes = [
+                (await _write(database, "DISABLE", unseen), await _write(database, "ENABLE", unseen))
+                for _ in range(_ROUNDS + 1)
+            ]
+    print_table(
+        [
+            _row(f"An order of {_LEADS} leads: a new client, and one with {size:,}", orders[1:]),
+            _row(f"Storing {_QUERIES * _RESULTS} bulk results: without the book, and with it", writes[1:]),
+        ]
+    )
+
+
+def _row(what, pairs):
+    first, second = (1000 * median(times) for times in zip(*pairs, strict=True))
+    return {"What": what, "ms": f"{first:.0f}, {second:.0f}", "Ratio": f"{second / first:.2f}"}
+
+
+async def _order(database, client, unseen):
+    source = Listed([next(unseen) for _ in range(_LEADS)])
+    began = time.perf_counter()
+    receipt = await deliver(database, await begin(database, _REQUEST, source, client=client))
+    if receipt.leads != _LEADS:
+        raise CannotMeasure(f"An order gave {receipt.leads} leads, not {_LEADS}.")
+    return time.perf_counter() - began
+
+
+async def _write(database, switch, unseen):
+    await database.execute(f"ALTER TABLE client_query_results {switch} TRIGGER trg_leadline_book")
+    queries = [
+        {"id": id, "claim": claim, "length": _RESULTS, "calls": 1, "offered": _RESULTS, "dropped": {}}
+        for id, claim in await database.fetch(_CLAIM, _QUERIES)
+    ]
+    results = [
+        {"client_query_id": query["id"], "client_tag": "large", "name": shop.name, "website": shop.website}
+        | {"phone_number": shop.phone, "full_address": shop.address, "leadline_cid": shop.cid}
+        for query in queries
+        for shop in (next(unseen) for _ in range(_RESULTS))
+    ]
+    began = time.perf_counter()
+    written = await database.fetch_by_index(WRITER["complete"], queries, results)
+    if sum(row["kept"] for row in written) != len(results):
+        raise CannotMeasure("The writer did not keep every result.")
+    return time.perf_counter() - began
