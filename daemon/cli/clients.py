@@ -13,7 +13,8 @@ from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, des
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.clients import registry
 from nursery_tasks.clients.countries import agreed_countries, read_countries, save_countries
-from nursery_tasks.clients.profiles import Profile, read_profile, read_profiles, set_profile
+from nursery_tasks.clients.profiles import Profile, archive_client, read_profile, read_profiles, set_profile
+from nursery_tasks.clients.renaming import rename_client
 from nursery_tasks.clients.typed_territory import describe, kind_of
 from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.files.formats import Layout
@@ -152,6 +153,25 @@ def set_(
         if profile != Profile()
         else [f"{client} now has no settings of its own."],
     )
+
+
+@app.command(cls=JsonCommand)
+def rename(tag: Tag, new_tag: Annotated[str, typer.Argument(metavar="NEW_TAG", help="A free tag.")]) -> None:
+    """Give a client another tag. Its people, history and running work follow."""
+    done = in_transaction(read_settings(), rename_client, tag, new_tag)
+    answer(asdict(done), [f"{done.was} is now {done.client}. Change the tag in any scripts of your own."])
+
+
+@app.command(cls=JsonCommand)
+def archive(tag: Tag, undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False) -> None:
+    """Take no more orders or queries for a client, and keep its history."""
+    client = in_transaction(read_settings(), archive_client, tag, not undo)
+    line = (
+        f"{client} can order again, and its queued queries go on."
+        if undo
+        else f"{client} is archived. Orders already placed finish, and queued queries wait for --undo."
+    )
+    answer({"client": client, "archived": not undo}, [line])
 
 
 def _set_in(profile: Profile) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def export(
 
     with scratch_file(out) as scratch:
         found = in_transaction(settings, copy_results, client, period, scratch)
-        about = found.about(datetime.now(ZoneInfo(settings.time_zone)))
+        about = found.about(datetime.now(ZoneInfo(profile.time_zone or settings.time_zone)))
         shown = chosen or profile.columns or usual_columns(emails=settings.find_emails)
         with progress_bar() as bar:
             leads = bar.track(leads_in(scratch, settings.country), found.leads, description="Writing")

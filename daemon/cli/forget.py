@@ -1,4 +1,4 @@
-"""``leadline forget``: remove a business for good."""
+"""``leadline forget``: remove a business or a person for good."""
 
 from collections.abc import Awaitable, Callable
 from typing import Annotated, TypeVar
@@ -6,8 +6,9 @@ from typing import Annotated, TypeVar
 import typer
 from attrs import asdict
 
-from daemon.cli.reporting import answer
-from daemon.cli.running import JsonCommand, fail, read_settings, with_database
+from daemon.cli.reporting import answer, counted
+from daemon.cli.running import JsonCommand, fail, in_transaction, read_settings, with_database
+from nursery_tasks.chat.forgetting import forget_person, person_id
 from nursery_tasks.database.pool import Database
 from nursery_tasks.ledger import forgetting
 from nursery_tasks.ledger.forgetting import Erasure
@@ -25,8 +26,16 @@ def forget(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     undo: Annotated[bool, typer.Option("--undo", help="Let searches find it again.")] = False,
     list_: Annotated[bool, typer.Option("--list", help="Show what has been forgotten.")] = False,
+    person: Annotated[
+        str | None, typer.Option(metavar="PHONE", help="Forget somebody who wrote to the bot instead.")
+    ] = None,
 ) -> None:
-    """Remove a business for everybody, and keep it out of later results."""
+    """Remove a business for everybody, and keep it out of later results. Or remove a person."""
+    if person is not None:
+        if domain is not None or undo or list_:
+            fail("--person goes with no domain, --undo or --list.")
+        _forget_person(person_id(person), yes)
+        return
     if list_ == (domain is not None):
         fail("Give either a domain or --list.")
     settings = read_settings()
@@ -55,6 +64,24 @@ def _confirm(erasure: Erasure) -> None:
         f"This forgets {erasure.site}, with {beneath}, for every client.",
         *_describe(erasure, "To remove"),
     ]
+    _ask(lines)
+
+
+def _forget_person(id: str, yes: bool) -> None:
+    settings, shown = read_settings(), f"+{id.removesuffix('@c.us')}" if id.endswith("@c.us") else id
+    if not yes:
+        _ask([f"This forgets {shown}: number, name, messages, draft, access and any block. Open orders end."])
+    erased = in_transaction(settings, forget_person, id, settings)
+    messages, lists = counted(erased.messages, "message"), counted(erased.lists, "suppression list")
+    lines = [
+        f"Forgot {shown}, with {messages} and {lists}.",
+        f"Kept without their name, for the client's book and bills: {counted(erased.orders_kept, 'order')}.",
+        "Out of reach: logs, backups, your settings, and the gateway's own history.",
+    ]
+    answer({"person": shown, **asdict(erased)}, lines)
+
+
+def _ask(lines: list[str]) -> None:
     typer.echo("\n".join(lines), err=True)
     try:
         agreed = typer.confirm("Deleted rows cannot be brought back. Go on?", err=True)

@@ -24,7 +24,7 @@ from nursery_tasks.chat.parsing.intent import Draft
 from nursery_tasks.chat.receipts import refusal_text, remarks
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.accounts import shell_account
-from nursery_tasks.clients.profiles import Profile, read_profile
+from nursery_tasks.clients.profiles import Profile, archived_text, read_profile
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.database.pool import Connection, Database, patiently
@@ -85,12 +85,16 @@ async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
                 refuse(f"{refusal_text(refusal, _SAY)} PLACES_SOURCE=overture can list them all.")
             if refusal.code in _REFUSALS:
                 refuse(_REFUSALS[refusal.code].format(source=settings.places_source))
+            if refusal.code is Refusal.ARCHIVED:
+                refuse(archived_text(options.client or ""))
             if refusal.code is Refusal.NO_TERRITORY:
                 refuse(f"The client {options.client!r} has no postcodes that can be searched for.")
             refuse(refusal_text(refusal, _SAY))
 
 
 async def _order(database: Database, options: OrderOptions, settings: Settings) -> int:
+    if (await read_profile(database, options.client)).archived:  # before any question about the cost
+        raise OrderRefused(Refusal.ARCHIVED)
     request, after = options.request, None
     if request is None:
         account = await database.transaction(shell_account, options.client)

@@ -172,6 +172,8 @@ def _answer_text(situation: Situation, text: str, word: Word | None, say: Texts)
 
 
 def _drafted(situation: Situation, draft: Draft, say: Texts) -> Answer:
+    if situation.profile.archived:
+        return Answer(_without_draft(situation.session), say("archived"))
     notes = [say(f"note_{note}") for note in draft.notes]
     notes += say.unread(draft.unread) + say.unplaced(draft.choices or draft.request.areas)
     if not situation.has_emails and (draft.request.filters.emails or Column.EMAIL in draft.request.columns):

@@ -21,6 +21,7 @@ from nursery_tasks.chat.standing import Standing, read_standing
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import accounts, codes
 from nursery_tasks.clients.accounts import Account
+from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.orders.order import CHAT, Origin
 from nursery_tasks.send_pump.outbox import enqueue
@@ -85,9 +86,12 @@ class Handler:
         standing = self._with_rights(await read_standing(connection, account, message.refers_to))
         heard = not self._shut_out(instance, standing)
         redeemed = heard and await accounts.redeem(connection, account.id, message.text)
+        if redeemed:  # The welcome is in the language of the client that the code is for.
+            invited = await accounts.identify(connection, message.aliases)
+            standing = evolve(standing, profile=await read_profile(connection, invited.client_tag))
         turn = self._decide(instance, message, standing, redeemed=redeemed)
         if turn.answer:
-            origin = Origin(CHAT, instance, message.chat, self._texts(turn.answer.session).language)
+            origin = Origin(CHAT, instance, message.chat, self._texts(turn.answer.session, standing).language)
             done = await carry_out(connection, standing, turn.answer, origin, self._settings)
             await write_session(connection, account.id, done.session)
             if done.reply:
@@ -117,10 +121,10 @@ class Handler:
                 "with the admins", answer_for_admins(standing.session, standing.last, word, line_of(message))
             )
         if not (redeemed or self._has_access(instance, standing.account)):
-            return self._turn_away(instance, message.text, standing.session)
+            return self._turn_away(instance, message.text, standing)
         intent = read(message.text, homes=standing.homes(self._settings.country))
         before = _with_language(standing.session, intent)
-        say = self._texts(before)
+        say = self._texts(before, standing)
         if redeemed:
             session = evolve(before, wrong_codes=0, asked_for_code_at=0)
             return Turn("code accepted", Answer(session, say("code_accepted")))
@@ -135,12 +139,14 @@ class Handler:
             outcome, decided = intent.word or "not understood", answer(situation, message, intent, say)
         return _unless_looping(outcome, decided, standing.session, message, intent)
 
-    def _turn_away(self, instance: str, text: str, before: Session) -> Turn:
+    def _turn_away(self, instance: str, text: str, standing: Standing) -> Turn:
         budget, now = self._strangers[instance], time.time()
         if budget.is_spent(now) and not codes.is_guess(text):
             return Turn("no access")
-        before = _with_language(before, read(text[:_GREETING_LENGTH], homes=(self._settings.country,)))
-        session, reply = access.turn_away(before, text, now, self._texts(before))
+        before = _with_language(
+            standing.session, read(text[:_GREETING_LENGTH], homes=(self._settings.country,))
+        )
+        session, reply = access.turn_away(before, text, now, self._texts(before, standing))
         # Ranked below replies, so that no client waits at the pump behind strangers.
         return Turn(
             "no access", Answer(session, reply if reply and budget.spend(now) else None), Priority.OUTGOING
@@ -160,8 +166,8 @@ class Handler:
         locked = time.time() < standing.session.locked_until
         return "locked out" if locked and not self._has_access(instance, standing.account) else None
 
-    def _texts(self, session: Session) -> Texts:
-        return Texts(session.language or self._settings.language)
+    def _texts(self, session: Session, standing: Standing) -> Texts:
+        return Texts(session.language or standing.profile.language or self._settings.language)
 
 
 def _unless_looping(outcome: str, decided: Answer, before: Session, message: Inbound, intent: Intent) -> Turn:

@@ -1,6 +1,7 @@
 """Tells each origin what happens to its orders. Only a chat's news goes through the outbox."""
 
 from collections.abc import Awaitable, Callable
+from datetime import tzinfo
 from functools import partial
 
 from attrs import evolve, frozen
@@ -29,9 +30,9 @@ class SilentNotifier(Notifier):
         say = Texts(order.origin.language)
         return " ".join([receipts.summary(order.request, receipt, say), *[say("sample")] * self.samples])
 
-    def about(self, order: Order, receipt: Receipt) -> list[tuple[str, str | int]]:
+    def about(self, order: Order, receipt: Receipt, zone: tzinfo) -> list[tuple[str, str | int]]:
         return receipts.sheet(
-            order.request, evolve(receipt, source=Texts("en")("sample")) if self.samples else receipt
+            order.request, evolve(receipt, source=Texts("en")("sample")) if self.samples else receipt, zone
         )
 
 

@@ -1,6 +1,6 @@
 """Puts a receipt, or a refusal, into words. Pure, but for the date on a sheet."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.files.document import Fit
@@ -59,7 +59,7 @@ def fit_remarks(fit: Fit | None, say: Texts) -> list[str]:
     return [say(key, count=count, importer=importer.title) for key, count in counts.items() if count]
 
 
-def sheet(request: Request, receipt: Receipt) -> list[tuple[str, str | int]]:
+def sheet(request: Request, receipt: Receipt, zone: tzinfo = UTC) -> list[tuple[str, str | int]]:
     say = Texts("en")
     finished = (
         "Finished, but may be incomplete"
@@ -70,14 +70,18 @@ def sheet(request: Request, receipt: Receipt) -> list[tuple[str, str | int]]:
         finished = "Partial: it has as many leads as were asked for"
     return [
         ("Order", say.request(request)),
-        ("Made", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"),
+        ("Made", f"{datetime.now(zone):%Y-%m-%d %H:%M %Z}"),
         ("Source", receipt.source),
         ("List", f"Partial: {say(f'reason_{receipt.ending}')}" if receipt.partial else finished),
         *([("Covered", share)] if (share := _share(receipt, say)) else []),
         *([("Note", say("lacking", places=say.listing(receipt.lacking)))] if receipt.lacking else []),
         *([("Note", say("crowded", count=receipt.crowded))] if receipt.crowded else []),
         *([("Note", say("unsure"))] if receipt.unsure else []),
-        *([("Data from", f"{since:%Y-%m-%d %H:%M} UTC")] if (since := data_from(receipt)) else []),
+        *(
+            [("Data from", f"{since.astimezone(zone):%Y-%m-%d %H:%M %Z}")]
+            if (since := data_from(receipt))
+            else []
+        ),
         *([("Data age", age)] if (age := _age(receipt, say)) else []),
         ("Provider calls", receipt.calls),
         ("Businesses seen", receipt.verdicts.total()),

@@ -49,7 +49,11 @@ WHERE id = $1
 RETURNING {account}, $2 || ARRAY(SELECT alias FROM leadline.aliases WHERE account_id = $1) AS aliases;
 
 -- name: account
-id, blocked, daily_limit, time_zone,
+id, blocked, daily_limit,
+coalesce(time_zone, (
+    SELECT client.time_zone FROM leadline.client_profiles AS client JOIN leadline.access_codes USING (client_tag)
+    WHERE access_codes.id = code_id
+)) AS time_zone,
 EXISTS (SELECT FROM leadline.access_codes WHERE id = code_id AND revoked_at IS NULL {lock}) AS has_code,
 (SELECT client_tag FROM leadline.access_codes WHERE id = code_id) AS client_tag
 

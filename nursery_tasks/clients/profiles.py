@@ -1,5 +1,6 @@
 """What the agency has set for a client. Whatever it has not set is left to the settings."""
 
+import shlex
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from enum import StrEnum
@@ -75,6 +76,20 @@ async def set_profile(
         *(new.columns, new.layout, new.price_per_lead, new.book),
     )
     return tag, new
+
+
+async def archive_client(connection: Connection, typed_tag: str, archived: bool) -> str:
+    """Or bring it back. Needs a transaction. Returns the tag as it is stored."""
+    await lock_imports(connection)
+    tag = await known_tag(connection, typed_tag)
+    await connection.execute(SQL["archive"], tag, archived)
+    return tag
+
+
+def archived_text(tag: str) -> str:
+    return (
+        f"Client {tag!r} is archived. Bring it back with: leadline clients archive {shlex.quote(tag)} --undo"
+    )
 
 
 def read_changes(typed: Mapping[str, str]) -> dict[str, Any]:

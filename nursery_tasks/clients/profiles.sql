@@ -13,3 +13,8 @@ INSERT INTO leadline.client_profiles
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 ON CONFLICT (client_tag) DO UPDATE
 SET (name, country, language, time_zone, columns, layout, price_per_lead, book) = ($2, $3, $4, $5, $6, $7, $8, $9);
+
+-- name: archive
+INSERT INTO leadline.client_profiles AS old (client_tag, archived_at) VALUES ($1, CASE WHEN $2 THEN now() END)
+ON CONFLICT (client_tag) DO UPDATE SET archived_at = CASE WHEN $2 THEN coalesce(old.archived_at, now()) END
+RETURNING pg_notify('leadline', 'queries');

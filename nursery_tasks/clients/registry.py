@@ -16,6 +16,7 @@ from nursery_tasks.runtime.bad_input import BadInput, Notes
 SQL = load_statements(__file__)
 
 MAX_AREAS = 2000
+MAX_TAG = 200
 
 
 @frozen

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from nursery_tasks.clients import registry
+from nursery_tasks.clients.profiles import archived_text, read_profiles
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch.entries import NewQuery
@@ -115,6 +116,7 @@ async def _with_known_clients(
     tags = await registry.read_tags(connection)
     found = {typed: tags.find(typed, notes) for typed in dict.fromkeys(query.client_tag for query in queries)}
     territories = await registry.territories_of(connection, list(filter(None, found.values())))
+    archived = {tag for tag, profile in (await read_profiles(connection)).items() if profile.archived}
     groups: dict[tuple[str, str | None], list[str]] = {}
     for query in queries:
         groups.setdefault((query.client_tag, query.region), []).append(query.where)
@@ -132,6 +134,8 @@ async def _with_known_clients(
             problem = (
                 f"Client {tag!r} has ZIPs in the state {region}. Title the region column state or country."
             )
+        if tag in archived:
+            problem = archived_text(tag)
         if problem:
             problems.append(at(f"{where} and {len(others):,} more" if where and others else where, problem))
         if len(problems) == _MAX_PROBLEMS:

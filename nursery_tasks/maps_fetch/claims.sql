@@ -23,6 +23,7 @@ WITH RECURSIVE due AS NOT MATERIALIZED (
     SELECT tag, row_number() OVER () AS place
     FROM (SELECT tag FROM later_tags UNION ALL SELECT tag FROM earlier_tags) AS in_turn
     WHERE tag IS NOT NULL
+      AND NOT EXISTS (SELECT FROM leadline.client_profiles WHERE client_tag = tag AND archived_at IS NOT NULL)
     LIMIT least($1, 10)
 ), chosen AS MATERIALIZED (
     SELECT theirs.*, tags.place

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from attrs import frozen
 
+from nursery_tasks.clients.registry import MAX_TAG
 from nursery_tasks.clients.typed_territory import Part, TerritoryReader
 from nursery_tasks.files.tables import NoHeader, Table, read_table
 from nursery_tasks.maps_fetch.query_text import with_place, without_id
@@ -22,7 +23,6 @@ from nursery_tasks.runtime.text import one_line
 # Where it was written ("Row 7"; empty on the command line), and its values by column.
 Entry: TypeAlias = tuple[str, Mapping[str, str]]
 
-MAX_TAG = 200
 MAX_QUERY = 1000
 MAX_POSTCODES = 1_000_000
 MAX_QUERIES = 100_000

@@ -96,6 +96,7 @@ def _put_back(query: Query, outcome: Outcome) -> dict[str, object]:
     row: dict[str, object] = {
         "id": query.id,
         "claim": query.claim,
+        "claimed_for": query.client_tag,
         "calls": outcome.calls,
         "cost": cost_json(outcome.cost),
     }

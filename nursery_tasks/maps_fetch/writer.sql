@@ -11,7 +11,8 @@ WITH mine AS MATERIALIZED (
         FOR NO KEY UPDATE
     ) AS fenced
 ), offered AS MATERIALIZED (
-    SELECT client_query_id, client_tag, name, website, types, zip_code, phone_number, full_address, city,
+    -- The tag is the query's as it is now: the client may have been renamed since the claim.
+    SELECT client_query_id, (SELECT client_tag FROM mine WHERE id = client_query_id LIMIT 1) AS client_tag, name, website, types, zip_code, phone_number, full_address, city,
            place_link, timezone, review_count, rating, leadline_source, leadline_place_id, leadline_cid, leadline_latitude,
            leadline_longitude, leadline.website_key(website) AS key, row_number() OVER () AS position
     FROM jsonb_populate_recordset(NULL::public.client_query_results, $2)
@@ -93,9 +94,10 @@ RETURNING queries.id, counted.claim, leadline_kept AS kept, leadline_dropped AS 
 
 -- name: put_back
 -- Returns the queries $1 that are still ours to the queue: as errors, or as they were found.
+-- One whose client was renamed meanwhile may have failed for that alone, so it starts afresh.
 WITH returned AS (
     UPDATE public.client_queries AS queries
-    SET status = CASE WHEN back.requeue THEN 'auto_queued' ELSE 'auto_error' END,
+    SET status = CASE WHEN back.requeue OR back.claimed_for <> queries.client_tag THEN 'auto_queued' ELSE 'auto_error' END,
         api_status = coalesce(back.reason, api_status),
         leadline_claim = NULL,
         leadline_calls = coalesce(leadline_calls, 0) + back.calls,
@@ -103,7 +105,7 @@ WITH returned AS (
         leadline_due_at = coalesce(now() + make_interval(secs => back.retry_in), 'infinity')
     FROM jsonb_to_recordset($1)
          AS back(id bigint, claim uuid, requeue boolean, reason text, refund boolean, retry_in float8, calls integer,
-                 cost jsonb)
+                 cost jsonb, claimed_for text)
     WHERE queries.id = back.id AND queries.id = ANY ($2::bigint[])
       AND leadline_claim = back.claim AND status IN ('auto_processing', 'auto_error')
     RETURNING queries.id, back.claim, queries.client_tag, back.calls, back.cost

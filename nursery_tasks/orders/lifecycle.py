@@ -12,6 +12,7 @@ from attrs import frozen
 
 from config.settings import Settings
 from nursery_tasks.clients.accounts import Account, read_quota
+from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.database.incidents import raise_alert
@@ -90,6 +91,8 @@ async def _check(
 ) -> None:
     if refusal := source_refusal(request, source_traits(settings), finds_emails(settings)):
         raise refusal
+    if (await read_profile(connection, account.client_tag)).archived:
+        raise OrderRefused(Refusal.ARCHIVED)
     territory = await read_territory(connection, account.client_tag)
     if refusal := territory_refusal(request, territory, settings.country):
         raise refusal

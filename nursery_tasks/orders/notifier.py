@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from datetime import tzinfo
 
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.orders.order import Order, Progress, Receipt
@@ -17,7 +18,7 @@ class Notifier(ABC):
     def summary(self, order: Order, receipt: Receipt) -> str: ...
 
     @abstractmethod
-    def about(self, order: Order, receipt: Receipt) -> list[tuple[str, str | int]]:
+    def about(self, order: Order, receipt: Receipt, zone: tzinfo) -> list[tuple[str, str | int]]:
         """The rows of the spreadsheet's second sheet."""
 
     def show_activity(self, order: Order) -> None: ...

@@ -11,6 +11,7 @@ from nursery_tasks.places.sources.source import Traits
 
 
 class Refusal(StrEnum):
+    ARCHIVED = "archived"
     NO_TERRITORY = "no_territory"
     OUTSIDE_TERRITORY = "outside_territory"
     EVERY_TRADE = "every_trade"

@@ -1,11 +1,13 @@
 """One run of an order: search, say how it is going, make the file, finish."""
 
 from contextlib import suppress
+from zoneinfo import ZoneInfo
 
 import structlog
 import trio
 from attrs import evolve
 
+from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.ledger.book import LeadsTaken, settle
 from nursery_tasks.orders.lead_file import make_file
@@ -13,6 +15,7 @@ from nursery_tasks.orders.lifecycle import finish_order, note_held_up
 from nursery_tasks.orders.notifier import Notifier
 from nursery_tasks.orders.order import Receipt, Verdict
 from nursery_tasks.orders.search.order_search import OrderSearch
+from nursery_tasks.orders.status import client_of
 from nursery_tasks.runtime import metrics
 from nursery_tasks.runtime.nurseries import open_helpers
 
@@ -46,13 +49,17 @@ async def run_order(search: OrderSearch, database: Database, notifier: Notifier)
         helpers.start_soon(report_progress, name="progress")
         helpers.start_soon(report_pause, name="pause")
         await search.run()
+    profile = await patiently(read_profile, database, await patiently(client_of, database, order.id))
+    zone = ZoneInfo(profile.time_zone or "UTC")
     for _ in range(_ROUNDS):
         if order.client_tag is not None:
             await patiently(database.transaction, settle, order.client_tag)
         with suppress(LeadsTaken):
             receipt = await search.conclude()
             document = (
-                await make_file(database, order, notifier.about(order, receipt)) if receipt.leads else None
+                await make_file(database, order, notifier.about(order, receipt, zone))
+                if receipt.leads
+                else None
             )
             receipt = evolve(receipt, fit=document.fit if document else None)
             await patiently(database.transaction, finish_order, order, receipt, document, notifier)

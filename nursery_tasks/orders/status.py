@@ -73,3 +73,11 @@ def status_of(row: Row) -> OrderStatus:
         row["on_its_way"],
         row["receipt"] and cattrs.structure(row["receipt"], Receipt),
     )
+
+
+async def client_of(connection: Connection, order_id: int) -> str | None:
+    """Its client's tag now: the client may have been renamed since the order began."""
+    tag: str | None = await connection.fetchval(
+        "SELECT client_tag FROM leadline.orders WHERE id = $1", order_id
+    )
+    return tag

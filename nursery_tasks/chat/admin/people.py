@@ -15,6 +15,7 @@ from nursery_tasks.chat.deliveries import cut_off
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import accounts, codes
+from nursery_tasks.clients.profiles import archived_text, read_profile
 from nursery_tasks.clients.registry import read_tags
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.lifecycle import stop_order
@@ -60,10 +61,13 @@ async def invite(call: Call) -> str:
     client_tag = (await read_tags(call.connection)).find(" ".join(words), Notes()) if words else None
     if words and client_tag is None:
         raise CannotObey(f"There is no client {' '.join(words)!r}. Add it with: leadline clients add")
+    profile = await read_profile(call.connection, client_tag)
+    if client_tag and profile.archived:
+        raise CannotObey(archived_text(client_tag))
     code = codes.new_code()
     number = await call.connection.fetchval(SQL["invite"], codes.hash_of(code), client_tag, days)
     terms = f"Invitation {number}: for one person, to be used within {days} days."
-    return f"{Texts(call.settings.language)('invitation', code=code)}\n\n{terms}"
+    return f"{Texts(profile.language or call.settings.language)('invitation', code=code)}\n\n{terms}"
 
 
 async def revoke(call: Call) -> str:

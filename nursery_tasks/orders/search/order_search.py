@@ -29,6 +29,7 @@ from nursery_tasks.orders.search.chain_sites import drop_chains
 from nursery_tasks.orders.search.lacking import towns_lacking
 from nursery_tasks.orders.search.plan import Page, Plan, Question, Step
 from nursery_tasks.orders.search.verdicts import Bounds, judge
+from nursery_tasks.orders.status import client_of
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Dot
 from nursery_tasks.places.sources.caller import Caller
@@ -168,11 +169,18 @@ class OrderSearch:
         # The first search of a region is for one part of it.
         return None if gap and gap.kind == "area" and self._first_search.extent and verdicts.total() else gap
 
+    async def _locate(self) -> tuple[tuple[Area, ...], Bounds]:
+        """A client that was renamed just now has no territory under its old tag."""
+        tag = self.order.client_tag
+        while True:
+            located = await locate_order(self._database, self.order.request, tag, self._settings.country)
+            if tag is None or (now := await patiently(client_of, self._database, self.order.id)) == tag:
+                return located
+            tag = now
+
     async def _search_and_read(self) -> None:
         order, source = self.order, self._gate.source
-        areas, bounds = await locate_order(
-            self._database, order.request, order.client_tag, self._settings.country
-        )
+        areas, bounds = await self._locate()
         subject = self._database, self._settings, order.request, areas, order.origin.language
         self._cache = cache = await trio.to_thread.run_sync(
             partial(SearchCache, *subject, paid=source.traits.paid, order_id=order.id)

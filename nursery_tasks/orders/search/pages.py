@@ -16,6 +16,7 @@ from nursery_tasks.orders.order import Order, Progress, Superseded, Verdict
 from nursery_tasks.orders.search.joining import Sighted, gather, lead_of
 from nursery_tasks.orders.search.plan import Page, Step
 from nursery_tasks.orders.search.verdicts import apply_filters
+from nursery_tasks.orders.status import client_of
 from nursery_tasks.places.cover import Box, Dot
 from nursery_tasks.places.geometry import KM_PER_DEGREE
 from nursery_tasks.places.place import Place
@@ -209,7 +210,7 @@ async def _withheld(
     connection: Connection, order: Order, places: list[Place]
 ) -> list[tuple[Verdict | None, bool]]:
     """For each place: why the client may not have it, and whether it was forgotten."""
-    standings = await screen(connection, order.account_id, order.client_tag, places)
+    standings = await screen(connection, order.account_id, await client_of(connection, order.id), places)
     return [
         (
             Verdict.SUPPRESSED if standing else Verdict.SENT_BEFORE if had else None,

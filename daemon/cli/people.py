@@ -1,0 +1,40 @@
+"""``leadline people``: who acts for whom."""
+
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+import typer
+from attrs import asdict
+
+from daemon.cli.reporting import answer, counted
+from daemon.cli.running import JsonCommand, read_settings, with_database
+from nursery_tasks.clients.people import list_people
+from nursery_tasks.runtime.text import one_line
+
+app = typer.Typer()
+
+
+@app.command(cls=JsonCommand)
+def people(
+    client: Annotated[str | None, typer.Option(metavar="TAG", help="Only this client's.")] = None,
+) -> None:
+    """List who acts for which client."""
+    settings = read_settings()
+    found = with_database(settings, list_people, client)
+    rows = [
+        (
+            person.client or "(no client)",
+            f"#{person.account}",
+            person.phone or "no phone known",
+            person.access,
+            counted(person.orders, "order"),
+            f"last wrote {person.seen_at.astimezone(ZoneInfo(settings.time_zone)):%Y-%m-%d}",
+            one_line(person.name, 40),
+        )
+        for person in found
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    answer(
+        list(map(asdict, found)), lines or ["There is nobody yet. Invite somebody: leadline admin invite TAG"]
+    )
