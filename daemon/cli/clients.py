@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from attrs import asdict
 
+from daemon.cli.credit import TAKES_NEGATIVES, credit
 from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, describe_counts
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.clients import registry
@@ -146,7 +147,8 @@ def set_(
     }
     if not (typed := {field: text for field, text in options.items() if text is not None}):
         raise BadInput("Name what to set, such as --language de. See: leadline clients set --help")
-    client, profile = in_transaction(read_settings(), set_profile, tag, typed)
+    settings = read_settings()
+    client, profile = in_transaction(settings, set_profile, tag, typed, settings.currency)
     answer(
         {"client": client, **asdict(profile)},
         [f"{client} now has:", *_describe_profile(profile)]
@@ -230,6 +232,9 @@ def show(tag: Tag) -> None:
         answer({**_as_json(client, listed), "unusable": unusable, **asdict(counts), **asdict(profile)}, lines)
 
     with_database(read_settings(), work)
+
+
+app.command(cls=JsonCommand, context_settings=TAKES_NEGATIVES)(credit)
 
 
 @app.command("website-scope", cls=JsonCommand)

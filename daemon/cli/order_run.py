@@ -87,6 +87,9 @@ async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
                 refuse(_REFUSALS[refusal.code].format(source=settings.places_source))
             if refusal.code is Refusal.ARCHIVED:
                 refuse(archived_text(options.client or ""))
+            if refusal.code is Refusal.NO_CREDIT:
+                top_up = shlex.join(["leadline", "clients", "credit", options.client or "", "500"])
+                refuse(f"The client's prepaid leads are used up. Add more, as in: {top_up}")
             if refusal.code is Refusal.NO_TERRITORY:
                 refuse(f"The client {options.client!r} has no postcodes that can be searched for.")
             refuse(refusal_text(refusal, _SAY))
@@ -233,6 +236,8 @@ async def _wait_ended(database: Database, order_id: int, stop: Stop, settings: S
 def _report(receipt: Receipt, client: str | None, path: Path, cost: str = "") -> list[str]:
     more = ["leadline", "order", "--more", *(["--client", client] if client else [])]
     reason = "it reached its budget of calls" if receipt.ending is Ending.BUDGET else receipt.pause
+    if receipt.ending is Ending.CREDIT:
+        reason = "the client's prepaid leads are used up. `leadline clients credit` adds more"
     lines = [
         f"Wrote {counted(receipt.leads, 'lead')} to {files_text(path, receipt.fit)}."
         if receipt.leads

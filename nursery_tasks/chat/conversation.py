@@ -45,6 +45,7 @@ class Situation:
     has_admins: bool = False
     budget: Budget | None = None  # None: the source is free
     profile: Profile = field(factory=Profile)
+    balance: int | None = None  # None: no limit
 
 
 class Effect(Enum):
@@ -91,6 +92,9 @@ def answer(situation: Situation, message: Inbound, intent: Intent, say: Texts) -
     if word is Word.ORDERS:
         effect = Effect.LIST_ORDERS if intent.order_id is None else Effect.SEND_AGAIN
         return Answer(session, effect=effect, order_id=intent.order_id or 0)
+    if word is Word.BALANCE:
+        left = situation.balance
+        return Answer(session, say("balance_none") if left is None else say("balance", count=left))
     if last and last.state == "waiting":
         return Answer(session, say("busy"))
     if message.pin:

@@ -3,6 +3,7 @@
 import trio
 
 from nursery_tasks.chat import handover
+from nursery_tasks.chat.low_balances import warn_of_low_balances
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Connection, Database, patiently
@@ -21,6 +22,7 @@ _SETTLE_SECONDS = 5
 async def keep_settling(database: Database) -> None:
     while True:
         await patiently(database.transaction, settle_deliveries)
+        await patiently(database.transaction, warn_of_low_balances)
         await trio.sleep(_SETTLE_SECONDS)
 
 

@@ -172,7 +172,7 @@ class Handler:
 
 def _unless_looping(outcome: str, decided: Answer, before: Session, message: Inbound, intent: Intent) -> Turn:
     """No away message is just STATUS, HELP or a pin, so those are answered however often they come."""
-    if decided.effect or message.pin or intent.word in (Word.STATUS, Word.HELP):
+    if decided.effect or message.pin or intent.word in (Word.STATUS, Word.BALANCE, Word.HELP):
         return Turn(outcome, evolve(decided, session=evolve(decided.session, rounds=Rounds())))
     if not decided.reply:
         return Turn(outcome, decided)

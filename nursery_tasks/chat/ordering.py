@@ -14,10 +14,12 @@ from nursery_tasks.chat.standing import Standing
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.accounts import quota_of
 from nursery_tasks.database.pool import Connection
+from nursery_tasks.ledger import book
 from nursery_tasks.orders.estimate.estimate import Budget
 from nursery_tasks.orders.lifecycle import place_order, stop_order
 from nursery_tasks.orders.order import Origin
 from nursery_tasks.orders.refusals import OrderRefused
+from nursery_tasks.orders.search.covering import price_of_sending
 from nursery_tasks.orders.search.pages import read_leads
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.registry import finds_emails, page_size, source_traits
@@ -44,6 +46,7 @@ def situation_of(standing: Standing, settings: Settings) -> Situation:
         target=standing.target,
         profile=standing.profile,
         has_admins=bool(settings.admins and settings.chat_instances),
+        balance=standing.balance,
         provider_paused=standing.provider_paused and source_traits(settings).paid,
         budget=Budget(settings.order_max_calls, page_size(settings))
         if source_traits(settings).paid
@@ -68,12 +71,18 @@ async def carry_out(
                 return Answer(session, refusal_text(refusal, say))
         case Effect.STOP if last:
             await stop_order(connection, last.id, notifiers())
-        case Effect.RESEND if file:
+        case Effect.RESEND | Effect.TOP_FIVE if file:
+            client, price, balance = await price_of_sending(connection, file.order_id)
+            if price > max(balance, 0):
+                return evolve(decided, reply=say("resend_no_credit"))
+            # A file that is not paid for never arrived, so it is sent instead of its first leads.
+            if decided.effect is Effect.TOP_FIVE and not price:
+                leads = (await read_leads(connection, file.order_id, at_most=5)).values()
+                return evolve(decided, reply=say("top_five", leads="\n".join(map(_line, range(1, 6), leads))))
             send = partial(enqueue, connection, origin.instance, origin.chat, mergeable=True)
             await send(file.summary, Priority.OUTGOING, file_id=file.file_id)
-        case Effect.TOP_FIVE if file:
-            leads = (await read_leads(connection, file.order_id, at_most=5)).values()
-            return evolve(decided, reply=say("top_five", leads="\n".join(map(_line, range(1, 6), leads))))
+            if price:
+                await book.settle(connection, client)
         case Effect.LIST_ORDERS:
             return evolve(decided, reply=await past_orders.listing(connection, account, zone, say))
         case Effect.SEND_AGAIN:

@@ -18,13 +18,18 @@ def refusal_text(refusal: OrderRefused, say: Texts) -> str:
 def summary(request: Request, receipt: Receipt, say: Texts) -> str:
     wanted = say.request(request)
     reason = say(f"reason_{receipt.ending}") if receipt.partial else ""
+    unpaid = receipt.ending is Ending.CREDIT
+    if unpaid and not receipt.leads:
+        return f"{say('partial_credit')} {say('refunded')}"
     if not receipt.leads and receipt.partial and receipt.ending is not Ending.BUDGET:
         return f"{say('failed', request=wanted, reason=reason)} {say('refunded')}"
     sentences = [
         say("summary" if receipt.leads else "nothing_found", count=receipt.leads, request=wanted),
         *remarks(receipt, say, say(f"gap_{receipt.gap.kind}") if receipt.gap else None),
         receipt.reused and say("ask_fresh"),
-        say("partial", reason=reason) if reason else receipt.has_more and say("has_more"),
+        say("partial_credit" if unpaid else "partial", reason=reason)
+        if reason
+        else receipt.has_more and say("has_more"),
         not receipt.leads and say("refunded"),
     ]
     return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
@@ -113,4 +118,7 @@ def _age(receipt: Receipt, say: Texts) -> str | None:
 
 def _parts(receipt: Receipt, say: Texts) -> list[tuple[str, int]]:
     counts = receipt.verdicts
-    return [(say(f"verdict_{one}"), counts[one]) for one in Verdict if counts[one] or one is Verdict.NEW]
+    keys = {one: f"verdict_{one}" for one in Verdict if counts[one] or one is Verdict.NEW}
+    if receipt.ending is Ending.CREDIT and Verdict.SPARE in keys:
+        keys[Verdict.SPARE] = "beyond_balance"
+    return [(say(key), counts[one]) for one, key in keys.items()]

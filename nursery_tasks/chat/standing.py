@@ -40,6 +40,7 @@ class Standing:
     provider_paused: bool = False
     profile: Profile = field(factory=Profile)  # of the client
     with_admins: bool = False  # the chat is handed over
+    balance: int | None = None  # of its client; None: no limit
 
     def homes(self, default_country: str) -> tuple[str, ...]:
         return homes_of(self.profile.country, sender_country(self.account.aliases), default_country)
@@ -66,4 +67,5 @@ def standing_of(account: Account, row: Row) -> Standing:
         row["provider_paused"],
         profile_of(row["profile"]),
         with_admins=row["with_admins"],
+        balance=row["balance"],
     )

@@ -7,6 +7,8 @@ accounts.session,
 (SELECT to_jsonb(file) FROM ({last_file}) AS file) AS last_file,
 ({recent_orders}) AS recent_orders,
 (SELECT to_jsonb(profile) FROM ({profile}) AS profile) AS profile,
+(SELECT leads FROM leadline.balances
+ WHERE client_tag = (SELECT client_tag FROM leadline.access_codes WHERE id = accounts.code_id)) AS balance,
 (SELECT to_jsonb(territory) FROM ({territory}) AS territory) AS territory
 
 -- name: read

@@ -59,9 +59,9 @@ async def read_profiles(connection: Connection) -> dict[str, Profile]:
 
 
 async def set_profile(
-    connection: Connection, typed_tag: str, typed: Mapping[str, str]
+    connection: Connection, typed_tag: str, typed: Mapping[str, str], currency: str | None = None
 ) -> tuple[str, Profile]:
-    """Needs a transaction. Returns the tag as it is stored, and the whole profile."""
+    """Needs a transaction. Returns the tag as stored, and the whole profile. *currency* is a new price's."""
     changes = read_changes(typed)
     await lock_imports(connection)
     tag = await known_tag(connection, typed_tag)
@@ -75,6 +75,8 @@ async def set_profile(
         *(tag, new.name, new.country, new.language, new.time_zone),
         *(new.columns, new.layout, new.price_per_lead, new.book),
     )
+    if "price_per_lead" in changes:
+        await connection.execute(SQL["set_currency"], tag, currency)
     return tag, new
 
 

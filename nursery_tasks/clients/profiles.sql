@@ -7,6 +7,9 @@ FROM leadline.client_profiles WHERE client_tag = $1;
 -- name: all
 SELECT client_tag, to_jsonb(profile) AS profile FROM leadline.client_profiles AS each, LATERAL ({profile}) AS profile;
 
+-- name: set_currency
+UPDATE leadline.client_profiles SET currency = $2 WHERE client_tag = $1;
+
 -- name: save
 INSERT INTO leadline.client_profiles
     (client_tag, name, country, language, time_zone, columns, layout, price_per_lead, book)

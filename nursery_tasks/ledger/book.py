@@ -60,6 +60,11 @@ async def settle(connection: Connection, client: str | None = None) -> None:
         await _settle_book(connection, tag)
 
 
+async def leads_in_book(connection: Connection, order_id: int) -> list[str]:
+    """The place keys of the order's leads that its client has already."""
+    return await _leads_among(connection, _LEADS_IN_BOOK, order_id)
+
+
 def lead_of(entry: Mapping[str, Any], default_country: str | None) -> Place:
     """From a row of the book. Other workers write bulk results too, so those are read warily."""
     fields = entry["fields"]
@@ -84,7 +89,7 @@ async def _settle_book(connection: Connection, client: str, ending: int | None =
 
 
 async def _add(connection: Connection, order_id: int) -> None:
-    await connection.execute(SQL["add"], order_id, await _leads_among(connection, _LEADS_IN_BOOK, order_id))
+    await connection.execute(SQL["add"], order_id, await leads_in_book(connection, order_id))
 
 
 async def _leads_among(connection: Connection, statement: str, order_id: int) -> list[str]:

@@ -24,6 +24,7 @@ WITH RECURSIVE due AS NOT MATERIALIZED (
     FROM (SELECT tag FROM later_tags UNION ALL SELECT tag FROM earlier_tags) AS in_turn
     WHERE tag IS NOT NULL
       AND NOT EXISTS (SELECT FROM leadline.client_profiles WHERE client_tag = tag AND archived_at IS NOT NULL)
+      AND NOT EXISTS (SELECT FROM leadline.balances WHERE client_tag = tag AND leads <= 0)
     LIMIT least($1, 10)
 ), chosen AS MATERIALIZED (
     SELECT theirs.*, tags.place

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from attrs import evolve, field, frozen
 
+from nursery_tasks.clients.credit import NOT_COVERED
 from nursery_tasks.database.batched import GroupCommit
 from nursery_tasks.database.pool import Connection, Database, Refused, patiently
 from nursery_tasks.database.statements import load_statements
@@ -36,7 +37,7 @@ class Writer:
         if not isinstance(outcome, Completed):
             return await self._returns.submit((query, outcome))
         try:
-            return await self._completions.submit((query, outcome))
+            return await self._store_covered(query, outcome)
         except Refused as refusal:
             if not refusal.sqlstate.startswith(_RECORD_FAULTS):
                 raise
@@ -45,7 +46,33 @@ class Writer:
                 raise  # When it refuses them all, the table is at fault and the operator must hear of it.
         refused = outcome.dropped.get("bad_record", 0) + len(outcome.leads) - len(good)
         outcome = evolve(outcome, leads=good, dropped=outcome.dropped | {"bad_record": refused})
-        return await self._completions.submit((query, outcome))
+        return await self._store_covered(query, outcome)
+
+    async def _store_covered(self, query: Query, outcome: Completed) -> Stored | None:
+        """If the client's balance covers only the first leads, store those and queue the query again."""
+        while True:
+            try:
+                return await self._completions.submit((query, outcome))
+            except Refused as refusal:
+                if refusal.sqlstate != NOT_COVERED:
+                    raise
+            part = evolve(outcome, leads=outcome.leads[: await self._count_covered(query, outcome)])
+            try:
+                return await patiently(self._database.transaction, _complete_in_part, query, part)
+            except Refused as refusal:
+                if refusal.sqlstate != NOT_COVERED:  # Otherwise the balance has fallen again meanwhile.
+                    raise
+
+    async def _count_covered(self, query: Query, outcome: Completed) -> int:
+        """Only a write shows which leads are new, so this halves its way to the longest one that fits."""
+        fits, too_many = 0, len(outcome.leads)
+        while too_many - fits > 1:
+            middle = (fits + too_many) // 2
+            if await self._refusal(query, evolve(outcome, leads=outcome.leads[:middle])) == NOT_COVERED:
+                too_many = middle
+            else:
+                fits = middle
+        return fits
 
     async def _complete(self, batch: list[tuple[Query, Completed]]) -> list[Stored | None]:
         return await self._write(batch, SQL["complete"], *_arguments(batch))
@@ -64,16 +91,28 @@ class Writer:
         return [stored.get((query.id, query.claim)) for query, _ in batch]
 
     async def _accepts(self, query: Query, outcome: Completed, lead: dict[str, object]) -> bool:
+        return await self._refusal(query, evolve(outcome, leads=[lead])) in (None, NOT_COVERED)
+
+    async def _refusal(self, query: Query, outcome: Completed) -> str | None:
+        """The SQLSTATE that storing it would meet."""
+
         async def rehearse(connection: Connection) -> None:
             await connection.execute("SAVEPOINT rehearsal")
-            await connection.fetch(SQL["complete"], *_arguments([(query, evolve(outcome, leads=[lead]))]))
+            await connection.fetch(SQL["complete"], *_arguments([(query, outcome)]))
             await connection.execute("ROLLBACK TO rehearsal")
 
         try:
             await patiently(self._database.transaction, rehearse)
-        except Refused:
-            return False
-        return True
+        except Refused as refusal:
+            return refusal.sqlstate
+        return None
+
+
+async def _complete_in_part(connection: Connection, query: Query, part: Completed) -> Stored | None:
+    if (row := await connection.fetchrow(SQL["complete"], *_arguments([(query, part)]))) is None:
+        return None
+    await connection.execute(SQL["await_credit"], query.id)
+    return Stored(row["kept"], row["dropped"])
 
 
 def _arguments(completed: list[tuple[Query, Completed]]) -> tuple[object, object]:

@@ -2,11 +2,12 @@
 -- Completes the queries $1 that are still ours and stores their leads $2, all or nothing.
 -- AFTER triggers fire when the statement ends, so the e-mail hand-off finds its parent auto_completed.
 WITH mine AS MATERIALIZED (
-    SELECT done.*, fenced.client_tag
+    SELECT done.*, fenced.client_tag, fenced.kept_before
     FROM jsonb_to_recordset($1)
          AS done(id bigint, claim uuid, length integer, calls integer, cost jsonb, offered integer, dropped jsonb),
     LATERAL (
-        SELECT client_tag FROM public.client_queries
+        SELECT client_tag, CASE WHEN api_status = 'Waits for prepaid leads' THEN leadline_kept ELSE 0 END AS kept_before
+        FROM public.client_queries
         WHERE id = done.id AND leadline_claim = done.claim AND status IN ('auto_processing', 'auto_error')
         FOR NO KEY UPDATE
     ) AS fenced
@@ -78,19 +79,27 @@ SET status = 'auto_completed',
     leadline_claim = NULL,
     leadline_due_at = NULL,
     leadline_calls = coalesce(leadline_calls, 0) + counted.calls,
-    leadline_kept = counted.kept,
+    leadline_kept = counted.kept + counted.kept_before,
     leadline_dropped = counted.dropped || jsonb_strip_nulls(jsonb_build_object(
         'in_legacy_table', nullif(counted.in_legacy, 0),
         'suppressed', nullif(counted.suppressed, 0),
         'forgotten', nullif(counted.forgotten, 0),
-        'duplicate', nullif(
-            counted.offered - counted.in_legacy - counted.suppressed - counted.forgotten - counted.kept, 0
-        )
+        'duplicate', nullif(greatest(
+            counted.offered - counted.in_legacy - counted.suppressed - counted.forgotten - counted.kept - counted.kept_before, 0
+        ), 0)
     )),
     leadline_finished_at = now()
 FROM counted
 WHERE queries.id = counted.id AND queries.id = ANY (ARRAY(SELECT id FROM mine))
-RETURNING queries.id, counted.claim, leadline_kept AS kept, leadline_dropped AS dropped;
+RETURNING queries.id, counted.claim, counted.kept, leadline_dropped AS dropped;
+
+-- name: await_credit
+-- Queues again query $1, which has just been completed with only some of its leads. It is counted when it has them all.
+WITH requeued AS (
+    UPDATE public.client_queries SET status = 'auto_queued', api_status = 'Waits for prepaid leads', leadline_finished_at = NULL
+    WHERE id = $1 RETURNING client_tag
+)
+INSERT INTO leadline.bulk_usage (client_tag, queries, calls) SELECT client_tag, -1, 0 FROM requeued;
 
 -- name: put_back
 -- Returns the queries $1 that are still ours to the queue: as errors, or as they were found.

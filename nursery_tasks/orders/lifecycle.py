@@ -12,6 +12,7 @@ from attrs import frozen
 
 from config.settings import Settings
 from nursery_tasks.clients.accounts import Account, read_quota
+from nursery_tasks.clients.credit import is_used_up
 from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.database.controls import read_controls
@@ -24,6 +25,7 @@ from nursery_tasks.orders.notifier import Notifier, Notifiers
 from nursery_tasks.orders.order import Ending, Order, Origin, Progress, Receipt, Superseded, Verdict, order_of
 from nursery_tasks.orders.refusals import OrderRefused, Refusal, source_refusal, territory_refusal
 from nursery_tasks.orders.request import Request
+from nursery_tasks.orders.search.covering import has_overdrawn, settled_balance
 from nursery_tasks.orders.status import count_open, last_order
 from nursery_tasks.places.sources.registry import finds_emails, source_traits
 
@@ -96,6 +98,8 @@ async def _check(
     territory = await read_territory(connection, account.client_tag)
     if refusal := territory_refusal(request, territory, settings.country):
         raise refusal
+    if is_used_up(await settled_balance(connection, account.client_tag)):
+        raise OrderRefused(Refusal.NO_CREDIT)
     if (quota := await read_quota(connection, account, settings)) and not quota.left:
         raise OrderRefused(Refusal.QUOTA_USED, limit=quota.limit, zone=quota.zone)
     counts, controls = await count_open(connection), await read_controls(connection, settings)
@@ -148,6 +152,8 @@ async def finish_order(
         raise Superseded
     if receipt.leads:
         await book.enter(connection, order.id)
+        if await has_overdrawn(connection, order):
+            raise book.LeadsTaken  # Other work has spent the balance since the file was made.
     await notifier.ended(connection, order, receipt, file_id)
 
 

@@ -80,13 +80,14 @@ class Verdict(StrEnum):
     FILTERED = "filtered"
     NO_EMAIL = "no_email"
     UNREAD = "unread"  # the order wanted e-mails, and ended before this site was read; kept for MORE
-    SPARE = "spare"  # a lead beyond the wanted count, kept for MORE
+    SPARE = "spare"  # a lead beyond the wanted count or the client's balance, kept for MORE
 
 
 class Ending(StrEnum):
     COMPLETE = "complete"
     ENOUGH = "enough"  # the wanted count was reached
     BUDGET = "budget"
+    CREDIT = "credit"  # the client's balance covers no more
     DEADLINE = "deadline"
     PROVIDER = "provider"  # some searches kept failing
     CRASHED = "crashed"

@@ -6,6 +6,7 @@ import trio
 from attrs import frozen
 
 from config.settings import Settings
+from nursery_tasks.clients.credit import is_used_up
 from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.database.pool import Database
 from nursery_tasks.orders.estimate.businesses import Subject
@@ -21,6 +22,7 @@ from nursery_tasks.orders.refusals import (
 )
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.cache_preview import held_in_cache
+from nursery_tasks.orders.search.covering import settled_balance
 from nursery_tasks.orders.search.order_search import locate_order
 from nursery_tasks.places.cover.behaviour import USUAL_CAP
 from nursery_tasks.places.sources.cost import Price, price_of
@@ -53,6 +55,8 @@ async def preview_order(
     territory = await read_territory(database, client_tag)
     if refusal := territory_refusal(request, territory, settings.country):
         raise refusal
+    if is_used_up(await database.transaction(settled_balance, client_tag)):
+        raise OrderRefused(Refusal.NO_CREDIT)
     areas, _ = await locate_order(database, request, client_tag, settings.country)
     if not areas:
         raise OrderRefused(Refusal.NO_TERRITORY)

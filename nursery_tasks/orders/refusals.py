@@ -20,6 +20,7 @@ class Refusal(StrEnum):
     FILTERS_CLASH = "filters_clash"
     LAYOUT_NEEDS_EMAILS = "layout_needs_emails"
     QUOTA_USED = "quota_used"
+    NO_CREDIT = "no_credit"
     QUEUE_FULL = "queue_full"
     NOT_THE_LAST = "not_the_last"  # another order has gone on from the same one
 

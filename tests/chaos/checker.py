@@ -4,10 +4,10 @@ Messages and calls are as the stand-ins saw them, not as the daemons recorded th
 """
 
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 WINDOW_SECONDS = 60
 REFUND = "did not count against your daily limit"
@@ -49,6 +49,21 @@ class Exit:
 
 
 @frozen
+class Person:
+    client: str
+    twin: str  # a customer without a client who orders the same
+
+
+@frozen
+class Client:
+    book: list[str]  # the businesses' names
+    bulk_leads: int  # in the results table
+    credit: int | None  # what the load gave it
+    balance: int | None
+    entries: list[tuple[str, int]]  # kind and leads
+
+
+@frozen
 class Record:
     queries: dict[int, Query]
     results: list[tuple]
@@ -61,6 +76,8 @@ class Record:
     exits: list[Exit]
     crashes: list[str]
     processes_left: list[str]
+    people: dict[str, Person] = Factory(dict)  # the customers who order for a client
+    clients: dict[str, Client] = Factory(dict)
     calls: int = 0
     spoiled_calls: int = 0
     repeated_calls: int = 0
@@ -94,10 +111,15 @@ def results_equal_a_fault_free_run(run, calm):
         yield from (f"{what} missing: {row}" for row in theirs - ours)
         yield from (f"{what} too many: {row}" for row in ours - theirs)
     whole = {message.chat: Counter(message.rows) for message in files_of(calm)}
-    for file in files_of(run):
-        ours, theirs = Counter(file.rows), whole.get(file.chat, Counter())
-        if ours - theirs or (theirs - ours and PARTIAL not in file.text):
-            yield f"the file for {file.chat} differs: {ours.total()} rows against {theirs.total()}"
+    # People of one client who order the same get one list between them.
+    lists = defaultdict(list)
+    for number, file in enumerate(files_of(run)):
+        person = run.people.get(file.chat)
+        lists[(person.client, person.twin) if person else (number, file.chat)].append(file)
+    for (_, twin), files in lists.items():
+        ours, theirs = Counter(row for file in files for row in file.rows), whole.get(twin, Counter())
+        if ours - theirs or (theirs - ours and not any(PARTIAL in file.text for file in files)):
+            yield f"the file for {files[0].chat} differs: {ours.total()} rows against {theirs.total()}"
 
 
 def orders_delivered_once_or_refunded(run, calm):
@@ -109,6 +131,29 @@ def orders_delivered_once_or_refunded(run, calm):
         outcome = (files[order.chat], refunds[order.chat])
         if not order.finished or outcome != ((1, 0) if order.charged else (0, 1)):
             yield f"{order} got {outcome[0]} files and {outcome[1]} refund messages"
+
+
+def no_book_holds_a_business_twice(run, calm):
+    for tag, client in run.clients.items():
+        yield from (f"{tag} has {name} {n} times" for name, n in Counter(client.book).items() if n > 1)
+
+
+def balances_equal_entries_and_deliveries(run, calm):
+    sent = Counter()
+    for file in files_of(run):
+        if person := run.people.get(file.chat):
+            sent[person.client] += len(file.rows)
+    for tag, client in run.clients.items():
+        delivered = sent[tag] + client.bulk_leads
+        charged = -sum(leads for kind, leads in client.entries if kind != "credit")
+        if not delivered == charged == len(client.book):
+            yield f"{tag} got {delivered} leads, was charged {charged} and has {len(client.book)} in its book"
+        entered = sum(leads for _, leads in client.entries)
+        if client.credit is None:
+            if client.balance is not None:
+                yield f"{tag} was given no credit, but has a balance of {client.balance}"
+        elif not client.balance == entered == client.credit - delivered >= 0:
+            yield f"{tag} has {client.balance}, entries of {entered} and got {delivered} for {client.credit}"
 
 
 def no_message_sent_twice(run, calm):
@@ -148,6 +193,8 @@ RULES = (
     queries_completed_or_parked,
     results_equal_a_fault_free_run,
     orders_delivered_once_or_refunded,
+    no_book_holds_a_business_twice,
+    balances_equal_entries_and_deliveries,
     no_message_sent_twice,
     auto_responders_get_silence,
     send_pace_kept,

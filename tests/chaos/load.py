@@ -7,13 +7,18 @@ from itertools import cycle
 
 import trio
 
+from nursery_tasks.clients.credit import add_credit
 from nursery_tasks.database.pool import patiently
+from tests.chaos.checker import Person
+from tests.fakes.people import add_person
 from tests.fakes.provider import KEY, FakeProvider, business, status
 
 QUERIES_PER_SECOND = 10
 ORDERS_PER_SECOND = 0.7
 CLIENTS = ("client_a", "client_b", "client_c")
 TRADES = ("dentists", "plumbers", "florists", "bakeries", "vets")
+# More than any one list, so that neither of a pair is refused, and less than most two.
+_PAIR_CREDIT = 9
 _BROKEN = "always broken"
 _FORBIDDEN = "always forbidden"
 _FLAWS = {7: _BROKEN, 57: _FORBIDDEN}  # by a query's id, in each 200
@@ -84,16 +89,36 @@ class Load:
         self.seconds = seconds
         self.queries = round(seconds * QUERIES_PER_SECOND)
         self.customers = [f"1555{5550000 + n}@c.us" for n in range(round(seconds * ORDERS_PER_SECOND))]
+        self.trades = {chat: TRADES[number % len(TRADES)] for number, chat in enumerate(self.customers)}
+        self.credit = {CLIENTS[0]: 1_000_000}
+        self.people = {}
+        # After one customer for each trade, two in every three are a pair who order for one client, at once.
+        # The pairs take turns to race for the same businesses and for the same balance.
+        for pair, first in enumerate(range(len(TRADES), len(self.customers) - 1, 3)):
+            one, other = self.customers[first : first + 2]
+            self.credit[tag := f"pair_{pair}"] = _PAIR_CREDIT
+            if pair % 2 == 0:
+                self.trades[other] = self.trades[one]
+            for chat in (one, other):
+                self.people[chat] = Person(tag, twin=self.customers[TRADES.index(self.trades[chat])])
+
+    async def add_clients(self, stage):
+        for tag in {*CLIENTS, *self.credit}:
+            await stage.add_client(tag)
+        for tag, leads in self.credit.items():
+            await stage.database.transaction(add_credit, tag, leads)
+        for chat, person in self.people.items():
+            await add_person(stage.database, chat, person.client)
 
     async def play(self, stage, seconds):
         """Offer it all, evenly over *seconds*. Returns when the last customer has written START."""
-        for tag in CLIENTS:
-            await stage.add_client(tag)
-        began = trio.current_time()
+        began, times = trio.current_time(), {}
         async with trio.open_nursery() as nursery:
             for number, chat in enumerate(self.customers):
                 at = began + seconds * number / len(self.customers)
-                nursery.start_soon(_order, stage.waha, at, chat, f"{TRADES[number % len(TRADES)]} in 80302")
+                if person := self.people.get(chat):
+                    at = times.setdefault(person.client, at)
+                nursery.start_soon(_order, stage.waha, at, chat, f"{self.trades[chat]} in 80302")
             for id in range(1, self.queries + 1):
                 await trio.sleep_until(began + seconds * id / self.queries)
                 tag = CLIENTS[id % len(CLIENTS)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import trio
 
 from nursery_tasks.database.pool import patiently
-from tests.chaos.checker import Message, Order, Query, Record
+from tests.chaos.checker import Client, Message, Order, Query, Record
 from tests.chaos.faults import FAULTS
 from tests.chaos.load import Load
 from tests.chaos.schedule import MEAN_GAP, make_schedule
@@ -42,6 +42,15 @@ _RESULTS = (
     "SELECT (to_jsonb(r) - '{id,client_query_id,created_at}'::text[])::text FROM client_query_results r"
 )
 _ORDERS = "SELECT chat, finished_at IS NOT NULL, charged FROM leadline.orders"
+_CLIENTS = """
+SELECT client_tag,
+       ARRAY(SELECT fields->>'name' FROM leadline.book WHERE book.client_tag = details.client_tag),
+       (SELECT count(*) FROM client_query_results WHERE client_tag = details.client_tag),
+       balances.leads,
+       (SELECT coalesce(jsonb_agg(jsonb_build_array(kind, leads)), '[]') FROM leadline.entries
+        WHERE balance_id = balances.id)
+FROM client_details AS details LEFT JOIN leadline.balances USING (client_tag)
+"""
 
 
 async def experiment(faults, seed, *, fencing=True, logs=None):
@@ -82,10 +91,11 @@ async def _record(folder, source, load, schedule, logs):
         finally:
             if logs:
                 _write_logs(world, logs, folder.name)
-        seen = await _read_tables(world.stage.database) | _read_witnesses(world)
+        seen = await _read_tables(world.stage.database, load) | _read_witnesses(world)
     return Record(
         **seen,
         customers=load.customers,
+        people=load.people,
         per_minute=SETTINGS["RATE_LIMIT_MESSAGES_PER_MINUTE"] if schedule else math.inf,
         gap=SETTINGS["RATE_LIMIT_MESSAGE_DELAY_MS"] / 1000 if schedule else 0,
         processes_left=processes_in(folder),
@@ -94,6 +104,7 @@ async def _record(folder, source, load, schedule, logs):
 
 
 async def _play(world, load, schedule):
+    await load.add_clients(world.stage)
     began = trio.current_time()
     async with trio.open_nursery() as nursery:
         nursery.start_soon(load.play, world.stage, load.seconds if schedule else 0)
@@ -104,7 +115,7 @@ async def _play(world, load, schedule):
         await trio.sleep(0.2)
 
 
-async def _read_tables(database):
+async def _read_tables(database, load):
     async def rows(sql):
         return await patiently(database.fetch, sql)
 
@@ -113,6 +124,10 @@ async def _read_tables(database):
         "results": [tuple(row) for row in await rows(_RESULTS)],
         "handed_on": [url for (url,) in await rows("SELECT url FROM email_scraper_node")],
         "orders": [Order(*row) for row in await rows(_ORDERS)],
+        "clients": {
+            tag: Client(book, stored, load.credit.get(tag), balance, entries)
+            for tag, book, stored, balance, entries in await rows(_CLIENTS)
+        },
     }
 
 

@@ -11,9 +11,11 @@ from tests.chaos.checker import (
     REFUND,
     ROBOTS,
     RULES,
+    Client,
     Exit,
     Message,
     Order,
+    Person,
     Query,
     Record,
     check,
@@ -32,6 +34,8 @@ ASKED = Message("ann", 0, "Reply START")
 FILE = Message("ann", 1, "2 leads", (("a",), ("b",)))
 SORRY = Message("ann", 2, f"This {REFUND}.")
 REFUNDED = [Order("ann", finished=True, charged=False)]
+PREPAID = Client(["a", "b"], bulk_leads=0, credit=5, balance=3, entries=[("credit", 5), ("charge", -2)])
+BULK = Client(["a"], bulk_leads=1, credit=None, balance=None, entries=[("charge", -1)])
 CALM = Record(
     queries={1: DONE, 2: PARKED},
     results=[("a",), ("b",)],
@@ -51,6 +55,14 @@ def alerts(*times):
     return [Message("admin", time, "The provider is paused") for time in times]
 
 
+def anns(messages=CALM.messages, **change):
+    return {
+        "messages": messages,
+        "people": {"ann": Person("acme", twin="ann")},
+        "clients": {"acme": evolve(PREPAID, **change)},
+    }
+
+
 DOCTORED = {
     "run_finished": [{"unfinished": "still busy"}],
     "queries_completed_or_parked": [
@@ -66,6 +78,8 @@ DOCTORED = {
         {"handed_on": ["a"]},
         {"messages": [ASKED, evolve(FILE, rows=(("a",),))]},
         {"messages": [ASKED, evolve(FILE, text=PARTIAL, rows=(("c",),))]},
+        {"messages": [ASKED, FILE, evolve(FILE, chat="bob", time=2)]}
+        | {"people": dict.fromkeys(["ann", "bob"], Person("acme", twin="ann"))},
     ],
     "orders_delivered_once_or_refunded": [
         {"orders": []},
@@ -76,6 +90,18 @@ DOCTORED = {
         {"messages": [ASKED, SORRY]},
         {"messages": [ASKED], "orders": REFUNDED},
         {"messages": [ASKED, FILE, SORRY], "orders": REFUNDED},
+    ],
+    "no_book_holds_a_business_twice": [anns(book=["a", "a"])],
+    "balances_equal_entries_and_deliveries": [
+        anns(balance=4),
+        anns(book=["a"]),
+        anns(entries=[("credit", 6), ("charge", -2)]),
+        anns(balance=1, entries=[*PREPAID.entries, ("charge", -2)]),
+        anns(balance=5, entries=[*PREPAID.entries, ("refund", 2)]),
+        anns(credit=1, balance=-1, entries=[("credit", 1), ("charge", -2)]),
+        anns([ASKED, SORRY]) | {"orders": REFUNDED},
+        {"clients": {"bulk": evolve(BULK, bulk_leads=2)}},
+        {"clients": {"bulk": evolve(BULK, balance=0)}},
     ],
     "no_message_sent_twice": [{"messages": [ASKED, FILE, evolve(ASKED, time=2)]}],
     "auto_responders_get_silence": [
@@ -99,7 +125,10 @@ DOCTORED = {
 async def test_the_guarantees_hold_under_one_fault_of_each_kind():
     run, calm = await experiment(len(FAULTS), seed=1)
     assert check(run, calm) == {}
-    assert len(files_of(calm)) == len(calm.customers) > 0
+    # Of two people of one client who order the same, only one gets a file.
+    lists = {calm.people.get(chat, chat) for chat in calm.customers}
+    assert len(calm.customers) > len(files_of(calm)) == len(lists) > 0
+    assert any(client.balance == 0 for client in calm.clients.values())
     assert calm.results
     assert any(query.parked for query in calm.queries.values())
     assert calm.spoiled_calls == 0
@@ -123,6 +152,8 @@ def test_a_doctored_record_breaks_its_rule_and_no_other(rule, change):
     "change",
     [
         {},
+        anns(),
+        {"clients": {"bulk": BULK}},
         {"messages": [ASKED, SORRY], "orders": REFUNDED},
         {"messages": [ASKED, evolve(FILE, text=PARTIAL, rows=(("a",),))]},
         {"messages": [ASKED, FILE, *alerts(2, 60)]},

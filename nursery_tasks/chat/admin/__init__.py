@@ -37,6 +37,7 @@ COMMANDS = {
         Command("BLOCK <who>: ignore somebody", people.block, private=True),
         Command("UNBLOCK <who>: undo BLOCK, or a lock for wrong codes", people.unblock, private=True),
         Command("RETRY [client]: queue failed bulk queries again", service.retry),
+        Command("CREDIT <client> [leads]: add prepaid leads, or show them", service.credit, private=True),
         Command("USAGE [days]: leads and provider calls per client", service.usage, private=True),
     )
 }

@@ -4,12 +4,15 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS
-from nursery_tasks.chat.admin.command import MAX_LINES, Call, listing
+from nursery_tasks.chat.admin.command import MAX_LINES, Call, CannotObey, WrongArguments, listing
+from nursery_tasks.clients.credit import add_credit, describe_balance, read_amount, read_balance
+from nursery_tasks.clients.registry import read_tags
 from nursery_tasks.database.controls import set_control
 from nursery_tasks.maps_fetch import backlog
 from nursery_tasks.reports.overview import describe, read_overview
 from nursery_tasks.reports.period import Period
 from nursery_tasks.reports.usage import read_usage
+from nursery_tasks.runtime.bad_input import BadInput, Notes
 
 
 async def status(call: Call) -> str:
@@ -49,11 +52,30 @@ async def retry(call: Call) -> str:
     )
 
 
+async def credit(call: Call) -> str:
+    """A tag may have spaces, and may end in a number."""
+    connection, tags = call.connection, await read_tags(call.connection)
+    if not call.words:
+        raise WrongArguments
+    *first, last = call.words
+    whole = tags.find(" ".join(call.words), Notes())
+    if whole and not tags.find(" ".join(first), Notes()):
+        return describe_balance(whole, await read_balance(connection, whole))
+    if whole:
+        raise CannotObey(f"That could mean {whole} or {' '.join(first)}. Use: leadline clients credit")
+    if not first:
+        raise CannotObey(tags.unknown(last))
+    try:
+        return str(await add_credit(connection, " ".join(first), read_amount(last)))
+    except BadInput as problem:
+        raise CannotObey(str(problem)) from None
+
+
 async def usage(call: Call) -> str:
     days = call.number(1, 3660) if call.words else 30
     zone = call.settings.time_zone
     first = datetime.now(ZoneInfo(zone)).date() - timedelta(days=days - 1)
-    rows = await read_usage(call.connection, Period(first, None, zone), None)
+    rows = await read_usage(call.connection, Period(first, None, zone), None, call.settings.currency)
     lines = [
         f"{row.client or (f'#{row.account}' if row.account else '(no client)')}: {row.orders} orders, "
         f"{row.queries} queries, {row.leads} leads, {row.calls} provider calls"

@@ -37,6 +37,7 @@ _PRECEDENCE = (
     Word.STOP,
     Word.HUMAN,
     Word.RESEND,
+    Word.BALANCE,
     Word.STATUS,
     Word.HELP,
     Word.ORDERS,

@@ -26,6 +26,7 @@ class Word(StrEnum):
     NO = auto()
     STOP = auto()
     STATUS = auto()
+    BALANCE = auto()
     MORE = auto()
     RESEND = auto()
     HUMAN = auto()

@@ -23,7 +23,7 @@ from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Superseded, Verdict
 from nursery_tasks.orders.request import Request
-from nursery_tasks.orders.search import lead_emails, memory, pages
+from nursery_tasks.orders.search import covering, lead_emails, memory, pages
 from nursery_tasks.orders.search.cache import FORGOTTEN, Cached, Paid, Positions, SearchCache, read_age
 from nursery_tasks.orders.search.chain_sites import drop_chains
 from nursery_tasks.orders.search.lacking import towns_lacking
@@ -87,6 +87,8 @@ class OrderSearch:
         self._chains: pages.Chains = {}
         self._plan: Plan | None = None
         self._replaying = False
+        self._room = math.inf  # further leads that the client's balance covers
+        self._set_aside = False
 
     @property
     def held_up(self) -> bool:
@@ -122,6 +124,7 @@ class OrderSearch:
         if order.request.filters.no_chains:  # The search may have been cut short.
             await patiently(database.transaction, drop_chains, order)
         await patiently(pages.recheck_leads, database, order)
+        self._set_aside |= await patiently(covering.set_aside_uncovered, database, order)
         if self._reader and not self._wants_emails:
             await lead_emails.note_the_unread(database, order)
         verdicts = await patiently(pages.count_verdicts, database, order.id)
@@ -149,10 +152,14 @@ class OrderSearch:
         """Time running out on slow websites makes a list partial only if it needed their e-mails."""
         if self._stopped or self._crashed:
             return Ending.STOPPED if self._stopped else Ending.CRASHED
+        if self._set_aside:
+            return Ending.CREDIT
         if self.progress.searches == self.progress.planned and not verdicts[Verdict.UNREAD]:
             return Ending.COMPLETE
         if verdicts[Verdict.NEW] >= (self.order.request.count or math.inf):
             return Ending.ENOUGH
+        if self._room <= 0:
+            return Ending.CREDIT
         if self._out_of_time:
             return Ending.DEADLINE
         if self._failed_steps and (self._caller.may_call() or not self._answered):
@@ -298,9 +305,8 @@ class OrderSearch:
 
     def _wanted_at_once(self) -> int:
         """Close to the wanted count, a further call in flight would be paid for and not needed."""
-        if not (count := self.order.request.count):
-            return AT_ONCE
-        return min(max(math.ceil((count - self.progress.leads) / _LEADS_PER_CALL), 0), AT_ONCE)
+        wanted = min((self.order.request.count or math.inf) - self.progress.leads, self._room)
+        return math.ceil(min(max(wanted / _LEADS_PER_CALL, 0), AT_ONCE))
 
     async def _ask(self, step: Step, search: Search, answers: trio.MemorySendChannel[Answer]) -> None:
         found = None
@@ -354,6 +360,7 @@ class OrderSearch:
         self._unsaved, self._unsaved_answers = [], {}
         if cache:
             cache.saved(positions)
+        self._room = await patiently(covering.room_left, self._database, order, self.progress.leads)
         if stop:
             self.stop()
 

@@ -1,6 +1,6 @@
 """What calls cost, in exact decimals. Nothing is converted, so a sum keeps each currency apart."""
 
-from decimal import Decimal
+from decimal import Context, Decimal
 
 import cattrs
 from attrs import frozen
@@ -9,6 +9,8 @@ from config.settings import Settings
 from nursery_tasks.places.sources.source import Traits
 
 DOLLARS = "USD"  # what providers list and report
+
+EXACT = Context(prec=60)  # The usual 28 digits could round a sum of amounts with 12 decimals.
 
 Cost = dict[str, Decimal]  # by currency
 
@@ -32,7 +34,7 @@ def total(*costs: Cost) -> Cost:
     summed: Cost = {}
     for cost in costs:
         for currency, amount in cost.items():
-            summed[currency] = summed.get(currency, 0) + amount
+            summed[currency] = EXACT.add(summed.get(currency, 0), amount)
     return summed
 
 

@@ -1,0 +1,104 @@
+"""What the agency sends a client for a period. It never reads the provider's cost."""
+
+from datetime import date
+from decimal import Decimal
+
+from attrs import frozen
+
+from nursery_tasks.clients.profiles import read_profile
+from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.files.statement import Figure
+from nursery_tasks.places.sources import cost
+from nursery_tasks.reports.period import Period
+
+SQL = load_statements(__file__)
+
+TITLES = ("Date", "Item", "Leads", "Price per lead", "Amount", "Currency", "Prepaid leads")
+
+
+@frozen
+class Line:
+    day: date
+    kind: str
+    order_id: int | None
+    prepaid: bool
+    price: Decimal | None
+    currency: str
+    note: str | None
+    leads: int  # as in the entries: a charge is negative
+
+    @property
+    def amount(self) -> cost.Cost:
+        return {} if self.price is None else {self.currency: cost.EXACT.multiply(self.price, -self.leads)}
+
+
+@frozen
+class Statement:
+    client: str
+    period: Period
+    opening: int | None  # the balance; None for a client without credit
+    lines: list[Line]
+
+
+async def read_statement(connection: Connection, period: Period, client: str, currency: str) -> Statement:
+    """*currency* is that of a price which has none."""
+    since, until = period.bounds
+    rows = await connection.fetch(SQL["lines"], client, since, until, period.zone, currency)
+    return Statement(
+        (await read_profile(connection, client)).name or client,
+        period,
+        await connection.fetchval(SQL["opening"], client, since, until),
+        [Line(**row) for row in rows],
+    )
+
+
+def rows_of(statement: Statement) -> list[list[Figure]]:
+    """Under ``TITLES``. The last column is each line's change to the balance."""
+    lines, opening = statement.lines, statement.opening
+    billed = [line for line in lines if line.kind != "credit"]
+    unpriced = -sum(line.leads for line in billed if line.price is None)
+    rows: list[list[Figure]] = [[None, f"Statement for {statement.client}, {statement.period}"]]
+    if opening is not None:
+        rows.append([None, "Balance at the start", None, None, None, None, opening])
+    rows += map(_row, lines)
+    rows.append([None, "Billable leads", -sum(line.leads for line in billed)])
+    if unpriced:
+        rows.append([None, "Of these, without a price", unpriced])
+    totals = {"Total": billed}
+    if any(line.prepaid for line in billed):
+        totals["Covered by prepaid leads"] = [line for line in billed if line.prepaid]
+        totals["Left to pay"] = [line for line in billed if not line.prepaid]
+    currencies = sorted({line.currency for line in billed if line.price is not None})
+    for label, some in totals.items():
+        sums = cost.total(*(line.amount for line in some))
+        rows += [[None, label, None, None, _plain(sums.get(one, Decimal(0))), one] for one in currencies]
+    if opening is not None:
+        closing = opening + sum(line.leads for line in lines if line.prepaid)
+        rows.append([None, "Balance at the end", None, None, None, None, closing])
+    return [row + [None] * (len(TITLES) - len(row)) for row in rows]
+
+
+def _row(line: Line) -> list[Figure]:
+    day, change = line.day.isoformat(), line.leads if line.prepaid else None
+    if line.kind == "credit":
+        item = ("Top-up" if line.leads > 0 else "Correction") + (f": {line.note}" if line.note else "")
+        return [day, item, None, None, None, None, change]
+    item = f"Order {line.order_id}" if line.order_id else "Bulk searches"
+    if line.kind == "refund":
+        item += ", not delivered"
+    if line.price is None:
+        return [day, item, -line.leads, None, None, None, change]
+    return [
+        day,
+        item,
+        -line.leads,
+        _plain(line.price),
+        _plain(line.amount[line.currency]),
+        line.currency,
+        change,
+    ]
+
+
+def _plain(amount: Decimal) -> Decimal:
+    return Decimal(cost.amount_text(amount))
