@@ -5,6 +5,7 @@ from config.whatsapp_ids import from_typed, is_group, spellings
 from nursery_tasks.chat.deliveries import cut_off
 from nursery_tasks.clients import accounts, people
 from nursery_tasks.database.pool import Connection
+from nursery_tasks.ledger import book
 from nursery_tasks.orders.lifecycle import mark_delivered, refund
 from nursery_tasks.runtime.bad_input import BadInput
 
@@ -35,6 +36,7 @@ async def forget_person(connection: Connection, id: str, settings: Settings) -> 
     )
     erased = await people.erase(connection, account_ids, aliases, admins)
     await refund(connection, [order["id"] for order in unsettled if not order["sent"]])
+    await book.settle(connection)
     if erased == people.Erased(0, 0, 0, 0):
         raise BadInput(f"Nobody is known as {id.removesuffix('@c.us')}. Does it begin with the country code?")
     return erased

@@ -23,9 +23,11 @@ WHERE id IN (SELECT account_id FROM leadline.aliases WHERE alias = ANY ($1::text
 WITH unread AS (
     UPDATE leadline.inbox SET message = NULL WHERE message->'aliases' ?| $1::text[] RETURNING id
 ), said AS (
-    DELETE FROM leadline.outbox
-    WHERE chat = ANY ($1) OR (text ~ $2 AND file_id IS NULL AND (chat = ANY ($3::text[]) OR chat LIKE '%@g.us'))
-    RETURNING message_id, gateway_id
+    DELETE FROM leadline.outbox WHERE chat = ANY ($1) RETURNING message_id, gateway_id
+), told AS (
+    -- Line by line: the others may be about other people, and still to be sent.
+    UPDATE leadline.outbox SET text = regexp_replace(text, '[^\n]*' || $2 || '[^\n]*', '(about a forgotten person)', 'g')
+    WHERE chat <> ALL ($1) AND (chat = ANY ($3::text[]) OR chat LIKE '%@g.us') AND text ~ $2
 ), statuses AS (
     DELETE FROM leadline.statuses
     WHERE gateway_id IN (SELECT gateway_id FROM said) OR message_id IN (SELECT message_id FROM said)

@@ -3,10 +3,16 @@
 import io
 import re
 
+import cattrs
 import openpyxl
 import pytest
 
+from nursery_tasks.chat.parsing.draft import Draft, with_pin
+from nursery_tasks.clients.accounts import shell_account
 from nursery_tasks.clients.people import mention_of
+from nursery_tasks.send_pump.outbox import enqueue
+from nursery_tasks.send_pump.pacing import Priority
+from tests.fakes.harness import eventually
 from tests.fakes.provider import business
 
 A, B = "5511987654321", "15555550102"
@@ -70,6 +76,7 @@ async def test_a_rename_with_work_in_flight_leaves_nothing_behind(chat, leadline
         "ALTER TABLE client_queries ADD FOREIGN KEY (client_tag) REFERENCES client_details"
     )
     await leadline("clients", "set", "acme", "--name", "Dental")
+    await leadline("clients", "credit", "acme", "100")
     unwanted, wanted = business("Unwanted", website="https://unwanted.test"), business("Wanted")
     (listed := chat.folder / "crm.csv").write_text("website\nunwanted.test\n")
     await leadline("suppress", "import", listed, "--client", "acme")
@@ -91,13 +98,15 @@ async def test_a_rename_with_work_in_flight_leaves_nothing_behind(chat, leadline
     assert await chat.database.fetchval("SELECT leads FROM leadline.orders") == 1
     results = await chat.database.fetch("SELECT client_tag, name FROM client_query_results")
     assert list(map(tuple, results)) == [("zeta", "Vet")]
+    assert await chat.database.fetchval("SELECT leads FROM leadline.balances WHERE client_tag = 'zeta'") == 98
     assert await tables_with(chat.database, "acme") <= {"leadline.admin_commands"}
 
 
 async def test_a_forgotten_person_leaves_only_nameless_orders(chat, leadline):
     await chat.add_client("acme")
     await leadline("clients", "set", "acme", "--country", "US")
-    book = "SELECT count(*) FROM leadline.book"
+    await leadline("clients", "credit", "acme", "100")
+    book = "SELECT (SELECT count(*) FROM leadline.book), leads FROM leadline.balances"
     async with chat.tree(ACCESS="code"):
         await admit(chat, leadline, A)
         await admit(chat, leadline, B)
@@ -105,7 +114,6 @@ async def test_a_forgotten_person_leaves_only_nameless_orders(chat, leadline):
         await chat.order(A)
         assert (await chat.hear(A)).file_name
         await chat.wait_for(IDLE)
-        given = await chat.database.fetchval(book)
         chat.provider.hold()
         await chat.order(A, "plumbers in 80302")
         await chat.tell(A, "STATUS", name="Zebedee")
@@ -119,7 +127,7 @@ async def test_a_forgotten_person_leaves_only_nameless_orders(chat, leadline):
             "SELECT charged, delivered_at IS NOT NULL FROM leadline.orders ORDER BY id"
         )
         assert list(map(tuple, orders)) == [(True, True), (False, False)]
-        assert await chat.database.fetchval(book) == given
+        assert tuple(await chat.database.fetchrow(book)) == (3, 97)
         await chat.order(B)
     assert "Nobody" in await leadline("forget", "--person", A, "--yes", code=65)
     assert "country code" in await leadline("forget", "--person", "(555) 555-0102", "--yes", code=65)
@@ -137,3 +145,44 @@ async def test_a_forgotten_person_leaves_only_nameless_orders(chat, leadline):
 )
 def test_mentions(text, names_them):
     assert bool(re.search(mention_of([7], ["442079460001@c.us"]), text)) == names_them
+
+
+async def test_forgetting_takes_a_pin_and_an_unsent_file_out_but_not_other_peoples_lines(chat, leadline):
+    admin = "15555550199"
+    with (chat.folder / "settings.env").open("a") as file:
+        file.write(f"ADMINS={admin}\n")
+    await chat.add_client("acme")
+    await leadline("clients", "credit", "acme", "100")
+    hold = chat.provider.hold()
+    async with chat.tree(ACCESS="code") as tree:
+        await admit(chat, leadline, B)
+        await chat.order(B)
+        await chat.wait_for(IDLE)
+        await chat.waha.set_status("STARTING")
+        await eventually(lambda: not tree.pumps["default"].link.working)
+        hold.release()
+        await chat.wait_for("SELECT count(*) FROM leadline.book")
+    pin = cattrs.unstructure(with_pin(Draft(), 40.01234, -105.27).request.areas)
+    await chat.database.execute(
+        "UPDATE leadline.orders SET request = jsonb_set(request, '{areas}', request->'areas' || $1::jsonb)",
+        pin,
+    )
+    digest = f"#1 Ana, +{B}: help\n#12 Bo: hello"
+    await chat.database.transaction(enqueue, "default", f"{admin}@c.us", digest, Priority.OUTGOING)
+    await leadline("forget", "--person", B, "--yes")
+    assert await tables_with(chat.database, rf"{B}|40\.01234") == set()
+    assert await chat.database.fetchval("SELECT count(*) FROM leadline.book") == 0
+    assert await chat.database.fetchval("SELECT leads FROM leadline.balances") == 100
+    charged, request = await chat.database.fetchrow("SELECT charged, request FROM leadline.orders")
+    assert (charged, [area["postcode"] for area in request["areas"]]) == (False, ["80302"])
+    left = await chat.database.fetchval("SELECT text FROM leadline.outbox")
+    assert left == "(about a forgotten person)\n#12 Bo: hello"
+
+
+async def test_the_operators_own_orders_follow_a_rename(stage, leadline):
+    await stage.add_client("acme")
+    before = await stage.database.transaction(shell_account, "acme")
+    await leadline("clients", "rename", "acme", "Acme")
+    assert (await stage.database.transaction(shell_account, "Acme")).id == before.id
+    await stage.add_queries("vets", tag="gone")
+    assert "earlier client" in await leadline("clients", "rename", "Acme", "gone", code=65)
