@@ -61,15 +61,16 @@ async def test_no_chains_drops_brands_and_sites_with_branches_and_still_fills_th
         *(at(f"Smile {n}", f"{n} Oak St", f"https://smile.example/{n}") for n in (1, 2, 3)),
         *(at(f"Dr {n}", f"7 Elm St Suite {n}", f"https://practice.example/dr{n}") for n in (1, 2, 3)),
         *(at(f"Page {n}", f"{n} Ash St", f"https://facebook.com/page{n}") for n in (1, 2, 3)),
+        *(at(f"Campus {n}", f"{n} Fir St", f"https://uni.edu/clinic{n}") for n in (1, 2, 3)),
         feature("Branded", brand={"names": {"primary": "Acme"}}),
         feature("Pearl"),
     )
     columns = Column.NAME, Column.LATITUDE, Column.COUNTRY, Column.CLAIMED
-    request = evolve(request_of("7 dentists in 80302, no chains"), format=Format.JSONL, columns=columns)
+    request = evolve(request_of("10 dentists in 80302, no chains"), format=Format.JSONL, columns=columns)
     search = await begin(database, request, Overture(settings_of(), database), PLACES_SOURCE="overture")
-    assert +(await finish(database, search)).verdicts == {"new": 7, "filtered": 4}
+    assert +(await finish(database, search)).verdicts == {"new": 10, "filtered": 4}
     rows = list(map(json.loads, (await make_file(database, search.order, [])).content.splitlines()))
-    assert {row["name"].split()[0] for row in rows} == {"Dr", "Page", "Pearl"}
+    assert {row["name"].split()[0] for row in rows} == {"Campus", "Dr", "Page", "Pearl"}
     assert rows[-1] == {"name": "Pearl", "latitude": 40.0176, "country": "US", "claimed": None}
 
 

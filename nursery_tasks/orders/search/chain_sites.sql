@@ -3,7 +3,8 @@
 SELECT split_part(website_key, '/', 1) AS host FROM leadline.order_places
 WHERE order_id = $1 AND website_key IS NOT NULL AND verdict <> 'closed'
 GROUP BY 1
-HAVING count(DISTINCT coalesce(substring(place->>'address' FROM '\d+'), place->>'address')) >= $2;
+HAVING count(DISTINCT coalesce(substring(place->>'address' FROM '\d+'), place->>'address')) >= $2
+   AND count(DISTINCT right(regexp_replace(place->>'phone', '\D', '', 'g'), 7)) >= $2;
 
 -- name: drop
 -- Returns how many of them were leads.

@@ -20,6 +20,7 @@ _TOGETHER = (
     ("country",),
     ("time_zone",),
     ("hours",),
+    ("brand",),
 )
 
 
