@@ -1,6 +1,5 @@
 """``leadline order``: its options, and the request that they make."""
 
-import math
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -101,8 +100,6 @@ def order(
         refuse(f"--country takes a country's code or name, such as GB, not {country!r}.")
     if more and (words or choice or near or area or radius_km or filters or everything):
         refuse("--more goes on with the last order as it was. Leave out the text, the place and the filters.")
-    if any(math.isnan(rating or 0) for rating in (min_rating, rating_below)):  # "nan" passes a range
-        refuse("A rating must be a number from 1 to 5.")
     if more and fresh:
         refuse("--more goes on with the searches already made. For --fresh, give the order again.")
     if not more:
