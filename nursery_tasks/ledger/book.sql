@@ -23,6 +23,14 @@ SELECT * FROM (
       AND (branches IS NULL OR key = 'site:' || seen.website_key)
       AND ledger.account_id = this.account_id
       AND (this.request->'include_sent' IS DISTINCT FROM 'true' OR coalesce(earlier.continues, earlier.id) = this.continues)
+    UNION ALL
+    SELECT 'line', order_id, 'order', NULL, NULL, premises
+    FROM (
+        SELECT * FROM leadline.ledger
+        WHERE premises IS NOT NULL AND leadline.line_key(premises->>'phone') = seen.line_key OFFSET 0
+    ) AS ledger JOIN leadline.orders AS earlier ON earlier.id = order_id
+    WHERE ledger.account_id = this.account_id
+      AND (this.request->'include_sent' IS DISTINCT FROM 'true' OR coalesce(earlier.continues, earlier.id) = this.continues)
 ) AS given
 WHERE order_id IS NULL OR (SELECT sent OR on_its_way FROM leadline.deliveries WHERE order_id = given.order_id)
 
@@ -59,10 +67,11 @@ SELECT client_tag, leadline.lock_book(coalesce(client_tag, account_id::text)) FR
 SELECT leadline.lock_book($1);
 
 -- name: note_in_ledger
-INSERT INTO leadline.ledger (account_id, key, order_id, source, place_id, latitude, longitude, branches)
+INSERT INTO leadline.ledger (account_id, key, order_id, source, place_id, latitude, longitude, branches, premises)
 SELECT DISTINCT ON (key) account_id, key, $1, place->>'source', place->>'place_id',
        (place->>'latitude')::float8, (place->>'longitude')::float8,
-       jsonb_agg(jsonb_build_array(place->'phone', place->'address')) FILTER (WHERE key <> place_key) OVER (PARTITION BY key)
+       jsonb_agg(jsonb_build_array(place->'phone', place->'address')) FILTER (WHERE key <> place_key) OVER (PARTITION BY key),
+       CASE WHEN key = place_key AND place->>'phone' IS NOT NULL THEN leadline.premises(place) END
 FROM leadline.orders, leadline.order_places, unnest(ARRAY[place_key, 'site:' || website_key]) AS key
 WHERE orders.id = $1 AND order_id = $1 AND verdict = 'new' AND key IS NOT NULL
 ORDER BY key, position

@@ -77,7 +77,9 @@ DELETE FROM leadline.site_findings WHERE strpos(key, $2) > 0 AND $1 = ANY (leadl
 -- name: erase_ledger_entries
 DELETE FROM leadline.ledger
 WHERE key IN (SELECT key FROM leadline.forgotten) OR cid_key IN (SELECT key FROM leadline.forgotten)
-   OR (starts_with(key, 'site:') AND strpos(key, $2) > 0 AND $1 = ANY (leadline.covering_keys(substr(key, 6))));
+   OR (starts_with(key, 'site:') AND strpos(key, $2) > 0 AND $1 = ANY (leadline.covering_keys(substr(key, 6))))
+   OR (strpos(lower(premises->>'website'), $2) > 0
+       AND $1 = ANY (leadline.covering_keys(leadline.website_key(premises->>'website'))));
 
 -- name: erase_leads_in_books
 DELETE FROM leadline.book

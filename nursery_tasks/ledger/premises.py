@@ -57,7 +57,7 @@ def line_key(phone: str | None) -> str | None:
 
 
 def same_business(one: Place, other: Place) -> bool:
-    """It reads only the name, phone, address, postcode, country, position and website."""
+    """It reads only the name, phone, address, city, postcode, country, position and website."""
     if not (key := line_key(one.phone)) or key != line_key(other.phone):
         return False
     short, long = sorted((_line(one.phone)[0], _line(other.phone)[0]), key=len)

@@ -6,6 +6,8 @@ from itertools import permutations
 import pytest
 from attrs import evolve
 
+from daemon.cli.explanation import explain
+from nursery_tasks.ledger.forgetting import forget
 from nursery_tasks.orders.order import Verdict
 from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.orders.search import pages
@@ -16,6 +18,7 @@ from nursery_tasks.orders.search.verdicts import Bounds
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.source import Found, Source, Traits
+from nursery_tasks.reports.traces import Asker, find_traces
 from tests.fakes.orders import begin, deliver
 
 DENTISTS = Request(("dentists",), (Area("80302", "US", "80302"),), include_sent=True)
@@ -115,3 +118,32 @@ def test_a_lead_without_an_id_keeps_its_key():
     practice = evolve(PRACTICE, place_id=None, address=None)
     (group,) = gather([], [Sighted(place, Verdict.NEW) for place in (practice, DENTIST)])
     assert lead_of(group, Filters()).key == practice.key
+
+
+@pytest.mark.parametrize("client", [None, "acme"])
+async def test_whoever_has_had_the_practice_does_not_get_its_dentist_later(database, client):
+    await database.execute(
+        "INSERT INTO client_details (client_tag, zip_codes) VALUES ('acme', ARRAY['80302'])"
+    )
+    request = evolve(DENTISTS, include_sent=False, fresh=True)
+    branch = listing("Oak Dental East", "900 Arapahoe Ave")
+    await deliver(database, await begin(database, request, Pages(PRACTICE), client=client))
+    await database.execute("DELETE FROM leadline.order_places")  # as pruning does
+    receipt = await deliver(database, await begin(database, request, Pages(DENTIST, branch), client=client))
+    assert receipt.verdicts == Counter(new=1, sent_before=1)
+
+
+async def test_forgetting_a_site_erases_the_premises_that_outlive_its_order(database):
+    await deliver(database, await begin(database, DENTISTS, Pages(PRACTICE, PINE)))
+    await database.execute("DELETE FROM leadline.order_places")
+    await forget(database, "oak-dental.test")
+    assert await database.fetchval("SELECT array_agg(premises->>'name') FROM leadline.ledger") == [PINE.name]
+
+
+async def test_why_names_the_other_listing(database):
+    search = await begin(database, DENTISTS, Pages(DENTIST, PRACTICE))
+    await deliver(database, search)
+    asker = Asker("the shell", search.order.account_id)
+    for sought, said in ("Robin", "joined to Oak Family Dental,"), ("Oak", "building: Dr. Robin Sample."):
+        story = explain(asker, sought, await database.transaction(find_traces, asker, sought))[0]
+        assert said in story.events[-1]
