@@ -12,6 +12,7 @@ from nursery_tasks.chat.receipts import summary
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.credit import add_credit, read_balance
 from nursery_tasks.database.pool import Refused
+from nursery_tasks.orders.lead_file import make_file
 from nursery_tasks.orders.order import Ending
 from nursery_tasks.orders.refusals import OrderRefused, Refusal
 from nursery_tasks.orders.status import file_content
@@ -110,6 +111,22 @@ async def test_orders_at_once_share_one_balance(database):
             nursery.start_soon(run, search)
     assert sorted(receipt.leads for receipt in receipts) == [0, 0, 2, 4]
     assert await read_balance(database, "acme") == 0
+
+
+async def test_a_file_is_made_again_if_the_balance_falls_while_it_is_written(database, monkeypatch):
+    await credit(database, 4)
+    corrections = [-1]
+
+    async def make_and_spend(*args):
+        document = await make_file(*args)
+        if corrections:
+            await credit(database, corrections.pop())
+        return document
+
+    monkeypatch.setattr("nursery_tasks.orders.run.make_file", make_and_spend)
+    await deliver(database, search := await start(database, "a"))
+    assert len(await names(database, search)) == 3
+    assert await entries(database) == [("credit", 4), ("credit", -1), ("charge", -3)]
 
 
 async def test_leads_already_in_the_book_are_free_and_take_no_room(database):

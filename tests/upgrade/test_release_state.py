@@ -187,6 +187,11 @@ async def assert_books_hold_what_was_given(stage, stored):
     )
     assert by_order and by_bulk
     assert sorted(map(tuple, rows)) == sorted(by_order | by_bulk)
+    ((in_books, charged, limited),) = await stage.database.fetch(
+        "SELECT (SELECT count(*) FROM leadline.book), (SELECT -sum(leads) FROM leadline.entries),"
+        " (SELECT count(leads) FROM leadline.balances)"
+    )
+    assert (charged, limited) == (in_books, 0)
 
 
 async def assert_open_work_is_finished(stage, files):
