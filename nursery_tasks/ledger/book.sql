@@ -12,15 +12,16 @@ SELECT * FROM (
       AND NOT EXISTS (SELECT FROM leadline.client_profiles WHERE client_tag = this.client_tag AND book = 'per-person')
     UNION ALL
     SELECT CASE WHEN starts_with(key, 'site:') THEN 'site' ELSE 'id' END, order_id, NULL, branch->>0, branch->>1, NULL
-    FROM leadline.ledger
+    FROM (
+        -- An older entry may be under the source's own id, and not the CID. OFFSET keeps the planner to the keys.
+        SELECT * FROM leadline.ledger WHERE cid_key = seen.place_key OR key IN (
+            seen.place_key, 'id:' || seen.place_id,
+            'site:' || seen.website_key, 'site:' || leadline.rough_key(seen.website_key) COLLATE "default"
+        ) OFFSET 0
+    ) AS ledger
     JOIN leadline.orders AS earlier ON earlier.id = order_id,
     jsonb_array_elements(coalesce(branches, '[[null, null]]')) AS branch
-    -- An older entry may be under the source's own id, and not the CID.
-    WHERE (cid_key = seen.place_key OR key IN (
-        seen.place_key, 'id:' || seen.place_id,
-        'site:' || seen.website_key, 'site:' || leadline.rough_key(seen.website_key) COLLATE "default"
-    ))
-      AND (branches IS NULL OR key = 'site:' || seen.website_key)
+    WHERE (branches IS NULL OR key = 'site:' || seen.website_key)
       AND ledger.account_id = this.account_id
       AND (this.request->'include_sent' IS DISTINCT FROM 'true' OR coalesce(earlier.continues, earlier.id) = this.continues)
     UNION ALL

@@ -4,6 +4,9 @@ import time
 from itertools import count
 from statistics import median
 
+import structlog
+
+from nursery_tasks.clients.accounts import shell_account
 from nursery_tasks.database.pool import open_database
 from nursery_tasks.maps_fetch.writer import SQL as WRITER
 from nursery_tasks.orders.request import Request
@@ -17,13 +20,22 @@ _LEADS = 100
 _QUERIES, _RESULTS = 20, 20
 _REQUEST = Request(("dentists",), (Area("80302", "US", "80302"),), fresh=True)
 _FILL = """
+SET session_replication_role = replica;
 INSERT INTO client_details SELECT tag, '{{80302}}' FROM unnest('{{large}}'::text[] || ARRAY(
     SELECT 'new ' || generate_series(0, {rounds})
 )) AS tag;
-INSERT INTO leadline.book (client_tag, route, place_key, website_key, line_key, phone, address, fields)
-SELECT 'large', 'order', 'id:' || n, 'shop-' || n || '.test', (20000000 + n)::text, '+130' || 320000000 + n,
-       n || ' Pearl St', jsonb_build_object('name', 'Shop ' || n)
+INSERT INTO leadline.orders
+    (account_id, client_tag, instance, chat, language, request, state, leads, finished_at, delivered_at)
+SELECT {account}, 'large', 'shell', '', 'en', '{{}}', 'done', 1000, now(), now()
+FROM generate_series(1, {size} / 1000);
+INSERT INTO leadline.booked_orders SELECT id FROM leadline.orders;
+INSERT INTO leadline.book
+    (client_tag, route, order_id, place_key, website_key, line_key, phone, address, fields)
+SELECT 'large', 'order', (n + 999) / 1000, 'id:' || n, 'shop-' || n || '.test', (20000000 + n)::text,
+       '+130' || 320000000 + n, n || ' Pearl St', jsonb_build_object('name', 'Shop ' || n)
 FROM generate_series(1, {size}) AS n;
+INSERT INTO leadline.ledger (account_id, key, order_id)
+SELECT {account}, unnest(ARRAY[place_key, 'site:' || website_key]), order_id FROM leadline.book;
 ANALYZE;
 """
 _CLAIM = """
@@ -41,12 +53,14 @@ def _shop(n):
 
 
 async def run(bench):
+    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     size = 20_000 if bench.quick else 1_000_000
     unseen = map(_shop, count(size + 1))
     with bench.postgres.scratch("migrated") as url:
         async with open_database(url) as database:
             await database.connect()
-            bench.postgres.psql(_FILL.format(size=size, rounds=_ROUNDS), url)
+            account = await database.transaction(shell_account, "large")
+            bench.postgres.psql(_FILL.format(size=size, rounds=_ROUNDS, account=account.id), url)
             # In turns, so that both meet the same load. The first round warms up.
             orders = [
                 (await _order(database, f"new {round}", unseen), await _order(database, "large", unseen))

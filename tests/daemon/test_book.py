@@ -8,6 +8,7 @@ from attrs import evolve
 
 from nursery_tasks.chat.deliveries import settle_deliveries
 from nursery_tasks.chat.notifiers import SilentNotifier
+from nursery_tasks.clients.credit import add_credit, read_balance
 from nursery_tasks.clients.profiles import set_profile
 from nursery_tasks.ledger.forgetting import forget
 from nursery_tasks.maps_fetch.writer import SQL as WRITER
@@ -85,7 +86,7 @@ async def bulk(connection, *places):
     rows = [
         {"client_query_id": id, "client_tag": "acme", "name": place.name, "website": place.website}
         | {"phone_number": place.phone, "full_address": f"{place.name}, {place.address}"}
-        | {"leadline_place_id": place.place_id}
+        | {"leadline_place_id": place.place_id, "leadline_source": "provider"}
         for place in places
     ]
     return (await connection.fetchrow(WRITER["complete"], [done], rows))["kept"]
@@ -194,6 +195,17 @@ async def test_a_lost_file_leaves_the_book_and_a_late_receipt_brings_it_back(dat
     await lifecycle.mark_delivered(database, [lost.order.id])
     await database.transaction(settle_deliveries)
     assert [name for name, _ in await book_of(database)] == ["ash", "birch", "cedar", "date"]
+
+
+async def test_a_lost_files_leads_pass_to_bulk_work_even_beyond_the_balance(database):
+    lost = await start(database, ASH, BIRCH)
+    await finish(database, lost)
+    await bulk(database, ASH, BIRCH)
+    await database.transaction(add_credit, "acme", 1)
+    await lose_file(database, lost)
+    await database.transaction(settle_deliveries)
+    assert await book_of(database) == [("ash", "bulk"), ("birch", "bulk")]
+    assert await read_balance(database, "acme") == -1
 
 
 async def test_the_book_outlives_the_orders_and_forget_reaches_it(database, stage, leadline):

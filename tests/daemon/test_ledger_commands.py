@@ -129,6 +129,7 @@ async def test_a_forgotten_business_leaves_every_store_and_stays_out(chat, leadl
             "places_seen_by_orders": 2,
             "cached_answers": 1,
             "ledger_entries": 4,
+            "leads_in_books": 2,
         }
         assert (erasure["files_sent"], erasure["legacy_rows"]) == (1, 1)
         assert await column(chat, "SELECT charged AND delivered_at IS NOT NULL FROM leadline.orders") == [

@@ -9,6 +9,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from nursery_tasks.database.embedded import embedded_server
+from nursery_tasks.database.migrate import migrate
+from nursery_tasks.database.pool import open_database
 from nursery_tasks.places.sources.gate_evidence import STOCK_CANARY
 from tests.fakes.harness import eventually, rows_of
 from tests.fakes.process import run_command
@@ -192,6 +194,32 @@ async def assert_books_hold_what_was_given(stage, stored):
         " (SELECT count(leads) FROM leadline.balances)"
     )
     assert (charged, limited) == (in_books, 0)
+
+
+@pytest.mark.parametrize("pruned", [False, True])
+async def test_a_business_that_the_release_gave_by_two_routes_is_in_the_book_once(postgres, pruned):
+    given_twice = """
+        INSERT INTO client_query_results (client_tag, name, website, created_at)
+        SELECT client_tag, 'Again', place->>'website', finished_at + interval '1 hour'
+        FROM leadline.order_places JOIN leadline.orders ON id = order_id
+        WHERE verdict = 'new' AND delivered_at IS NOT NULL AND client_tag IS NOT NULL
+        ON CONFLICT DO NOTHING RETURNING 1
+    """
+    with postgres.scratch("template0") as url:
+        world.load_database(postgres, url)
+        by_bulk = int(postgres.psql("SELECT count(*) FROM client_query_results", url))
+        assert postgres.psql(given_twice, url)
+        if pruned:
+            postgres.psql("DELETE FROM leadline.order_places", url)
+        async with open_database(url) as database:
+            await database.connect()
+            await migrate(database)
+            by_order = await database.fetchval(
+                "SELECT sum(leads) FROM leadline.orders JOIN leadline.deliveries ON order_id = id"
+                " WHERE client_tag IS NOT NULL AND (sent OR on_its_way)"
+            )
+            routes = await database.fetch("SELECT route, count(*) FROM leadline.book GROUP BY 1")
+    assert dict(routes) == {"order": by_order, "bulk": by_bulk}
 
 
 async def assert_open_work_is_finished(stage, files):
