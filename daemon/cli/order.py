@@ -2,21 +2,19 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from attrs import evolve
 
 from daemon.cli.order_run import OrderOptions, place_and_watch
-from daemon.cli.order_text import read_order, refuse
+from daemon.cli.order_text import read_outline, read_point, refuse
 from daemon.cli.out_file import Columns, Force, LayoutOption, OptionalOut, check_out, read_columns
 from daemon.cli.running import JsonCommand, read_settings, run_async, with_database
-from nursery_tasks.chat.homes import homes_of
+from nursery_tasks.chat.ordering_by_text import FLAGS, Asked, Unclear, homes_for, read_draft
 from nursery_tasks.clients.countries import read_country
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Database
-from nursery_tasks.places.postcodes import country_code
-from nursery_tasks.places.sources.registry import finds_emails
+from nursery_tasks.orders.request import Filters
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
 
@@ -79,45 +77,44 @@ def order(
     """Find businesses and write them to a file. It needs no running daemon."""
     settings = read_settings(searching=not dry_run)
 
-    given = {
-        "website": website,
-        "emails": with_emails or None,
-        "min_rating": min_rating,
-        "min_reviews": min_reviews,
-        "rating_below": rating_below,
-        "reviews_below": reviews_below,
-        "phone": with_phone or None,
-        "unclaimed": unclaimed or None,
-        "no_chains": no_chains or None,
-        "categories": category and tuple(one_line(term, 100) for term in category),
-        "without_categories": not_category and tuple(one_line(term, 100) for term in not_category),
-        "without_names": not_name and tuple(one_line(term, 100) for term in not_name),
-    }
-    filters: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    filters = Filters(
+        website=website,
+        emails=with_emails,
+        min_rating=min_rating,
+        min_reviews=min_reviews,
+        rating_below=rating_below,
+        reviews_below=reviews_below,
+        phone=with_phone,
+        unclaimed=unclaimed,
+        no_chains=no_chains,
+        categories=_terms(category),
+        without_categories=_terms(not_category),
+        without_names=_terms(not_name),
+    )
     request, plain = None, False
     unread: tuple[str, ...] = ()
-    if country is not None and not country_code(country):
-        refuse(f"--country takes a country's code or name, such as GB, not {country!r}.")
-    if more and (words or choice or near or area or radius_km or filters or everything):
+    if more and (words or choice or near or area or radius_km or filters != Filters() or everything):
         refuse("--more goes on with the last order as it was. Leave out the text, the place and the filters.")
     if more and fresh:
         refuse("--more goes on with the searches already made. For --fresh, give the order again.")
     if not more:
         of_client = with_database(settings, _client_country, client) if client else None
-        homes = homes_of(of_client, country_code(country), settings.country)
-        text = " ".join(words or [])
-        draft = read_order(
-            text, near, radius_km, choice or [], homes, has_territory=bool(client), outline=area
-        )
+        try:
+            homes = homes_for(of_client, country, settings, FLAGS)
+            asked = Asked(
+                " ".join(words or []),
+                near=read_point(near) if near else None,
+                radius_km=radius_km,
+                outline=read_outline(area, homes) if area else None,
+                choices=tuple(choice or ()),
+                filters=filters,
+                include_sent=everything,
+                fresh=fresh,
+            )
+            draft = read_draft(asked, homes, bool(client), settings, FLAGS)
+        except Unclear as unclear:
+            refuse(str(unclear), unclear.draft)
         request, unread, plain = draft.request, draft.unread, draft.plain
-        request = evolve(
-            request,
-            filters=evolve(request.filters, **filters),
-            include_sent=everything or request.include_sent,
-            fresh=fresh or request.fresh,
-        )
-    if request and request.filters.emails and not finds_emails(settings):
-        refuse("To find e-mail addresses, set FIND_EMAILS=true.")
     if out:
         check_out(out, force=force)
     options = OrderOptions(
@@ -135,6 +132,10 @@ def order(
         plain,
     )
     raise typer.Exit(run_async(partial(place_and_watch, options, settings), settings))
+
+
+def _terms(typed: list[str] | None) -> tuple[str, ...]:
+    return tuple(one_line(term, 100) for term in typed or ())
 
 
 async def _client_country(database: Database, typed: str) -> str | None:

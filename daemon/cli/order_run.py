@@ -20,11 +20,11 @@ from daemon.cli.running import EXIT_UNAVAILABLE, fail
 from daemon.signals import Stop, stop_on_signals
 from daemon.startup import prepared_database
 from nursery_tasks.chat.notifiers import notifiers
-from nursery_tasks.chat.parsing.intent import Draft
-from nursery_tasks.chat.receipts import refusal_text, remarks
+from nursery_tasks.chat.ordering_by_text import Unclear, unread_refusal
+from nursery_tasks.chat.receipts import remarks
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.accounts import shell_account
-from nursery_tasks.clients.profiles import Profile, archived_text, read_profile
+from nursery_tasks.clients.profiles import Profile, read_profile
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.database.pool import Connection, Database, patiently
@@ -32,7 +32,7 @@ from nursery_tasks.files.formats import Column, Layout
 from nursery_tasks.orders.lifecycle import mark_delivered, place_order, stop_order
 from nursery_tasks.orders.order import SHELL, Ending, Receipt, Superseded, Verdict
 from nursery_tasks.orders.preview import preview_order
-from nursery_tasks.orders.refusals import OrderRefused, Refusal
+from nursery_tasks.orders.refusals import OrderRefused, Refusal, refusal_sentence
 from nursery_tasks.orders.request import Request, file_name, in_layout
 from nursery_tasks.orders.status import file_content, last_order, read_order
 from nursery_tasks.orders.watch import watching
@@ -43,12 +43,6 @@ from nursery_tasks.runtime.text import clean
 _SAY = Texts("en")
 _EXIT_CODES = {Ending.PROVIDER: EXIT_UNAVAILABLE, Ending.DEADLINE: EXIT_UNAVAILABLE, Ending.CRASHED: 1}
 _TAKEN_OVER = "Another `leadline order` has taken this order over."
-_REFUSALS = {
-    Refusal.NO_RATINGS: "PLACES_SOURCE={source} has no ratings or reviews. Leave out that filter.",
-    Refusal.NO_CLAIMS: "PLACES_SOURCE={source} does not mark unclaimed listings. Leave out that filter.",
-    Refusal.FILTERS_CLASH: "No business can meet both bounds on its rating or its reviews. Change one.",
-    Refusal.LAYOUT_NEEDS_EMAILS: "Instantly needs e-mails. Set FIND_EMAILS=true, or give --layout plain.",
-}
 _LOOK_SECONDS = 0.1
 
 
@@ -75,24 +69,13 @@ async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
             client = options.client and await known_tag(database, options.client)
             return await _order(database, evolve(options, client=client), settings)
         except BadInput as problem:
-            refuse(str(problem))
+            refuse(str(problem), problem.draft if isinstance(problem, Unclear) else None)
         except Superseded:
             fail(_TAKEN_OVER, 1)
         except OrderRefused as refusal:
             if refusal.code is Refusal.NOT_THE_LAST:
                 fail(_TAKEN_OVER, 1)
-            if refusal.code is Refusal.EVERY_TRADE:
-                refuse(f"{refusal_text(refusal, _SAY)} PLACES_SOURCE=overture can list them all.")
-            if refusal.code in _REFUSALS:
-                refuse(_REFUSALS[refusal.code].format(source=settings.places_source))
-            if refusal.code is Refusal.ARCHIVED:
-                refuse(archived_text(options.client or ""))
-            if refusal.code is Refusal.NO_CREDIT:
-                top_up = shlex.join(["leadline", "clients", "credit", options.client or "", "500"])
-                refuse(f"The client's prepaid leads are used up. Add more, as in: {top_up}")
-            if refusal.code is Refusal.NO_TERRITORY:
-                refuse(f"The client {options.client!r} has no postcodes that can be searched for.")
-            refuse(refusal_text(refusal, _SAY))
+            refuse(refusal_sentence(refusal, client, settings))
 
 
 async def _order(database: Database, options: OrderOptions, settings: Settings) -> int:
@@ -188,12 +171,7 @@ async def _confirmed(
         value |= reading_json(request, options.unread) | {"clipped": preview.clipped}
         answer(value | {"estimate": estimate_json(preview, settings.currency)}, proposal.splitlines())
     elif options.unread and (options.yes or not sys.stdin.isatty()):
-        # Nobody would see the warning until the list had been paid for.
-        words = ", ".join(f'"{some}"' for some in options.unread)
-        refuse(
-            f"Leadline cannot apply {words}. Take that out to order: {in_full}.",
-            Draft(request, unread=options.unread),
-        )
+        raise unread_refusal(request, options.unread)
     elif options.unread or (most and not options.yes):
         if not sys.stdin.isatty():
             fail(f"{proposal}\nAdd --yes to run it.")

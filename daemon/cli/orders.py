@@ -30,7 +30,7 @@ from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
 
-app = typer.Typer(name="orders", help="Orders from chats and from the shell.", no_args_is_help=True)
+app = typer.Typer(name="orders", help="Orders, wherever they came from.", no_args_is_help=True)
 
 Number = Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=10**18, help="The order's number.")]
 
@@ -47,6 +47,9 @@ class State(StrEnum):
 class OriginKind(StrEnum):
     CHAT = "chat"
     SHELL = "shell"
+    API = "api"
+    CONSOLE = "console"
+    SCHEDULE = "schedule"
 
 
 _STATES = {State.OPEN: ["accepted", "waiting", "running"], State.WAITING: ["accepted", "waiting"]}
@@ -97,7 +100,7 @@ def show(number: Number) -> None:
         f"Order {order.id}": Texts("en").request(order.request, full=True),
         "State": f"{order.state} ({order.ending})" if order.ending else order.state,
         "Client": order.client,
-        "From": order.person or "the shell",
+        "From": order.person or f"the {order.origin}",
         "Goes on from": order.continues and f"order {order.continues}",
         "Placed": f"{_time(order.created_at, zone)} ({zone})",
         "Ended": order.finished_at and _time(order.finished_at, zone),
@@ -187,7 +190,7 @@ def _table(orders: list[ListedOrder], zone: str) -> list[str]:
             "-" if order.leads is None else f"{order.leads:,}" + " (partial)" * order.partial,
             _delivery(order) if order.leads else "-",
             one_line(order.client or "-", 40),
-            str(order.person or "shell"),
+            str(order.person or order.origin),
             one_line(Texts("en").request(order.request), 80),
         ]
         for order in orders

@@ -13,7 +13,7 @@ import typer
 from daemon.cli.running import fail
 from nursery_tasks.chat.parsing.file_options import columns_in
 from nursery_tasks.database.postgres_process import Account, owner_of
-from nursery_tasks.files.formats import Column, Format, Layout
+from nursery_tasks.files.formats import Column, Format, Layout, layout_for
 from nursery_tasks.files.private_file import check_target, private_file
 
 _OUT = typer.Option("--out", metavar="FILE", help="The file to write: .xlsx, .csv or .jsonl.")
@@ -44,13 +44,12 @@ def choose_layout(
 ) -> Layout:
     """*usual* gives way to chosen columns and to another format. A typed one ends the command at those."""
     other_format = path is not None and path.suffix.lower() != ".csv"
-    if typed is None:
-        return usual if usual and not (columns or other_format) else Layout.PLAIN
-    if typed is not Layout.PLAIN and columns:
-        fail(f"--layout {typed} has its own columns. Leave out --columns.")
-    if typed is not Layout.PLAIN and other_format:
-        fail(f"--layout {typed} writes a CSV file. End the name of {path} in .csv.")
-    return typed
+    layout = layout_for(typed, usual, has_own_shape=bool(columns) or other_format)
+    if layout is not Layout.PLAIN and columns:
+        fail(f"--layout {layout} has its own columns. Leave out --columns.")
+    if layout is not Layout.PLAIN and other_format:
+        fail(f"--layout {layout} writes a CSV file. End the name of {path} in .csv.")
+    return layout
 
 
 def check_out(path: Path, *, force: bool) -> Format:

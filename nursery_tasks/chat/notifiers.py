@@ -11,7 +11,7 @@ from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.notifier import Notifier, Notifiers
-from nursery_tasks.orders.order import CHAT, SHELL, Ending, Order, Progress, Receipt
+from nursery_tasks.orders.order import CHAT, KEPT_KINDS, SHELL, Ending, Order, Progress, Receipt
 from nursery_tasks.orders.run import PROGRESS_SECONDS
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
@@ -34,6 +34,13 @@ class SilentNotifier(Notifier):
         return receipts.sheet(
             order.request, evolve(receipt, source=Texts("en")("sample")) if self.samples else receipt, zone
         )
+
+
+@frozen
+class KeptNotifier(SilentNotifier):
+    def summary(self, order: Order, receipt: Receipt) -> str:
+        say = Texts("en")
+        return " ".join([receipts.plain_summary(order.request, receipt), *[say("sample")] * self.samples])
 
 
 @frozen
@@ -82,7 +89,8 @@ class ChatNotifier(SilentNotifier):
 
 
 def notifiers(chat: ChatNotifier | None = None) -> Notifiers:
-    return {CHAT: chat or ChatNotifier(), SHELL.kind: SilentNotifier()}
+    chat = chat or ChatNotifier()
+    return {CHAT: chat, SHELL.kind: SilentNotifier(), **dict.fromkeys(KEPT_KINDS, KeptNotifier(chat.samples))}
 
 
 def _started(order: Order, say: Texts) -> str:

@@ -27,9 +27,6 @@ from nursery_tasks.runtime.text import one_line
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
 
-# People are handled at once, but the queue's room is counted, and its places given, one order at a time.
-_ONE_AT_A_TIME = "SELECT pg_advisory_xact_lock(hashtext('leadline chat orders'))"
-
 
 def situation_of(standing: Standing, settings: Settings) -> Situation:
     quota = quota_of(standing.account, standing.recent_orders, settings)
@@ -62,7 +59,6 @@ async def carry_out(
     match decided.effect:
         case Effect.PLACE | Effect.CONTINUE:
             after = last.id if last and decided.effect is Effect.CONTINUE else None
-            await connection.execute(_ONE_AT_A_TIME)
             try:
                 await place_order(connection, account, decided.request, origin, settings, after)
             except OrderRefused as refusal:

@@ -35,6 +35,19 @@ def summary(request: Request, receipt: Receipt, say: Texts) -> str:
     return " ".join(sentence for sentence in sentences if isinstance(sentence, str))
 
 
+def plain_summary(request: Request, receipt: Receipt) -> str:
+    """For a reader who is not in a chat, and so has nothing to reply to."""
+    say = Texts("en")
+    sentences = [
+        say("summary", count=receipt.leads, request=say.request(request)),
+        *remarks(receipt, say, say(f"gap_{receipt.gap.kind}") if receipt.gap else None),
+    ]
+    if receipt.partial:
+        state = "The list is partial" if receipt.leads else "It did not finish"
+        sentences.append(f"{state}: {say(f'reason_{receipt.ending}')}.")
+    return " ".join(sentences)
+
+
 def remarks(receipt: Receipt, say: Texts, gap: str | None) -> list[str]:
     """What became of the businesses seen, and what may be missing."""
     parts = " + ".join(f"{count} {part}" for part, count in _parts(receipt, say))

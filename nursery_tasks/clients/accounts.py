@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from config.settings import Settings
 from config.whatsapp_ids import spellings
 from nursery_tasks.clients import codes
+from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 
@@ -60,13 +61,28 @@ async def identify(connection: Connection, aliases: Sequence[str], name: str = "
 
 async def shell_account(connection: Connection, client_tag: str | None) -> Account:
     """The operator, acting for a client or for none. Needs a transaction."""
-    alias = shell_alias(client_tag)
+    return evolve(await _acting_for(connection, shell_alias(client_tag), client_tag), admin=True)
+
+
+async def client_account(connection: Connection, client_tag: str) -> Account:
+    """The client itself, as its keys and schedules order. It has a daily quota. Needs a transaction."""
+    account = await _acting_for(connection, client_alias(client_tag), client_tag)
+    return evolve(
+        account, time_zone=account.time_zone or (await read_profile(connection, client_tag)).time_zone
+    )
+
+
+async def _acting_for(connection: Connection, alias: str, client_tag: str | None) -> Account:
     await connection.execute("SELECT pg_advisory_xact_lock(hashtext($1))", alias)
-    return evolve(await identify(connection, [alias], alias), client_tag=client_tag, admin=True)
+    return evolve(await identify(connection, [alias], alias), client_tag=client_tag)
 
 
 def shell_alias(client_tag: str | None) -> str:
     return f"shell:{client_tag or ''}"
+
+
+def client_alias(client_tag: str) -> str:
+    return f"client:{client_tag}"
 
 
 async def known_aliases(connection: Connection, aliases: Sequence[str]) -> set[str]:

@@ -7,7 +7,7 @@ SELECT accounts.id AS account, name, client_tag AS client, phone,
 FROM leadline.accounts LEFT JOIN leadline.access_codes ON access_codes.id = code_id,
 LATERAL (SELECT count(*) AS orders FROM leadline.orders WHERE account_id = accounts.id) AS placed,
 LATERAL (
-    SELECT count(*) FILTER (WHERE NOT starts_with(alias, 'shell:')) AS aliases,
+    SELECT count(*) FILTER (WHERE alias !~ '^(shell|client):') AS aliases,
            '+' || split_part((array_agg(alias ORDER BY inferred, alias) FILTER (WHERE alias LIKE '%@c.us'))[1], '@', 1) AS phone
     FROM leadline.aliases WHERE account_id = accounts.id
 ) AS known

@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from nursery_tasks.clients.accounts import shell_alias
+from nursery_tasks.clients.accounts import client_alias, shell_alias
 from nursery_tasks.clients.registry import MAX_TAG, known_tag, lock_imports, read_tags
 from nursery_tasks.database.pool import INDEXING_SECONDS, Connection
 from nursery_tasks.database.statements import load_statements
@@ -39,5 +39,6 @@ async def rename_client(connection: Connection, typed_old: str, typed_new: str) 
         for number, table in enumerate(tables)
     )
     await connection.execute(f"WITH {updates} SELECT", old, new, timeout=INDEXING_SECONDS)
-    await connection.execute(SQL["shell_account"], shell_alias(old), shell_alias(new))
+    for alias in (shell_alias, client_alias):
+        await connection.execute(SQL["own_account"], alias(old), alias(new))
     return Renamed(new, old)

@@ -9,8 +9,8 @@ WHERE attname = 'client_tag' AND NOT attisdropped AND attgenerated = '' AND relk
 -- As the bulk writer takes them, which makes a deadlock rare.
 ORDER BY relname <> 'client_queries', relname <> 'client_query_results', relname;
 
--- name: shell_account
--- The operator's own account for the client, from the alias $1 to $2.
+-- name: own_account
+-- An account that is named after the client, from the alias $1 to $2.
 WITH left_over AS (DELETE FROM leadline.aliases WHERE alias = $1 RETURNING account_id),
 named AS (UPDATE leadline.accounts SET name = $2 WHERE id IN (SELECT account_id FROM left_over))
 INSERT INTO leadline.aliases (alias, account_id) SELECT $2, account_id FROM left_over

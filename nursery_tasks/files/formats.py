@@ -47,3 +47,8 @@ class Layout(StrEnum):
     PIPEDRIVE = "pipedrive"
     GOHIGHLEVEL = "gohighlevel"
     INSTANTLY = "instantly"
+
+
+def layout_for(chosen: Layout | None, usual: Layout | None, *, has_own_shape: bool) -> Layout:
+    """A client's *usual* layout gives way to chosen columns, and to a format that is not CSV."""
+    return chosen or (usual if usual and not has_own_shape else Layout.PLAIN)

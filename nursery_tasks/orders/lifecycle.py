@@ -68,6 +68,8 @@ async def place_order(
 
     With *after*, it goes on from that order, and takes over from it if it is still open.
     """
+    if not origin.watched:
+        await connection.execute(SQL["one_at_a_time"])
     await _check(connection, account, request, origin, settings)
     if after is not None and ((last := await last_order(connection, account.id)) is None or last.id != after):
         raise OrderRefused(Refusal.NOT_THE_LAST)
@@ -154,6 +156,8 @@ async def finish_order(
         await book.enter(connection, order.id)
         if await has_overdrawn(connection, order):
             raise book.LeadsTaken  # Other work has spent the balance since the file was made.
+        if order.origin.kept:
+            await mark_delivered(connection, [order.id])
     await notifier.ended(connection, order, receipt, file_id)
 
 

@@ -1,3 +1,7 @@
+-- name: one_at_a_time
+-- Accounts are served at once, but the queue's room is counted, and its places given, one order at a time.
+SELECT pg_advisory_xact_lock(hashtext('leadline chat orders'));
+
 -- name: place
 INSERT INTO leadline.orders (
     account_id, client_tag, origin, instance, chat, language, request, max_calls, max_seconds, runner, watched_until

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from enum import StrEnum
+from typing import Literal
 
 from attrs import define, field, frozen
 
@@ -30,9 +31,20 @@ class Origin:
         """Whether a command waits for the order, and collects its file."""
         return self.kind == SHELL.kind
 
+    @property
+    def kept(self) -> bool:
+        """Whether its file stays in the database to be fetched, and so is delivered once it is made."""
+        return self.kind in KEPT_KINDS
+
 
 CHAT = "chat"
 SHELL = Origin("shell", "shell")
+KEPT_KINDS = ("api", "console", "schedule")
+
+
+def kept_origin(kind: Literal["api", "console", "schedule"], reference: str = "") -> Origin:
+    """For an order that nobody watches. *reference* says which key or schedule it came from."""
+    return Origin(kind, kind, reference)
 
 
 @frozen

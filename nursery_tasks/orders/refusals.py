@@ -1,8 +1,11 @@
-"""Why an order may not be placed. Each origin has its own words for the codes."""
+"""Why an order may not be placed. A chat has its own words for the codes."""
 
+import shlex
 from enum import StrEnum
 
+from config.settings import Settings
 from nursery_tasks.clients.overlap import Overlap, overlap
+from nursery_tasks.clients.profiles import archived_text
 from nursery_tasks.files.formats import Layout
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.every_trade import means_every_trade
@@ -34,6 +37,47 @@ class OrderRefused(Exception):
         self.places = places
         self.limit = limit
         self.zone = zone
+
+
+_TO_A_CLIENT = {
+    Refusal.ARCHIVED: "This account is closed for new orders. Please ask your agency to open it again.",
+    Refusal.NO_TERRITORY: "This account has no postcodes yet. Please ask your agency to add them.",
+    Refusal.OUTSIDE_TERRITORY: "{places} is outside your territory. Please choose a place inside it.",
+    Refusal.EVERY_TRADE: "I cannot list every business in an area: my directory searches by trade. "
+    "Name one or more, such as dentists or restaurants.",
+    Refusal.NO_RATINGS: "The directory has no ratings or reviews. Leave out that filter.",
+    Refusal.NO_CLAIMS: "The directory does not mark unclaimed listings. Leave out that filter.",
+    Refusal.FILTERS_CLASH: "No business can meet both bounds on its rating or its reviews. Change one.",
+    Refusal.LAYOUT_NEEDS_EMAILS: "Instantly needs e-mails, which are not looked up. Use the plain layout.",
+    Refusal.QUOTA_USED: "The daily limit of orders, {limit}, is used up until midnight ({zone}).",
+    Refusal.NO_CREDIT: "The prepaid leads are used up. Please ask your agency for a top-up.",
+    Refusal.QUEUE_FULL: "The queue of orders is full. Try again in a few minutes.",
+    Refusal.NOT_THE_LAST: "Another order has gone on from the same one.",
+}
+_TO_THE_OPERATOR = _TO_A_CLIENT | {
+    Refusal.ARCHIVED: "{archived}",
+    Refusal.NO_TERRITORY: "The client {client!r} has no postcodes that can be searched for.",
+    Refusal.EVERY_TRADE: _TO_A_CLIENT[Refusal.EVERY_TRADE] + " PLACES_SOURCE=overture can list them all.",
+    Refusal.NO_RATINGS: "PLACES_SOURCE={source} has no ratings or reviews. Leave out that filter.",
+    Refusal.NO_CLAIMS: "PLACES_SOURCE={source} does not mark unclaimed listings. Leave out that filter.",
+    Refusal.LAYOUT_NEEDS_EMAILS: "Instantly needs e-mails. Set FIND_EMAILS=true, or give --layout plain.",
+    Refusal.NO_CREDIT: "The client's prepaid leads are used up. Add more, as in: {top_up}",
+}
+
+
+def refusal_sentence(
+    refusal: OrderRefused, client_tag: str | None, settings: Settings, *, to_operator: bool = True
+) -> str:
+    """In English, outside a chat. Only the operator is told of settings and commands."""
+    return (_TO_THE_OPERATOR if to_operator else _TO_A_CLIENT)[refusal.code].format(
+        places=" and ".join(filter(None, [", ".join(refusal.places[:-1]), *refusal.places[-1:]])),
+        limit=refusal.limit,
+        zone=refusal.zone,
+        client=client_tag,
+        source=settings.places_source,
+        archived=archived_text(client_tag or ""),
+        top_up=shlex.join(["leadline", "clients", "credit", client_tag or "", "500"]),
+    )
 
 
 def source_refusal(request: Request, traits: Traits, has_emails: bool) -> OrderRefused | None:

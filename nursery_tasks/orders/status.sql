@@ -16,7 +16,8 @@ SELECT id, state, request, calls, cost, searches, planned, receipt, on_its_way,
 FROM leadline.orders JOIN leadline.deliveries ON order_id = id WHERE id = ({id});
 
 -- name: last
-SELECT id FROM leadline.orders WHERE account_id = $1
+-- Nobody goes on from a kept order.
+SELECT id FROM leadline.orders WHERE account_id = $1 AND origin IN ('chat', 'shell')
 ORDER BY finished_at IS NULL AND watched_until IS NULL DESC, id DESC LIMIT 1
 
 -- name: last_file

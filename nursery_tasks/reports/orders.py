@@ -8,7 +8,7 @@ from attrs import asdict, frozen
 from nursery_tasks.clients.accounts import Account
 from nursery_tasks.database.pool import Connection, Row
 from nursery_tasks.database.statements import inlined, load_statements
-from nursery_tasks.orders.order import Receipt
+from nursery_tasks.orders.order import CHAT, Receipt
 from nursery_tasks.orders.request import Request, request_of
 from nursery_tasks.places.sources.cost import Cost
 from nursery_tasks.reports.people import PHONE, Person
@@ -51,7 +51,7 @@ class ListedOrder:
     state: str
     origin: str
     client: str | None
-    person: Person | None  # None: the operator
+    person: Person | None  # None: it was not placed in a chat
     request: Request
     receipt: Receipt | None
     ending: str | None
@@ -99,7 +99,7 @@ def _listed(row: Row) -> ListedOrder:
     person = Person(plain.pop("account_id"), plain.pop("name"), plain.pop("phone"))
     return ListedOrder(
         client=plain.pop("client_tag"),
-        person=None if row["origin"] == "shell" else person,
+        person=person if row["origin"] == CHAT else None,
         request=request_of(plain.pop("request")),
         receipt=(receipt := plain.pop("receipt")) and cattrs.structure(receipt, Receipt),
         cost=cattrs.structure(plain.pop("cost"), Cost),
