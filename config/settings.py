@@ -57,6 +57,7 @@ class Settings:
     lease_seconds: float = setting("LEASE_SECONDS", seconds(1, 3600), default=60)
     drain_seconds: float = setting("DRAIN_SECONDS", seconds(0, 3600), default=130)
     http_listen: tuple[str, int] | None = setting("HTTP_LISTEN", values.listen_address, default=None)
+    requests_per_minute: int = setting("HTTP_REQUESTS_PER_MINUTE", whole(1, 10**6), default=600)
     debug: bool = setting("DEBUG", switch, default=False)
 
     places_source: str = setting("PLACES_SOURCE", OneOf(*SOURCE_KINDS), default="provider")

@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 
 from daemon.branches import Branches
 from daemon.observe.health import Health, Phase
@@ -29,7 +29,9 @@ _READ_SECONDS = 30
 
 
 @contextmanager
-def http_service(address: tuple[str, int], health: Health, routes: Sequence[Route] = ()) -> Iterator[Service]:
+def http_service(
+    address: tuple[str, int], health: Health, routes: Sequence[BaseRoute] = ()
+) -> Iterator[Service]:
     """Binds at once, so that a port in use stops the start with its cause."""
     host, port = address
     try:
@@ -48,7 +50,7 @@ def http_service(address: tuple[str, int], health: Health, routes: Sequence[Rout
 
 
 class Endpoints:
-    def __init__(self, health: Health, routes: Sequence[Route]) -> None:
+    def __init__(self, health: Health, routes: Sequence[BaseRoute]) -> None:
         self._health = health
         # However many ask, they take one of the pool's connections.
         self._asking = trio.Lock()

@@ -6,6 +6,7 @@ from typing import Any
 import trio
 from hypercorn.config import Config
 from hypercorn.trio import serve
+from starlette.requests import Request
 
 
 def quiet_config(bind: str) -> Config:
@@ -32,3 +33,13 @@ async def serve_app(
             await send({"type": f"lifespan.{step}.complete"})
 
     await serve(without_lifespan, config, mode="asgi", task_status=task_status)
+
+
+async def read_body(request: Request, limit: int) -> bytes | None:
+    """None when it is too large. Counted as it comes, since a chunked body declares no length."""
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            return None
+    return bytes(body)

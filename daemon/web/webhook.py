@@ -15,6 +15,7 @@ from starlette.routing import Route
 
 from config.settings import Settings
 from daemon.observe.health import Health, Phase
+from daemon.web.server import read_body
 from nursery_tasks.database.pool import DatabaseAway
 from nursery_tasks.whatsapp.gateway import CallRefused, Inbound, Item, Skipped, Status, Webhook
 from nursery_tasks.whatsapp.gateways import gateway_class
@@ -53,7 +54,7 @@ class Endpoint:
             signature = self._webhook.signature(request.headers)
             with trio.move_on_after(ANSWER_SECONDS):
                 async with self._bodies:
-                    if (body := await _read_body(request)) is None:
+                    if (body := await read_body(request, MAX_BODY)) is None:
                         return self._refuse(413, f"its body is larger than {MAX_BODY >> 20} MB")
                     if await self._take(self._webhook.read(signature, body)):
                         return PlainTextResponse("Stored.\n")
@@ -112,13 +113,3 @@ def webhook_routes(settings: Settings, health: Health) -> list[Route]:
         return []
     webhook = open_webhook(settings)
     return Endpoint(webhook, Keeper(settings, health, webhook).take).routes
-
-
-async def _read_body(request: Request) -> bytes | None:
-    """None when it is too large. Counted as it comes, since a chunked body declares no length."""
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY:
-            return None
-    return bytes(body)

@@ -4,17 +4,15 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import IO
 
-import cattrs
 import orjson
-from attrs import evolve, frozen
+from attrs import frozen
 
 from nursery_tasks.clients.profiles import Profile, read_profile
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.emails.cache import SiteReading
-from nursery_tasks.emails.findings import Findings
 from nursery_tasks.ledger import book
+from nursery_tasks.ledger.lead import book_place
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.registry import credit_of
 
@@ -62,12 +60,7 @@ async def mark_written(connection: Connection, mark: Mark) -> None:
 def leads_in(scratch: IO[bytes], default_country: str) -> Iterator[Place]:
     scratch.seek(0)
     for line in scratch:
-        entry = orjson.loads(line)
-        lead = book.lead_of(entry, default_country)
-        if read := entry["reading"]:
-            findings = cattrs.structure(read["findings"], Findings)
-            lead = SiteReading(findings, datetime.fromisoformat(read["read_at"])).added_to(lead)
-        yield lead if lead.name else evolve(lead, name="(no name)")
+        yield book_place(orjson.loads(line), default_country)
 
 
 async def _take_mark(connection: Connection, client: str) -> Mark:

@@ -1,0 +1,72 @@
+"""Who is calling, and whether it is their turn. One key's flood, or a stranger's, delays no other key."""
+
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import trio
+from attrs import define, field
+
+from daemon.web.api.problem import Problem
+from nursery_tasks.clients.keys import Caller, digest_of, identify
+from nursery_tasks.database.pool import Database
+
+AT_ONCE = 4  # of one key's requests; the rest wait
+_MAX_UNPROVEN = 200  # requests waiting to have a key looked up for the first time
+
+
+@define
+class Allowance:
+    """A minute's requests may come at once, and then they come at the rate."""
+
+    per_minute: int
+    full_at: float = -math.inf
+    turns: trio.Semaphore = field(factory=lambda: trio.Semaphore(AT_ONCE))
+
+    def take(self, now: float) -> float:
+        """Returns 0, or the seconds until a request will be taken."""
+        full_at = max(self.full_at, now) + 60 / self.per_minute
+        if (wait := round(full_at - now - 60, 6)) > 0:
+            return wait
+        self.full_at = full_at
+        return 0
+
+
+class Admission:
+    def __init__(self, per_minute: int) -> None:
+        self._per_minute = per_minute
+        self._proven: dict[bytes, Allowance] = {}  # Only real keys enter, which bounds it.
+        self._looking_up = trio.Lock()
+
+    @asynccontextmanager
+    async def admit(self, database: Database, authorization: str) -> AsyncIterator[Caller]:
+        scheme, _, secret = authorization.partition(" ")
+        if scheme.lower() != "bearer" or not (secret := secret.strip()):
+            raise _unauthorized("Send a key in the header `Authorization: Bearer KEY`.")
+        if (digest := digest_of(secret)) not in self._proven:
+            if self._looking_up.statistics().tasks_waiting >= _MAX_UNPROVEN:
+                raise unavailable("Too many unknown keys are being checked.")
+            async with self._looking_up:
+                await _identify(database, secret)
+        allowance = self._proven.setdefault(digest, Allowance(self._per_minute))
+        if wait := math.ceil(allowance.take(trio.current_time())):
+            detail = f"A key may make {self._per_minute:,} requests a minute. Try again in {wait} s."
+            raise Problem(429, "too_many_requests", detail, headers={"Retry-After": str(wait)})
+        async with allowance.turns:
+            yield await _identify(database, secret)
+
+
+def unavailable(cause: str) -> Problem:
+    return Problem(503, "unavailable", f"{cause} Try again shortly.", headers={"Retry-After": "5"})
+
+
+async def _identify(database: Database, secret: str) -> Caller:
+    if (caller := await identify(database, secret)) is None:
+        raise _unauthorized("The key is unknown, or was revoked.")
+    if caller.archived:
+        raise Problem(403, "archived", "This key's client is archived.")
+    return caller
+
+
+def _unauthorized(detail: str) -> Problem:
+    return Problem(401, "unauthorized", detail, headers={"WWW-Authenticate": "Bearer"})

@@ -1,0 +1,42 @@
+"""What a client has been given, and what it has left."""
+
+from attrs import frozen
+
+from daemon.web.api.operation import Call, ForClient, Operation, Page, Paging
+from nursery_tasks.clients.credit import read_balance
+from nursery_tasks.clients.profiles import read_profile
+from nursery_tasks.ledger.lead import Lead, read_book
+
+
+@frozen
+class Whose:
+    client: ForClient = None
+
+
+@frozen
+class BookQuery(Paging):
+    client: ForClient = None
+
+
+@frozen
+class Balance:
+    """Prepaid leads. Null: the client was never given credit, and no balance limits it."""
+
+    client: str
+    balance: int | None
+
+
+async def list_book(call: Call, query: BookQuery) -> Page[Lead]:
+    """Every business that the client has been given, oldest first."""
+    client = await call.one_client(query.client)
+    country = (await read_profile(call.database, client)).country or call.settings.country
+    return query.page(await read_book(call.database, client, query.after or 0, query.wanted, country))
+
+
+async def get_balance(call: Call, query: Whose) -> Balance:
+    """The prepaid leads that are left."""
+    client = await call.one_client(query.client)
+    return Balance(client, await read_balance(call.database, client))
+
+
+OPERATIONS = [Operation("GET", "/book", list_book), Operation("GET", "/balance", get_balance)]

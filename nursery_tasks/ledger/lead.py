@@ -1,0 +1,103 @@
+"""A lead as other programs get it, from the API and in webhooks. Its values are those of the files."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import cattrs
+import trio
+from attrs import evolve, frozen
+
+from nursery_tasks.database.pool import Database
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.emails.cache import SiteReading
+from nursery_tasks.emails.findings import Findings
+from nursery_tasks.files.columns import COLUMNS
+from nursery_tasks.files.formats import Column
+from nursery_tasks.ledger import book
+from nursery_tasks.places.place import Place
+
+SQL = load_statements(__file__)
+_PAGE = SQL["page"].format(entries=SQL["entries"])
+
+
+@frozen(kw_only=True)
+class Lead:
+    """A business. `id` is the same wherever it appears, and `phone` is E.164 if it can be read."""
+
+    id: str
+    name: str
+    category: str | None
+    phone: str | None
+    email: str | None
+    other_emails: tuple[str, ...]
+    email_page: str | None
+    email_note: str | None
+    website: str | None
+    social: tuple[str, ...]
+    address: str | None
+    city: str | None
+    postcode: str | None
+    country: str | None
+    latitude: float | None
+    longitude: float | None
+    time_zone: str | None
+    rating: float | None
+    reviews: int | None
+    claimed: bool | None
+    hours: str | None
+    brand: str | None
+    note: str | None
+    map: str | None
+    cid: str | None
+    place_id: str | None
+    source: str | None
+    order_id: int | None
+    query_id: int | None
+    given_at: datetime | None
+
+
+def lead_from(
+    place: Place,
+    *,
+    order_id: int | None = None,
+    query_id: int | None = None,
+    given_at: datetime | None = None,
+) -> Lead:
+    """Reading a phone may load the gazetteer, so make many in a thread."""
+    cells: dict[str, Any] = {column.value: one.cell(place) for column, one in COLUMNS.items()}
+    cells = {name: None if cell == "" else cell for name, cell in cells.items()} | {
+        Column.NAME: place.name,
+        Column.OTHER_EMAILS: place.emails[1:],
+        Column.SOCIAL: place.socials,
+        Column.CLAIMED: place.claimed,
+    }
+    id = place.key.removeprefix("id:")
+    return Lead(id=id, source=place.source, order_id=order_id, query_id=query_id, given_at=given_at, **cells)
+
+
+def book_place(entry: Mapping[str, Any], default_country: str) -> Place:
+    """From a row of the book, with the ``reading`` of its site."""
+    place = book.lead_of(entry, default_country)
+    if read := entry["reading"]:
+        findings = cattrs.structure(read["findings"], Findings)
+        place = SiteReading(findings, datetime.fromisoformat(read["read_at"])).added_to(place)
+    return place if place.name else evolve(place, name="(no name)")
+
+
+def book_lead(entry: Mapping[str, Any], default_country: str) -> Lead:
+    """From a row of the statement ``entries``."""
+    return lead_from(
+        book_place(entry, default_country),
+        order_id=entry["order_id"],
+        query_id=entry["query_id"],
+        given_at=entry["given_at"],
+    )
+
+
+async def read_book(
+    database: Database, client: str, after: int, limit: int, default_country: str
+) -> dict[int, Lead]:
+    """By their ids in the book. Its writers take turns, so no lead ever enters behind one that was read."""
+    rows = await database.fetch_by_index(_PAGE, client, after, limit)
+    return await trio.to_thread.run_sync(lambda: {row["id"]: book_lead(row, default_country) for row in rows})
