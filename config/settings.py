@@ -77,6 +77,8 @@ class Settings:
     emails_allow_hosts: tuple[str, ...] = setting("EMAILS_ALLOW_HOSTS", values.hosts, default=())
     emails_decode: bool = setting("EMAILS_DECODE", switch, default=True)
 
+    webhooks_allow_hosts: tuple[str, ...] = setting("WEBHOOKS_ALLOW_HOSTS", values.hosts, default=())
+
     gateway: str = setting("WHATSAPP_GATEWAY", OneOf(*GATEWAYS), default="none")
     gateway_url: str = setting("WHATSAPP_URL", values.web_address, default="", secret=True)
     gateway_key: str = setting("WHATSAPP_API_KEY", values.key, default="", secret=True)

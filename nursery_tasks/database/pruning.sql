@@ -66,3 +66,9 @@ DELETE FROM leadline.handover_lines WHERE id IN (
 DELETE FROM leadline.admin_commands WHERE id IN (
     SELECT id FROM leadline.admin_commands WHERE given_at < now() - interval '1 year' LIMIT $1
 );
+
+-- name: prune_webhook_events
+DELETE FROM leadline.webhook_events WHERE id IN (
+    SELECT id FROM leadline.webhook_events
+    WHERE created_at < now() - interval '30 days' AND (due_at IS NULL OR due_at < now() - interval '30 days') LIMIT $1
+);
