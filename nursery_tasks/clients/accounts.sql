@@ -15,6 +15,8 @@ WITH moved_handover AS (
     UPDATE leadline.handover_lines SET account_id = $1 WHERE account_id = $2
 ), moved_orders AS (
     UPDATE leadline.orders SET account_id = $1 WHERE account_id = $2
+), moved_schedules AS (
+    UPDATE leadline.schedules SET account_id = $1 WHERE account_id = $2
 ), moved_ledger AS (
     UPDATE leadline.ledger SET account_id = $1 WHERE account_id = $2
 )

@@ -51,6 +51,8 @@ SELECT (SELECT count(*) FROM unread) + (SELECT count(*) FROM said) AS messages, 
 -- A pin is an area with no label, and may be their home. A client keeps its files.
 WITH aliases AS (
     DELETE FROM leadline.aliases WHERE account_id = $1
+), schedules AS (
+    DELETE FROM leadline.schedules WHERE account_id = $1
 ), pages AS (
     DELETE FROM leadline.order_pages WHERE order_id IN (SELECT id FROM leadline.orders WHERE account_id = $1)
 ), files AS (

@@ -53,6 +53,7 @@ DELETE FROM leadline.accounts WHERE id IN (
     SELECT id FROM leadline.accounts
     WHERE seen_at < now() - interval '30 days' AND code_id IS NULL AND daily_limit IS NULL AND NOT blocked
       AND NOT EXISTS (SELECT FROM leadline.orders WHERE account_id = accounts.id)
+      AND NOT EXISTS (SELECT FROM leadline.schedules WHERE account_id = accounts.id)
     LIMIT $1
 );
 

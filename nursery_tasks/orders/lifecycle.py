@@ -90,16 +90,23 @@ async def place_order(
     return order_id
 
 
+async def check_request(
+    connection: Connection, client_tag: str | None, request: Request, settings: Settings
+) -> None:
+    """Raises the ``OrderRefused`` that no credit and no waiting would lift."""
+    if refusal := source_refusal(request, source_traits(settings), finds_emails(settings)):
+        raise refusal
+    if (await read_profile(connection, client_tag)).archived:
+        raise OrderRefused(Refusal.ARCHIVED)
+    territory = await read_territory(connection, client_tag)
+    if refusal := territory_refusal(request, territory, settings.country):
+        raise refusal
+
+
 async def _check(
     connection: Connection, account: Account, request: Request, origin: Origin, settings: Settings
 ) -> None:
-    if refusal := source_refusal(request, source_traits(settings), finds_emails(settings)):
-        raise refusal
-    if (await read_profile(connection, account.client_tag)).archived:
-        raise OrderRefused(Refusal.ARCHIVED)
-    territory = await read_territory(connection, account.client_tag)
-    if refusal := territory_refusal(request, territory, settings.country):
-        raise refusal
+    await check_request(connection, account.client_tag, request, settings)
     if is_used_up(await settled_balance(connection, account.client_tag)):
         raise OrderRefused(Refusal.NO_CREDIT)
     if (quota := await read_quota(connection, account, settings)) and not quota.left:

@@ -57,12 +57,14 @@ class Order:
     request: Request
     max_calls: int | None = None
     max_seconds: float | None = None
+    schedule_id: int | None = None  # the schedule that placed it
 
 
 def order_of(row: Row) -> Order:
     origin = Origin(row["origin"], row["instance"], row["chat"], row["language"])
     plain = {
-        name: row[name] for name in ("id", "run", "account_id", "client_tag", "max_calls", "max_seconds")
+        name: row[name]
+        for name in ("id", "run", "account_id", "client_tag", "max_calls", "max_seconds", "schedule_id")
     }
     return Order(origin=origin, request=request_of(row["request"]), **plain)
 

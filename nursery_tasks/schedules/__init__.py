@@ -1,0 +1,1 @@
+"""Orders that are placed again and again."""

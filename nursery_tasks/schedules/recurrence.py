@@ -1,0 +1,83 @@
+"""When a schedule falls due. Pure.
+
+Times follow the wall clock. One that the clocks jump over comes when they have jumped, and one that they
+pass twice comes once, unless the expression means every hour.
+"""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+from attrs import frozen
+from cronsim import CronSim, CronSimError
+
+from nursery_tasks.runtime.bad_input import BadInput
+
+MAX_CRON = 200
+SHOWN_RUNS = 3
+
+_NICKNAMES = {
+    "@HOURLY": "0 * * * *",
+    "@DAILY": "0 0 * * *",
+    "@MIDNIGHT": "0 0 * * *",
+    "@WEEKLY": "0 0 * * 0",
+    "@MONTHLY": "0 0 1 * *",
+    "@YEARLY": "0 0 1 1 *",
+    "@ANNUALLY": "0 0 1 1 *",
+}
+_ANY_DAY = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+@frozen
+class Recurrence:
+    cron: str  # five fields
+    stride: int = 1  # 2: every second of those times, as in "every two weeks"
+
+    def __str__(self) -> str:
+        """In English."""
+        times = CronSim(self.cron, _ANY_DAY).explain()
+        return times if self.stride == 1 else f"{times}, one time in {self.stride}"
+
+
+def read_cron(typed: str) -> Recurrence:
+    cron = " ".join(typed.upper().strip(" \"'“”‘’").split())
+    cron = _NICKNAMES.get(cron, cron)
+    if len(cron.split()) != 5 or len(cron) > MAX_CRON:
+        raise BadInput(
+            f"{typed[:60]!r} is not a cron expression. Give five fields: minute, hour, day of the month, month "
+            'and day of the week. "0 8 * * 1" is every Monday at 08:00.'
+        )
+    try:
+        next(CronSim(cron, _ANY_DAY))
+    except CronSimError as error:
+        raise BadInput(f"The cron expression {typed[:60]!r} has a {str(error).lower()}.") from None
+    except StopIteration:
+        raise BadInput(f"The cron expression {typed[:60]!r} names a day that never comes.") from None
+    return Recurrence(cron)
+
+
+def next_runs(recurrence: Recurrence, zone: str, now: datetime, count: int = SHOWN_RUNS) -> list[datetime]:
+    """Of a schedule that is added at *now*. In UTC, as are all times here."""
+    return list(
+        islice(_times_after(recurrence.cron, zone, now), 0, count * recurrence.stride, recurrence.stride)
+    )
+
+
+def run_after(recurrence: Recurrence, zone: str, due: datetime, now: datetime) -> datetime:
+    """The first time after both *due*, which is one of its times, and *now*. Those in between are passed over."""
+    stride = recurrence.stride
+    times = _times_after(recurrence.cron, zone, due if stride > 1 else max(due, now))
+    return next(time for time in islice(times, stride - 1, None, stride) if time > now)
+
+
+def same_clock_time(moment: datetime, old_zone: str, new_zone: str) -> datetime:
+    """Monday's run stays Monday's when the zone changes, so it is neither repeated nor left out."""
+    return moment.astimezone(ZoneInfo(old_zone)).replace(tzinfo=ZoneInfo(new_zone)).astimezone(UTC)
+
+
+def _times_after(cron: str, zone: str, moment: datetime) -> Iterator[datetime]:
+    for local in CronSim(cron, moment.astimezone(ZoneInfo(zone))):
+        # Begun in a repeated hour, cronsim gives times of its first pass.
+        if (time := local.astimezone(UTC)) > moment:
+            yield (moment := time)

@@ -1,0 +1,135 @@
+"""Adding, finding, pausing and removing schedules. Whatever writes needs a transaction."""
+
+from datetime import datetime
+
+import cattrs
+from attrs import evolve
+
+from config.settings import Settings
+from nursery_tasks.clients.accounts import Account
+from nursery_tasks.clients.profiles import read_profile
+from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.statements import load_statements
+from nursery_tasks.orders.lifecycle import check_request
+from nursery_tasks.orders.order import CHAT, Origin
+from nursery_tasks.orders.request import Request
+from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.schedules.recurrence import Recurrence, next_runs, run_after
+from nursery_tasks.schedules.schedule import Run, Schedule, run_of, schedule_of
+
+SQL = load_statements(__file__)
+
+MAX_PER_PERSON = 20
+MAX_PER_CLIENT = 1000  # of those whose lists are kept
+KEPT_RUNS = 100
+
+
+class NoSuchSchedule(BadInput):
+    pass
+
+
+class TooManySchedules(BadInput):
+    pass
+
+
+async def database_time(connection: Connection) -> datetime:
+    """The one clock that every daemon and command goes by."""
+    now: datetime = await connection.fetchval("SELECT now()")
+    return now
+
+
+async def usual_zone(connection: Connection, account: Account, settings: Settings) -> str:
+    profile = await read_profile(connection, account.client_tag)
+    return account.time_zone or profile.time_zone or settings.time_zone
+
+
+async def add_schedule(
+    connection: Connection,
+    account: Account,
+    request: Request,
+    origin: Origin,
+    recurrence: Recurrence,
+    settings: Settings,
+    time_zone: str | None = None,
+    max_calls: int | None = None,
+) -> Schedule:
+    """The caller holds the account's row. Raises ``OrderRefused`` or ``BadInput``, having written nothing.
+
+    Adding what the account already has gives that schedule, running, so a repeat doubles nothing.
+    """
+    if request.include_sent:
+        raise BadInput("A schedule delivers only new leads. Leave out the words that ask for earlier ones.")
+    await check_request(connection, account.client_tag, request, settings)
+    zone = time_zone or await usual_zone(connection, account, settings)
+    stored = cattrs.unstructure(evolve(request, fresh=True))
+    when = recurrence.cron, recurrence.stride, zone
+    same = account.id, origin.kind, stored, *when, account.client_tag, max_calls
+    if schedule_id := await connection.fetchval(SQL["same"], *same):
+        return await resume_schedule(connection, schedule_id)
+    (first,) = next_runs(recurrence, zone, await database_time(connection), 1)
+    most = MAX_PER_PERSON if origin.kind == CHAT else MAX_PER_CLIENT
+    rest = origin.instance, origin.chat, origin.language, time_zone is not None, first, most
+    if not (schedule_id := await connection.fetchval(SQL["add"], *same, *rest)):
+        raise TooManySchedules(
+            f"There are already {most:,} schedules here, which is the most. Remove one first."
+        )
+    return await find_schedule(connection, schedule_id)
+
+
+async def list_schedules(
+    connection: Connection,
+    client_tag: str | None = None,
+    account_id: int | None = None,
+    after: int = 0,
+    limit: int | None = None,
+) -> list[Schedule]:
+    """Oldest first: all, or a client's, or an account's."""
+    statement = f"{SQL['select']} AND id > $3 ORDER BY id LIMIT $4"
+    return list(map(schedule_of, await connection.fetch(statement, client_tag, account_id, after, limit)))
+
+
+async def find_schedule(
+    connection: Connection, schedule_id: int, client_tag: str | None = None, account_id: int | None = None
+) -> Schedule:
+    """With a client or an account, another's schedule is as good as none."""
+    statement = f"{SQL['select']} AND id = $3"
+    if 0 < schedule_id < 2**63 and (
+        row := await connection.fetchrow(statement, client_tag, account_id, schedule_id)
+    ):
+        return schedule_of(row)
+    raise NoSuchSchedule(f"There is no schedule {schedule_id}.")
+
+
+async def lock_schedule(connection: Connection, schedule_id: int) -> Schedule:
+    # Read apart from the lock, so that it shows the run of whoever held it.
+    await find_schedule(connection, schedule_id)
+    await connection.execute(SQL["lock"], schedule_id)
+    return await find_schedule(connection, schedule_id)
+
+
+async def list_runs(connection: Connection, schedule_id: int, limit: int = KEPT_RUNS) -> list[Run]:
+    """Newest first."""
+    return list(map(run_of, await connection.fetch(SQL["runs"], schedule_id, limit)))
+
+
+async def pause_schedule(connection: Connection, schedule_id: int) -> Schedule:
+    await lock_schedule(connection, schedule_id)
+    await connection.execute(SQL["pause"], schedule_id)
+    return await find_schedule(connection, schedule_id)
+
+
+async def resume_schedule(connection: Connection, schedule_id: int) -> Schedule:
+    """The times that passed during the pause are not made up for."""
+    schedule, now = await lock_schedule(connection, schedule_id), await database_time(connection)
+    if schedule.paused:
+        due = schedule.next_run_at
+        next_run = due if due > now else run_after(schedule.recurrence, schedule.time_zone, due, now)
+        await connection.execute(SQL["resume"], schedule_id, next_run)
+    return await find_schedule(connection, schedule_id)
+
+
+async def remove_schedule(connection: Connection, schedule_id: int) -> Schedule:
+    """Its orders stay, and one that is open goes on."""
+    schedule = await lock_schedule(connection, schedule_id)
+    await connection.execute(SQL["remove"], schedule_id)
+    return schedule

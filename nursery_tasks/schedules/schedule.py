@@ -1,0 +1,83 @@
+"""A schedule as it is stored, and what became of its runs."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from attrs import frozen
+
+from nursery_tasks.database.pool import Row
+from nursery_tasks.orders.order import Origin
+from nursery_tasks.orders.request import Request, request_of
+from nursery_tasks.schedules.recurrence import SHOWN_RUNS, Recurrence, run_after
+
+
+class Wait(StrEnum):
+    """Why a run that is due has not begun. It begins when the cause has gone."""
+
+    QUEUE = "queue"
+    QUOTA = "quota"
+    OWN_ORDER = "own_order"  # the person has an order open
+    WINDOW = "window"  # the person may not be written to until they write
+    CHAT = "chat"  # the chat cannot take a file now
+
+
+class Skip(StrEnum):
+    """Why a due time placed no order, beside the codes of ``Refusal``."""
+
+    STILL_RUNNING = "still_running"
+    NO_ACCESS = "no_access"  # blocked, revoked, or with another client now
+    BROKEN = "broken"
+
+
+@frozen
+class Run:
+    ran_at: datetime
+    due_at: datetime | None  # None: somebody asked for it
+    order_id: int | None
+    skipped: str | None  # a Skip or a Refusal
+    state: str | None  # its order's
+    leads: int | None
+
+    @property
+    def open(self) -> bool:
+        return self.state in ("accepted", "waiting", "running")
+
+
+@frozen
+class Schedule:
+    id: int
+    account_id: int
+    client_tag: str | None
+    origin: Origin
+    request: Request
+    recurrence: Recurrence
+    time_zone: str
+    next_run_at: datetime  # in the past while the run waits
+    created_at: datetime
+    zone_fixed: bool = False  # otherwise it follows the person's, the client's or TIME_ZONE
+    paused: bool = False
+    max_calls: int | None = None
+    waiting_for: Wait | None = None
+    last_run: Run | None = None
+
+    def next_runs(self, now: datetime, count: int = SHOWN_RUNS) -> list[datetime]:
+        runs = [] if self.paused else [self.next_run_at]
+        while 0 < len(runs) < count:
+            runs.append(run_after(self.recurrence, self.time_zone, runs[-1], now))
+        return runs
+
+
+def run_of(row: Row) -> Run:
+    return Run(*(row[name] for name in ("ran_at", "due_at", "order_id", "skipped", "state", "leads")))
+
+
+def schedule_of(row: Row) -> Schedule:
+    plain = "id account_id client_tag time_zone next_run_at created_at zone_fixed paused max_calls".split()
+    return Schedule(
+        origin=Origin(row["origin"], row["instance"], row["chat"], row["language"]),
+        request=request_of(row["request"]),
+        recurrence=Recurrence(row["cron"], row["stride"]),
+        waiting_for=row["waiting_for"] and Wait(row["waiting_for"]),
+        last_run=row["ran_at"] and run_of(row),
+        **{name: row[name] for name in plain},
+    )
