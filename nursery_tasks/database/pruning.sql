@@ -57,6 +57,11 @@ DELETE FROM leadline.accounts WHERE id IN (
     LIMIT $1
 );
 
+-- name: prune_idempotency_keys
+DELETE FROM leadline.idempotency_keys WHERE id IN (
+    SELECT id FROM leadline.idempotency_keys WHERE created_at < now() - interval '7 days' LIMIT $1
+);
+
 -- name: prune_handover_lines
 DELETE FROM leadline.handover_lines WHERE id IN (
     SELECT id FROM leadline.handover_lines

@@ -22,7 +22,8 @@ from config.settings import Settings
 from daemon.web.api.problem import not_found
 from nursery_tasks.clients.keys import Caller
 from nursery_tasks.clients.registry import MAX_TAG, read_tags
-from nursery_tasks.database.pool import Database
+from nursery_tasks.database.idempotency import Attempt, once
+from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 
 T = TypeVar("T")
@@ -47,6 +48,15 @@ class Call:
     settings: Settings
     idempotency_key: str | None = None
     fingerprint: bytes = b""  # a digest of the method, path, query and body, however the JSON was laid out
+
+    @property
+    def attempt(self) -> Attempt | None:
+        key = self.idempotency_key
+        return None if key is None else Attempt(key, self.caller.client, self.fingerprint)
+
+    async def once(self, kind: type[T], work: Callable[[Connection], Awaitable[T]]) -> T:
+        """Run *work* in a transaction, unless this call's Idempotency-Key has an answer already."""
+        return await self.database.transaction(once, self.attempt, kind, work)
 
     def may_see(self, client: str | None) -> bool:
         return self.caller.client is None or self.caller.client == client
