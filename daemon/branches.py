@@ -34,6 +34,7 @@ from nursery_tasks.orders.lifecycle import ANY_RUNNER, runner_for
 from nursery_tasks.orders.queue import OrderQueue
 from nursery_tasks.places.sources.gate import Gate
 from nursery_tasks.places.sources.registry import open_source
+from nursery_tasks.schedules.scheduler import Scheduler
 from nursery_tasks.whatsapp.gateway import Gateway
 
 log = structlog.get_logger()
@@ -77,6 +78,7 @@ class Branches:
         self.orders = OrderQueue(
             database, listener, self.controls, self.gate, self.reader, settings, notifiers(chat), runners
         )
+        self.scheduler = Scheduler(database, listener, self.controls, settings, {})
         self.sessions_file = SessionsFile(database, listener, settings.state_directory)
 
     async def load(self) -> None:
@@ -136,6 +138,7 @@ class Branches:
         layers.intake |= {
             "order queue": owned(self.orders.follow),
             "dispatcher": owned(self.orders.admission.dispatch),
+            "scheduler": owned(self.scheduler.run),
             "pruning": owned(partial(keep_pruning, self.database)),
         }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import trio
 
 from config.values import TERMINAL
-from nursery_tasks.chat.handler import OPERATOR
+from nursery_tasks.clients.accounts import OPERATOR
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.reports.activity import is_busy
 from nursery_tasks.runtime.text import clean

@@ -17,7 +17,7 @@ from daemon.demo.provider import PATH, SampleProvider
 from daemon.signals import Stop, until
 from daemon.terminal_chat import TerminalChat
 from daemon.tree import open_tree
-from nursery_tasks.chat.handler import OPERATOR
+from nursery_tasks.clients.accounts import OPERATOR
 from nursery_tasks.database.pool import Database
 
 # A pipe that stays open and silent for this long has nobody behind it.

@@ -31,8 +31,6 @@ from nursery_tasks.whatsapp.gateway import Inbound
 
 log = structlog.get_logger()
 
-# The terminal chat's own user. Other names on that instance are the demo's customers.
-OPERATOR = "you"
 # A stranger's message is read only for its language, and long junk is slow to read.
 _GREETING_LENGTH = 60
 _CLAIM = "UPDATE leadline.inbox SET message = NULL WHERE id = $1 AND message IS NOT NULL RETURNING true"
@@ -53,7 +51,7 @@ class Handler:
     def __init__(self, settings: Settings, open_instances: Container[str] = ()) -> None:
         self._open_instances = open_instances
         self._settings = settings
-        self.admins = {*ids.spellings(admin_ids(settings)), OPERATOR}
+        self.admins = accounts.admin_aliases(settings)
         per_minute = settings.rate_limits.messages_per_minute
         self._strangers = defaultdict[str, access.StrangerBudget](lambda: access.StrangerBudget(per_minute))
 
@@ -157,8 +155,7 @@ class Handler:
         return evolve(standing, account=evolve(account, admin=bool(account.aliases & self.admins)))
 
     def _has_access(self, instance: str, account: Account) -> bool:
-        is_open = self._settings.access == "open" or instance in self._open_instances
-        return account.admin or account.has_code or is_open
+        return accounts.may_order(account, self._settings) or instance in self._open_instances
 
     def _shut_out(self, instance: str, standing: Standing) -> str | None:
         if standing.account.blocked and not standing.account.admin:

@@ -9,7 +9,7 @@ import cattrs
 from attrs import evolve, frozen
 
 from config.settings import Settings
-from config.whatsapp_ids import spellings
+from config.whatsapp_ids import from_typed, spellings
 from nursery_tasks.clients import codes
 from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.database.pool import Connection
@@ -18,8 +18,11 @@ from nursery_tasks.database.statements import load_statements
 SQL = load_statements(__file__)
 # The lock makes it see a revocation that the statement had to wait for.
 _TOUCH = SQL["touch"].format(account=SQL["account"].format(lock="FOR SHARE"))
+_READ = SQL["read"].format(account=SQL["account"].format(lock="FOR SHARE"))
 
 FREE_REFUNDS_PER_DAY = 20
+# The terminal chat's own user. Other names on that instance are the demo's customers.
+OPERATOR = "you"
 
 RecentOrder = tuple[float, bool, int]  # when it was placed, whether it is charged, its provider calls
 
@@ -57,6 +60,23 @@ async def identify(connection: Connection, aliases: Sequence[str], name: str = "
         await connection.execute(SQL["inherit"], account_id, *gone)
     (row,) = await connection.fetch(_TOUCH, account_id, aliases, name)
     return cattrs.structure(dict(row), Account)
+
+
+async def lock_account(connection: Connection, account_id: int, settings: Settings) -> Account | None:
+    """For acting in somebody's name when they have not written. None if it was merged or erased."""
+    await connection.execute(SQL["lock"], account_id)
+    if (row := await connection.fetchrow(_READ, account_id)) is None:
+        return None
+    account = cattrs.structure(dict(row), Account)
+    return evolve(account, admin=bool(account.aliases & admin_aliases(settings)))
+
+
+def admin_aliases(settings: Settings) -> set[str]:
+    return {*spellings(filter(None, map(from_typed, settings.admins))), OPERATOR}
+
+
+def may_order(account: Account, settings: Settings) -> bool:
+    return account.admin or (not account.blocked and (account.has_code or settings.access == "open"))
 
 
 async def shell_account(connection: Connection, client_tag: str | None) -> Account:

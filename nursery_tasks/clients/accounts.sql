@@ -50,6 +50,13 @@ UPDATE leadline.accounts SET seen_at = now(), name = coalesce(nullif($3, ''), na
 WHERE id = $1
 RETURNING {account}, $2 || ARRAY(SELECT alias FROM leadline.aliases WHERE account_id = $1) AS aliases;
 
+-- name: lock
+SELECT FROM leadline.accounts WHERE id = $1 FOR NO KEY UPDATE;
+
+-- name: read
+SELECT {account}, ARRAY(SELECT alias FROM leadline.aliases WHERE account_id = $1) AS aliases
+FROM leadline.accounts WHERE id = $1;
+
 -- name: account
 id, blocked, daily_limit,
 coalesce(time_zone, (

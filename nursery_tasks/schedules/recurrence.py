@@ -45,8 +45,8 @@ def read_cron(typed: str) -> Recurrence:
     cron = _NICKNAMES.get(cron, cron)
     if len(cron.split()) != 5 or len(cron) > MAX_CRON:
         raise BadInput(
-            f"{typed[:60]!r} is not a cron expression. Give five fields: minute, hour, day of the month, month "
-            'and day of the week. "0 8 * * 1" is every Monday at 08:00.'
+            f"{typed[:60]!r} is not a cron expression. Give five fields: minute, hour, day of the month, "
+            'month and day of the week. "0 8 * * 1" is every Monday at 08:00.'
         )
     try:
         next(CronSim(cron, _ANY_DAY))
@@ -65,15 +65,17 @@ def next_runs(recurrence: Recurrence, zone: str, now: datetime, count: int = SHO
 
 
 def run_after(recurrence: Recurrence, zone: str, due: datetime, now: datetime) -> datetime:
-    """The first time after both *due*, which is one of its times, and *now*. Those in between are passed over."""
+    """The first time after both *now* and *due*, which is one of its times. Any between are left out."""
     stride = recurrence.stride
     times = _times_after(recurrence.cron, zone, due if stride > 1 else max(due, now))
     return next(time for time in islice(times, stride - 1, None, stride) if time > now)
 
 
-def same_clock_time(moment: datetime, old_zone: str, new_zone: str) -> datetime:
+def in_new_zone(recurrence: Recurrence, due: datetime, old: str, new: str, now: datetime) -> datetime:
     """Monday's run stays Monday's when the zone changes, so it is neither repeated nor left out."""
-    return moment.astimezone(ZoneInfo(old_zone)).replace(tzinfo=ZoneInfo(new_zone)).astimezone(UTC)
+    if recurrence.cron.split()[1].startswith("*"):
+        return due
+    return max(due.astimezone(ZoneInfo(old)).replace(tzinfo=ZoneInfo(new)).astimezone(UTC), now)
 
 
 def _times_after(cron: str, zone: str, moment: datetime) -> Iterator[datetime]:

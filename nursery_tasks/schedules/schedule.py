@@ -7,6 +7,7 @@ from attrs import frozen
 
 from nursery_tasks.database.pool import Row
 from nursery_tasks.orders.order import Origin
+from nursery_tasks.orders.refusals import Refusal
 from nursery_tasks.orders.request import Request, request_of
 from nursery_tasks.schedules.recurrence import SHOWN_RUNS, Recurrence, run_after
 
@@ -19,6 +20,7 @@ class Wait(StrEnum):
     OWN_ORDER = "own_order"  # the person has an order open
     WINDOW = "window"  # the person may not be written to until they write
     CHAT = "chat"  # the chat cannot take a file now
+    FAULT = "fault"  # placing it crashed
 
 
 class Skip(StrEnum):
@@ -26,7 +28,27 @@ class Skip(StrEnum):
 
     STILL_RUNNING = "still_running"
     NO_ACCESS = "no_access"  # blocked, revoked, or with another client now
-    BROKEN = "broken"
+
+
+_REASONS: dict[str, str] = {
+    Wait.QUEUE: "the queue of orders is full",
+    Wait.QUOTA: "the daily limit of orders is used up",
+    Wait.OWN_ORDER: "its person has another order open",
+    Wait.WINDOW: "WhatsApp's 24-hour window is closed until its person writes",
+    Wait.CHAT: "its chat cannot take a file",
+    Wait.FAULT: "it crashed, and the log has the cause",
+    Skip.STILL_RUNNING: "the run before it has not ended",
+    Skip.NO_ACCESS: "its person is blocked, has no access or has left the client",
+    Refusal.ARCHIVED: "the client is archived",
+    Refusal.NO_TERRITORY: "the client has no territory",
+    Refusal.OUTSIDE_TERRITORY: "the place is outside the client's territory",
+    Refusal.NO_CREDIT: "the prepaid leads are used up",
+}
+
+
+def reason_text(code: str) -> str:
+    """For a ``Wait``, a ``Skip`` or a ``Refusal``, in English."""
+    return _REASONS.get(code, "the source cannot answer it")
 
 
 @frozen
@@ -37,10 +59,6 @@ class Run:
     skipped: str | None  # a Skip or a Refusal
     state: str | None  # its order's
     leads: int | None
-
-    @property
-    def open(self) -> bool:
-        return self.state in ("accepted", "waiting", "running")
 
 
 @frozen
@@ -59,6 +77,9 @@ class Schedule:
     max_calls: int | None = None
     waiting_for: Wait | None = None
     last_run: Run | None = None
+
+    def is_due(self, now: datetime) -> bool:
+        return not self.paused and self.next_run_at <= now
 
     def next_runs(self, now: datetime, count: int = SHOWN_RUNS) -> list[datetime]:
         runs = [] if self.paused else [self.next_run_at]
