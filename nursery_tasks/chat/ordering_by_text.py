@@ -10,6 +10,8 @@ from config.settings import Settings
 from nursery_tasks.chat.homes import homes_of
 from nursery_tasks.chat.parsing.draft import MAX_RADIUS_KM, MIN_RADIUS_KM, draft_of, with_radius
 from nursery_tasks.chat.parsing.intent import Draft, Homes, revise, with_pin
+from nursery_tasks.chat.parsing.repeat_words import read_repeat
+from nursery_tasks.chat.parsing.wording import tidy
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.profiles import Profile, read_profile
 from nursery_tasks.database.pool import Connection
@@ -19,16 +21,19 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.postcodes import country_code
 from nursery_tasks.places.sources.registry import finds_emails
 from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.runtime.text import one_line
+from nursery_tasks.schedules.recurrence import Recurrence
 
 _SAY = Texts("en")
 
 # What the sentences call each thing: in a form or a request's body, and on a command line.
 FIELDS = {name: f'"{name}"' for name in "near radius_km area choice country client layout columns".split()}
-FIELDS |= {"point": '"near"', "example": "dentists in 80302"}
+FIELDS |= {"point": '"near"', "example": "dentists in 80302", "schedule": "a schedule"}
 FLAGS = {name: "--" + name.replace("_", "-") for name in FIELDS}
 FLAGS |= {
     "point": "--near LAT,LNG",
     "client": "--client TAG",
+    "schedule": "leadline schedules add",
     "example": 'leadline order "dentists in 80302"',
 }
 
@@ -71,12 +76,39 @@ async def read_request(
     connection: Connection, asked: Asked, client_tag: str | None, settings: Settings, names: Names = FIELDS
 ) -> Request:
     """Ready to place, with the client's defaults. Raises ``Unclear``. Call it outside any transaction."""
+    return (await _read(connection, asked, client_tag, settings, names, recurring=False))[0]
+
+
+async def read_recurring(
+    connection: Connection, asked: Asked, client_tag: str | None, settings: Settings, names: Names = FIELDS
+) -> tuple[Request, Recurrence | None]:
+    """As ``read_request``, for a schedule. Its text may say when: "dentists in 80302 every Monday"."""
+    return await _read(connection, asked, client_tag, settings, names, recurring=True)
+
+
+def read_every(typed: str) -> Recurrence:
+    """As in "Monday", "weekday at 7:30", "2 weeks" or "month on the 15th", in any of the bot's languages."""
+    if (repeat := read_repeat(tidy(typed))) is None:
+        raise Unclear(_cannot_repeat(one_line(typed, 80)))
+    return repeat.recurrence
+
+
+async def _read(
+    connection: Connection,
+    asked: Asked,
+    client_tag: str | None,
+    settings: Settings,
+    names: Names,
+    recurring: bool,
+) -> tuple[Request, Recurrence | None]:
     profile = await read_profile(connection, client_tag)
     homes = homes_for(profile.country, asked.country, settings, names)
-    draft = await trio.to_thread.run_sync(read_draft, asked, homes, client_tag is not None, settings, names)
+    draft = await trio.to_thread.run_sync(
+        read_draft, asked, homes, client_tag is not None, settings, names, recurring
+    )
     if draft.unread:
         raise unread_refusal(draft.request, draft.unread)
-    return _with_file(draft, asked, profile, names)
+    return _with_file(draft, asked, profile, names), draft.repeat.recurrence if draft.repeat else None
 
 
 def homes_for(of_client: str | None, typed: str | None, settings: Settings, names: Names) -> Homes:
@@ -85,9 +117,19 @@ def homes_for(of_client: str | None, typed: str | None, settings: Settings, name
     return homes_of(of_client, country_code(typed), settings.country)
 
 
-def read_draft(asked: Asked, homes: Homes, has_territory: bool, settings: Settings, names: Names) -> Draft:
+def read_draft(
+    asked: Asked, homes: Homes, has_territory: bool, settings: Settings, names: Names, recurring: bool = False
+) -> Draft:
     """Without what is asked of the file. Raises ``Unclear``, but not for unread words."""
     draft = _placed(asked, homes, has_territory, names)
+    if draft.repeat and not recurring:
+        words = draft.repeat.unclear or _SAY.repeat(draft.repeat)
+        problem = (
+            f'An order runs once, but "{words}" asks for more. Take that out, or use {names["schedule"]}.'
+        )
+        raise Unclear(problem, evolve(draft, unread=(*draft.unread, words)))
+    if draft.repeat and draft.repeat.unclear:
+        raise Unclear(_cannot_repeat(draft.repeat.unclear), draft)
     if draft.notes:
         notes = " ".join(_SAY(f"note_{note}") for note in draft.notes)
         raise Unclear(f"That order cannot be run as it is written. A chat would be told: {notes}", draft)
@@ -121,6 +163,14 @@ def unread_refusal(request: Request, unread: tuple[str, ...]) -> Unclear:
     return Unclear(problem, Draft(request, unread=unread))
 
 
+def _cannot_repeat(words: str) -> str:
+    return (
+        f'Leadline cannot tell from "{words}" when to run. It reads "every day", "every weekday at 7:30", '
+        '"every Monday and Thursday", "every 2 weeks" and "every month on the 15th" (up to the 28th, or '
+        '"on the last day"). For other times, give a cron expression.'
+    )
+
+
 def _placed(asked: Asked, homes: Homes, has_territory: bool, names: Names) -> Draft:
     near, outline = asked.near, asked.outline
     if asked.text and (asked.trades or asked.places):
@@ -139,7 +189,7 @@ def _placed(asked: Asked, homes: Homes, has_territory: bool, names: Names) -> Dr
     if (near or outline) and (draft.request.areas or draft.questions):
         place = "a place in the text" if asked.text else '"places"'
         raise Unclear(f"Give either {place} or {names['near' if near else 'area']}, not both.", draft)
-    if not (near or outline or (has_territory and not draft.begun)):
+    if not (near or outline or (has_territory and not evolve(draft, repeat=None).begun)):
         return draft
     # Once the place is known, any words are read as the trade.
     pinned = with_pin(Draft(), *(near or (0, 0)))

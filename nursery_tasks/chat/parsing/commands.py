@@ -15,7 +15,7 @@ from nursery_tasks.chat.parsing.vocabulary import (
     VOCABULARIES,
     Word,
 )
-from nursery_tasks.chat.parsing.wording import LINK, pattern
+from nursery_tasks.chat.parsing.wording import LINK, pattern, shadow
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.typos import slips
 from nursery_tasks.runtime.text import fold
@@ -34,6 +34,7 @@ _MENDABLE = [phrase for phrase in _MEANINGS if len(phrase) >= 4]
 # Which wins when a message holds several: "ok stop", "no thanks", "hi, any news?".
 _PRECEDENCE = (
     Word.CANT_OPEN,
+    Word.SCHEDULES,
     Word.STOP,
     Word.HUMAN,
     Word.RESEND,
@@ -52,6 +53,13 @@ _AROUND_A_CHOICE = pattern(r"\b(?:@before_a_choice|@please)\b|(?<=\w) @after_a_c
 _LANGUAGE_REQUEST = pattern(r"(?:(?P<keyword>@language) |@speak )?(?P<name>\w+)(?: @please)?")
 _DONT, _WEAK_YES, _WAIT = pattern("@dont"), pattern("@weak_yes"), pattern(r"\b@wait\b")
 _LAUGHTER = pattern("@laughter")
+_ENDS = pattern(
+    r"(?:@please )?(?:@a_schedule )?@to_end (?:@article )?(?:@a_schedule )?(?P<number>[0-9]{1,18})(?: @please)?"
+)
+_ENDS_ALL = pattern(
+    r"(?:@a_schedule )?@to_end @all_of_them(?: @a_schedule)?|@all_of_them (?:@a_schedule )?@to_end|unsubscribe"
+)
+_ENDS_SOME = pattern(r"(?:@please |@asks )*@to_end(?!\w)")
 # Only each language's own word for it: "again 50" asks for 50 leads.
 _RESEND = {
     name_key(phrase) for one in VOCABULARIES.values() for phrase in one.commands.get(Word.RESEND, [])[:1]
@@ -71,6 +79,19 @@ def read_order_number(text: str) -> int | None:
     if found and (found[1] in _RESEND or _MEANINGS.get(found[1]) is Word.ORDERS):
         return int(found[2])
     return None
+
+
+def read_schedule_to_end(text: str) -> int | None:
+    """As in "STOP 12" or "cancel schedule #12"."""
+    return int(found["number"]) if (found := _ENDS.fullmatch(shadow(name_key(text)))) else None
+
+
+def ends_all_schedules(text: str) -> bool:
+    return bool(_ENDS_ALL.fullmatch(shadow(name_key(text))))
+
+
+def begins_with_stop(text: str) -> bool:
+    return bool(_ENDS_SOME.match(shadow(text)))
 
 
 def read_command(text: str) -> tuple[Word | None, str | None]:

@@ -19,6 +19,8 @@ from nursery_tasks.chat.parsing.lists import items_of
 from nursery_tasks.chat.parsing.narrowing import Unwanted, can_be_term
 from nursery_tasks.chat.parsing.order_parser import parse
 from nursery_tasks.chat.parsing.place_lists import known_places
+from nursery_tasks.chat.parsing.repeat import Repeat
+from nursery_tasks.chat.parsing.repeat_words import amended, without_once
 from nursery_tasks.chat.parsing.said import Note, Said
 from nursery_tasks.chat.parsing.subjects import divide
 from nursery_tasks.chat.parsing.trades import could_be_trade, mend
@@ -51,6 +53,7 @@ class Draft:
     unread: tuple[str, ...] = ()  # its words that nothing honours
     shown_at: float = field(default=0, eq=False)  # when the person last saw it
     plain: bool = False  # a format was asked for that the client's importer layout does not have
+    repeat: Repeat | None = None  # START then makes a schedule
 
     @property
     def choices(self) -> tuple[Area, ...]:
@@ -59,12 +62,13 @@ class Draft:
 
     @property
     def begun(self) -> bool:
-        return bool(self.request.trades or self.request.areas or self.questions)
+        return bool(self.request.trades or self.request.areas or self.questions or self.repeat)
 
     @property
     def ready(self) -> bool:
         request = self.request
-        return bool(request.trades and (request.areas or request.whole_territory) and not self.questions)
+        is_open = self.questions or (self.repeat and self.repeat.unclear)
+        return bool(request.trades and (request.areas or request.whole_territory) and not is_open)
 
 
 def revise(draft: Draft, text: str, *, last: Request | None, homes: Homes) -> Draft:
@@ -79,6 +83,11 @@ def revise(draft: Draft, text: str, *, last: Request | None, homes: Homes) -> Dr
     # Before parsing, because "OR", "IN" and "ME" are states here and small words anywhere else.
     if draft.questions and len(text) <= 3 and (narrowed := _narrowed(draft, text, homes)):
         return narrowed
+    if draft.repeat and (repeat := amended(draft.repeat, text)):
+        return evolve(draft, repeat=repeat)
+    if draft.repeat and (rest := without_once(text)) is not None:
+        draft = evolve(draft, repeat=None)
+        return revise(draft, rest, last=last, homes=homes) if rest else draft
     said = parse(text, homes)
     if said.subjects.chatter and not said.changes_details:
         return draft
@@ -124,7 +133,7 @@ def with_pin(draft: Draft, latitude: float, longitude: float) -> Draft:
     if not (abs(latitude) <= 90 and abs(longitude) <= 180):
         return evolve(draft, notes=(Note.LINK_UNREADABLE,))
     pin = Area("", None, None, latitude, longitude, draft.radius_km or PIN_RADIUS_KM, kind="pin")
-    return Draft(evolve(draft.request, areas=(pin,)), radius_km=draft.radius_km)
+    return Draft(evolve(draft.request, areas=(pin,)), radius_km=draft.radius_km, repeat=draft.repeat)
 
 
 def with_radius(draft: Draft, radius_km: float) -> Draft:
@@ -164,7 +173,9 @@ def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:
     trades, places = said.subjects.trades or said.subjects.unsure, said.subjects.places or said.pin
     refers_back = said.same or said.adds or said.removes or said.corrects
     if trades and places and not refers_back:
-        return Draft(notes=draft.notes)
+        # Unless it is the answer to "which list, every Monday?".
+        is_answer = not (draft.request.trades and (draft.request.areas or draft.questions))
+        return Draft(notes=draft.notes, repeat=draft.repeat if is_answer else None)
     if draft.begun or (trades and places and not said.same):
         return draft
     only_narrows = not trades and not places and said.narrows
@@ -346,6 +357,8 @@ def _with_details(draft: Draft, said: Said) -> Draft:
             draft = _noting(draft, Note.RADIUS_UNUSED)
         if any(map(is_wide, draft.request.areas)):
             draft = _noting(draft, Note.FILTER_UNUSED)
+    if said.repeat:
+        draft = evolve(draft, repeat=said.repeat)
     if said.count is not None:
         draft = _asking(draft, count=min(said.count, MAX_COUNT) or None)
         if said.count > MAX_COUNT:

@@ -2,7 +2,15 @@
 
 from attrs import frozen
 
-from nursery_tasks.chat.parsing.commands import language_of, read_choice, read_command, read_order_number
+from nursery_tasks.chat.parsing.commands import (
+    begins_with_stop,
+    ends_all_schedules,
+    language_of,
+    read_choice,
+    read_command,
+    read_order_number,
+    read_schedule_to_end,
+)
 from nursery_tasks.chat.parsing.draft import Draft, revise, with_pin
 from nursery_tasks.chat.parsing.file_options import asks_for_all_again
 from nursery_tasks.chat.parsing.order_parser import parse
@@ -20,6 +28,8 @@ class Intent:
     word: Word | None = None  # None: not understood
     language: str | None = None  # only when the message shows it clearly
     order_id: int | None = None  # whose file is wanted again
+    schedule_id: int | None = None  # to end
+    ends_all: bool = False  # of the person's schedules
 
 
 def read(text: str, *, homes: Homes) -> Intent:
@@ -28,10 +38,16 @@ def read(text: str, *, homes: Homes) -> Intent:
         return Intent(Word.CHOICE)
     if (order_id := read_order_number(text)) is not None:
         return Intent(Word.ORDERS, order_id=order_id)
+    if (schedule_id := read_schedule_to_end(text)) is not None:
+        return Intent(Word.SCHEDULES, schedule_id=schedule_id)
+    if ends_all_schedules(text):
+        return Intent(Word.STOP, ends_all=True)
     command, language = read_command(text)
     if command and not asks_for_all_again(text):
         return Intent(command, language or language_of(text))
     said = parse(text, homes)
+    if said.repeat and begins_with_stop(text):
+        return Intent(Word.SCHEDULES)  # "stop the list every Monday" must not draft another
     subjects = said.subjects
     is_order = (
         subjects.trades

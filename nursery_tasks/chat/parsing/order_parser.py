@@ -7,15 +7,19 @@ first. What is left is trades and places, which `heart` finds.
 import re
 from urllib.parse import unquote
 
+from attrs import evolve
+
 from nursery_tasks.chat.parsing.details import take_conditions, take_filters, take_radius
 from nursery_tasks.chat.parsing.file_options import take_columns, take_format, take_fresh, take_include_sent
 from nursery_tasks.chat.parsing.heart import CUE, HELLOS, after_preamble, with_heart
 from nursery_tasks.chat.parsing.lists import trim
 from nursery_tasks.chat.parsing.narrowing import take_categories, take_unwanted
 from nursery_tasks.chat.parsing.place_lists import known_places
+from nursery_tasks.chat.parsing.repeat_words import take_repeat, unclear_among
 from nursery_tasks.chat.parsing.said import Note, Said
 from nursery_tasks.chat.parsing.subjects import Subjects
-from nursery_tasks.chat.parsing.wording import LINK, SHORT_MAP_LINKS, Wording, pattern, shadow
+from nursery_tasks.chat.parsing.trades import is_trade
+from nursery_tasks.chat.parsing.wording import LINK, SHORT_MAP_LINKS, Wording, pattern, shadow, without
 from nursery_tasks.places.gazetteer import Homes
 
 _MAP_HOST = re.compile(rf"maps?\b|waze|^geo:|(?:^|[/.])(?:{SHORT_MAP_LINKS})/", re.IGNORECASE)
@@ -43,6 +47,9 @@ _ONLY = pattern(
     | @only_at_the_end\W*$"""
 )
 _FORM_PLACE = pattern(r"\b@place_label ?:")
+_THIS_LIST = pattern(r"^(?:(?:@asks|@send|@next|@same|@i_meant|@well_then|do) )*@this_list(?=\W*$)")
+_SAME_WORD = "same"  # English is always among the languages
+_NEW = pattern("^@new_ones | @new_ones$")
 _PICTURES = re.compile("[\U0001f000-\U0001faff\u2600-\u2604\u2606-\u27bf]")
 _BOLD = re.compile(r"(?<!\S)([*_])(\w[^*_]*\w)\1(?!\w)")
 
@@ -67,6 +74,9 @@ def parse(text: str, homes: Homes) -> Said:
     wording.take_all(_COURTESY)
     _take_file_options(wording, said, homes)
     take_conditions(wording, said)
+    said.repeat = take_repeat(wording, said.unread)
+    if said.repeat and wording.take(_THIS_LIST):
+        wording.text = f"{_SAME_WORD} {wording.text}".strip()
     take_filters(wording, said)
     take_radius(wording, said)
     if wording.take(_NEAR_ME):
@@ -75,7 +85,17 @@ def parse(text: str, homes: Homes) -> Said:
     said.unwanted = take_unwanted(wording, homes)
     said.only = bool(_ONLY.search(shadow(wording.text)))
     plain = with_heart(wording.text, said, homes)
-    return (plain.subjects.chatter and after_preamble(wording.text, said, homes)) or plain
+    said = (plain.subjects.chatter and after_preamble(wording.text, said, homes)) or plain
+    said.repeat = unclear_among(said.unread) or said.repeat
+    if said.repeat:
+        said.subjects = evolve(said.subjects, trades=tuple(map(_without_new, said.subjects.trades)))
+    return said
+
+
+def _without_new(trade: str) -> str:
+    """A schedule brings only new ones anyway. But "new car dealers" are a trade of their own."""
+    rest = without(trade, _NEW)
+    return rest if " " not in rest and is_trade(rest) else trade
 
 
 def _read_link(link: str, said: Said) -> None:

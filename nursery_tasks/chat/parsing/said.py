@@ -6,6 +6,7 @@ from typing import Any
 from attrs import Factory, define
 
 from nursery_tasks.chat.parsing.narrowing import Unwanted
+from nursery_tasks.chat.parsing.repeat import Repeat
 from nursery_tasks.chat.parsing.subjects import Subjects
 
 
@@ -37,6 +38,7 @@ class Said:
     file: dict[str, Any] = Factory(dict)  # changes to the Request's format, columns, include_sent and fresh
     unwanted: list[Unwanted] = Factory(list)  # "except Starbucks"
     categories: tuple[str, ...] = ()  # "category: mexican"
+    repeat: Repeat | None = None  # "every Monday"
     only: bool = False  # "only Mexican restaurants"
     same: bool = False  # "same for dallas"
     adds: bool = False  # "also vets"
@@ -57,9 +59,10 @@ class Said:
     def changes_details(self) -> bool:
         """In spite of words around them that were not understood. "Give me 5 minutes" changes nothing."""
         is_wish = self.asks or self.polite or not self.subjects.chatter
-        shaped = self.filters or self.file or self.unwanted or self.categories or self.notes
+        shaped = self.filters or self.file or self.unwanted or self.categories or self.notes or self.repeat
         return bool(self.pin or (is_wish and (shaped or self.radius_km is not None)))
 
     @property
     def narrows(self) -> bool:
-        return bool(self.filters or self.file or self.unwanted or self.categories) or self.count is not None
+        shaped = self.filters or self.file or self.unwanted or self.categories or self.repeat
+        return bool(shaped) or self.count is not None

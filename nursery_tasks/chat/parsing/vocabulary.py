@@ -32,6 +32,7 @@ class Word(StrEnum):
     HUMAN = auto()
     BOT = auto()
     ORDERS = auto()
+    SCHEDULES = auto()
     CANT_OPEN = auto()
     THANKS = auto()
     CHOICE = auto()

@@ -1,12 +1,15 @@
 """The catalogues: one TOML file per language, all with the same keys."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import groupby
+from zoneinfo import ZoneInfo
 
 from attrs import frozen
 
 from config.values import LANGUAGES
 from nursery_tasks.chat.catalogues import catalogue
+from nursery_tasks.chat.parsing.repeat import LAST_DAY, WORKDAYS, Period, Repeat
 from nursery_tasks.files.formats import Format
 from nursery_tasks.files.layouts import IMPORTERS
 from nursery_tasks.orders.order import Progress
@@ -91,6 +94,29 @@ class Texts:
             request.columns and self("with_columns", columns=self.listing(request.columns)),
         ]
         return self("comma").join(detail for detail in details if isinstance(detail, str))
+
+    def repeat(self, repeat: Repeat) -> str:
+        if repeat.period is Period.MONTH:
+            dates = [
+                self("last_day") if day == LAST_DAY else self("day_of_month", day=day) for day in repeat.days
+            ]
+            days = self("every_month", count=repeat.stride, days=self.listing(dates))
+        elif repeat.period is Period.DAY:
+            days = self("every_day", count=repeat.stride)
+        elif repeat.days == WORKDAYS:
+            days = self("every_workday")
+        else:
+            days = self(
+                "every_week", count=repeat.stride, days=self.listing(list(map(self._weekday, repeat.days)))
+            )
+        return self("at_time", days=days, time=f"{repeat.hour:02}:{repeat.minute:02}")
+
+    def moment(self, moment: datetime, zone: str) -> str:
+        local = moment.astimezone(ZoneInfo(zone))
+        return f"{self._weekday(local.isoweekday())} {local:%Y-%m-%d %H:%M}"
+
+    def _weekday(self, number: int) -> str:
+        return self(f"weekday_{number}")
 
     def progress(self, progress: Progress) -> str:
         planned = max(progress.planned, progress.searches, 1)
