@@ -13,14 +13,14 @@ from daemon.cli.credit import TAKES_NEGATIVES, credit
 from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, describe_counts
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.clients import registry
-from nursery_tasks.clients.countries import agreed_countries, read_countries, save_countries
 from nursery_tasks.clients.profiles import Profile, archive_client, read_profile, read_profiles, set_profile
 from nursery_tasks.clients.renaming import rename_client
 from nursery_tasks.clients.typed_territory import describe, kind_of
-from nursery_tasks.database.pool import Connection, Database
+from nursery_tasks.database.pool import Database
 from nursery_tasks.files.formats import Layout
 from nursery_tasks.maps_fetch import backlog
-from nursery_tasks.maps_fetch.entries import Entry, read_clients, read_clients_file
+from nursery_tasks.maps_fetch.adding_clients import add_clients
+from nursery_tasks.maps_fetch.entries import Entry, read_clients_file
 from nursery_tasks.maps_fetch.website_scope import read_scope, switch_scope
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.bad_input import BadInput, Notes
@@ -74,16 +74,7 @@ def import_(
 
 def _save(entries: Sequence[Entry], file_notes: list[str], replace: bool, country: str | None) -> None:
     settings, notes = read_settings(), Notes()
-    homes = with_database(settings, read_countries)
-    given = read_clients(entries, country, notes, settings.country, homes)
-    countries = agreed_countries((cells["client"], cells.get("country") or country) for _, cells in entries)
-
-    async def save(connection: Connection) -> list[registry.Saved]:
-        saved = await registry.save(connection, given, replace, notes)
-        await save_countries(connection, countries)
-        return saved
-
-    saved = in_transaction(settings, save)
+    saved = with_database(settings, add_clients, entries, replace, country, settings.country, notes)
     remarks = file_notes + notes.lines()
     lines = [line for one in saved for line in _describe_saved(one)]
     answer({"clients": list(map(asdict, saved)), "notes": remarks}, remarks + lines)

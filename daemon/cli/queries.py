@@ -16,10 +16,9 @@ from daemon.cli.running import JsonCommand, in_transaction, read_settings, run_u
 from daemon.signals import Stop, until
 from daemon.startup import prepared_database
 from nursery_tasks.database.controls import read_controls
-from nursery_tasks.database.pool import Connection, Database, patiently
+from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.files.tables import read_table
 from nursery_tasks.maps_fetch import backlog, generating
-from nursery_tasks.maps_fetch.backlog import Counts
 from nursery_tasks.maps_fetch.entries import QUERY_COLUMNS, Entry, read_queries
 from nursery_tasks.places.sources.gate import read_gate
 from nursery_tasks.runtime.bad_input import BadInput, Notes
@@ -87,27 +86,18 @@ def _queue(
 ) -> None:
     settings, notes = read_settings(), Notes()
     queries = read_queries(entries, client, region, notes)
-
-    async def work(connection: Connection) -> list[int]:
-        await connection.execute("SAVEPOINT before")
-        ids = await backlog.add(connection, queries, again, notes)
-        if dry_run:
-            await connection.execute("ROLLBACK TO before")
-        return ids
-
-    ids = in_transaction(settings, work)
-    remarks, skipped = file_notes + notes.lines(), len(queries) - len(ids)
-    named = f" (id {ids[0]})" if len(ids) == 1 and not dry_run else ""
+    done = in_transaction(settings, backlog.queue, queries, again, dry_run, notes)
+    remarks, skipped = file_notes + done.notes, done.skipped
+    named = f" (id {done.ids[0]})" if len(done.ids) == 1 else ""
     lines = [
         *remarks,
-        f"{'Would queue' if dry_run else 'Queued'} {counted(len(ids), 'query', 'queries')}{named}.",
+        f"{'Would queue' if dry_run else 'Queued'} {counted(done.queued, 'query', 'queries')}{named}.",
     ]
     if skipped and again:
         lines.append(f"Skipped {skipped:,} listed more than once.")
     elif skipped:
         lines.append(f"Skipped {skipped:,} asked before or listed twice. To pay for a search anew: --again.")
-    value = {"queued": len(ids), "skipped": skipped, "dry_run": dry_run, "notes": remarks}
-    answer(value | {"ids": [] if dry_run else ids}, lines)
+    answer(asdict(done) | {"notes": remarks}, lines)
 
 
 @app.command(cls=JsonCommand)
@@ -207,7 +197,7 @@ def retry(
 
     async def work(database: Database) -> None:
         tag = await backlog.tag_to_filter_by(database, client)
-        before = await _chosen(database, tag, ids)
+        before = await backlog.chosen(database, tag, ids)
         count = await backlog.retry(database, tag, ids or None, cancelled_too=cancelled)
         lines = [f"Queued {counted(count, 'query', 'queries')} again."]
         if before.cancelled and not cancelled:
@@ -229,7 +219,7 @@ def cancel(
 
     async def work(database: Database) -> None:
         tag = await backlog.tag_to_filter_by(database, client)
-        before = await _chosen(database, tag, ids)
+        before = await backlog.chosen(database, tag, ids)
         count = await backlog.cancel(database, tag, ids or None)
         running = (await backlog.counts(database, tag, ids or None)).running
         lines = [f"Cancelled {counted(count, 'query', 'queries')}."]
@@ -242,11 +232,3 @@ def cancel(
     if not (ids or client or everything):
         raise BadInput("Say what to cancel: ids, --client TAG or --all.")
     with_database(read_settings(), work)
-
-
-async def _chosen(database: Database, tag: str | None, ids: list[int] | None) -> Counts:
-    """Count the queries that a command is aimed at. A mistyped id stops it."""
-    if ids and (missing := await backlog.missing_ids(database, tag, ids)):
-        whose = f" of client {tag!r}" if tag else ""
-        raise BadInput(*(f"There is no query {id}{whose}." for id in missing))
-    return await backlog.counts(database, tag, ids or None)

@@ -54,6 +54,8 @@ def is_used_up(balance: int | None) -> bool:
 
 async def add_credit(connection: Connection, typed_tag: str, leads: int, note: str = "") -> Credited:
     """Needs a transaction. Raises ``BadInput``, having written nothing."""
+    if not leads:
+        raise BadInput("Give a number of leads other than 0, such as 500, or -50 to correct.")
     if len(note) > MAX_NOTE:
         raise BadInput(f"The note is too long. Keep it to {MAX_NOTE} characters.")
     await lock_imports(connection)

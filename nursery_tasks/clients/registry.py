@@ -1,6 +1,6 @@
 """The agency's clients and their territories. Of ``client_details``, only two columns are written."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 import cattrs
@@ -45,6 +45,9 @@ class Tags:
         self._spellings: dict[str, list[str]] = {}
         for tag in tags:
             self.add(tag)
+
+    def __iter__(self) -> Iterator[str]:
+        return (tag for spellings in self._spellings.values() for tag in spellings)
 
     def add(self, tag: str) -> None:
         self._spellings.setdefault(tag.casefold(), []).append(tag)

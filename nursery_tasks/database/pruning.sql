@@ -62,6 +62,11 @@ DELETE FROM leadline.idempotency_keys WHERE id IN (
     SELECT id FROM leadline.idempotency_keys WHERE created_at < now() - interval '7 days' LIMIT $1
 );
 
+-- name: prune_revoked_keys
+DELETE FROM leadline.api_keys WHERE id IN (
+    SELECT id FROM leadline.api_keys WHERE revoked_at < now() - interval '90 days' LIMIT $1
+);
+
 -- name: prune_handover_lines
 DELETE FROM leadline.handover_lines WHERE id IN (
     SELECT id FROM leadline.handover_lines

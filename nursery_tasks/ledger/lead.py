@@ -18,7 +18,7 @@ from nursery_tasks.ledger import book
 from nursery_tasks.places.place import Place
 
 SQL = load_statements(__file__)
-_PAGE = SQL["page"].format(entries=SQL["entries"])
+_PAGE, _PAGE_BACKWARDS = (SQL[name].format(entries=SQL["entries"]) for name in ("page", "page_backwards"))
 
 
 @frozen(kw_only=True)
@@ -96,8 +96,15 @@ def book_lead(entry: Mapping[str, Any], default_country: str) -> Lead:
 
 
 async def read_book(
-    database: Database, client: str, after: int, limit: int, default_country: str
+    database: Database,
+    client: str,
+    after: int | None,
+    limit: int,
+    default_country: str,
+    *,
+    newest_first: bool = False,
 ) -> dict[int, Lead]:
     """By their ids in the book. Its writers take turns, so no lead ever enters behind one that was read."""
-    rows = await database.fetch_by_index(_PAGE, client, after, limit)
+    statement, start = (_PAGE_BACKWARDS, 2**63 - 1) if newest_first else (_PAGE, 0)
+    rows = await database.fetch_by_index(statement, client, start if after is None else after, limit)
     return await trio.to_thread.run_sync(lambda: {row["id"]: book_lead(row, default_country) for row in rows})

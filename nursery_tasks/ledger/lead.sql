@@ -7,3 +7,6 @@ FROM leadline.book
 
 -- name: page
 {entries} WHERE client_tag = $1 AND id > $2 ORDER BY id LIMIT $3;
+
+-- name: page_backwards
+{entries} WHERE client_tag = $1 AND id < $2 ORDER BY id DESC LIMIT $3;

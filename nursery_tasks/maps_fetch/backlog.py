@@ -1,6 +1,7 @@
 """The bulk queue as an operator sees and steers it."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from attrs import evolve, frozen
 
@@ -15,8 +16,11 @@ from nursery_tasks.places.postcodes.ranges import THROUGH
 from nursery_tasks.runtime.bad_input import BadInput, Notes, at
 
 SQL = load_statements(__file__)
+_STATES, _LIST = (SQL[name].format(state=SQL["state"]) for name in ("states", "list"))
 
 _MAX_PROBLEMS = 100
+
+QueryState = Literal["queued", "running", "retrying", "completed", "failed", "cancelled", "other"]
 
 
 @frozen
@@ -46,6 +50,27 @@ class Counts:
         return self.completed + self.failed + self.cancelled
 
 
+@frozen
+class Queued:
+    queued: int
+    skipped: int  # asked before, or listed twice
+    dry_run: bool
+    notes: list[str]
+    ids: list[int]
+
+
+@frozen
+class BulkQuery:
+    id: int
+    client: str | None
+    query: str | None
+    region: str | None
+    state: QueryState
+    attempts: int | None
+    leads_kept: int | None
+    reason: str | None  # why it failed, or the provider's last word
+
+
 async def open_counts(connection: Connection) -> OpenCounts:
     (row,) = await connection.fetch(SQL["open_counts"])
     return OpenCounts(**row)
@@ -68,10 +93,24 @@ async def cancel(connection: Connection, client_tag: str | None, ids: list[int] 
 
 async def counts(connection: Connection, client_tag: str | None, ids: list[int] | None = None) -> Counts:
     """Reads the whole table, unlike ``open_counts``."""
-    rows = await connection.fetch(SQL["states"], client_tag, ids)
+    rows = await connection.fetch(_STATES, client_tag, ids)
     return Counts(
         **{row["state"]: row["queries"] for row in rows}, leads_kept=sum(row["kept"] for row in rows)
     )
+
+
+async def chosen(connection: Connection, client_tag: str | None, ids: list[int] | None) -> Counts:
+    """Count the queries that a change is aimed at. A mistyped id stops it."""
+    if ids and (missing := await connection.fetch(SQL["missing_ids"], client_tag, ids)):
+        whose = f" of client {client_tag!r}" if client_tag else ""
+        raise BadInput(*(f"There is no query {id}{whose}." for (id,) in missing))
+    return await counts(connection, client_tag, ids or None)
+
+
+async def list_queries(
+    connection: Connection, client_tag: str | None, state: QueryState | None, after: int, limit: int
+) -> list[BulkQuery]:
+    return [BulkQuery(*row) for row in await connection.fetch(_LIST, client_tag, state, after, limit)]
 
 
 async def dropped(connection: Connection, client_tag: str | None) -> dict[str, int]:
@@ -82,15 +121,22 @@ async def failed(connection: Connection, client_tag: str | None, limit: int) -> 
     return [dict(row) for row in await connection.fetch(SQL["failed"], client_tag, limit)]
 
 
-async def missing_ids(connection: Connection, client_tag: str | None, ids: list[int]) -> list[int]:
-    return [row["id"] for row in await connection.fetch(SQL["missing_ids"], client_tag, ids)]
-
-
 async def tag_to_filter_by(connection: Connection, typed: str | None) -> str | None:
     """A tag that only queries carry counts too: they are the ones that fail for want of a client."""
     if typed is None or await connection.fetchval(SQL["has_queries"], typed):
         return typed
     return await registry.known_tag(connection, typed)
+
+
+async def queue(
+    connection: Connection, queries: Sequence[NewQuery], again: bool, dry_run: bool, notes: Notes
+) -> Queued:
+    """`add`, or what it would do. Needs a transaction."""
+    await connection.execute("SAVEPOINT before")
+    ids = await add(connection, queries, again, notes)
+    if dry_run:
+        await connection.execute("ROLLBACK TO before")
+    return Queued(len(ids), len(queries) - len(ids), dry_run, notes.lines(), [] if dry_run else ids)
 
 
 async def add(connection: Connection, queries: Sequence[NewQuery], again: bool, notes: Notes) -> list[int]:

@@ -48,16 +48,25 @@ WHERE (status = 'auto_queued'
   AND ($1::text IS NULL OR client_tag = $1)
   AND ($2 IS NULL OR id = ANY ($2));
 
+-- name: state
+CASE WHEN status = 'auto_queued' THEN 'queued'
+     WHEN status = 'auto_processing' THEN 'running'
+     WHEN status = 'auto_completed' THEN 'completed'
+     WHEN status IS DISTINCT FROM 'auto_error' THEN 'other'
+     WHEN leadline_due_at IS DISTINCT FROM 'infinity' THEN 'retrying'
+     WHEN api_status = 'Cancelled' THEN 'cancelled'
+     ELSE 'failed' END
+
+-- name: list
+-- Of client $1 (or all) and in the state $2 (or any): the $4 after the id $3.
+SELECT id, client_tag::text, query::text, region::text, {state}, leadline_attempts, leadline_kept, api_status::text
+FROM public.client_queries
+WHERE id > $3::bigint AND ($1::text IS NULL OR client_tag = $1) AND ($2::text IS NULL OR {state} = $2)
+ORDER BY id LIMIT $4;
+
 -- name: states
 -- The queries of client $1 (or all) with ids $2 (or all), counted by state.
-SELECT CASE WHEN status = 'auto_queued' THEN 'queued'
-            WHEN status = 'auto_processing' THEN 'running'
-            WHEN status = 'auto_completed' THEN 'completed'
-            WHEN status IS DISTINCT FROM 'auto_error' THEN 'other'
-            WHEN leadline_due_at IS DISTINCT FROM 'infinity' THEN 'retrying'
-            WHEN api_status = 'Cancelled' THEN 'cancelled'
-            ELSE 'failed' END AS state,
-       count(*) AS queries, coalesce(sum(leadline_kept), 0) AS kept
+SELECT {state} AS state, count(*) AS queries, coalesce(sum(leadline_kept), 0) AS kept
 FROM public.client_queries
 WHERE ($1::text IS NULL OR client_tag = $1) AND ($2::bigint[] IS NULL OR id = ANY ($2))
 GROUP BY 1;

@@ -15,6 +15,9 @@ async def test_the_book_comes_in_pages_and_only_to_its_client(api, stage):
     assert [lead["query_id"] for lead in leads].count(query) == 3
     assert all(lead["phone"].startswith("+1") for lead in leads)
     assert (await operator.get("/book?client=ACME&limit=99999")).json() == {"items": leads, "next": None}
+    newest = (await acme.get("/book?newest_first=true&limit=4")).json()
+    oldest = (await acme.get(f"/book?newest_first=true&cursor={newest['next']}")).json()
+    assert newest["items"] + oldest["items"] == leads[::-1]
     assert (await other.get("/book")).json() == {"items": [], "next": None}
     assert problem_of(await other.get("/book?client=acme"), 404)["detail"] == "There is no client 'acme'."
     assert "`client`" in problem_of(await operator.get("/book"), 422)["detail"]

@@ -3,9 +3,9 @@
 from attrs import frozen
 
 from daemon.web.api.operation import Call, ForClient, Operation, Page, Paging
-from nursery_tasks.clients.credit import read_balance
 from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.ledger.lead import Lead, read_book
+from nursery_tasks.orders.search.covering import settled_balance
 
 
 @frozen
@@ -16,6 +16,7 @@ class Whose:
 @frozen
 class BookQuery(Paging):
     client: ForClient = None
+    newest_first: bool = False
 
 
 @frozen
@@ -27,16 +28,20 @@ class Balance:
 
 
 async def list_book(call: Call, query: BookQuery) -> Page[Lead]:
-    """Every business that the client has been given, oldest first."""
+    """Every business that the client has been given."""
     client = await call.one_client(query.client)
     country = (await read_profile(call.database, client)).country or call.settings.country
-    return query.page(await read_book(call.database, client, query.after or 0, query.wanted, country))
+    return query.page(
+        await read_book(
+            call.database, client, query.after, query.wanted, country, newest_first=query.newest_first
+        )
+    )
 
 
 async def get_balance(call: Call, query: Whose) -> Balance:
     """The prepaid leads that are left."""
     client = await call.one_client(query.client)
-    return Balance(client, await read_balance(call.database, client))
+    return Balance(client, await call.database.transaction(settled_balance, client))
 
 
 OPERATIONS = [Operation("GET", "/book", list_book), Operation("GET", "/balance", get_balance)]

@@ -31,7 +31,7 @@ T = TypeVar("T")
 PREFIX = "/api/v1"
 MAX_PAGE = 1000
 MAX_BODY = 2**20
-ANSWER_SECONDS = 60
+ANSWER_SECONDS = 25  # The server hangs up at 30, and so does Zapier.
 
 Id = Annotated[int, Meta(ge=1, le=2**53)]
 Tag = Annotated[str, Meta(min_length=1, max_length=MAX_TAG, examples=["acme"])]

@@ -4,13 +4,16 @@ from starlette.routing import Route
 
 from config.settings import Settings
 from daemon.observe.health import Health, Phase
-from daemon.web.api import book
+from daemon.web.api import book, clients, queries, status
 from daemon.web.api.operation import PREFIX
 from daemon.web.api.serving import Api
 from nursery_tasks.database.pool import Database
 
 OPERATIONS = [
     *book.OPERATIONS,
+    *clients.OPERATIONS,
+    *queries.OPERATIONS,
+    *status.OPERATIONS,
 ]
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import msgspec
 import orjson
@@ -61,12 +61,14 @@ class Api:
         await response(scope, receive, send)
 
     async def _answer(self, request: Request) -> Response:
-        path, method = request.scope["path"].removesuffix("/"), request.method.replace("HEAD", "GET")
+        # Still quoted, since a client's tag may hold a slash.
+        path = request.scope["raw_path"].decode("latin-1").removesuffix("/")
+        method = "GET" if request.method == "HEAD" else request.method
         if path == PREFIX + DOCUMENT_PATH and method == "GET":
             self._document = self._document or orjson.dumps(describe(self._operations))
             return Response(self._document, media_type="application/json")
         matches = {
-            operation.method: (operation, found.groupdict())
+            operation.method: (operation, {name: unquote(part) for name, part in found.groupdict().items()})
             for operation, pattern in zip(self._operations, self._patterns, strict=True)
             if (found := pattern.fullmatch(path))
         }
@@ -93,7 +95,7 @@ class Api:
             try:
                 parts["path"] = read_texts(path, kinds["path"], "path")
             except Problem:
-                raise not_found("such id") from None
+                raise not_found(f"such {' or '.join(path)}") from None
         body = None
         if "body" in kinds:
             if (raw := await read_body(request, MAX_BODY)) is None:
