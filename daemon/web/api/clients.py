@@ -112,7 +112,8 @@ async def change_client(call: Call, path: ClientPath, body: ClientChanges) -> Cl
 
 async def credit_client(call: Call, path: ClientPath, body: Credit) -> Credited:
     """Add prepaid leads to a client's balance."""
-    return await call.database.transaction(add_credit, await call.one_client(path.tag), body.leads, body.note)
+    tag = await call.one_client(path.tag)
+    return await call.once(Credited, lambda connection: add_credit(connection, tag, body.leads, body.note))
 
 
 OPERATIONS = [

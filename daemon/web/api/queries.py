@@ -73,7 +73,9 @@ async def add_queries(call: Call, body: NewQueries) -> Queued:
     client, notes = await call.one_client(body.client), Notes()
     entries = [(f"queries[{at}]", {"query": text, "near": body.near}) for at, text in enumerate(body.queries)]
     queries = await trio.to_thread.run_sync(read_queries, entries, client, body.region, notes)
-    return await call.database.transaction(backlog.queue, queries, body.again, body.dry_run, notes)
+    return await call.once(
+        Queued, lambda connection: backlog.queue(connection, queries, body.again, body.dry_run, notes)
+    )
 
 
 async def list_queries(call: Call, query: QueryFilter) -> Page[BulkQuery]:
