@@ -7,7 +7,7 @@ from attrs import frozen
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Row
 from nursery_tasks.ledger.lists import owner_name
-from nursery_tasks.orders.order import SHELL, Ending, Verdict
+from nursery_tasks.orders.order import CHAT, Ending, Verdict
 from nursery_tasks.orders.request import request_of
 from nursery_tasks.orders.search.verdicts import failed_filter
 from nursery_tasks.places.sources.cid import cid_of
@@ -116,7 +116,7 @@ def _fate(seen: Sighting, traces: Traces) -> str:
 def _delivery(order: Row) -> str:
     sends = set(order["sends"] or ())
     if order["delivered_at"]:
-        verb = "written" if order["origin"] == SHELL.kind else "sent"
+        verb = "sent" if order["origin"] == CHAT else "written"
         return f"a lead, in the file {verb} on {_day(order['delivered_at'])}"
     if "sent" in sends:
         return "a lead, in the file that has just been sent"
@@ -137,7 +137,7 @@ def _coverage(order: Row) -> str:
 
 def _order(asker: Asker, order: Row) -> str:
     request = Texts("en").request(request_of(order["request"]))
-    by = "the shell" if order["origin"] == SHELL.kind else owner_name(None, order["chat"])
+    by = owner_name(None, order["chat"]) if order["origin"] == CHAT else f"the {order['origin']}"
     return (
         f"Order {order['id']} ({request}; {_day(order['created_at'])}{'' if asker.alias else f'; from {by}'})"
     )

@@ -14,13 +14,12 @@ from nursery_tasks.chat.ordering_by_text import FLAGS, Asked, Unclear, homes_for
 from nursery_tasks.clients.countries import read_country
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Database
+from nursery_tasks.orders.lifecycle import MAX_CALLS
 from nursery_tasks.orders.request import Filters
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
 
 app = typer.Typer()
-
-_MAX_CALLS = 10_000
 
 
 @app.command(cls=JsonCommand)
@@ -44,7 +43,7 @@ def order(
     ] = None,
     count: Annotated[int | None, typer.Option(min=1, max=100_000, help="Stop at this many leads.")] = None,
     max_calls: Annotated[
-        int | None, typer.Option(min=1, max=_MAX_CALLS, help="The budget. Default: ORDER_MAX_CALLS.")
+        int | None, typer.Option(min=1, max=MAX_CALLS, help="The budget. Default: ORDER_MAX_CALLS.")
     ] = None,
     website: Annotated[
         bool | None, typer.Option("--website/--no-website", help="Only those with, or without, one.")

@@ -1,22 +1,7 @@
-"""An order's estimate, in words and as JSON."""
+"""An order's estimate, in words."""
 
-from decimal import Decimal
-
-from nursery_tasks.orders.estimate.estimate import Range
 from nursery_tasks.orders.preview import Preview
-from nursery_tasks.places.sources.cost import Price, amount_text
-
-
-def estimate_json(preview: Preview, currency: str) -> dict[str, object]:
-    price = preview.price if preview.max_calls else Price(Decimal(0), currency)
-    calls = _figures(preview.calls)
-    return {
-        **{f"calls{end}": count for end, count in calls.items()},
-        **{f"cost{end}": price and amount_text(price.amount * count) for end, count in calls.items()},
-        "currency": price and price.currency,
-        **{f"leads{end}": count for end, count in _figures(preview.leads).items()},
-        "share_within_budget": round(preview.share, 3),
-    }
+from nursery_tasks.places.sources.cost import amount_text
 
 
 def estimate_text(preview: Preview) -> str:
@@ -43,10 +28,6 @@ def _ranges(preview: Preview) -> str:
         return f"{said}. Set PRICE_PER_CALL to see the cost."
     low, high = (amount_text(price.amount * count) for count in (calls.low, calls.high))
     return f"{said}, which cost {_between(low, high)} {price.currency}."
-
-
-def _figures(span: Range) -> dict[str, int]:
-    return {"_low": span.low, "": span.likely, "_high": span.high}
 
 
 def _between(low: str, high: str) -> str:

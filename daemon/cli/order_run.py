@@ -7,12 +7,12 @@ from pathlib import Path
 
 import trio
 import typer
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
 
 from config.settings import Settings
 from daemon.cli.list_file import files_text, fit_json, write_document
-from daemon.cli.order_estimate import estimate_json, estimate_text
+from daemon.cli.order_estimate import estimate_text
 from daemon.cli.order_text import reading_json, refuse
 from daemon.cli.out_file import check_out, choose_layout
 from daemon.cli.reporting import answer, counted, progress_bar
@@ -20,7 +20,7 @@ from daemon.cli.running import EXIT_UNAVAILABLE, fail
 from daemon.signals import Stop, stop_on_signals
 from daemon.startup import prepared_database
 from nursery_tasks.chat.notifiers import notifiers
-from nursery_tasks.chat.ordering_by_text import Unclear, unread_refusal
+from nursery_tasks.chat.ordering_by_text import Unclear, unread_refusal, warnings_of
 from nursery_tasks.chat.receipts import remarks
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.accounts import shell_account
@@ -31,10 +31,10 @@ from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.files.formats import Column, Layout
 from nursery_tasks.orders.lifecycle import mark_delivered, place_order, stop_order
 from nursery_tasks.orders.order import SHELL, Ending, Receipt, Superseded, Verdict
-from nursery_tasks.orders.preview import preview_order
+from nursery_tasks.orders.preview import figures_of, preview_order
 from nursery_tasks.orders.refusals import OrderRefused, Refusal, refusal_sentence
 from nursery_tasks.orders.request import Request, file_name, in_layout
-from nursery_tasks.orders.status import file_content, last_order, read_order
+from nursery_tasks.orders.status import last_order, read_file, read_order
 from nursery_tasks.orders.watch import watching
 from nursery_tasks.places.sources.cost import cost_json, cost_text
 from nursery_tasks.runtime.bad_input import BadInput
@@ -79,8 +79,6 @@ async def place_and_watch(options: OrderOptions, settings: Settings) -> int:
 
 
 async def _order(database: Database, options: OrderOptions, settings: Settings) -> int:
-    if (await read_profile(database, options.client)).archived:  # before any question about the cost
-        raise OrderRefused(Refusal.ARCHIVED)
     request, after = options.request, None
     if request is None:
         account = await database.transaction(shell_account, options.client)
@@ -107,9 +105,9 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
         async with watching(database, order_id, settings, notifiers()):
             receipt = await _wait_ended(database, order_id, stop, settings)
             if receipt.leads:
-                if (content := await patiently(file_content, database, order_id)) is None:
+                if (file := await patiently(read_file, database, order_id)) is None:
                     fail("A business in the file has just been forgotten. Make it again with --more.", 1)
-                write_document(path, content, receipt.fit, force=options.force)
+                write_document(path, file.content, receipt.fit, force=options.force)
                 await patiently(mark_delivered, database, [order_id])
     cost = (await patiently(read_order, database, order_id)).progress.cost
     value = {
@@ -162,14 +160,12 @@ async def _confirmed(
     if options.request:
         proposal = f"Order: {in_full}. It begins with {counted(searches, 'search', 'searches')}."
     proposal += f" Cost: {cost}. File: {path}\n{estimate_text(preview)}"
-    warnings = _SAY.unread(options.unread) + _SAY.unplaced(request.areas)
-    if preview.clipped:
-        warnings.append(_SAY("clipped", places=_SAY.listing(preview.clipped)))
+    warnings = _SAY.unread(options.unread) + warnings_of(request, preview.clipped)
     proposal = "\n".join([*warnings, proposal])
     if options.dry_run:
         value = {"order": wanted, "first_searches": searches, "max_calls": most, "file": path}
         value |= reading_json(request, options.unread) | {"clipped": preview.clipped}
-        answer(value | {"estimate": estimate_json(preview, settings.currency)}, proposal.splitlines())
+        answer(value | {"estimate": asdict(figures_of(preview, settings.currency))}, proposal.splitlines())
     elif options.unread and (options.yes or not sys.stdin.isatty()):
         raise unread_refusal(request, options.unread)
     elif options.unread or (most and not options.yes):

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import NoReturn
 
 import typer
+from attrs import asdict
 
 from daemon.cli.reporting import counted
 from daemon.cli.running import fail, print_json
 from daemon.cli.shared_options import shared
+from nursery_tasks.chat.ordering_by_text import named_area
 from nursery_tasks.chat.parsing.intent import Draft, Homes
-from nursery_tasks.chat.texts import in_full
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.geojson import read_polygons
@@ -46,13 +47,7 @@ def read_outline(path: Path, homes: Homes) -> Area:
 
 
 def _area_json(area: Area) -> dict[str, object]:
-    return {
-        "name": in_full(area) or f"{area.latitude},{area.longitude}",
-        "kind": area.kind,
-        "country": area.country,
-        "latitude": area.latitude,
-        "longitude": area.longitude,
-    }
+    return asdict(named_area(area))
 
 
 def read_point(typed: str) -> tuple[float, float]:

@@ -15,15 +15,13 @@ from daemon.cli.out_file import Force, LayoutOption, OptionalOut, check_out, cho
 from daemon.cli.reporting import answer, counted
 from daemon.cli.running import JsonCommand, fail, in_transaction, read_settings, with_database
 from nursery_tasks.chat.notifiers import notifiers
-from nursery_tasks.chat.receipts import sheet
+from nursery_tasks.chat.order_lists import document_of
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.files.formats import Format
-from nursery_tasks.orders.lead_file import file_of
 from nursery_tasks.orders.lifecycle import stop_order
 from nursery_tasks.orders.request import file_name, in_layout
-from nursery_tasks.orders.status import file_content
 from nursery_tasks.places.sources.cost import cost_json, cost_text
 from nursery_tasks.reports.orders import ListedOrder, Selection, find_order, list_orders
 from nursery_tasks.runtime.bad_input import BadInput
@@ -116,31 +114,27 @@ def show(number: Number) -> None:
 @app.command(cls=JsonCommand)
 def file(number: Number, out: OptionalOut = None, layout: LayoutOption = None, force: Force = False) -> None:
     """Write a copy of an order's file. It is kept for 30 days."""
-
-    async def read(connection: Connection) -> tuple[ListedOrder, bytes | None]:
-        return await find_order(connection, number), await file_content(connection, number)
-
     settings = read_settings()
-    order, content = with_database(settings, read)
+    order = with_database(settings, find_order, number)
     if order.finished_at is None:
         fail(f"Order {number} has no file yet: it is {order.state}.")
     if not order.leads:
         fail(f"Order {number} has no file: it ended with no leads.")
-    if content is None or order.file_name is None:
+    if order.file_name is None:
         fail(f"The file of order {number} is gone: it was 30 days old, or held a forgotten business.")
-    request, fit = order.request, order.receipt.fit if order.receipt else None
+    request = order.request
     if layout in (None, request.layout):
         path = out or Path(order.file_name).with_suffix(f".{request.format}")
         if check_out(path, force=force) != request.format:
             fail(f"The file of order {number} is a .{request.format}, so --out must end in that.")
     else:
-        request = in_layout(evolve(request, format=Format.XLSX), choose_layout(layout, (), out))
-        path = out or Path(file_name(request))
-        request = evolve(request, format=check_out(path, force=force))
-        about = sheet(order.request, order.receipt) if order.receipt else []
-        document = with_database(settings, file_of, number, request, about)
-        content, fit = document.content, document.fit
-    write_document(path, content, fit, force=force)
+        layout = choose_layout(layout, (), out)
+        path = out or Path(file_name(in_layout(evolve(request, format=Format.XLSX), layout)))
+    format = check_out(path, force=force)
+    document = with_database(
+        settings, lambda database: document_of(database, order, format, layout, for_operator=True)
+    )
+    write_document(path, document.content, fit := document.fit, force=force)
     lines = [f"Wrote {counted(fit.rows if fit else order.leads, 'lead')} to {files_text(path, fit)}."]
     lines += fit_lines(fit)
     lines += ["The list is partial."] * order.partial

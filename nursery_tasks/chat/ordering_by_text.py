@@ -12,7 +12,7 @@ from nursery_tasks.chat.parsing.draft import MAX_RADIUS_KM, MIN_RADIUS_KM, draft
 from nursery_tasks.chat.parsing.intent import Draft, Homes, revise, with_pin
 from nursery_tasks.chat.parsing.repeat_words import read_repeat
 from nursery_tasks.chat.parsing.wording import tidy
-from nursery_tasks.chat.texts import Texts
+from nursery_tasks.chat.texts import Texts, in_full
 from nursery_tasks.clients.profiles import Profile, read_profile
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.files.formats import Column, Format, Layout, layout_for
@@ -59,6 +59,15 @@ class Asked:
     format: Format | None = None
     columns: tuple[Column, ...] = ()
     layout: Layout | None = None
+
+
+@frozen
+class NamedArea:
+    name: str
+    kind: str
+    country: str | None
+    latitude: float | None
+    longitude: float | None
 
 
 class Unclear(BadInput):
@@ -171,10 +180,24 @@ def _cannot_repeat(words: str) -> str:
     )
 
 
+def warnings_of(request: Request, clipped: tuple[str, ...] = ()) -> list[str]:
+    partly = [_SAY("clipped", places=_SAY.listing(clipped))] if clipped else []
+    return _SAY.unplaced(request.areas) + partly
+
+
+def named_area(area: Area) -> NamedArea:
+    name = in_full(area) or f"{area.latitude},{area.longitude}"
+    return NamedArea(name, area.kind, area.country, area.latitude, area.longitude)
+
+
 def _placed(asked: Asked, homes: Homes, has_territory: bool, names: Names) -> Draft:
     near, outline = asked.near, asked.outline
     if asked.text and (asked.trades or asked.places):
         raise Unclear('Give either "text", or "trades" and "places", not both.')
+    filters = asked.filters
+    terms = filters.categories + filters.without_categories + filters.without_names
+    if not all(map(tidy, asked.trades + asked.places + terms)):
+        raise Unclear("A trade, place, category or name is blank. Fill it in, or leave it out.")
     if asked.radius_km is not None and not MIN_RADIUS_KM <= asked.radius_km <= MAX_RADIUS_KM:
         raise Unclear(f"{names['radius_km']} must be between {MIN_RADIUS_KM:g} and {MAX_RADIUS_KM:g}.")
     if outline and (near or asked.radius_km):

@@ -45,6 +45,10 @@ class Caller:
     client: str | None  # None: the operator
     archived: bool = False
 
+    @property
+    def is_operator(self) -> bool:
+        return self.client is None
+
 
 def digest_of(secret: str) -> bytes:
     return hashlib.sha256(secret.encode(errors="replace")).digest()

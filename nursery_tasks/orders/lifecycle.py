@@ -32,6 +32,7 @@ from nursery_tasks.places.sources.registry import finds_emails, source_traits
 SQL = load_statements(__file__)
 
 ANY_RUNNER = "any"
+MAX_CALLS = 10_000  # the largest budget that an order can be given
 
 # JSON's keys must be plain text.
 cattrs.register_unstructure_hook_func(

@@ -1,6 +1,7 @@
-"""What an order from the shell would do, before anything is spent."""
+"""What an order would do, before anything is spent."""
 
 import math
+from decimal import Decimal
 
 import trio
 from attrs import frozen
@@ -13,20 +14,19 @@ from nursery_tasks.orders.estimate.businesses import Subject
 from nursery_tasks.orders.estimate.calls import Shape
 from nursery_tasks.orders.estimate.estimate import Range, estimate
 from nursery_tasks.orders.estimate.history import read_carried_over, read_past
+from nursery_tasks.orders.lifecycle import check_request
 from nursery_tasks.orders.refusals import (
     OrderRefused,
     Refusal,
     clipped_places,
-    source_refusal,
-    territory_refusal,
 )
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.cache_preview import held_in_cache
 from nursery_tasks.orders.search.covering import settled_balance
 from nursery_tasks.orders.search.order_search import locate_order
 from nursery_tasks.places.cover.behaviour import USUAL_CAP
-from nursery_tasks.places.sources.cost import Price, price_of
-from nursery_tasks.places.sources.registry import finds_emails, open_source, source_traits
+from nursery_tasks.places.sources.cost import Price, amount_text, price_of
+from nursery_tasks.places.sources.registry import open_source
 from nursery_tasks.places.sources.remembered import read_behaviour
 
 
@@ -41,6 +41,33 @@ class Preview:
     clipped: tuple[str, ...] = ()  # the places that lie partly outside the territory
 
 
+@frozen
+class Figures:
+    """The likely calls, cost and leads, each with its range."""
+
+    calls_low: int
+    calls: int
+    calls_high: int
+    cost_low: str | None
+    cost: str | None
+    cost_high: str | None
+    currency: str | None
+    leads_low: int
+    leads: int
+    leads_high: int
+    share_within_budget: float
+
+
+def figures_of(preview: Preview, currency: str | None) -> Figures:
+    """*currency* is that of a free source's cost. None leaves out every cost."""
+    price = None if currency is None else preview.price if preview.max_calls else Price(Decimal(0), currency)
+    calls, leads = ((span.low, span.likely, span.high) for span in (preview.calls, preview.leads))
+    low, likely, high = (amount_text(price.amount * count) if price else None for count in calls)
+    return Figures(
+        *calls, low, likely, high, price.currency if price else None, *leads, round(preview.share, 3)
+    )
+
+
 async def preview_order(
     database: Database,
     request: Request,
@@ -50,11 +77,7 @@ async def preview_order(
     after: int | None = None,
 ) -> Preview:
     """With *after*, of going on from that order. Raises ``OrderRefused``."""
-    if refusal := source_refusal(request, source_traits(settings), finds_emails(settings)):
-        raise refusal
-    territory = await read_territory(database, client_tag)
-    if refusal := territory_refusal(request, territory, settings.country):
-        raise refusal
+    await check_request(database, client_tag, request, settings)
     if is_used_up(await database.transaction(settled_balance, client_tag)):
         raise OrderRefused(Refusal.NO_CREDIT)
     areas, _ = await locate_order(database, request, client_tag, settings.country)
@@ -76,7 +99,7 @@ async def preview_order(
     calls = likely.calls if traits.paid else Range(0, 0, 0)
     # What a provider reports may grow with the length of its answers.
     price = (settings.price_per_call is None and usual_price) or price_of(traits, settings)
-    clipped = clipped_places(request, territory, settings.country)
+    clipped = clipped_places(request, await read_territory(database, client_tag), settings.country)
     return Preview(
         len(request.trades) * len(areas), budget, calls, likely.leads, price, likely.share, clipped
     )

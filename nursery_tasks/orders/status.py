@@ -5,6 +5,7 @@ from attrs import field, frozen
 
 from nursery_tasks.database.pool import Connection, Row
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.files.document import Document
 from nursery_tasks.orders.order import Progress, Receipt
 from nursery_tasks.orders.request import Request, request_of
 
@@ -52,9 +53,9 @@ async def last_order(connection: Connection, account_id: int) -> OrderStatus | N
     return row and status_of(row)
 
 
-async def file_content(connection: Connection, order_id: int) -> bytes | None:
-    content: bytes | None = await connection.fetchval(SQL["file_content"], order_id)
-    return content
+async def read_file(connection: Connection, order_id: int) -> Document | None:
+    row = await connection.fetchrow(SQL["file"], order_id)
+    return Document(*row) if row else None
 
 
 async def count_open(connection: Connection) -> OrderCounts:

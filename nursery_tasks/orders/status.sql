@@ -24,8 +24,8 @@ ORDER BY finished_at IS NULL AND watched_until IS NULL DESC, id DESC LIMIT 1
 SELECT id, file_id, summary FROM leadline.orders
 WHERE account_id = $1 AND file_id IS NOT NULL ORDER BY id DESC LIMIT 1;
 
--- name: file_content
-SELECT content FROM leadline.files WHERE id = (SELECT file_id FROM leadline.orders WHERE id = $1);
+-- name: file
+SELECT name, media_type, content FROM leadline.files WHERE id = (SELECT file_id FROM leadline.orders WHERE id = $1);
 
 -- name: count_open
 SELECT count(*) FILTER (WHERE state = 'running') AS running, count(*) FILTER (WHERE state <> 'running') AS waiting

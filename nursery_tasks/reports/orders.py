@@ -19,6 +19,7 @@ SQL = load_statements(__file__)
 # Only the conditions in use enter the statement, so that each finds its index.
 _CONDITIONS = {
     "id": "id = {}",
+    "below_id": "id < {}",
     "client": "client_tag = {}",
     "has_client": "(client_tag IS NOT NULL) = {}",
     "account": "account_id = {}",
@@ -43,6 +44,7 @@ class Selection:
     origin: str | None = None
     since: datetime | None = None
     before: datetime | None = None
+    below_id: int | None = None
 
 
 @frozen
@@ -68,6 +70,11 @@ class ListedOrder:
     on_its_way: bool
     file_id: int | None
     file_name: str | None  # None: it had no file, or that is no longer kept
+    expired: bool  # its leads are no longer kept either
+    searches: int
+    planned: int
+    leads_so_far: int
+    stop_requested: bool
 
     @property
     def partial(self) -> bool:

@@ -15,7 +15,7 @@ from nursery_tasks.database.pool import Refused
 from nursery_tasks.orders.lead_file import make_file
 from nursery_tasks.orders.order import Ending
 from nursery_tasks.orders.refusals import OrderRefused, Refusal
-from nursery_tasks.orders.status import file_content
+from nursery_tasks.orders.status import read_file
 from tests.fakes.harness import ADMIN, eventually, rows_of, settings_of
 from tests.fakes.orders import begin, deliver, finish
 from tests.fakes.people import add_person
@@ -48,7 +48,7 @@ async def start(database, *trades, source=None, after=None, **changes):
 
 
 async def names(database, search):
-    return [row["Name"] for row in rows_of(await file_content(database, search.order.id))]
+    return [row["Name"] for row in rows_of((await read_file(database, search.order.id)).content)]
 
 
 async def obey(database, text):

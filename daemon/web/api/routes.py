@@ -4,12 +4,13 @@ from starlette.routing import Route
 
 from config.settings import Settings
 from daemon.observe.health import Health, Phase
-from daemon.web.api import book, clients, queries, status
+from daemon.web.api import book, clients, orders, queries, status
 from daemon.web.api.operation import PREFIX
 from daemon.web.api.serving import Api
 from nursery_tasks.database.pool import Database
 
 OPERATIONS = [
+    *orders.OPERATIONS,
     *book.OPERATIONS,
     *clients.OPERATIONS,
     *queries.OPERATIONS,

@@ -130,8 +130,12 @@ async def unblock(call: Call) -> str:
 
 
 async def account_named(call: Call, words: list[str], *, create: bool = False) -> int:
-    """The account that *words* name, by its number or by a phone number. A phone may be new to us."""
+    """The account that *words* name, by its number, a phone number or client:TAG. A phone may be new."""
     text = " ".join(words)
+    if own := re.fullmatch("client: ?(.+)", text, re.IGNORECASE):
+        if (tag := (await read_tags(call.connection)).find(own[1], Notes())) is None:
+            raise CannotObey(f"There is no client {own[1]!r}.")
+        return (await accounts.client_account(call.connection, tag)).id
     number = _serial(text)
     alias = None if number is not None else ids.from_typed(text)
     if number is None and (alias is None or ids.is_group(alias)):

@@ -14,7 +14,10 @@ SELECT id FROM leadline.orders WHERE account_id = $1 AND finished_at IS NULL;
 -- name: users
 SELECT accounts.id, name, blocked, daily_limit, client_tag, code_id,
        coalesce(time_zone, (
-           SELECT time_zone FROM leadline.client_profiles AS client WHERE client.client_tag = access_codes.client_tag
+           SELECT time_zone FROM leadline.client_profiles AS client WHERE client.client_tag = coalesce(
+               access_codes.client_tag,
+               (SELECT substr(alias, 8) FROM leadline.aliases WHERE account_id = accounts.id AND starts_with(alias, 'client:'))
+           )
        )) AS time_zone,
        revoked_at IS NOT NULL AS revoked, count(*) OVER () AS total,
        (SELECT min(alias) FILTER (WHERE alias LIKE '%@c.us' AND NOT inferred) FROM leadline.aliases WHERE account_id = accounts.id)

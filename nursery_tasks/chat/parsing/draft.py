@@ -123,9 +123,8 @@ def revise(draft: Draft, text: str, *, last: Request | None, homes: Homes) -> Dr
 
 def draft_of(draft: Draft, trades: tuple[str, ...], places: tuple[str, ...], homes: Homes) -> Draft:
     """*draft* with trades and places that are told apart already. The trades are taken as they are."""
-    trades, places = (tuple(filter(None, map(tidy, words))) for words in (trades, places))
-    draft = _with_trades(draft, trades)
-    return _with_places(draft, places, homes, adding=True, nearby=False)
+    draft = _with_trades(draft, tuple(map(tidy, trades)))
+    return _with_places(draft, tuple(map(tidy, places)), homes, adding=True, nearby=False)
 
 
 def with_pin(draft: Draft, latitude: float, longitude: float) -> Draft:

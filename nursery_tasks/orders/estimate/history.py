@@ -10,7 +10,7 @@ from nursery_tasks.database.pool import Database, Row
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.estimate.businesses import Count, Subject
 from nursery_tasks.orders.estimate.estimate import PastOrder
-from nursery_tasks.orders.order import SHELL, Ending, Receipt, Verdict
+from nursery_tasks.orders.order import CHAT, Ending, Receipt, Verdict
 from nursery_tasks.orders.request import Request, request_of
 from nursery_tasks.orders.search.cache_preview import Held
 from nursery_tasks.places.area import Area
@@ -25,7 +25,7 @@ async def read_past(
     database: Database, request: Request, areas: Sequence[Area], client_tag: str | None, credit: str
 ) -> tuple[list[PastOrder], Price | None]:
     """Also what a call has cost on average, where that was in dollars alone."""
-    rows = await database.fetch(SQL["past"], _ORDERS, credit, request.trades, client_tag, SHELL.kind)
+    rows = await database.fetch(SQL["past"], _ORDERS, credit, request.trades, client_tag, CHAT)
     territory = areas if request.whole_territory else ()
     past = await trio.to_thread.run_sync(lambda: [_past_order(row, territory) for row in rows])
     paid = [

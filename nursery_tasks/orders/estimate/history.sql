@@ -1,8 +1,8 @@
 -- name: past
 -- The latest $1 orders that searched the source credited as $2, those for one of the trades $3 first.
--- Are they of client $4, or with none, from the origin $5?
+-- Are they of client $4, or with none, from another origin than $5?
 SELECT request, receipt, calls, cost, searches, planned, continues IS NULL AS is_first,
-       CASE WHEN delivered_at IS NOT NULL AND (client_tag = $4 OR (coalesce(client_tag, $4) IS NULL AND origin = $5))
+       CASE WHEN delivered_at IS NOT NULL AND (client_tag = $4 OR (coalesce(client_tag, $4) IS NULL AND origin <> $5))
             THEN leads ELSE 0 END AS had
 FROM (SELECT * FROM leadline.orders ORDER BY id DESC LIMIT 5000) AS recent
 WHERE searches > 0 AND receipt->>'source' IN ($2, '') AND receipt->>'gap' IS NULL
