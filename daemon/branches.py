@@ -35,6 +35,7 @@ from nursery_tasks.orders.queue import OrderQueue
 from nursery_tasks.places.sources.gate import Gate
 from nursery_tasks.places.sources.registry import open_source
 from nursery_tasks.schedules.scheduler import Scheduler
+from nursery_tasks.webhooks.sender import Sender
 from nursery_tasks.whatsapp.gateway import Gateway
 
 log = structlog.get_logger()
@@ -79,6 +80,7 @@ class Branches:
             database, listener, self.controls, self.gate, self.reader, settings, notifiers(chat), runners
         )
         self.scheduler = Scheduler(database, listener, self.controls, settings, {})
+        self.webhooks = Sender(database, listener, settings)
         self.sessions_file = SessionsFile(database, listener, settings.state_directory)
 
     async def load(self) -> None:
@@ -134,16 +136,19 @@ class Branches:
     def _add_orders(self, layers: Layers) -> None:
         owned = self.order_lease.only
         layers.coordination["order lease"] = self.order_lease.run
+        layers.work["webhook requests"] = owned(self.webhooks.nursery.run)
         layers.work["orders"] = owned(self.orders.hold_orders)
         layers.intake |= {
             "order queue": owned(self.orders.follow),
             "dispatcher": owned(self.orders.admission.dispatch),
             "scheduler": owned(self.scheduler.run),
+            "webhooks": owned(self.webhooks.follow),
             "pruning": owned(partial(keep_pruning, self.database)),
         }
 
     async def finish_work(self) -> None:
         await self.workers.finish()
+        await self.webhooks.finish()
         await self.orders.admission.nursery.wait_idle()
         if self.sites:
             await self.sites.jobs.nursery.wait_idle()

@@ -6,10 +6,13 @@ followed: they would carry our keys to another host.
 
 import base64
 import logging
+import re
 import ssl
 import zlib
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
 from itertools import starmap
 from typing import Any
@@ -25,6 +28,7 @@ from nursery_tasks.runtime.payloads import parse_json
 
 _HEADERS = {"user-agent": "Leadline", "accept": "application/json", "accept-encoding": "gzip"}
 _CONNECT_SECONDS = 10
+_MAX_RETRY_AFTER = 3600
 # Node closes an idle connection after 5 s. A request that crossed with that would have an unknown outcome.
 _IDLE_SECONDS = 4
 _ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=_IDLE_SECONDS)
@@ -151,6 +155,14 @@ class HttpClient:
         if not whole:
             raise HttpFailure("Broken reply: the compressed body is cut short", maybe_received=True)
         return Reply(response.status_code, headers, body)
+
+
+def read_retry_after(header: str, now: float) -> float:
+    wait = 0.0
+    with suppress(ValueError, OverflowError):
+        is_seconds = re.fullmatch(r"[0-9]+(\.[0-9]+)?", header)
+        wait = float(header) if is_seconds else parsedate_to_datetime(header).timestamp() - now
+    return min(max(wait, 0), _MAX_RETRY_AFTER)
 
 
 def proxy_for(url: SplitResult) -> SplitResult | None:

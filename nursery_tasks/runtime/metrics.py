@@ -29,6 +29,7 @@ LEADS_DROPPED = _counter("leads_dropped", "Businesses that did not become leads.
 SITES = _counter("sites_read", "Websites read for e-mail addresses.", "outcome")
 MESSAGES = _counter("messages", "Outgoing messages, by the state that a try left.", "whatsapp", "state")
 THROTTLES = _counter("throttles", "Times that WhatsApp asked us to slow down.", "whatsapp")
+WEBHOOKS = _counter("webhook_attempts", "Requests to webhook endpoints.", "outcome")
 RESTARTS = _counter("task_restarts", "Restarts of crashed tasks.", "task")
 
 PROVIDER_SECONDS = _durations("provider_call", "How long a provider call took.")

@@ -13,7 +13,7 @@ from nursery_tasks.database.statements import load_statements
 from nursery_tasks.net.dialler import NotPublic, UnknownHost
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.webhooks.options import USUAL_BATCH, EventType, Options, columns_of, read_url
-from nursery_tasks.webhooks.posting import dialler_for, how_to_admit
+from nursery_tasks.webhooks.posting import Receiver, dialler_for, how_to_admit
 from nursery_tasks.webhooks.signing import new_secret
 
 SQL = load_statements(__file__)
@@ -75,8 +75,17 @@ async def list_endpoints(connection: Connection, client: str | None = None) -> l
 
 async def find_endpoint(connection: Connection, id: int) -> Endpoint:
     if not (found := await _read(connection, id, None)):
-        raise BadInput(f"There is no webhook {id}. See: leadline webhooks list")
+        raise unknown(id)
     return found[0]
+
+
+def unknown(id: int) -> BadInput:
+    return BadInput(f"There is no webhook {id}. See: leadline webhooks list")
+
+
+async def receiver_of(connection: Connection, id: int) -> Receiver | None:
+    row = await connection.fetchrow(SQL["receiver"], id)
+    return Receiver(**row) if row else None
 
 
 async def remove_endpoint(connection: Connection, id: int) -> Endpoint:

@@ -39,3 +39,8 @@ RETURNING pg_notify('leadline', 'webhooks');
 
 -- name: remove
 DELETE FROM leadline.webhooks WHERE id = $1;
+
+-- name: receiver
+SELECT url, array_remove(ARRAY[secret, CASE WHEN old_secret_until > now() THEN old_secret END], NULL) AS secrets,
+       CASE WHEN header_name IS NULL THEN '{}' ELSE jsonb_build_object(header_name, header_value) END AS header
+FROM leadline.webhooks WHERE id = $1;

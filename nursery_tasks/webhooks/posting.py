@@ -12,7 +12,7 @@ from config.settings import Settings
 from nursery_tasks.net.bodies import read_up_to
 from nursery_tasks.net.dialler import DialError, Dialler, GuardedConnection, NotPublic
 from nursery_tasks.net.guard import Guard
-from nursery_tasks.net.http_client import cause_of
+from nursery_tasks.net.http_client import cause_of, read_retry_after
 from nursery_tasks.net.urls import Url
 from nursery_tasks.webhooks.options import read_url
 from nursery_tasks.webhooks.signing import signed_headers
@@ -34,7 +34,7 @@ class Receiver:
 class Outcome:
     status: int | None = None  # None: no answer came
     error: str | None = None  # None: it was accepted. It never quotes the receiver, or the address's path.
-    retry_after: str = ""
+    retry_after: float = 0
 
 
 def dialler_for(settings: Settings) -> Dialler:
@@ -61,8 +61,8 @@ async def post(connection: GuardedConnection, receiver: Receiver, message_id: st
         else:
             waiting.deadline = float("inf")
             await _discard_body(response)
-            status = response.status_code
-            return Outcome(status, _refusal(status), response.headers.get("retry-after", ""))
+            wait = read_retry_after(response.headers.get("retry-after", ""), time.time())
+            return Outcome(response.status_code, _refusal(response.status_code), wait)
     await connection.aclose()
     return Outcome(error=error)
 

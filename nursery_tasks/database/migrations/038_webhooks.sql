@@ -43,7 +43,7 @@ CREATE TABLE leadline.webhook_events (
     error text
 );
 CREATE INDEX ON leadline.webhook_events (webhook_id, due_at, id);
-CREATE INDEX ON leadline.webhook_events (message_id) WHERE attempts > 0;
+CREATE INDEX ON leadline.webhook_events (message_id) WHERE tried_at IS NOT NULL;
 CREATE INDEX ON leadline.webhook_events (created_at);
 
 -- The lock skips one that is being removed, which would otherwise fail the event's cause.

@@ -4,9 +4,8 @@ import re
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from decimal import Decimal
-from email.utils import parsedate_to_datetime
 from typing import ClassVar, TypeVar
 from urllib.parse import urlsplit
 
@@ -16,7 +15,7 @@ import trio
 from config.settings import Settings
 from config.sources import SOURCE_KINDS
 from nursery_tasks.database.pool import Database
-from nursery_tasks.net.http_client import HttpClient, HttpFailure, Reply
+from nursery_tasks.net.http_client import HttpClient, HttpFailure, Reply, read_retry_after
 from nursery_tasks.places.postcodes import country_code
 from nursery_tasks.places.sources.listing import Listing, place_of
 from nursery_tasks.places.sources.source import AccountRefused, Found, Search, SearchFailed, Source
@@ -28,7 +27,6 @@ from nursery_tasks.runtime.text import one_line, redact
 log = structlog.get_logger()
 T = TypeVar("T")
 
-_MAX_RETRY_AFTER = 3600
 _MAX_REASON = 300
 # A search lists a few hundred businesses at most, each of about a hundred values.
 _MAX_RECORDS = 5000
@@ -184,11 +182,3 @@ def map_view(search: Search) -> str | None:
 def _degrees(value: float) -> str:
     """At most seven decimals, and never an exponent."""
     return format(Decimal(repr(round(float(value), 7))), "f")
-
-
-def read_retry_after(header: str, now: float) -> float:
-    wait = 0.0
-    with suppress(ValueError, OverflowError):
-        is_seconds = re.fullmatch(r"[0-9]+(\.[0-9]+)?", header)
-        wait = float(header) if is_seconds else parsedate_to_datetime(header).timestamp() - now
-    return min(max(wait, 0), _MAX_RETRY_AFTER)
