@@ -22,6 +22,9 @@ WITH messages AS (
     RETURNING id
 ), unanswered AS (
     UPDATE leadline.inbox SET message = NULL WHERE message IS NOT NULL RETURNING id
+), webhook_events AS (
+    UPDATE leadline.webhook_events
+    SET due_at = NULL, tried_at = now(), error = 'It was waiting in a restored backup, and may have arrived since.'
 ), history AS (
     UPDATE leadline.instances SET first_seen_at = now()
 )

@@ -115,7 +115,7 @@ async def test_two_daemons_post_each_bulk_lead_once_while_another_receiver_hangs
 
 async def test_a_chat_order_reaches_the_endpoint(chat, receiver, add, leadline):
     secret = (await add())["secret"]
-    await add_person(chat.database, "15555550101", "acme")
+    await add_person(chat.database, "15555550101@c.us", "acme")
     async with chat.tree(**ALLOWED):
         await chat.order("15555550101")
         await chat.wait_for("SELECT true FROM leadline.outbox WHERE file_id IS NOT NULL AND state = 'sent'")

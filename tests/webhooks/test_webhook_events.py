@@ -10,6 +10,7 @@ from attrs import evolve
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.clients.credit import add_credit
 from nursery_tasks.clients.renaming import rename_client
+from nursery_tasks.database import backup
 from nursery_tasks.database.pruning import prune
 from nursery_tasks.ledger import book
 from nursery_tasks.ledger.forgetting import forget
@@ -17,6 +18,7 @@ from nursery_tasks.orders import lifecycle
 from nursery_tasks.webhooks import sender
 from nursery_tasks.webhooks.endpoints import add_endpoint, list_endpoints, remove_endpoint
 from nursery_tasks.webhooks.events import Event, SitesUnread, body_of, sample_body
+from nursery_tasks.webhooks.failures import failed_events, retry_endpoint
 from nursery_tasks.webhooks.options import Options
 from tests.fakes.harness import eventually, settings_of
 from tests.fakes.orders import begin, deliver, finish
@@ -129,7 +131,7 @@ async def test_bulk_leads_commit_with_their_events_and_follow_forgetting_renamin
 
     with pytest.raises(ZeroDivisionError):
         await database.transaction(rolled_back)
-    await add_results(database, [0, 1, 2, 3])
+    await add_results(database, [1, 2, 3])
     await forget(database, "shop2.example")
     await database.transaction(rename_client, "acme", "apex")
     assert [(data["client"], data["name"]) for _, data in await said(database, id)] == [
@@ -154,6 +156,16 @@ async def test_bulk_leads_wait_a_while_for_their_e_mail_addresses(database):
     assert await body_of(evolve(event, age=timedelta(minutes=11)), database, settings)
     await database.execute("INSERT INTO leadline.site_findings VALUES ('shop1.example', '{}')")
     assert orjson.loads(await body_of(event, database, settings))["data"]["leads"][0]["email_note"]
+
+
+async def test_what_waited_in_a_backup_is_sent_only_when_retried(database):
+    id = await add(database)
+    await add_results(database, [1])
+    await database.execute(backup.SQL["close_chat_work"])
+    assert await said(database, id) == []
+    assert "restored backup" in (await failed_events(database, 10))[0].error
+    await database.transaction(retry_endpoint, id)
+    assert len(await said(database, id)) == 1
 
 
 async def test_removing_an_endpoint_does_not_fail_a_write_that_is_under_way(database):

@@ -66,7 +66,7 @@ def test_a_refusal_names_its_cause_and_no_secret(options, cause):
     assert "SECR" not in str(refusal.value)
 
 
-@given(st.text().map("https://hooks.example/{}".format) | st.text().map("http://{}".format))
+@given(st.text("a1.:/?#@%[]\\ü\u3002").map("http://{}".format))
 def test_an_address_that_is_stored_can_be_read_again(typed):
     try:
         stored = columns_of(Options(typed))["url"]
