@@ -6,15 +6,15 @@ from nursery_tasks.places.sources.cost import amount_text
 
 def estimate_text(preview: Preview) -> str:
     if preview.share == 1:
-        return _ranges(preview)
+        return ranges_text(preview)
     share = f"roughly {int(100 * preview.share)}%" if preview.share >= 0.01 else "less than 1%"
     return (
-        f"{_ranges(preview)}\nThe budget is unlikely to cover the whole area: expect {share} of it, "
+        f"{ranges_text(preview)}\nThe budget is unlikely to cover the whole area: expect {share} of it, "
         "and a partial list. Raise --max-calls, or go on afterwards with --more."
     )
 
 
-def _ranges(preview: Preview) -> str:
+def ranges_text(preview: Preview) -> str:
     calls, price = preview.calls, preview.price
     leads = f"{_between(f'{preview.leads.low:,}', f'{preview.leads.high:,}')} leads"
     if not preview.max_calls:

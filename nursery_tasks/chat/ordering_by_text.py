@@ -27,7 +27,10 @@ from nursery_tasks.schedules.recurrence import Recurrence
 _SAY = Texts("en")
 
 # What the sentences call each thing: in a form or a request's body, and on a command line.
-FIELDS = {name: f'"{name}"' for name in "near radius_km area choice country client layout columns".split()}
+FIELDS = {
+    name: f'"{name}"'
+    for name in "near radius_km area choice country client layout columns every cron".split()
+}
 FIELDS |= {"point": '"near"', "example": "dentists in 80302", "schedule": "a schedule"}
 FLAGS = {name: "--" + name.replace("_", "-") for name in FIELDS}
 FLAGS |= {

@@ -4,6 +4,7 @@ Times follow the wall clock. One that the clocks jump over comes when they have 
 pass twice comes once, unless the expression means every hour.
 """
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice
@@ -16,6 +17,8 @@ from nursery_tasks.runtime.bad_input import BadInput
 
 MAX_CRON = 200
 SHOWN_RUNS = 3
+USUAL_HOUR = 8
+_DAY = 24 * 60  # minutes
 
 _NICKNAMES = {
     "@HOURLY": "0 * * * *",
@@ -26,6 +29,9 @@ _NICKNAMES = {
     "@YEARLY": "0 0 1 1 *",
     "@ANNUALLY": "0 0 1 1 *",
 }
+_INTERVAL = re.compile(
+    r"(?:every )?([0-9]{1,4})? ?(?:(m|min(?:ute)?s?)|(h|h(?:ou)?rs?|hourly)|(?P<days>d)|(?P<weeks>w))"
+)
 _ANY_DAY = datetime(2026, 1, 1, tzinfo=UTC)
 
 
@@ -55,6 +61,25 @@ def read_cron(typed: str) -> Recurrence:
     except StopIteration:
         raise BadInput(f"The cron expression {typed[:60]!r} names a day that never comes.") from None
     return Recurrence(cron)
+
+
+def read_interval(typed: str) -> Recurrence | None:
+    """Such as "15 minutes", "6h" or "2w". None for any other words."""
+    if not (found := _INTERVAL.fullmatch(" ".join(typed.lower().split()))):
+        return None
+    count, minutes, hours = int(found[1] or 1), found[2], found[3]
+    every = count * (1 if minutes else 60 if hours else _DAY if found["days"] else 7 * _DAY)
+    if 0 < every < 60 and 60 % every == 0:
+        return Recurrence(f"*/{every} * * * *" if every > 1 else "* * * * *")
+    if 0 < every < _DAY and every % 60 == 0 and _DAY % every == 0:
+        return Recurrence(f"0 */{every // 60} * * *" if every > 60 else "0 * * * *")
+    for length, days in ((7 * _DAY, "1"), (_DAY, "*")):
+        if 0 < every <= 366 * _DAY and every % length == 0:
+            return Recurrence(f"0 {USUAL_HOUR} * * {days}", every // length)
+    raise BadInput(
+        f"A schedule cannot run every {typed.strip()!r}. Give minutes that divide an hour, hours that divide "
+        "a day, or whole days up to a year."
+    )
 
 
 def next_runs(recurrence: Recurrence, zone: str, now: datetime, count: int = SHOWN_RUNS) -> list[datetime]:

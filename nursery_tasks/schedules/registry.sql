@@ -1,13 +1,13 @@
 -- name: select
 SELECT schedules.*, last.* FROM leadline.schedules LEFT JOIN LATERAL (
-    SELECT ran_at, due_at, order_id, skipped, state, leads
+    SELECT ran_at, due_at, order_id, skipped, state, leads, ending
     FROM leadline.schedule_runs AS runs LEFT JOIN leadline.orders ON orders.id = order_id
     WHERE runs.schedule_id = schedules.id ORDER BY runs.id DESC LIMIT 1
 ) AS last ON true
 WHERE ($1::text IS NULL OR client_tag = $1) AND ($2::bigint IS NULL OR account_id = $2)
 
 -- name: runs
-SELECT ran_at, due_at, order_id, skipped, state, leads
+SELECT ran_at, due_at, order_id, skipped, state, leads, ending
 FROM leadline.schedule_runs AS runs LEFT JOIN leadline.orders ON orders.id = order_id
 WHERE runs.schedule_id = $1 ORDER BY runs.id DESC LIMIT $2;
 

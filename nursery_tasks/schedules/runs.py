@@ -90,8 +90,7 @@ async def _lock(connection: Connection, schedule_id: int, settings: Settings) ->
         schedule = await lock_schedule(connection, schedule_id)
         if account and account.id == schedule.account_id:  # Or else it was merged meanwhile.
             break
-    if schedule.origin.kind != CHAT:
-        account = evolve(account, client_tag=schedule.client_tag, admin=schedule.client_tag is None)
+    account = schedule.acting(account)
     return schedule, evolve(account, time_zone=await usual_zone(connection, account, settings))
 
 
@@ -103,7 +102,8 @@ async def _obstacle(
     notifier: ScheduleNotifier,
 ) -> Skip | Wait | None:
     in_chat = schedule.origin.kind == CHAT
-    if in_chat and not (may_order(account, settings) and account.client_tag == schedule.client_tag):
+    allowed = may_order(account, settings) if in_chat else not account.blocked
+    if not allowed or account.client_tag != schedule.client_tag:
         return Skip.NO_ACCESS
     if await connection.fetchval(SQL["has_open_order"], schedule.id, None):
         return Skip.STILL_RUNNING

@@ -3,10 +3,11 @@
 from datetime import datetime
 from enum import StrEnum
 
-from attrs import frozen
+from attrs import evolve, frozen
 
+from nursery_tasks.clients.accounts import Account
 from nursery_tasks.database.pool import Row
-from nursery_tasks.orders.order import Origin
+from nursery_tasks.orders.order import CHAT, Ending, Origin
 from nursery_tasks.orders.refusals import Refusal
 from nursery_tasks.orders.request import Request, request_of
 from nursery_tasks.schedules.recurrence import SHOWN_RUNS, Recurrence, run_after
@@ -38,7 +39,7 @@ _REASONS: dict[str, str] = {
     Wait.CHAT: "its chat cannot take a file",
     Wait.FAULT: "it crashed, and the log has the cause",
     Skip.STILL_RUNNING: "the run before it has not ended",
-    Skip.NO_ACCESS: "its person is blocked, has no access or has left the client",
+    Skip.NO_ACCESS: "its account is blocked, or its person has no access for the client",
     Refusal.ARCHIVED: "the client is archived",
     Refusal.NO_TERRITORY: "the client has no territory",
     Refusal.OUTSIDE_TERRITORY: "the place is outside the client's territory",
@@ -59,6 +60,7 @@ class Run:
     skipped: str | None  # a Skip or a Refusal
     state: str | None  # its order's
     leads: int | None
+    partial: bool
 
 
 @frozen
@@ -78,6 +80,12 @@ class Schedule:
     waiting_for: Wait | None = None
     last_run: Run | None = None
 
+    def acting(self, account: Account) -> Account:
+        """Its account as it orders. A kept schedule's has no code: it is a client's, or the operator's."""
+        if self.origin.kind == CHAT:
+            return account
+        return evolve(account, client_tag=self.client_tag, admin=self.client_tag is None)
+
     def is_due(self, now: datetime) -> bool:
         return not self.paused and self.next_run_at <= now
 
@@ -89,7 +97,8 @@ class Schedule:
 
 
 def run_of(row: Row) -> Run:
-    return Run(*(row[name] for name in ("ran_at", "due_at", "order_id", "skipped", "state", "leads")))
+    plain = (row[name] for name in ("ran_at", "due_at", "order_id", "skipped", "state", "leads"))
+    return Run(*plain, partial=row["ending"] not in (None, Ending.COMPLETE, Ending.ENOUGH))
 
 
 def schedule_of(row: Row) -> Schedule:

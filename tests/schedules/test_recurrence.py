@@ -8,11 +8,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nursery_tasks.runtime.bad_input import BadInput
-from nursery_tasks.schedules.recurrence import Recurrence, in_new_zone, next_runs, read_cron, run_after
+from nursery_tasks.schedules.recurrence import (
+    Recurrence,
+    in_new_zone,
+    next_runs,
+    read_cron,
+    read_interval,
+    run_after,
+)
 
 NEW_YORK = "America/New_York"
 # Their clocks change at 02:00, at midnight, by half an hour, and not at all.
-ZONES = [NEW_YORK, "Europe/Berlin", "America/Santiago", "America/Havana", "Australia/Lord_Howe", "Asia/Kolkata"]
+ZONES = [
+    NEW_YORK,
+    "Europe/Berlin",
+    "America/Santiago",
+    "America/Havana",
+    "Australia/Lord_Howe",
+    "Asia/Kolkata",
+]
 
 
 def at(text):
@@ -100,3 +114,26 @@ def test_whatever_is_accepted_has_runs_and_words(fields):
         return
     assert len(next_runs(recurrence, NEW_YORK, at("2027-01-01T00:00Z"))) == 3
     assert str(recurrence)
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("minute", Recurrence("* * * * *")),
+        ("every 15 Minutes", Recurrence("*/15 * * * *")),
+        ("60m", Recurrence("0 * * * *")),
+        ("6h", Recurrence("0 */6 * * *")),
+        ("24 hours", Recurrence("0 8 * * *")),
+        ("30d", Recurrence("0 8 * * *", 30)),
+        ("2w", Recurrence("0 8 * * 1", 2)),
+        ("month", None),
+    ],
+)
+def test_intervals(typed, read):
+    assert read_interval(typed) == read
+
+
+@pytest.mark.parametrize("typed", ["0m", "7 minutes", "90m", "5h", "36h", "999w"])
+def test_an_interval_that_cron_would_run_unevenly_is_refused(typed):
+    with pytest.raises(BadInput, match="cannot run every"):
+        read_interval(typed)

@@ -201,7 +201,12 @@ async def test_nothing_is_placed_while_the_origin_could_not_receive_it(database)
         ("INSERT INTO leadline.balances (client_tag, leads) VALUES ('acme', 0)", "no_credit", 1, 1),
         ("UPDATE client_details SET zip_codes = '{10001}'", "outside_territory", 1, 1),
         ("DELETE FROM client_details", "no_territory", 1, 1),
-        ("INSERT INTO leadline.client_profiles (client_tag, archived_at) VALUES ('acme', now())", "archived", 1, 0),
+        (
+            "INSERT INTO leadline.client_profiles (client_tag, archived_at) VALUES ('acme', now())",
+            "archived",
+            1,
+            0,
+        ),
         ("UPDATE leadline.accounts SET blocked = true", "no_access", 0, 1),
         ("UPDATE leadline.access_codes SET revoked_at = now()", "no_access", 0, 1),
         ("UPDATE leadline.access_codes SET client_tag = 'other'", "no_access", 0, 1),

@@ -10,13 +10,15 @@ from msgspec import Meta
 
 from daemon.web.api.operation import Call, ForClient
 from daemon.web.api.problem import Problem
-from nursery_tasks.chat.ordering_by_text import Asked, Unclear, named_area, read_request
+from nursery_tasks.chat.ordering_by_text import Asked, Unclear, named_area
 from nursery_tasks.chat.parsing import draft
 from nursery_tasks.chat.parsing.wording import MAX_TEXT
 from nursery_tasks.clients.accounts import start_of_day
 from nursery_tasks.files.formats import Column, Format, Layout
+from nursery_tasks.orders.lifecycle import MAX_CALLS
 from nursery_tasks.orders.refusals import OrderRefused, Refusal, refusal_sentence
-from nursery_tasks.orders.request import Filters, Request
+from nursery_tasks.orders.request import Filters
+from nursery_tasks.runtime.bad_input import BadInput
 
 Words = Annotated[str, Meta(min_length=1, max_length=draft.MAX_TRADE_LENGTH)]
 Terms = Annotated[tuple[Words, ...], Meta(max_length=draft.MAX_TERMS)]
@@ -74,6 +76,10 @@ class Asking:
         Meta(description="The `number` of one of the `choices`. A list answers several questions in turn."),
     ] = ()
     count: Annotated[int, Meta(ge=1, le=draft.MAX_COUNT)] | None = None
+    max_calls: Annotated[
+        Annotated[int, Meta(ge=1, le=MAX_CALLS)] | None,
+        Meta(description="The budget of provider calls. Only an operator's key can raise it."),
+    ] = None
     filters: LeadFilters = field(factory=LeadFilters)
     format: Format | None = None
     columns: Annotated[tuple[Column, ...], Meta(max_length=len(Column))] = ()
@@ -81,8 +87,10 @@ class Asking:
     client: ForClient = None
 
 
-async def request_of(call: Call, body: Asking, client: str | None) -> Request:
-    asked = Asked(
+def asked_of(call: Call, body: Asking) -> Asked:
+    if not call.caller.is_operator and (body.max_calls or 0) > (most := call.settings.order_max_calls):
+        raise BadInput(f'"max_calls" may be {most:,} at most with a client\'s key.')
+    return Asked(
         body.text,
         body.trades,
         body.places,
@@ -96,15 +104,15 @@ async def request_of(call: Call, body: Asking, client: str | None) -> Request:
         columns=tuple(dict.fromkeys(body.columns)),
         layout=body.layout,
     )
-    try:
-        return await read_request(call.database, asked, client, call.settings)
-    except Unclear as unclear:
-        choices = [
-            {"number": number, **asdict(named_area(area))} for number, area in enumerate(unclear.choices, 1)
-        ]
-        raise Problem(
-            422, "unclear", str(unclear), problems=unclear.problems, choices=choices, unread=unclear.unread
-        ) from None
+
+
+def unclear_problem(unclear: Unclear) -> Problem:
+    choices = [
+        {"number": number, **asdict(named_area(area))} for number, area in enumerate(unclear.choices, 1)
+    ]
+    return Problem(
+        422, "unclear", str(unclear), problems=unclear.problems, choices=choices, unread=unclear.unread
+    )
 
 
 def refused(call: Call, refusal: OrderRefused, client: str | None) -> Problem:

@@ -7,25 +7,25 @@ from typing import Annotated
 from attrs import evolve, frozen
 from msgspec import Meta
 
-from daemon.web.api.asking import Asking, refused, request_of
+from daemon.web.api.asking import Asking, asked_of, refused, unclear_problem
 from daemon.web.api.operation import Call, ForClient, Id, Operation, Page, Paging
 from daemon.web.api.order_records import STATUSES, DryRun, Order, OrderStatus, dry_run_record, order_record
 from daemon.web.api.problem import Problem, not_found
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.order_lists import Lack, NoList, document_of, leads_of
+from nursery_tasks.chat.ordering_by_text import Unclear, read_request
 from nursery_tasks.database.idempotency import earlier_answer
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.files.document import Document
 from nursery_tasks.files.formats import Format, Layout
 from nursery_tasks.ledger.lead import Lead
 from nursery_tasks.orders.kept import place_kept_order
-from nursery_tasks.orders.lifecycle import MAX_CALLS, stop_order
+from nursery_tasks.orders.lifecycle import stop_order
 from nursery_tasks.orders.order import kept_origin
 from nursery_tasks.orders.preview import preview_order
 from nursery_tasks.orders.refusals import OrderRefused
 from nursery_tasks.reports import orders
 from nursery_tasks.reports.orders import ListedOrder, Selection
-from nursery_tasks.runtime.bad_input import BadInput
 
 
 @frozen(kw_only=True)
@@ -34,10 +34,6 @@ class NewOrder(Asking):
 
     include_sent: Annotated[bool, Meta(description="Also the leads that were given before.")] = False
     fresh: Annotated[bool, Meta(description="Search again, whatever is stored.")] = False
-    max_calls: Annotated[
-        Annotated[int, Meta(ge=1, le=MAX_CALLS)] | None,
-        Meta(description="The budget of provider calls. Only an operator's key can raise it."),
-    ] = None
     dry_run: Annotated[bool, Meta(description="Answer with the estimate, and order nothing.")] = False
 
 
@@ -67,9 +63,10 @@ async def place_order(call: Call, body: NewOrder) -> Order | DryRun:
     if (order_id := await earlier_answer(call.database, call.attempt, int)) is not None:
         return _record(call, await _find(call, order_id))
     client, settings, by_operator = await call.client(body.client), call.settings, call.caller.is_operator
-    if not by_operator and (body.max_calls or 0) > settings.order_max_calls:
-        raise BadInput(f'"max_calls" may be {settings.order_max_calls:,} at most with a client\'s key.')
-    request = await request_of(call, body, client)
+    try:
+        request = await read_request(call.database, asked_of(call, body), client, settings)
+    except Unclear as unclear:
+        raise unclear_problem(unclear) from None
     request = evolve(
         request, include_sent=body.include_sent or request.include_sent, fresh=body.fresh or request.fresh
     )

@@ -4,13 +4,14 @@ from starlette.routing import Route
 
 from config.settings import Settings
 from daemon.observe.health import Health, Phase
-from daemon.web.api import book, clients, orders, queries, status
+from daemon.web.api import book, clients, orders, queries, schedules, status
 from daemon.web.api.operation import PREFIX
 from daemon.web.api.serving import Api
 from nursery_tasks.database.pool import Database
 
 OPERATIONS = [
     *orders.OPERATIONS,
+    *schedules.OPERATIONS,
     *book.OPERATIONS,
     *clients.OPERATIONS,
     *queries.OPERATIONS,

@@ -4,10 +4,9 @@ from enum import StrEnum, auto
 
 from attrs import frozen
 
-from nursery_tasks.schedules.recurrence import Recurrence
+from nursery_tasks.schedules.recurrence import USUAL_HOUR, Recurrence
 
 LAST_DAY = -1
-USUAL_HOUR = 8
 WORKDAYS = (1, 2, 3, 4, 5)
 EVERY_DAY = (*WORKDAYS, 6, 7)
 

@@ -10,8 +10,9 @@ from enum import Enum, auto
 
 from attrs import evolve, frozen
 
-from nursery_tasks.chat.parsing.repeat import EVERY_DAY, LAST_DAY, USUAL_HOUR, WORKDAYS, Period, Repeat
+from nursery_tasks.chat.parsing.repeat import EVERY_DAY, LAST_DAY, WORKDAYS, Period, Repeat
 from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
+from nursery_tasks.schedules.recurrence import USUAL_HOUR
 
 _MAX_STRIDE = 12
 _IN_EVERY_MONTH = range(1, 29)

@@ -1,0 +1,233 @@
+"""``leadline schedules``: orders that are placed again and again."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+from attrs import asdict
+
+from config.settings import Settings
+from daemon.cli.order_estimate import ranges_text
+from daemon.cli.order_text import read_outline, read_point, refuse
+from daemon.cli.out_file import Columns, LayoutOption, read_columns
+from daemon.cli.reporting import answer
+from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
+from daemon.observe.heartbeat import read_daemons
+from nursery_tasks.chat.ordering_by_text import FLAGS, Asked, Unclear, homes_for, warnings_of
+from nursery_tasks.chat.schedule_records import run_record, schedule_record
+from nursery_tasks.chat.scheduling_by_text import When, add_wanted, read_wanted, run_now
+from nursery_tasks.chat.texts import Texts
+from nursery_tasks.clients.profiles import read_profile
+from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.database.pool import Connection, Database
+from nursery_tasks.files.formats import Format
+from nursery_tasks.orders.lifecycle import MAX_CALLS
+from nursery_tasks.orders.order import CHAT
+from nursery_tasks.orders.preview import preview_order
+from nursery_tasks.orders.refusals import OrderRefused, refusal_sentence
+from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.schedules import registry
+from nursery_tasks.schedules.outlook import hindrances
+from nursery_tasks.schedules.schedule import Run, Schedule, reason_text
+
+app = typer.Typer(name="schedules", help="Lists that come by themselves.", no_args_is_help=True)
+
+Number = Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=10**18, help="The schedule's number.")]
+
+_SAY = Texts("en")
+_NO_DAEMON = "No daemon is running, and nothing is searched until one is. Start it with: leadline run"
+
+
+@app.command(cls=JsonCommand)
+def add(
+    words: Annotated[list[str], typer.Argument(metavar="TEXT", help='As in a chat: "dentists in 80302".')],
+    client: Annotated[str | None, typer.Option(metavar="TAG", help="Whose book, quota and balance.")] = None,
+    every: Annotated[
+        str | None, typer.Option(metavar="WHEN", help='Such as monday, "day at 7:30", "2 weeks" or 6h.')
+    ] = None,
+    cron: Annotated[str | None, typer.Option(metavar="FIELDS", help='Such as "0 8 * * 1".')] = None,
+    time_zone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Default: the client's, or else TIME_ZONE.")
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="PHONE", help="Send each list to this person on WhatsApp.")
+    ] = None,
+    near: Annotated[str | None, typer.Option(metavar="LAT,LNG", help="Search around this point.")] = None,
+    radius_km: Annotated[float | None, typer.Option(help="How far around it, or around the town.")] = None,
+    area: Annotated[
+        Path | None, typer.Option(metavar="FILE.geojson", help="Search inside this outline.", readable=False)
+    ] = None,
+    country: Annotated[str | None, typer.Option(metavar="CODE", help="Where places are tried first.")] = None,
+    choice: Annotated[
+        list[int] | None, typer.Option(min=1, max=99, help="Answer a question about a place. Repeatable.")
+    ] = None,
+    count: Annotated[int | None, typer.Option(min=1, max=100_000, help="The most leads in one run.")] = None,
+    max_calls: Annotated[
+        int | None, typer.Option(min=1, max=MAX_CALLS, help="Each run's budget. Default: ORDER_MAX_CALLS.")
+    ] = None,
+    format: Annotated[Format | None, typer.Option(help="Of each run's file.")] = None,
+    columns: Columns = None,
+    layout: LayoutOption = None,
+) -> None:
+    """Add a schedule, and show its next runs. Each searches afresh and brings only new leads."""
+    settings = read_settings()
+
+    async def work(database: Database) -> None:
+        tag = None if client is None else await known_tag(database, client)
+        homes = homes_for((await read_profile(database, tag)).country, country, settings, FLAGS)
+        asked = Asked(
+            " ".join(words),
+            near=point,
+            radius_km=radius_km,
+            outline=read_outline(area, homes) if area else None,
+            country=country,
+            choices=tuple(choice or ()),
+            count=count,
+            format=format,
+            columns=chosen_columns,
+            layout=layout,
+        )
+        names = {**FLAGS, "example": 'leadline schedules add "dentists in 80302" --every monday'}
+        wanted = await read_wanted(database, asked, When(cron, every, time_zone), tag, settings, names)
+        try:
+            schedule = await database.transaction(add_wanted, wanted, tag, settings, to, max_calls)
+        except OrderRefused as refusal:
+            _refuse_order(refusal, tag, settings)
+        await _report_added(database, schedule, settings)
+
+    point, chosen_columns = read_point(near) if near else None, read_columns(columns)
+    try:
+        with_database(settings, work)
+    except Unclear as unclear:
+        refuse(str(unclear), unclear.draft)
+
+
+@app.command("list", cls=JsonCommand)
+def list_(
+    client: Annotated[str | None, typer.Option(metavar="TAG", help="Only this client's.")] = None,
+) -> None:
+    """List schedules, wherever they were added, with their last and next runs."""
+
+    async def read(database: Database) -> list[Schedule]:
+        return await registry.list_schedules(
+            database, None if client is None else await known_tag(database, client)
+        )
+
+    found = with_database(read_settings(), read)
+    lines = [line for schedule in found for line in _lines(schedule, 1)]
+    answer({"schedules": list(map(_json, found))}, lines or ["No schedules."])
+
+
+@app.command(cls=JsonCommand)
+def show(number: Number) -> None:
+    """Show one schedule, and what became of its last runs."""
+
+    async def read(database: Database) -> tuple[Schedule, list[Run]]:
+        return await registry.find_schedule(database, number), await registry.list_runs(database, number)
+
+    schedule, runs = with_database(read_settings(), read)
+    earlier = [f"  Before: {_run_text(run, schedule.time_zone)}" for run in runs[1:]]
+    records = [asdict(run_record(run, schedule.time_zone)) for run in runs]
+    answer(_json(schedule) | {"runs": records}, _lines(schedule) + earlier)
+
+
+@app.command(cls=JsonCommand)
+def pause(number: Number) -> None:
+    """Stop a schedule's runs for now."""
+    _change(registry.pause_schedule, number)
+
+
+@app.command(cls=JsonCommand)
+def resume(number: Number) -> None:
+    """Let a paused schedule run again. The runs that it missed are not made up for."""
+    _change(registry.resume_schedule, number)
+
+
+@app.command(cls=JsonCommand)
+def run(number: Number) -> None:
+    """Run a schedule now, once more. The daemon does the search."""
+    settings = read_settings()
+
+    async def work(database: Database) -> None:
+        schedule = await registry.find_schedule(database, number)
+        try:
+            order_id = await database.transaction(run_now, number, settings)
+        except OrderRefused as refusal:
+            _refuse_order(refusal, schedule.client_tag, settings)
+        warnings = await _daemon_warnings(database)
+        placed = (
+            f"Schedule {number} has placed order {order_id}. Follow it with: leadline orders show {order_id}"
+        )
+        answer({"id": number, "order_id": order_id, "warnings": warnings}, [placed, *warnings])
+
+    with_database(settings, work)
+
+
+@app.command(cls=JsonCommand)
+def remove(number: Number) -> None:
+    """End a schedule for good. Its orders and their leads stay."""
+    schedule = in_transaction(read_settings(), registry.remove_schedule, number)
+    order = schedule_record(schedule, datetime.now(UTC)).order
+    answer({"id": number, "removed": True}, [f"Schedule {number} is removed: {order}."])
+
+
+def _change(change: Callable[[Connection, int], Awaitable[Schedule]], number: int) -> None:
+    schedule = in_transaction(read_settings(), change, number)
+    answer(_json(schedule), _lines(schedule))
+
+
+def _refuse_order(refusal: OrderRefused, client_tag: str | None, settings: Settings) -> NoReturn:
+    raise BadInput(refusal_sentence(refusal, client_tag, settings)) from None
+
+
+async def _report_added(database: Database, schedule: Schedule, settings: Settings) -> None:
+    lines, clipped = _lines(schedule), tuple[str, ...]()
+    with suppress(OrderRefused):  # With no credit there is no estimate, and a warning says why.
+        preview = await preview_order(
+            database, schedule.request, schedule.client_tag, settings, schedule.max_calls
+        )
+        lines.append(f"  Each run pays for its own searches. {ranges_text(preview)}")
+        clipped = preview.clipped
+        if preview.share < 1:
+            lines.append("  The budget is unlikely to cover the area, so every run would miss the same part.")
+    if schedule.origin.kind != CHAT:
+        lines.append("  Its lists are kept for `leadline orders file`, the API and webhooks.")
+    warnings = warnings_of(schedule.request, clipped) + await hindrances(database, schedule, settings)
+    warnings += await _daemon_warnings(database)
+    answer(_json(schedule) | {"warnings": warnings}, lines + warnings)
+
+
+async def _daemon_warnings(database: Database) -> list[str]:
+    return [] if await read_daemons(database) else [_NO_DAEMON]
+
+
+def _json(schedule: Schedule) -> dict[str, object]:
+    return asdict(schedule_record(schedule, datetime.now(UTC))) | {"to": _recipient(schedule)}
+
+
+def _recipient(schedule: Schedule) -> str | None:
+    if schedule.origin.kind != CHAT:
+        return None
+    phone, is_phone, _ = schedule.origin.chat.partition("@c.us")
+    return f"+{phone}" if is_phone else f"#{schedule.account_id}"
+
+
+def _lines(schedule: Schedule, runs: int | None = None) -> list[str]:
+    record, zone = schedule_record(schedule, datetime.now(UTC)), schedule.time_zone
+    whose = "".join(
+        f" {word} {who}" for word, who in (("for", record.client), ("to", _recipient(schedule))) if who
+    )
+    coming = ", ".join(_SAY.moment(moment, zone) for moment in record.next_runs[:runs])
+    return [
+        f"Schedule {record.id}{whose}: {record.order}; {record.when} ({zone})",
+        "  Paused." if schedule.paused else f"  Next: {coming}",
+        *([f"  It waits: {reason_text(record.waiting_for)}."] if record.waiting_for else []),
+        *([f"  Last: {_run_text(schedule.last_run, zone)}"] if schedule.last_run else []),
+    ]
+
+
+def _run_text(run: Run, zone: str) -> str:
+    return f"{_SAY.moment(run.ran_at, zone)}, {run_record(run, zone).outcome}"

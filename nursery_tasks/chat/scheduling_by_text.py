@@ -1,0 +1,110 @@
+"""Schedules that are asked for in one piece: from the shell, the API or a form."""
+
+from attrs import frozen
+
+from config import values
+from config.settings import Settings
+from nursery_tasks.chat import handover
+from nursery_tasks.chat.forgetting import person_id
+from nursery_tasks.chat.ordering_by_text import FIELDS, Asked, Names, read_every, read_recurring
+from nursery_tasks.chat.session import session_of
+from nursery_tasks.clients import accounts, people
+from nursery_tasks.clients.accounts import Account
+from nursery_tasks.clients.profiles import read_profile
+from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.database.pool import Connection
+from nursery_tasks.orders.order import CHAT, Origin, kept_origin
+from nursery_tasks.orders.request import Request
+from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.schedules.recurrence import Recurrence, read_cron, read_interval
+from nursery_tasks.schedules.registry import add_schedule
+from nursery_tasks.schedules.runs import run_schedule
+from nursery_tasks.schedules.schedule import Schedule
+from nursery_tasks.whatsapp import ids
+
+
+@frozen
+class When:
+    """One of *cron* and *every*, or neither if the order's text says when."""
+
+    cron: str | None = None
+    every: str | None = None
+    time_zone: str | None = None
+
+
+@frozen
+class Wanted:
+    request: Request
+    recurrence: Recurrence
+    time_zone: str | None
+
+
+async def read_wanted(
+    connection: Connection,
+    asked: Asked,
+    when: When,
+    client_tag: str | None,
+    settings: Settings,
+    names: Names = FIELDS,
+) -> Wanted:
+    """Raises ``Unclear`` or ``BadInput``. Call it outside any transaction."""
+    request, in_text = await read_recurring(connection, asked, client_tag, settings, names)
+    given = {in_text} if in_text else set()
+    if when.cron is not None:
+        given.add(read_cron(when.cron))
+    if when.every is not None:
+        given.add(read_interval(when.every) or read_every(when.every))
+    if len(given) != 1:
+        problem = "Say when it runs" if not given else "It says in more than one way when to run. Say it once"
+        raise BadInput(
+            f'{problem}: in the text ("every Monday"), with {names["every"]} or with {names["cron"]}.'
+        )
+    try:
+        zone = None if when.time_zone is None else values.time_zone(when.time_zone.strip())
+    except ValueError as wanted:
+        raise BadInput(f"The time zone cannot be {str(when.time_zone)[:60]!r}. Give {wanted}.") from None
+    return Wanted(request, given.pop(), zone)
+
+
+async def add_wanted(
+    connection: Connection,
+    wanted: Wanted,
+    client_tag: str | None,
+    settings: Settings,
+    to_phone: str | None = None,
+    max_calls: int | None = None,
+) -> Schedule:
+    """Needs a transaction. Its lists are kept, or sent to a person. Raises ``OrderRefused`` or ``BadInput``."""
+    if to_phone is not None:
+        account, origin = await _person(connection, to_phone, client_tag, settings)
+    elif client_tag is None:
+        account, origin = await accounts.shell_account(connection, None), kept_origin("schedule")
+    else:
+        account, origin = await accounts.client_account(connection, client_tag), kept_origin("schedule")
+        await known_tag(connection, client_tag)  # It may have been renamed before the account was held.
+    return await add_schedule(
+        connection, account, wanted.request, origin, wanted.recurrence, settings, wanted.time_zone, max_calls
+    )
+
+
+async def run_now(connection: Connection, schedule_id: int, settings: Settings) -> int:
+    """Needs a transaction. Returns the order. Raises ``OrderRefused`` or ``BadInput``."""
+    return await run_schedule(connection, schedule_id, settings, {})
+
+
+async def _person(
+    connection: Connection, phone: str, client_tag: str | None, settings: Settings
+) -> tuple[Account, Origin]:
+    known = await people.lock_accounts(connection, ids.spellings([person_id(phone)]))
+    account = await accounts.lock_account(connection, known[0], settings) if known else None
+    address = account and await connection.fetchrow(handover.SQL["address"], account.id)
+    if not (account and address and address["chat"]):
+        raise BadInput(f"{phone} has not written to the bot, which writes only to those who have.")
+    if not accounts.may_order(account, settings):
+        raise BadInput(f"{phone} is blocked, or has no access code. See: leadline people")
+    if account.client_tag != client_tag:
+        theirs = "no client" if account.client_tag is None else repr(account.client_tag)
+        raise BadInput(f"{phone} orders for {theirs}, and the schedule must be for the same.")
+    profile = await read_profile(connection, client_tag)
+    language = session_of(address["session"]).language or profile.language or settings.language
+    return account, Origin(CHAT, address["instance"], address["chat"], language)
