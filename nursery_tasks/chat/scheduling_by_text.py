@@ -74,7 +74,7 @@ async def add_wanted(
     to_phone: str | None = None,
     max_calls: int | None = None,
 ) -> Schedule:
-    """Needs a transaction. Its lists are kept, or sent to a person. Raises ``OrderRefused`` or ``BadInput``."""
+    """Needs a transaction. With no phone, its lists are kept. Raises ``OrderRefused`` or ``BadInput``."""
     if to_phone is not None:
         account, origin = await _person(connection, to_phone, client_tag, settings)
     elif client_tag is None:

@@ -143,9 +143,9 @@ async def _refused(
 
 async def _wait(connection: Connection, schedule: Schedule, reason: Wait, notifier: ScheduleNotifier) -> bool:
     """Returns whether that is news."""
-    await connection.execute(
-        SQL["wait"], schedule.id, reason, _RETRY_SECONDS.get(reason, _USUAL_RETRY_SECONDS)
-    )
+    seconds = _RETRY_SECONDS.get(reason, _USUAL_RETRY_SECONDS)
+    if await connection.fetchval(SQL["wait"], schedule.id, reason, seconds) and reason is not Wait.QUOTA:
+        await _alert(connection, schedule, reason, f"is over a day late: {reason_text(reason)}.")
     if news := reason is not schedule.waiting_for:
         log.info("A schedule's run waits.", schedule_id=schedule.id, reason=str(reason))
         await notifier.waiting(connection, schedule, reason)

@@ -16,4 +16,8 @@ INSERT INTO leadline.schedule_runs (schedule_id, due_at, order_id, skipped) VALU
 UPDATE leadline.schedules SET next_run_at = $2, waiting_for = NULL, retry_at = NULL WHERE id = $1;
 
 -- name: wait
-UPDATE leadline.schedules SET waiting_for = $2, retry_at = now() + make_interval(secs => $3) WHERE id = $1;
+-- Returns whether its wait passes a day with this try.
+UPDATE leadline.schedules SET waiting_for = $2, retry_at = now() + make_interval(secs => $3)
+FROM (SELECT coalesce(retry_at, next_run_at) AS before FROM leadline.schedules WHERE id = $1) AS old
+WHERE id = $1
+RETURNING tstzrange(least(before, retry_at), retry_at, '(]') @> next_run_at + interval '24 hours';

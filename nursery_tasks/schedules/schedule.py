@@ -97,8 +97,8 @@ class Schedule:
 
 
 def run_of(row: Row) -> Run:
-    plain = (row[name] for name in ("ran_at", "due_at", "order_id", "skipped", "state", "leads"))
-    return Run(*plain, partial=row["ending"] not in (None, Ending.COMPLETE, Ending.ENOUGH))
+    plain = {name: row[name] for name in ("ran_at", "due_at", "order_id", "skipped", "state", "leads")}
+    return Run(**plain, partial=row["ending"] not in (None, Ending.COMPLETE, Ending.ENOUGH))
 
 
 def schedule_of(row: Row) -> Schedule:

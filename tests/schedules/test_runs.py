@@ -13,7 +13,7 @@ from nursery_tasks.database.controls import Controls, set_control
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pruning import prune
 from nursery_tasks.orders.lifecycle import cancel_order
-from nursery_tasks.orders.status import file_content
+from nursery_tasks.orders.status import read_file
 from nursery_tasks.schedules import registry, runs
 from nursery_tasks.schedules.notifier import ScheduleNotifier
 from nursery_tasks.schedules.recurrence import Recurrence
@@ -89,8 +89,8 @@ async def test_each_run_searches_afresh_and_brings_only_new_leads_within_the_bal
         await make_due(database)
         await stage.wait_for("SELECT next_run_at > now() FROM leadline.schedules")
         await stage.wait_for("SELECT bool_and(finished_at IS NOT NULL) FROM leadline.orders")
-        content = await file_content(database, (await find_schedule(database, id)).last_run.order_id)
-        return content and [row["Name"] for row in rows_of(content)]
+        file = await read_file(database, (await find_schedule(database, id)).last_run.order_id)
+        return file and [row["Name"] for row in rows_of(file.content)]
 
     async with stage.tree(), stage.tree(STATE_DIRECTORY=stage.folder / "second"):
         assert await run() == ["a", "b"]
@@ -193,6 +193,11 @@ async def test_nothing_is_placed_while_the_origin_could_not_receive_it(database)
     with pytest.raises(CannotRunNow, match="24-hour"):
         await database.transaction(run_schedule, id, settings_of(), {"schedule": notifier})
     assert (await open_orders(database), notifier.heard) == ([], [Wait.WINDOW])
+    assert await alerts(database) == []
+    await make_due(database, "2 days")
+    for _ in range(2):
+        await database.transaction(run_if_due, id, settings_of(), {"schedule": notifier})
+    assert [(times, "over a day late" in text) for text, times in await alerts(database)] == [(1, True)]
 
 
 @pytest.mark.parametrize(
