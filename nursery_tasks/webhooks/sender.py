@@ -110,7 +110,7 @@ class Sender:
 async def _note_failure(connection: Connection, id: int, event: Event, outcome: Outcome) -> None:
     if (before := await connection.fetchrow(SQL["lock"], id)) is None:
         return
-    waits = waits_after(event.attempts + 1, before["failures"] + 1, outcome.retry_after, Random())
+    waits = waits_after(event.attempts + 1, before["failures"] + 1, outcome, Random())
     gone = outcome.status == HTTPStatus.GONE
     if gone:
         trouble = "is disabled"

@@ -10,6 +10,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.webhooks.options import Options, columns_of, read_url
+from nursery_tasks.webhooks.posting import Outcome
 from nursery_tasks.webhooks.retries import MAX_ATTEMPTS, waits_after
 from nursery_tasks.webhooks.signing import new_secret, signed_headers
 
@@ -85,13 +86,18 @@ def test_each_of_two_secrets_verifies_and_no_other():
 
 @given(st.randoms(use_true_random=False))
 def test_waits_grow_from_seconds_to_a_day_and_then_end(rng):
-    *waits, last = (waits_after(n, n, 0, rng) for n in range(1, MAX_ATTEMPTS + 1))
+    *waits, last = (waits_after(n, n, Outcome(500), rng) for n in range(1, MAX_ATTEMPTS + 1))
     events = [wait.event for wait in waits]
     assert events[0] < 5 and events[:10] == sorted(events[:10]) and 19 * 3600 < events[-1] <= 86_400
     assert 2 * 86_400 < sum(events) < 3.3 * 86_400
-    assert last.event is None and last.endpoint <= 300
+    assert last.event is None
+
+
+@pytest.mark.parametrize(("status", "least", "most"), [(None, 240, 300), (503, 240, 300), (422, 0.2, 0.3)])
+def test_a_run_of_failures_pauses_the_endpoint_unless_they_are_about_the_events(status, least, most):
+    assert least <= waits_after(1, 100, Outcome(status), Random(0)).endpoint <= most
 
 
 def test_retry_after_holds_back_the_whole_endpoint():
-    waits = waits_after(1, 1, 120, Random(0))
+    waits = waits_after(1, 1, Outcome(429, retry_after=120), Random(0))
     assert (waits.event, waits.endpoint) == (120, 120)
