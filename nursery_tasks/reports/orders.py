@@ -63,6 +63,7 @@ class ListedOrder:
     charged: bool
     summary: str | None
     continues: int | None
+    schedule_id: int | None
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

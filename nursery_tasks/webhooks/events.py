@@ -63,6 +63,7 @@ class EndedOrder:
     id: int
     status: str
     origin: str
+    schedule_id: int | None
     trades: list[str]
     areas: list[str]
     leads: int
@@ -100,7 +101,7 @@ def sample_body(kind: str, client: str | None, flat: bool) -> bytes:
         data = {"balance": 50}
     elif kind != TEST:
         order = EndedOrder(
-            0, "done", "api", ["dentists"], ["80302"], 1, True, "complete", "A test.", now, now
+            0, "done", "api", None, ["dentists"], ["80302"], 1, True, "complete", "A test.", now, now
         )
         if kind == EventType.ORDER_FAILED:
             order = evolve(order, status="failed", leads=0, complete=False, ending="provider")
@@ -124,6 +125,7 @@ async def _ended_order(database: Database, order_id: int) -> EndedOrder:
         order.id,
         "cancelled" if order.state == "stopped" else order.state,
         order.origin,
+        order.schedule_id,
         list(order.request.trades),
         [area.label for area in order.request.areas],
         order.leads or 0,

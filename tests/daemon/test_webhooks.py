@@ -125,6 +125,17 @@ async def test_a_chat_order_reaches_the_endpoint(chat, receiver, add, leadline):
     assert len(added["data"]["leads"]) == finished["data"]["leads"] > 0
 
 
+async def test_a_scheduled_run_names_its_schedule(stage, receiver, add, leadline):
+    secret = (await add())["secret"]
+    words = "dentists in 80302", "--client", "acme", "--cron", "0 8 29 2 *", "--json"
+    schedule = await leadline("schedules", "add", *words)
+    await leadline("schedules", "run", schedule["id"])
+    async with stage.tree(**ALLOWED):
+        finished, added = (one.verified(secret)["data"] for one in await receiver.wait_posted(2))
+    assert (finished["schedule_id"], finished["id"]) == (schedule["id"], added["order_id"])
+    assert len(added["leads"]) == finished["leads"] > 0
+
+
 async def test_an_event_is_retried_given_up_and_replayed_under_one_id(stage, receiver, add, leadline, logs):
     secret = (await add("--header", "x-key: k3y", path="/hook?t0ken"))["secret"]
     receiver.answer = answering(500)
