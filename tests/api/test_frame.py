@@ -130,6 +130,7 @@ async def test_every_error_is_a_problem(api):
     assert "twice" in problem_of(await operator.get("/book?client=acme&client=other"), 422)["detail"]
     assert "query.cursor" in problem_of(await operator.get("/clients?cursor=null"), 422)["detail"]
     assert "query.limit" in problem_of(await operator.get("/clients?limit=0"), 422)["detail"]
+    assert "query.state" in problem_of(await operator.get("/queries?state=null"), 422)["detail"]
     problem_of(await operator.get("/clients/a%00"), 404)
     api.database = None
     assert problem_of(await operator.get("/clients"), 503)["code"] == "unavailable"

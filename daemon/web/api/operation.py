@@ -36,7 +36,7 @@ ANSWER_SECONDS = 25  # The server hangs up at 30, and so does Zapier.
 Id = Annotated[int, Meta(ge=1, le=2**53)]
 Tag = Annotated[str, Meta(min_length=1, max_length=MAX_TAG, examples=["acme"])]
 ForClient = Annotated[
-    Annotated[str, Meta(min_length=1, max_length=MAX_TAG)] | None,
+    Tag | None,
     Meta(description="Whose, for an operator's key. A client's key needs none."),
 ]
 

@@ -93,17 +93,22 @@ def _limited_hook(kind: Any, converter: Any) -> Callable[[Any, Any], Any]:
     )
 
 
-def _converter(*, strict: bool) -> cattrs.Converter:
+def _from_text(text: str, kind: Any) -> Any:
+    """msgspec reads the word null as None, which would drop a filter."""
+    if (value := msgspec.convert(text, kind, strict=False)) is None:
+        raise ValueError("Give a value, or leave it out")
+    return value
+
+
+def _converter(read_value: Callable[[Any, Any], Any]) -> cattrs.Converter:
     converter = cattrs.Converter(forbid_extra_keys=True)
     converter.register_structure_hook_factory(attrs.has, _record_hook)
     converter.register_structure_hook_factory(lambda kind: hasattr(kind, "__metadata__"), _limited_hook)
     # cattrs would make anything a text or a number. msgspec checks a value just as it describes it.
     for plain in (str, int, float, bool):
-        converter.register_structure_hook(plain, partial(msgspec.convert, strict=strict))
-    converter.register_structure_hook_func(
-        lambda kind: not _holds_record(kind), partial(msgspec.convert, strict=strict)
-    )
+        converter.register_structure_hook(plain, read_value)
+    converter.register_structure_hook_func(lambda kind: not _holds_record(kind), read_value)
     return converter
 
 
-_JSON, _TEXTS = _converter(strict=True), _converter(strict=False)
+_JSON, _TEXTS = _converter(msgspec.convert), _converter(_from_text)
