@@ -16,6 +16,7 @@ from nursery_tasks.files.columns import COLUMNS
 from nursery_tasks.files.formats import Column
 from nursery_tasks.ledger import book
 from nursery_tasks.places.place import Place
+from nursery_tasks.places.sources.cid import cid_of
 
 SQL = load_statements(__file__)
 _PAGE, _PAGE_BACKWARDS = (SQL[name].format(entries=SQL["entries"]) for name in ("page", "page_backwards"))
@@ -23,7 +24,7 @@ _PAGE, _PAGE_BACKWARDS = (SQL[name].format(entries=SQL["entries"]) for name in (
 
 @frozen(kw_only=True)
 class Lead:
-    """A business. `id` is the same wherever it appears, and `phone` is E.164 if it can be read."""
+    """A business. `id` is its listing's, and `phone` is E.164 if it can be read."""
 
     id: str
     name: str
@@ -79,6 +80,8 @@ def lead_from(
 def book_place(entry: Mapping[str, Any], default_country: str) -> Place:
     """From a row of the book, with the ``reading`` of its site."""
     place = book.lead_of(entry, default_country)
+    if entry["route"] == "bulk" and not place.cid:  # Only its key has kept it.
+        place = evolve(place, cid=cid_of((entry["place_key"] or "").removeprefix("id:")))
     if read := entry["reading"]:
         findings = cattrs.structure(read["findings"], Findings)
         place = SiteReading(findings, datetime.fromisoformat(read["read_at"])).added_to(place)

@@ -1,6 +1,6 @@
 -- name: entries
 -- What `book_lead` reads. A bulk result's site is read after it enters the book.
-SELECT id, client_tag, route, order_id, query_id, given_at, phone, address, fields,
+SELECT id, client_tag, route, order_id, query_id, given_at, place_key, phone, address, fields,
        (SELECT to_jsonb(site) FROM leadline.site_findings AS site
         WHERE route = 'bulk' AND key = website_key COLLATE "default") AS reading
 FROM leadline.book

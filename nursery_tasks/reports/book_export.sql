@@ -14,7 +14,7 @@ SELECT up_to, awaited_orders FROM leadline.book_marks WHERE client_tag = $1;
 -- Of client $1, up to the id $2 and without the orders $3: those after the id $4, and those of the orders $5.
 DECLARE leads NO SCROLL CURSOR FOR
 SELECT jsonb_build_object(
-           'route', route, 'phone', phone, 'address', address, 'fields', fields,
+           'route', route, 'place_key', place_key, 'phone', phone, 'address', address, 'fields', fields,
            'reading', (SELECT to_jsonb(site) FROM leadline.site_findings AS site
                        WHERE route = 'bulk' AND key = website_key COLLATE "default")
        )::text, fields->>'source'

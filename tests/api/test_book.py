@@ -13,6 +13,7 @@ async def test_the_book_comes_in_pages_and_only_to_its_client(api, stage):
     assert last["next"] is None
     assert len({lead["id"] for lead in leads}) == 6
     assert [lead["query_id"] for lead in leads].count(query) == 3
+    assert all(lead["id"] == lead["cid"] == str(int(lead["map"][-16:], 16)) for lead in leads)
     assert all(lead["phone"].startswith("+1") for lead in leads)
     assert (await operator.get("/book?client=ACME&limit=99999")).json() == {"items": leads, "next": None}
     newest = (await acme.get("/book?newest_first=true&limit=4")).json()

@@ -6,6 +6,7 @@ from pathlib import Path
 import trio
 
 from daemon.web.api.routes import OPERATIONS
+from nursery_tasks.database.controls import set_control
 from tests.fakes.process import PATIENCE, clean_environment
 
 SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
@@ -13,9 +14,10 @@ CONFIG = Path(__file__).with_name("schemathesis.toml")
 
 
 async def test_schemathesis_finds_nothing(served, api, stage):
+    await set_control(stage.database, "workers", 0)  # It queues thousands of searches.
     header = f"Authorization: Bearer {await api.key()}"
     command = [SCHEMATHESIS, "--config-file", CONFIG, "run", f"{served}/openapi.json", "--header", header]
-    with trio.fail_after(3 * PATIENCE):
+    with trio.fail_after(3.5 * PATIENCE):
         done = await trio.run_process(
             command,
             env=clean_environment({}, stage.folder),

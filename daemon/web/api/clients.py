@@ -27,7 +27,7 @@ class ClientPath:
 class NewClient:
     client: Tag
     territory: Annotated[
-        list[Text], Meta(min_length=1, max_length=50_000, examples=[["80302", "80401-80403", "Austin TX"]])
+        list[Text], Meta(min_length=1, max_length=10_000, examples=[["80302", "80401-80403", "Austin TX"]])
     ]
     country: Text | None = None
     replace: Annotated[bool, Meta(description="Replace the territory, instead of adding to it.")] = False

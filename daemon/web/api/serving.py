@@ -64,7 +64,8 @@ class Api:
         # Still quoted, since a client's tag may hold a slash.
         path = request.scope["raw_path"].decode("latin-1").removesuffix("/")
         method = "GET" if request.method == "HEAD" else request.method
-        if path == PREFIX + DOCUMENT_PATH and method == "GET":
+        if path == PREFIX + DOCUMENT_PATH:
+            _check_method(method, ["GET"])
             self._document = self._document or orjson.dumps(describe(self._operations))
             return Response(self._document, media_type="application/json")
         matches = {
@@ -74,9 +75,7 @@ class Api:
         }
         if not matches:
             raise not_found(f"such route. {PREFIX}{DOCUMENT_PATH} lists them")
-        if method not in matches:
-            allowed = ", ".join(matches)
-            raise Problem(405, "wrong_method", f"This route takes {allowed}.", headers={"Allow": allowed})
+        _check_method(method, list(matches))
         if (database := self._database()) is None:
             raise unavailable("The daemon is starting or stopping.")
         async with self._admission.admit(database, request.headers.get("authorization", "")) as caller:
@@ -110,6 +109,12 @@ class Api:
         if operation.method != "GET":
             log.info("API call.", operation=operation.handler.__name__, key_id=caller.key_id, target=path)
         return _response_of(answer, operation.status_of(type(answer)))
+
+
+def _check_method(method: str, methods: list[str]) -> None:
+    if method not in methods:
+        allowed = ", ".join(methods)
+        raise Problem(405, "wrong_method", f"This route takes {allowed}.", headers={"Allow": allowed})
 
 
 def _idempotency_key(request: Request) -> str | None:
