@@ -8,6 +8,7 @@ from pathlib import Path
 import trio
 
 from tests.fakes.process import LEADLINE, PATIENCE, clean_environment
+from tests.fakes.provider import business
 
 PAGE = Path(__file__).parents[2] / "docs/api.md"
 ADDRESS = "http://127.0.0.1:9464/api/v1"
@@ -27,6 +28,7 @@ def missing_from(real, shown):
 
 
 async def test_the_examples_work(served, stage):
+    stage.provider.answer = lambda params: [business(params["query"]), business("Far away", zip="10001")]
     examples = re.findall(r"```sh\n(.*?)```(?:\s*```json\n(.*?)```)?", PAGE.read_text(), re.DOTALL)
     addresses = set(re.findall(r"https?://[^\s\"']+", "".join(commands for commands, _ in examples)))
     assert addresses == {ADDRESS}
