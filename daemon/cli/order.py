@@ -109,6 +109,7 @@ def order(
                 filters=filters,
                 include_sent=everything,
                 fresh=fresh,
+                confirmed=True,
             )
             draft = read_draft(asked, homes, bool(client), settings, FLAGS)
         except Unclear as unclear:

@@ -89,6 +89,7 @@ def add(
             format=format,
             columns=chosen_columns,
             layout=layout,
+            confirmed=True,
         )
         names = {**FLAGS, "example": 'leadline schedules add "dentists in 80302" --every monday'}
         wanted = await read_wanted(database, asked, When(cron, every, time_zone), tag, settings, names)

@@ -62,6 +62,7 @@ class Asked:
     format: Format | None = None
     columns: tuple[Column, ...] = ()
     layout: Layout | None = None
+    confirmed: bool = False  # somebody sees the reading first, so unknown words may pass for a trade
 
 
 @frozen
@@ -215,7 +216,7 @@ def _placed(asked: Asked, homes: Homes, has_territory: bool, names: Names) -> Dr
     if (near or outline) and (draft.request.areas or draft.questions):
         place = "a place in the text" if asked.text else '"places"'
         raise Unclear(f"Give either {place} or {names['near' if near else 'area']}, not both.", draft)
-    if not (near or outline or (has_territory and not evolve(draft, repeat=None).begun)):
+    if not (near or outline or (asked.confirmed and has_territory and not evolve(draft, repeat=None).begun)):
         return draft
     # Once the place is known, any words are read as the trade.
     pinned = with_pin(Draft(), *(near or (0, 0)))

@@ -42,7 +42,7 @@ class OrderRefused(Exception):
 _TO_A_CLIENT = {
     Refusal.ARCHIVED: "This account is closed for new orders. Please ask your agency to open it again.",
     Refusal.NO_TERRITORY: "This account has no postcodes yet. Please ask your agency to add them.",
-    Refusal.OUTSIDE_TERRITORY: "{places} is outside your territory. Please choose a place inside it.",
+    Refusal.OUTSIDE_TERRITORY: "{places} {are} outside your territory. Please choose a place inside it.",
     Refusal.EVERY_TRADE: "I cannot list every business in an area: my directory searches by trade. "
     "Name one or more, such as dentists or restaurants.",
     Refusal.NO_RATINGS: "The directory has no ratings or reviews. Leave out that filter.",
@@ -71,6 +71,7 @@ def refusal_sentence(
     """In English, outside a chat. Only the operator is told of settings and commands."""
     return (_TO_THE_OPERATOR if to_operator else _TO_A_CLIENT)[refusal.code].format(
         places=" and ".join(filter(None, [", ".join(refusal.places[:-1]), *refusal.places[-1:]])),
+        are="are" if len(refusal.places) > 1 else "is",
         limit=refusal.limit,
         zone=refusal.zone,
         client=client_tag,

@@ -240,7 +240,8 @@ async def test_an_unclear_order_offers_choices_and_a_dry_run_orders_nothing(api,
     assert by_text["estimate"]["calls"] > 0
     assert (by_text["estimate"]["cost"], by_text["estimate"]["currency"]) == (None, None)
     assert float((await dry_run(operator, **DENTISTS))["estimate"]["cost"]) > 0
-    assert "territory" in (await dry_run(acme, trades=["vets"]))["order"]
+    for body in ({"trades": ["vets"]}, {"text": "vets"}):
+        assert (await dry_run(acme, **body))["order"] == "vets in your territory"
     assert "Only the part" in (await dry_run(acme, text="vets in Boulder CO"))["warnings"][0]
     assert "no position" in (await dry_run(operator, trades=["vets"], places=["Qzxwville"]))["warnings"][0]
     pin = {"near": {"latitude": 40.0176, "longitude": -105.2797}, "radius_km": 2}
@@ -248,7 +249,10 @@ async def test_an_unclear_order_offers_choices_and_a_dry_run_orders_nothing(api,
 
     for body, cause in [
         ({}, "Name a trade"),
-        ({"text": "hello"}, None),
+        ({"text": "hello"}, "Name a trade"),
+        ({"text": "asdf qwer"}, "Name a trade"),
+        ({"text": "STOP"}, "Name a trade"),
+        ({"trades": ["vets"], "places": ["80301-80303"]}, "80301 and 80303 are outside"),
         ({"text": "dentists in 80302 open on Sundays"}, "cannot apply"),
         ({"text": "dentists in 10001"}, "outside your territory"),
         (DENTISTS | {"trades": ["vets"]}, "not both"),
@@ -264,7 +268,22 @@ async def test_an_unclear_order_offers_choices_and_a_dry_run_orders_nothing(api,
         ({"trades": ["vets"], "places": ["\u200b"]}, "blank"),
     ]:
         detail = problem_of(await acme.post("/orders", json=body), 422)["detail"]
-        assert (cause or "Name a trade") in detail, body
+        assert cause in detail, body
         assert "--" not in detail
     problem_of(await acme.post("/orders", json=DENTISTS | {"client": "other"}), 404)
     assert (await stage.database.fetchval(COUNT), stage.provider.calls) == (0, [])
+
+
+async def test_ordering_a_partial_list_again_gives_the_rest(api, stage):
+    acme = await api.caller("acme")
+    stage.provider.answer = lambda params: [business(f"{params['query']} shop")]
+    body = {"trades": ["vets", "gyms"], "max_calls": 2}
+    async with stage.tree():
+        first, second = [await reaching(acme, await place(acme, body), "done") for _ in range(2)]
+    assert (first["receipt"]["ending"], second["receipt"]["ending"]) == ("budget", "complete")
+    assert (
+        len((await acme.get("/book")).json()["items"])
+        == first["receipt"]["leads"] + second["receipt"]["leads"]
+        == 2
+    )
+    assert len(stage.provider.calls) == 4

@@ -91,7 +91,7 @@ def asked_of(call: Call, body: Asking) -> Asked:
     if not call.caller.is_operator and (body.max_calls or 0) > (most := call.settings.order_max_calls):
         raise BadInput(f'"max_calls" may be {most:,} at most with a client\'s key.')
     return Asked(
-        body.text,
+        body.text.strip(),
         body.trades,
         body.places,
         near=(body.near.latitude, body.near.longitude) if body.near else None,
