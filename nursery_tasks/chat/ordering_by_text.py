@@ -62,7 +62,7 @@ class Asked:
     format: Format | None = None
     columns: tuple[Column, ...] = ()
     layout: Layout | None = None
-    confirmed: bool = False  # somebody sees the reading first, so unknown words may pass for a trade
+    confirmed: bool = False  # somebody sees the reading first, so unknown trades and places pass
 
 
 @frozen
@@ -146,6 +146,8 @@ def read_draft(
     if draft.notes:
         notes = " ".join(_SAY(f"note_{note}") for note in draft.notes)
         raise Unclear(f"That order cannot be run as it is written. A chat would be told: {notes}", draft)
+    if not asked.confirmed:
+        draft = _doubting_names(draft)
     for number in asked.choices:
         if not 1 <= number <= len(draft.choices):
             problem = f"{names['choice']} {number} is not on offer. {_question(draft, names)}"
@@ -227,6 +229,13 @@ def _placed(asked: Asked, homes: Homes, has_territory: bool, names: Names) -> Dr
     return (
         draft if near else evolve(draft, request=evolve(draft.request, areas=(outline,) if outline else ()))
     )
+
+
+def _doubting_names(draft: Draft) -> Draft:
+    """A place that is only a name may be a typing error, so it becomes a question with one choice."""
+    unknown = [area for area in draft.request.areas if area.kind == "name" and area.latitude is None]
+    request = evolve(draft.request, areas=tuple(area for area in draft.request.areas if area not in unknown))
+    return evolve(draft, request=request, questions=draft.questions + tuple((area,) for area in unknown))
 
 
 def _overridden(request: Request, asked: Asked) -> Request:

@@ -190,6 +190,9 @@ async def test_a_clients_keys_share_one_quota_which_the_operator_sets(api, stage
     for _ in range(2):
         await place(operator, DENTISTS | {"client": "apex"})
 
+    more = await leadline("order", "--more", "--client", "apex", "--dry-run", code=65)
+    assert "no earlier order" in more
+
     await leadline("admin", "quota", "client:APEX", 3)
     await place(acme)
     await leadline("admin", "block", "client:apex")
@@ -243,7 +246,8 @@ async def test_an_unclear_order_offers_choices_and_a_dry_run_orders_nothing(api,
     for body in ({"trades": ["vets"]}, {"text": "vets"}):
         assert (await dry_run(acme, **body))["order"] == "vets in your territory"
     assert "Only the part" in (await dry_run(acme, text="vets in Boulder CO"))["warnings"][0]
-    assert "no position" in (await dry_run(operator, trades=["vets"], places=["Qzxwville"]))["warnings"][0]
+    by_name = await dry_run(operator, trades=["vets"], places=["Qzxwville"], choice=1)
+    assert (by_name["order"].startswith("vets in Qzxwville"), len(by_name["warnings"])) == (True, 1)
     pin = {"near": {"latitude": 40.0176, "longitude": -105.2797}, "radius_km": 2}
     assert "2 km" in (await dry_run(operator, text="vets", **pin))["order"]
 
@@ -251,6 +255,7 @@ async def test_an_unclear_order_offers_choices_and_a_dry_run_orders_nothing(api,
         ({}, "Name a trade"),
         ({"text": "hello"}, "Name a trade"),
         ({"text": "asdf qwer"}, "Name a trade"),
+        ({"text": "vets in Qzxwville"}, "no position"),
         ({"text": "STOP"}, "Name a trade"),
         ({"trades": ["vets"], "places": ["80301-80303"]}, "80301 and 80303 are outside"),
         ({"text": "dentists in 80302 open on Sundays"}, "cannot apply"),
