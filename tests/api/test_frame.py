@@ -166,6 +166,14 @@ async def test_a_key_whose_requests_are_slow_holds_up_no_other(api, stage):
     assert len(entered) == 10
 
 
+async def test_unknown_keys_hold_up_no_known_one(api, monkeypatch):
+    acme = await api.caller("acme")
+    await acme.get("/balance")
+    monkeypatch.setattr(admission, "_MAX_UNPROVEN", 0)
+    problem_of(await api.with_key("mistyped").get("/balance"), 503)
+    assert (await acme.get("/balance")).status_code == 200
+
+
 async def test_a_handlers_trouble_is_answered_without_its_details(stage, logs, monkeypatch):
     async def crash(call: Call) -> None:
         raise KeyError("private")

@@ -1,3 +1,4 @@
+from nursery_tasks.clients import keys
 from nursery_tasks.database.pruning import prune
 from tests.fakes.api import ApiCallers
 
@@ -23,10 +24,14 @@ async def test_a_key_is_shown_once_stored_as_a_digest_and_revoked(leadline, stag
     assert [key["id"] for key in await leadline("keys", "list", "--json")] == [admin["id"]]
 
 
-async def test_a_key_needs_one_owner_that_exists(leadline, stage):
+async def test_a_key_needs_one_owner_that_exists(leadline, stage, monkeypatch):
     await stage.add_client("acme")
     assert "either --client" in await leadline("keys", "create", code=65)
     assert "either --client" in await leadline("keys", "create", "--admin", "--client", "acme", code=65)
     assert "Did you mean 'acme'" in await leadline("keys", "create", "--client", "acne", code=65)
     assert "no client ''" in await leadline("keys", "create", "--client", "", code=65)
     assert "no such key" in await leadline("keys", "revoke", "7", code=65)
+
+    monkeypatch.setattr(keys, "MAX_KEYS", 1)
+    assert "off until HTTP_LISTEN" in await leadline("keys", "create", "--client", "acme")
+    assert "Revoke one first" in await leadline("keys", "create", "--client", "acme", code=65)
