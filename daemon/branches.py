@@ -20,6 +20,7 @@ from nursery_tasks.chat.deliveries import keep_settling
 from nursery_tasks.chat.handover import keep_ending_quiet_ones
 from nursery_tasks.chat.inbox import Inbox
 from nursery_tasks.chat.notifiers import ChatNotifier, notifiers
+from nursery_tasks.chat.scheduled_runs import has_window, run_notifiers
 from nursery_tasks.chat.sessions_file import SessionsFile
 from nursery_tasks.database.controls import Controls
 from nursery_tasks.database.listener import Listener
@@ -74,12 +75,16 @@ class Branches:
         )
         self.instances = Instances(settings, database, listener, role.terminal)
         self.pumps = self.instances.pumps
-        chat = ChatNotifier(role.samples, settings.notify_on_start, self.instances.show_typing)
+        chat = ChatNotifier(
+            role.samples, settings.notify_on_start, self.instances.show_typing, has_window(settings)
+        )
         runners = [ANY_RUNNER, runner_for(settings)]
         self.orders = OrderQueue(
             database, listener, self.controls, self.gate, self.reader, settings, notifiers(chat), runners
         )
-        self.scheduler = Scheduler(database, listener, self.controls, settings, {})
+        self.scheduler = Scheduler(
+            database, listener, self.controls, settings, run_notifiers(settings, self.pumps)
+        )
         self.webhooks = Sender(database, listener, settings)
         self.sessions_file = SessionsFile(database, listener, settings.state_directory)
 

@@ -18,13 +18,14 @@ from nursery_tasks.runtime.text import clean
 
 Catalogue = dict[str, str]
 
-CONFIRMATIONS = ("confirm", "confirm_later")
+CONFIRMATIONS = ("confirm", "confirm_later", "confirm_schedule")
 _MAX_LENGTH = 2000
 _EVERYWHERE = {"bot_name", "languages"}
 # Without any one of its placeholders, such a text would be useless or would misstate an order.
 _NEED_ALL = (
     *CONFIRMATIONS,
     *("invitation", "choose", "top_five", "orders_list", "order_line"),
+    *("schedules_list", "schedule_line", "schedule_says", "at_time"),
     *("request", "in_place", "near_place", "around_place"),
 )
 _SHORTEST_ENDING = 5

@@ -3,12 +3,14 @@
 An order is one message and one confirmation. STOP and STATUS get through in every state.
 """
 
+from datetime import UTC, datetime
 from enum import Enum, auto
 
 from attrs import evolve, field, frozen
 
 from nursery_tasks.chat.confirmations import Target
 from nursery_tasks.chat.parsing.intent import Draft, Homes, Intent, Word, revise, with_pin
+from nursery_tasks.chat.parsing.repeat import Repeat
 from nursery_tasks.chat.receipts import refusal_text, share_text
 from nursery_tasks.chat.session import Session
 from nursery_tasks.chat.texts import Texts
@@ -21,6 +23,7 @@ from nursery_tasks.orders.request import Request, in_layout
 from nursery_tasks.orders.status import OrderStatus
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.places.sources.source import Traits
+from nursery_tasks.schedules.recurrence import next_runs
 from nursery_tasks.whatsapp.gateway import Inbound
 
 _SAY_TEXT_ONLY_EVERY_SECONDS = 60
@@ -46,6 +49,10 @@ class Situation:
     budget: Budget | None = None  # None: the source is free
     profile: Profile = field(factory=Profile)
     balance: int | None = None  # None: no limit
+    zone: str = "UTC"
+    has_schedules: bool = False
+    schedule_is_running: bool = False
+    has_window: bool = False  # nothing can be sent more than a day after their last message
 
 
 class Effect(Enum):
@@ -56,6 +63,10 @@ class Effect(Enum):
     TOP_FIVE = auto()
     LIST_ORDERS = auto()
     SEND_AGAIN = auto()
+    ADD_SCHEDULE = auto()
+    LIST_SCHEDULES = auto()
+    END_SCHEDULES = auto()
+    STOP_SCHEDULED_ORDER = auto()
     HAND_OVER = auto()
     PASS_ON = auto()
     TAKE_BACK = auto()
@@ -69,6 +80,8 @@ class Answer:
     request: Request = field(factory=Request)
     order_id: int = 0  # to send again
     line: str = ""  # to pass on to the admins
+    repeat: Repeat | None = None  # of the schedule to add
+    schedule_id: int | None = None  # to end; None: all of them
 
 
 def answer(situation: Situation, message: Inbound, intent: Intent, say: Texts) -> Answer:
@@ -79,6 +92,11 @@ def answer(situation: Situation, message: Inbound, intent: Intent, say: Texts) -
         return Answer(session)
     if message.pin:
         session = evolve(session, following_live_pin=message.live_pin)
+    if intent.ends_all and situation.has_schedules:
+        return Answer(_without_draft(session), effect=Effect.END_SCHEDULES)
+    if word is Word.SCHEDULES:
+        effect = Effect.LIST_SCHEDULES if intent.schedule_id is None else Effect.END_SCHEDULES
+        return Answer(session, effect=effect, schedule_id=intent.schedule_id)
     if word is Word.STOP:
         return _stop(situation, say)
     if word is Word.STATUS:
@@ -184,6 +202,9 @@ def _drafted(situation: Situation, draft: Draft, say: Texts) -> Answer:
         notes.append(say("note_no_emails"))
         filters = evolve(draft.request.filters, emails=False)
         draft = evolve(draft, request=evolve(draft.request, filters=filters))
+    if draft.repeat and draft.request.include_sent:
+        notes.append(say("note_only_new"))
+        draft = evolve(draft, request=evolve(draft.request, include_sent=False))
     reply = " ".join([*notes, _next_question(situation, draft, say)])
     shown = evolve(draft, notes=(), unread=(), shown_at=situation.now)
     return Answer(evolve(situation.session, draft=shown), reply)
@@ -193,11 +214,13 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
     request = _scoped(draft, situation)
     if draft.choices:
         return say("choose", choices=say.choices(draft.choices))
+    if draft.repeat and draft.repeat.unclear:
+        return say("ask_repeat", words=draft.repeat.words)
     if not request.trades:
         return (
             say("ask_trade", places=say.places(request, full=True))
             if request.areas
-            else say("not_understood")
+            else say("ask_what_to_repeat" if draft.repeat else "not_understood")
         )
     if refusal := source_refusal(request, situation.source, situation.has_emails):
         return refusal_text(refusal, say)
@@ -205,14 +228,23 @@ def _next_question(situation: Situation, draft: Draft, say: Texts) -> str:
         return say("ask_place", trades=say.listing(request.trades))
     if refusal := territory_refusal(request, situation.territory, situation.homes[-1]):
         return refusal_text(refusal, say)
-    later = situation.last and situation.last.open
-    asked = say("confirm_later" if later else "confirm", request=say.request(request, full=True))
+    asked = _confirmation(situation, say.request(request, full=True), draft.repeat, say)
     territory, country = situation.territory, situation.homes[-1]
     if territory and (clipped := clipped_places(request, territory, country)):
         asked = f"{say('clipped', places=say.listing(clipped))} {asked}"
         request = evolve(request, areas=areas_to_search(request.areas, territory, country))
     share = share_within(situation.budget, request) if situation.budget else 1
     return asked if share == 1 else f"{share_text('too_large', share, say)} {asked}"
+
+
+def _confirmation(situation: Situation, request: str, repeat: Repeat | None, say: Texts) -> str:
+    if repeat is None:
+        return say("confirm_later" if situation.last and situation.last.open else "confirm", request=request)
+    zone = situation.zone
+    times = next_runs(repeat.recurrence, zone, datetime.fromtimestamp(situation.now, UTC))
+    runs = "\n".join(say.moment(time, zone) for time in times)
+    asked = say("confirm_schedule", request=request, when=say.repeat(repeat), zone=zone, runs=runs)
+    return f"{say('schedule_window')}\n{asked}" if situation.has_window else asked
 
 
 def _scoped(draft: Draft, situation: Situation) -> Request:
@@ -225,7 +257,7 @@ def _scoped(draft: Draft, situation: Situation) -> Request:
 
 def _start(situation: Situation, say: Texts) -> Answer:
     session, last = situation.session, situation.last
-    if last and last.open:
+    if last and last.open and not session.draft.repeat:
         return Answer(session, say("already_running"))
     if not session.draft.begun:
         if last and last.file_on_its_way:
@@ -240,7 +272,9 @@ def _start(situation: Situation, say: Texts) -> Answer:
     if situation.now - session.draft.shown_at > _DRAFT_FRESH_SECONDS:
         shown = _drafted(situation, session.draft, say)
         return evolve(shown, reply=f"{say('confirm_again')} {shown.reply}")
-    return Answer(_without_draft(session), effect=Effect.PLACE, request=request)
+    repeat = session.draft.repeat
+    effect = Effect.ADD_SCHEDULE if repeat else Effect.PLACE
+    return Answer(_without_draft(session), effect=effect, request=request, repeat=repeat)
 
 
 def _more(situation: Situation, say: Texts) -> Answer:
@@ -258,7 +292,12 @@ def _stop(situation: Situation, say: Texts) -> Answer:
     session = situation.session
     if situation.last and situation.last.open:
         return Answer(session, effect=Effect.STOP)
-    return Answer(_without_draft(session), say("dropped" if session.draft.begun else "nothing_to_stop"))
+    if session.draft.begun:
+        return Answer(_without_draft(session), say("dropped"))
+    if situation.schedule_is_running:
+        return Answer(session, effect=Effect.STOP_SCHEDULED_ORDER)
+    # It may be meant for a schedule, or have come just too late for an order. So it ends none, but says how.
+    return Answer(session, say("nothing_to_stop"), Effect.LIST_SCHEDULES if situation.has_schedules else None)
 
 
 def _status(situation: Situation, say: Texts) -> Answer:
@@ -273,6 +312,8 @@ def _status(situation: Situation, say: Texts) -> Answer:
         return Answer(session, say("status_sending"))
     if session.draft.begun:
         return _drafted(situation, session.draft, say)
+    if situation.schedule_is_running:
+        return Answer(session, say("schedule_running"))
     if situation.orders_left is None:
         return Answer(session, say("nothing_to_stop"))
     return Answer(session, say("status_idle", count=situation.orders_left))

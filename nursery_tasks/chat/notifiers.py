@@ -6,7 +6,7 @@ from functools import partial
 
 from attrs import evolve, frozen
 
-from nursery_tasks.chat import handover, receipts
+from nursery_tasks.chat import handover, receipts, scheduled_runs
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
@@ -47,9 +47,15 @@ class KeptNotifier(SilentNotifier):
 class ChatNotifier(SilentNotifier):
     notify_on_start: bool = False
     show_typing: Callable[[str, str], None] | None = None
+    has_window: bool = False
+
+    def summary(self, order: Order, receipt: Receipt) -> str:
+        """Every scheduled run searches afresh, so it goes without saying."""
+        request = evolve(order.request, fresh=order.request.fresh and not order.schedule_id)
+        return super().summary(evolve(order, request=request), receipt)
 
     def show_activity(self, order: Order) -> None:
-        if self.show_typing:
+        if self.show_typing and not order.schedule_id:
             self.show_typing(order.origin.instance, order.origin.chat)
 
     async def waiting(self, connection: Connection, order: Order) -> None:
@@ -76,14 +82,16 @@ class ChatNotifier(SilentNotifier):
     async def ended(
         self, connection: Connection, order: Order, receipt: Receipt, file_id: int | None
     ) -> None:
+        if order.schedule_id:
+            summary = self.summary(order, receipt)
+            await scheduled_runs.tell_of_ending(connection, order, receipt, file_id, summary, self.has_window)
+            return
         say, send = _replying(connection, order)
         if not self.notify_on_start:
             origin = order.origin
             await connection.execute(SQL["drop_unsent"], origin.instance, origin.chat, _started(order, say))
         if receipt.ending is Ending.STOPPED:
-            await send(
-                say("stopped", leads=receipt.leads) if receipt.leads else say("cancelled"), Priority.REPLY
-            )
+            await send(receipts.stopped(receipt, say), Priority.REPLY)
         else:
             await send(self.summary(order, receipt), Priority.OUTGOING, file_id=file_id)
 
@@ -100,9 +108,10 @@ def _started(order: Order, say: Texts) -> str:
 async def _interrupting(
     connection: Connection, order: Order
 ) -> tuple[Texts, Callable[..., Awaitable[object]]]:
-    """For news of an order that has not ended, which is left out while the admins have the chat."""
+    """For news of an order that has not ended: none of a scheduled one, or while the admins have the chat."""
     say, send = _replying(connection, order)
-    return say, _unsaid if await connection.fetchval(handover.SQL["in_force"], order.account_id) else send
+    quiet = order.schedule_id or await connection.fetchval(handover.SQL["in_force"], order.account_id)
+    return say, _unsaid if quiet else send
 
 
 async def _unsaid(*_message: object, **_options: object) -> None:

@@ -6,10 +6,11 @@ from functools import partial
 from attrs import evolve
 
 from config.settings import Settings
-from nursery_tasks.chat import handover, past_orders
+from nursery_tasks.chat import handover, own_schedules, past_orders
 from nursery_tasks.chat.conversation import Answer, Effect, Situation
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.receipts import refusal_text
+from nursery_tasks.chat.scheduled_runs import has_window
 from nursery_tasks.chat.standing import Standing
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.accounts import quota_of
@@ -24,6 +25,7 @@ from nursery_tasks.orders.search.pages import read_leads
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.registry import finds_emails, page_size, source_traits
 from nursery_tasks.runtime.text import one_line
+from nursery_tasks.schedules.registry import MAX_PER_PERSON, TooManySchedules
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
 
@@ -44,6 +46,10 @@ def situation_of(standing: Standing, settings: Settings) -> Situation:
         profile=standing.profile,
         has_admins=bool(settings.admins and settings.chat_instances),
         balance=standing.balance,
+        zone=standing.account.time_zone or settings.time_zone,
+        has_schedules=standing.has_schedules,
+        schedule_is_running=standing.scheduled_order is not None,
+        has_window=has_window(settings),
         provider_paused=standing.provider_paused and source_traits(settings).paid,
         budget=Budget(settings.order_max_calls, page_size(settings))
         if source_traits(settings).paid
@@ -56,15 +62,36 @@ async def carry_out(
 ) -> Answer:
     say, account, last, file = Texts(origin.language), standing.account, standing.last, standing.file
     zone = account.time_zone or settings.time_zone
+    with_draft = evolve(decided.session, draft=standing.session.draft)  # after a refusal, for another START
     match decided.effect:
         case Effect.PLACE | Effect.CONTINUE:
             after = last.id if last and decided.effect is Effect.CONTINUE else None
             try:
                 await place_order(connection, account, decided.request, origin, settings, after)
             except OrderRefused as refusal:
-                # The draft stays, for another START.
-                session = evolve(decided.session, draft=standing.session.draft)
-                return Answer(session, refusal_text(refusal, say))
+                return Answer(with_draft, refusal_text(refusal, say))
+            if standing.scheduled_order:
+                return evolve(decided, reply=say("after_schedule"))
+        case Effect.ADD_SCHEDULE if repeat := decided.repeat:
+            try:
+                added = await own_schedules.add(
+                    connection, account, decided.request, repeat, origin, settings
+                )
+            except OrderRefused as refusal:
+                return Answer(with_draft, refusal_text(refusal, say))
+            except TooManySchedules:
+                return Answer(with_draft, say("schedules_full", count=MAX_PER_PERSON))
+            return evolve(decided, reply=added)
+        case Effect.LIST_SCHEDULES:
+            listed = await own_schedules.listing(connection, account, say)
+            return evolve(decided, reply=f"{decided.reply} {listed}" if decided.reply else listed)
+        case Effect.END_SCHEDULES:
+            ended = await own_schedules.end(connection, account, decided.schedule_id, say)
+            if decided.schedule_id is None and last and last.open:
+                await stop_order(connection, last.id, notifiers())
+            return evolve(decided, reply=ended)
+        case Effect.STOP_SCHEDULED_ORDER if standing.scheduled_order:
+            await stop_order(connection, standing.scheduled_order, notifiers())
         case Effect.STOP if last:
             await stop_order(connection, last.id, notifiers())
         case Effect.RESEND | Effect.TOP_FIVE if file:

@@ -136,13 +136,13 @@ def read_draft(
     """Without what is asked of the file. Raises ``Unclear``, but not for unread words."""
     draft = _placed(asked, homes, has_territory, names)
     if draft.repeat and not recurring:
-        words = draft.repeat.unclear or _SAY.repeat(draft.repeat)
+        words = draft.repeat.words
         problem = (
             f'An order runs once, but "{words}" asks for more. Take that out, or use {names["schedule"]}.'
         )
         raise Unclear(problem, evolve(draft, unread=(*draft.unread, words)))
     if draft.repeat and draft.repeat.unclear:
-        raise Unclear(_cannot_repeat(draft.repeat.unclear), draft)
+        raise Unclear(_cannot_repeat(draft.repeat.words), draft)
     if draft.notes:
         notes = " ".join(_SAY(f"note_{note}") for note in draft.notes)
         raise Unclear(f"That order cannot be run as it is written. A chat would be told: {notes}", draft)

@@ -48,6 +48,10 @@ def plain_summary(request: Request, receipt: Receipt) -> str:
     return " ".join(sentences)
 
 
+def stopped(receipt: Receipt, say: Texts) -> str:
+    return say("stopped", leads=receipt.leads) if receipt.leads else say("cancelled")
+
+
 def remarks(receipt: Receipt, say: Texts, gap: str | None) -> list[str]:
     """What became of the businesses seen, and what may be missing."""
     parts = " + ".join(f"{count} {part}" for part, count in _parts(receipt, say))

@@ -7,6 +7,7 @@ from config.settings import Settings
 from nursery_tasks.chat import handover
 from nursery_tasks.chat.forgetting import person_id
 from nursery_tasks.chat.ordering_by_text import FIELDS, Asked, Names, read_every, read_recurring
+from nursery_tasks.chat.scheduled_runs import run_notifiers
 from nursery_tasks.chat.session import session_of
 from nursery_tasks.clients import accounts, people
 from nursery_tasks.clients.accounts import Account
@@ -89,7 +90,7 @@ async def add_wanted(
 
 async def run_now(connection: Connection, schedule_id: int, settings: Settings) -> int:
     """Needs a transaction. Returns the order. Raises ``OrderRefused`` or ``BadInput``."""
-    return await run_schedule(connection, schedule_id, settings, {})
+    return await run_schedule(connection, schedule_id, settings, run_notifiers(settings))
 
 
 async def _person(

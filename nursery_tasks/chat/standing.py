@@ -41,6 +41,8 @@ class Standing:
     profile: Profile = field(factory=Profile)  # of the client
     with_admins: bool = False  # the chat is handed over
     balance: int | None = None  # of its client; None: no limit
+    has_schedules: bool = False
+    scheduled_order: int | None = None  # one that is open, which is never the *last*
 
     def homes(self, default_country: str) -> tuple[str, ...]:
         return homes_of(self.profile.country, sender_country(self.account.aliases), default_country)
@@ -68,4 +70,6 @@ def standing_of(account: Account, row: Row) -> Standing:
         profile_of(row["profile"]),
         with_admins=row["with_admins"],
         balance=row["balance"],
+        has_schedules=row["has_schedules"],
+        scheduled_order=row["scheduled_order"],
     )

@@ -16,8 +16,9 @@ SELECT id, state, request, calls, cost, searches, planned, receipt, on_its_way,
 FROM leadline.orders JOIN leadline.deliveries ON order_id = id WHERE id = ({id});
 
 -- name: last
--- Nobody goes on from a kept order.
+-- Nobody goes on from a kept order, nor from a scheduled one that is still open or has left nothing to go on from.
 SELECT id FROM leadline.orders WHERE account_id = $1 AND origin IN ('chat', 'shell')
+  AND (schedule_id IS NULL OR leads > 0 OR ending = 'budget')
 ORDER BY finished_at IS NULL AND watched_until IS NULL DESC, id DESC LIMIT 1
 
 -- name: last_file

@@ -3,7 +3,7 @@
 Each row has `text`, `from` (the sender's country), `kind` and `expect`:
 
 - `order`: `trade`, in `country`, within `within_km` of `latitude`, `longitude` and of each point in `also`.
-  With `filters`, exactly those.
+  With `filters`, exactly those. It recurs only if it has a `cron`.
 - `ask`: the bot asks which place, or names the words that it cannot honour.
 - `not an order`: the draft does not change. `trade`, if given, is the message sent just before.
 """
@@ -48,6 +48,8 @@ def judge(row, default_country="US"):
         return (RIGHT if told else WRONG if draft.ready else ASKED), decided.reply
     if told or not draft.ready:
         return ASKED, decided.reply
+    if (draft.repeat and draft.repeat.recurrence.cron) != row.get("cron"):
+        return WRONG, decided.reply
     return (RIGHT if _is_the_order(draft.request, row) else WRONG), decided.reply
 
 

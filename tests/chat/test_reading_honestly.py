@@ -36,7 +36,7 @@ def test_the_scorer_sees_a_wrong_order(change):
 @pytest.mark.parametrize(
     ("text", "unread"),
     [
-        ("dentists in Denver every Monday", ("every Monday",)),
+        ("dentists in Denver open every Monday", ("open every Monday",)),
         ("cheap dentists open now in Denver", ("cheap", "open now")),
         ("dentists that take Medicaid in Denver", ("that take Medicaid",)),
         ("dentists Denver with a car park", ("with a car park",)),

@@ -56,6 +56,7 @@ def test_every_command_named_means_what_the_english_one_means(language):
         Word.ORDERS,
         Word.HUMAN,
         Word.BALANCE,
+        Word.SCHEDULES,
     ]
     for key, text in texts.items():
         assert commands_in(text) == commands_in(ENGLISH[key]), key

@@ -54,10 +54,12 @@ _LANGUAGE_REQUEST = pattern(r"(?:(?P<keyword>@language) |@speak )?(?P<name>\w+)(
 _DONT, _WEAK_YES, _WAIT = pattern("@dont"), pattern("@weak_yes"), pattern(r"\b@wait\b")
 _LAUGHTER = pattern("@laughter")
 _ENDS = pattern(
-    r"(?:@please )?(?:@a_schedule )?@to_end (?:@article )?(?:@a_schedule )?(?P<number>[0-9]{1,18})(?: @please)?"
+    r"""(?:@please )?(?:@a_schedule )?@to_end (?:@article )?(?:@a_schedule )?
+    (?P<number>[0-9]{1,18})(?: @please)?"""
 )
 _ENDS_ALL = pattern(
-    r"(?:@a_schedule )?@to_end @all_of_them(?: @a_schedule)?|@all_of_them (?:@a_schedule )?@to_end|unsubscribe"
+    r"""(?:@a_schedule )?@to_end @all_of_them(?: @a_schedule)?
+    |@all_of_them (?:@a_schedule )?@to_end|unsubscribe"""
 )
 _ENDS_SOME = pattern(r"(?:@please |@asks )*@to_end(?!\w)")
 # Only each language's own word for it: "again 50" asks for 50 leads.

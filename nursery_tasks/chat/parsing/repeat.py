@@ -2,7 +2,7 @@
 
 from enum import StrEnum, auto
 
-from attrs import frozen
+from attrs import field, frozen
 
 from nursery_tasks.schedules.recurrence import USUAL_HOUR, Recurrence
 
@@ -24,7 +24,8 @@ class Repeat:
     hour: int = USUAL_HOUR
     minute: int = 0
     stride: int = 1  # 2: every second day, week or month
-    unclear: str = ""  # words that ask for a repeat which cannot be made; then nothing else counts
+    unclear: bool = False  # no repeat can be made of its words, so nothing above counts
+    words: str = field(default="", eq=False)  # as they were typed
 
     @property
     def recurrence(self) -> Recurrence:

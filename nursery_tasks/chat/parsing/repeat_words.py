@@ -125,14 +125,14 @@ def take_repeat(wording: Wording, unread: list[str]) -> Repeat | None:
     words = " ".join(quoted) or wording.text[: verb.end() if verb else 0]
     wording.text = " ".join(text.split())
     wording.take(_TO_SCHEDULE)
-    return (_added_up(pieces, None) if pieces else None) or Repeat(unclear=words[:_MAX_QUOTED])
+    return _quoting(words, _added_up(pieces, None) if pieces else None)
 
 
 def unclear_among(unread: list[str]) -> Repeat | None:
     """Takes out what begins like a repeat, though nothing could read it: "every Mondey"."""
     if words := next((words for words in unread if _BEGINS_WITH_EVERY.match(shadow(words))), None):
         unread.remove(words)
-        return Repeat(unclear=words[:_MAX_QUOTED])
+        return _quoting(words, None)
     return None
 
 
@@ -158,7 +158,11 @@ def amended(repeat: Repeat, text: str) -> Repeat | None:
     run = _whole_run(shadow(typed.text))
     if all(piece.kind is _Kind.FILLER for piece in run):
         return None
-    return _added_up(run, repeat) or Repeat(unclear=typed.text[:_MAX_QUOTED])
+    return _quoting(typed.text, _added_up(run, repeat))
+
+
+def _quoting(words: str, repeat: Repeat | None) -> Repeat:
+    return evolve(repeat or Repeat(unclear=True), words=words[:_MAX_QUOTED])
 
 
 def _whole_run(folded: str) -> list[_Piece]:
@@ -202,7 +206,7 @@ def _added_up(pieces: list[_Piece], before: Repeat | None) -> Repeat | None:
     if of[_Kind.ODD] or of[_Kind.PROVISO] or time is None or len(periods) > 1 or len(strides) > 1:
         return None
     if before and not recurs:
-        if before.unclear:
+        if before.unclear and not (weekdays or dates):
             return None
         if not (weekdays or dates or left_out):
             return evolve(before, hour=time[0], minute=time[1])
@@ -235,7 +239,7 @@ def _days_in(words: str) -> tuple[int, ...]:
     for name, days in _NAMED_DAYS:
         if name.search(words):
             return days
-    named = [_WEEKDAY_NAMES.index(found.lastgroup or "") for found in _ONE_DAY.finditer(words)] or [0]
+    named = [_WEEKDAY_NAMES.index(found.lastgroup or "") for found in _ONE_DAY.finditer(words)]
     return tuple((named[0] + step) % 7 + 1 for step in range((named[-1] - named[0]) % 7 + 1))
 
 
