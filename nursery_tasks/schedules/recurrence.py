@@ -30,7 +30,7 @@ _NICKNAMES = {
     "@ANNUALLY": "0 0 1 1 *",
 }
 _INTERVAL = re.compile(
-    r"(?:every )?([0-9]{1,4})? ?(?:(m|min(?:ute)?s?)|(h|h(?:ou)?rs?|hourly)|(?P<days>d)|(?P<weeks>w))"
+    r"(?:every )?([0-9]{1,4})? ?(?:(m|min(?:ute)?s?)|(h|h(?:ou)?rs?|hourly)|(?P<days>d|days?)|w|weeks?)"
 )
 _ANY_DAY = datetime(2026, 1, 1, tzinfo=UTC)
 

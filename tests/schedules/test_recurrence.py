@@ -124,7 +124,7 @@ def test_whatever_is_accepted_has_runs_and_words(fields):
         ("60m", Recurrence("0 * * * *")),
         ("6h", Recurrence("0 */6 * * *")),
         ("24 hours", Recurrence("0 8 * * *")),
-        ("30d", Recurrence("0 8 * * *", 30)),
+        ("30 days", Recurrence("0 8 * * *", 30)),
         ("2w", Recurrence("0 8 * * 1", 2)),
         ("month", None),
     ],
