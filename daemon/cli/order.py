@@ -1,13 +1,12 @@
 """``leadline order``: its options, and the request that they make."""
 
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from daemon.cli.order_run import OrderOptions, place_and_watch
-from daemon.cli.order_text import read_outline, read_point, refuse
+from daemon.cli.order_text import Choices, Country, Near, Outline, RadiusKm, read_outline, read_point, refuse
 from daemon.cli.out_file import Columns, Force, LayoutOption, OptionalOut, check_out, read_columns
 from daemon.cli.running import JsonCommand, read_settings, run_async, with_database
 from nursery_tasks.chat.ordering_by_text import FLAGS, Asked, Unclear, homes_for, read_draft
@@ -27,20 +26,14 @@ def order(
     words: Annotated[
         list[str] | None, typer.Argument(metavar="TEXT", help='As in a chat: "dentists in 80302".')
     ] = None,
-    near: Annotated[str | None, typer.Option(metavar="LAT,LNG", help="Search around this point.")] = None,
-    radius_km: Annotated[float | None, typer.Option(help="How far around it, or around the town.")] = None,
-    area: Annotated[
-        Path | None, typer.Option(metavar="FILE.geojson", help="Search inside this outline.", readable=False)
-    ] = None,
+    near: Near = None,
+    radius_km: RadiusKm = None,
+    area: Outline = None,
     client: Annotated[
         str | None, typer.Option(metavar="TAG", help="Use this client's territory, ledger and lists.")
     ] = None,
-    country: Annotated[
-        str | None, typer.Option(metavar="CODE", help="The sender's country, where places are tried first.")
-    ] = None,
-    choice: Annotated[
-        list[int] | None, typer.Option(min=1, max=99, help="Answer a question about a place. Repeatable.")
-    ] = None,
+    country: Country = None,
+    choice: Choices = None,
     count: Annotated[int | None, typer.Option(min=1, max=100_000, help="Stop at this many leads.")] = None,
     max_calls: Annotated[
         int | None, typer.Option(min=1, max=MAX_CALLS, help="The budget. Default: ORDER_MAX_CALLS.")

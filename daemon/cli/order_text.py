@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 from attrs import asdict
@@ -19,6 +19,18 @@ from nursery_tasks.places.geojson import read_polygons
 from nursery_tasks.places.own_area import own_area
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
+
+Near = Annotated[str | None, typer.Option(metavar="LAT,LNG", help="Search around this point.")]
+RadiusKm = Annotated[float | None, typer.Option(help="How far around it, or around the town.")]
+Outline = Annotated[
+    Path | None, typer.Option(metavar="FILE.geojson", help="Search inside this outline.", readable=False)
+]
+Country = Annotated[
+    str | None, typer.Option(metavar="CODE", help="The sender's country, where places are tried first.")
+]
+Choices = Annotated[
+    list[int] | None, typer.Option(min=1, max=99, help="Answer a question about a place. Repeatable.")
+]
 
 
 def reading_json(request: Request, unread: Sequence[str]) -> dict[str, object]:

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
@@ -11,7 +10,7 @@ from attrs import asdict
 
 from config.settings import Settings
 from daemon.cli.order_estimate import ranges_text
-from daemon.cli.order_text import read_outline, read_point, refuse
+from daemon.cli.order_text import Choices, Country, Near, Outline, RadiusKm, read_outline, read_point, refuse
 from daemon.cli.out_file import Columns, LayoutOption, read_columns
 from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
@@ -55,15 +54,11 @@ def add(
     to: Annotated[
         str | None, typer.Option(metavar="PHONE", help="Send each list to this person on WhatsApp.")
     ] = None,
-    near: Annotated[str | None, typer.Option(metavar="LAT,LNG", help="Search around this point.")] = None,
-    radius_km: Annotated[float | None, typer.Option(help="How far around it, or around the town.")] = None,
-    area: Annotated[
-        Path | None, typer.Option(metavar="FILE.geojson", help="Search inside this outline.", readable=False)
-    ] = None,
-    country: Annotated[str | None, typer.Option(metavar="CODE", help="Where places are tried first.")] = None,
-    choice: Annotated[
-        list[int] | None, typer.Option(min=1, max=99, help="Answer a question about a place. Repeatable.")
-    ] = None,
+    near: Near = None,
+    radius_km: RadiusKm = None,
+    area: Outline = None,
+    country: Country = None,
+    choice: Choices = None,
     count: Annotated[int | None, typer.Option(min=1, max=100_000, help="The most leads in one run.")] = None,
     max_calls: Annotated[
         int | None, typer.Option(min=1, max=MAX_CALLS, help="Each run's budget. Default: ORDER_MAX_CALLS.")
