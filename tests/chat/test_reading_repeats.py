@@ -176,6 +176,13 @@ def test_a_repeat_is_given_changed_and_dropped_over_several_messages(texts, cron
     assert (draft.request, draft.repeat and when(draft)) == (drafted("dentists in Denver").request, cron)
 
 
+@pytest.mark.parametrize("words", ["i want ", "do the same ", "no, ", "every ", "on monday "])
+def test_words_typed_over_and_over_are_read_to_the_end(words):
+    text = f"{words * 40}gyms in Reno daily"
+    assert read(text, homes=HOMES).word is not Word.SCHEDULES
+    assert drafted("vets in Denver every Monday", text).repeat
+
+
 def test_a_pin_and_a_choice_keep_the_repeat():
     assert when(with_pin(drafted("cafes every Monday"), 40, -105)) == MONDAY
     assert when(drafted("cafes in Springfield every Monday", "1")) == MONDAY

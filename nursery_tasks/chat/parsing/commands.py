@@ -61,7 +61,7 @@ _ENDS_ALL = pattern(
     r"""(?:@a_schedule )?@to_end @all_of_them(?: @a_schedule)?
     |@all_of_them (?:@a_schedule )?@to_end|unsubscribe"""
 )
-_ENDS_SOME = pattern(r"(?:@please |@asks )*@to_end(?!\w)")
+_ENDS_SOME = pattern(r"(?:@please |@asks ){0,2}@to_end(?!\w)")
 # Only each language's own word for it: "again 50" asks for 50 leads.
 _RESEND = {
     name_key(phrase) for one in VOCABULARIES.values() for phrase in one.commands.get(Word.RESEND, [])[:1]

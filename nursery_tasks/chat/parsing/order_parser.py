@@ -47,7 +47,7 @@ _ONLY = pattern(
     | @only_at_the_end\W*$"""
 )
 _FORM_PLACE = pattern(r"\b@place_label ?:")
-_THIS_LIST = pattern(r"^(?:(?:@asks|@send|@next|@same|@i_meant|@well_then|do) )*@this_list(?=\W*$)")
+_THIS_LIST = pattern(r"^(?:(?:@asks|@send|@next|@same|@i_meant|@well_then|do) ){0,3}@this_list(?=\W*$)")
 _SAME_WORD = "same"  # English is always among the languages
 _NEW = pattern("^@new_ones | @new_ones$")
 _PICTURES = re.compile("[\U0001f000-\U0001faff\u2600-\u2604\u2606-\u27bf]")

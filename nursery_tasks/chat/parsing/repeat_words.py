@@ -87,7 +87,7 @@ _OPEN_AFTER = pattern(r" @closing_hours(?!\w)")
 _TO_SCHEDULE = pattern(r"^@to_schedule(?= \S)")
 _ONCE = pattern(r"(?:^|(?<=[ ,]))@just_once(?=(?: @courtesy)?[ ,.!]*$|,)")
 _AROUND_A_CHANGE = pattern(
-    r"^(?:(?:@i_meant|@but)(?:[ ,]+|$))+|[ ,]*(?<!\w)(?:@instead|@courtesy)(?!\w)|[.!]+$"
+    r"^(?:(?:@i_meant|@but)(?:[ ,]+|$))|[ ,]*(?<!\w)(?:@instead|@courtesy)(?!\w)|[.!]+$"
 )
 
 
