@@ -122,6 +122,7 @@ def test_a_repeat_before_or_after_an_order_leaves_the_order_as_it_was(order, rea
         "every month on the 31st|on the first Monday of every month|every other Monday and Friday",
         "every Monday until March|every Monday for 4 weeks|every Monday at 8am EST|every Monday at 8 and 17",
         "every Monday at 25|every Mondey|every January|every week except Friday",
+        "per week|and keep sending new ones|every day from Monday|por semana|par mois|pro Woche",
         "dos veces por semana|de hora em hora|une semaine sur deux|zweimal pro Woche|كل ساعة",
     ],
 )
@@ -157,6 +158,7 @@ def test_trades_towns_and_opening_hours_are_no_repeat(text, trade, unread):
         (["send me a weekly list of new dentists in Denver"], MONDAY),
         (["schedule dentists in Denver", "every Monday"], MONDAY),
         (["dentists in Denver", "every Monday"], MONDAY),
+        (["every Monday dentists in Denver at 9"], "0 9 * * 1"),
         (["every Monday", "dentists in Denver"], MONDAY),
         (["dentists every Monday", "Denver"], MONDAY),
         (["gyms in Denver every Monday", "dentists instead"], MONDAY),
@@ -207,6 +209,9 @@ def test_a_repeat_alone_is_of_the_last_order(text):
             Intent(Word.SCHEDULES, schedule_id=12),
         ),
         ("stop all|cancel all my schedules|unsubscribe", Intent(Word.STOP, ends_all=True)),
+        ("pause 12|pause the weekly list", Intent(Word.SCHEDULES)),
+        ("delete schedule 12", Intent(Word.SCHEDULES, schedule_id=12)),
+        ("remove 80304|para 80304", Intent(Word.ORDER)),
         ("I go to the gym every Monday", Intent()),
     ],
 )

@@ -53,15 +53,14 @@ _AROUND_A_CHOICE = pattern(r"\b(?:@before_a_choice|@please)\b|(?<=\w) @after_a_c
 _LANGUAGE_REQUEST = pattern(r"(?:(?P<keyword>@language) |@speak )?(?P<name>\w+)(?: @please)?")
 _DONT, _WEAK_YES, _WAIT = pattern("@dont"), pattern("@weak_yes"), pattern(r"\b@wait\b")
 _LAUGHTER = pattern("@laughter")
-_ENDS = pattern(
-    r"""(?:@please )?(?:@a_schedule )?@to_end (?:@article )?(?:@a_schedule )?
-    (?P<number>[0-9]{1,18})(?: @please)?"""
-)
+# "Remove 80304" is about a draft, so such a verb ends only what is called a schedule.
+_END = "(?:@to_end|@to_delete(?=.* @a_schedule)|@a_schedule (?:@to_end|@to_delete))"
+_ENDS = pattern(rf"(?:@please )?{_END} (?:@article )?(?:@a_schedule )?(?P<number>[0-9]{{1,18}})(?: @please)?")
 _ENDS_ALL = pattern(
-    r"""(?:@a_schedule )?@to_end @all_of_them(?: @a_schedule)?
-    |@all_of_them (?:@a_schedule )?@to_end|unsubscribe"""
+    rf"{_END} @all_of_them(?: @a_schedule)?|@all_of_them (?:@a_schedule )?@to_end|unsubscribe"
 )
-_ENDS_SOME = pattern(r"(?:@please |@asks ){0,2}@to_end(?!\w)")
+_ENDS_SOME = pattern(r"(?:@please |@asks ){0,2}(?:@to_end|@to_delete|@to_pause)(?!\w)")
+_PAUSES = pattern("@to_pause (?:@a_schedule )?[0-9]+")
 # Only each language's own word for it: "again 50" asks for 50 leads.
 _RESEND = {
     name_key(phrase) for one in VOCABULARIES.values() for phrase in one.commands.get(Word.RESEND, [])[:1]
@@ -90,6 +89,10 @@ def read_schedule_to_end(text: str) -> int | None:
 
 def ends_all_schedules(text: str) -> bool:
     return bool(_ENDS_ALL.fullmatch(shadow(name_key(text))))
+
+
+def asks_for_a_pause(text: str) -> bool:
+    return bool(_PAUSES.fullmatch(shadow(name_key(text))))
 
 
 def begins_with_stop(text: str) -> bool:

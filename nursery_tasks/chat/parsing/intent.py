@@ -3,6 +3,7 @@
 from attrs import frozen
 
 from nursery_tasks.chat.parsing.commands import (
+    asks_for_a_pause,
     begins_with_stop,
     ends_all_schedules,
     language_of,
@@ -40,6 +41,8 @@ def read(text: str, *, homes: Homes) -> Intent:
         return Intent(Word.ORDERS, order_id=order_id)
     if (schedule_id := read_schedule_to_end(text)) is not None:
         return Intent(Word.SCHEDULES, schedule_id=schedule_id)
+    if asks_for_a_pause(text):
+        return Intent(Word.SCHEDULES)  # which says what can be done
     if ends_all_schedules(text):
         return Intent(Word.STOP, ends_all=True)
     command, language = read_command(text)

@@ -106,18 +106,18 @@ def take_repeat(wording: Wording, unread: list[str]) -> Repeat | None:
     pieces: list[_Piece] = []
     quoted: list[str] = []
     text, folded = wording.text, shadow(wording.text)
-    for run in list(_runs(folded))[::-1] if _ANY_SIGN.search(folded) else ():
+    runs = list(_runs(folded)) if _ANY_SIGN.search(folded) else []
+    recurs = any(_recurs(run, folded) for run in runs)
+    for run in reversed(runs):
         start, end = run[0].found.start(), run[-1].found.end()
         before, after = _OPEN_BEFORE.search(folded[:start]), _OPEN_AFTER.match(folded, end)
         if before or after:
             start, end = before.start() if before else start, after.end() if after else end
             unread.append(text[start:end])
-        elif not any(piece["every"] for piece in run) or (
-            _ADJECTIVE.fullmatch(folded, start, end) and _NOUN.match(folded, end)  # "weekly newspapers"
-        ):
-            continue
-        else:
+        elif _recurs(run, folded) or (recurs and run[0].kind is _Kind.CLOCK and not _NOUN.match(folded, end)):
             pieces, quoted = run + pieces, [text[start:end], *quoted]
+        else:
+            continue
         text = text[:start] + text[end:]
     if not (pieces or verb):
         wording.text = " ".join(text.split())
@@ -125,7 +125,7 @@ def take_repeat(wording: Wording, unread: list[str]) -> Repeat | None:
     words = " ".join(quoted) or wording.text[: verb.end() if verb else 0]
     wording.text = " ".join(text.split())
     wording.take(_TO_SCHEDULE)
-    return _quoting(words, _added_up(pieces, None) if pieces else None)
+    return _quoting(words, _added_up(pieces, None))
 
 
 def unclear_among(unread: list[str]) -> Repeat | None:
@@ -148,7 +148,7 @@ def without_once(text: str) -> str | None:
 def read_repeat(text: str) -> Repeat | None:
     """Of a text that says nothing else. Its "every" may be left out: "Monday 9:00"."""
     readings = (_whole_run(shadow(words)) for words in (f"every {text}", text))
-    return next((_added_up(run, None) for run in readings if any(piece["every"] for piece in run)), None)
+    return next(filter(None, (_added_up(run, None) for run in readings)), None)
 
 
 def amended(repeat: Repeat, text: str) -> Repeat | None:
@@ -159,6 +159,12 @@ def amended(repeat: Repeat, text: str) -> Repeat | None:
     if all(piece.kind is _Kind.FILLER for piece in run):
         return None
     return _quoting(typed.text, _added_up(run, repeat))
+
+
+def _recurs(run: list[_Piece], folded: str) -> bool:
+    start, end = run[0].found.start(), run[-1].found.end()
+    is_a_trade = _ADJECTIVE.fullmatch(folded, start, end) and _NOUN.match(folded, end)  # "weekly newspapers"
+    return any(piece["every"] for piece in run) and not is_a_trade
 
 
 def _quoting(words: str, repeat: Repeat | None) -> Repeat:
@@ -205,6 +211,8 @@ def _added_up(pieces: list[_Piece], before: Repeat | None) -> Repeat | None:
     time = _time(of[_Kind.CLOCK], of[_Kind.DAYTIME], before or Repeat())
     if of[_Kind.ODD] or of[_Kind.PROVISO] or time is None or len(periods) > 1 or len(strides) > 1:
         return None
+    if not (before or recurs):
+        return None
     if before and not recurs:
         if before.unclear and not (weekdays or dates):
             return None
@@ -213,6 +221,8 @@ def _added_up(pieces: list[_Piece], before: Repeat | None) -> Repeat | None:
         if left_out and not weekdays and before.period is Period.WEEK:
             weekdays = set(before.days)
         strides = {before.stride} if before.period is (Period.MONTH if dates else Period.WEEK) else set()
+    if Period.DAY in periods and len(weekdays) == 1 and not left_out:
+        return None  # "every day from Monday"
     if left_out:
         if weekdays and pieces[-1].kind is _Kind.WEEKDAYS:  # "except Saturday and Sunday"
             left_out, weekdays = left_out | weekdays, set()
