@@ -9,7 +9,8 @@ async def test_clients_are_added_imported_and_shown(stage, leadline):
     file = stage.folder / "clients.csv"
     file.write_text("Client;ZIP\nacme;80302, 80303\nbeta;nowhere\n")
     assert "Row 3: 'nowhere' is not a postcode" in await leadline("clients", "import", file, code=65)
-    assert await leadline("clients", "list", "--json") == [{"client": "acme", "postcodes": ["02138"]}]
+    listed = await leadline("clients", "list", "--json")
+    assert listed == [{"client": "acme", "postcodes": ["02138"], "country": "US"}]
     file.write_text("Client;ZIP\nacme;80302, 80303\n")
     await leadline("clients", "import", file)
     assert "02138, 80302, 80303" in await leadline("clients", "show", "acme")
