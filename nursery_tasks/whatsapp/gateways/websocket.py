@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import h11
 import trio
+from attrs import frozen
 from trio_websocket import ConnectionClosed, ConnectionRejected, WebSocketConnection, wrap_client_stream
 
 from nursery_tasks.net.http_client import HttpFailure, login, target_of
@@ -69,6 +70,21 @@ class WebSocket:
                 raise GatewayError(Fault.OFFLINE, "the gateway's socket is open but does not answer")
 
 
+@frozen
+class _Reading:
+    """Runs the library's reader. The library goes on waiting for a handshake after the peer has hung up."""
+
+    nursery: trio.Nursery
+    handshake: trio.CancelScope
+
+    def start_soon(self, reader: Callable[[], Awaitable[None]]) -> None:
+        async def read() -> None:
+            await reader()
+            self.handshake.cancel()
+
+        self.nursery.start_soon(read)
+
+
 @asynccontextmanager
 async def open_socket(
     url: str,
@@ -94,7 +110,7 @@ async def open_socket(
             # The library's usual openers log the URL, and with it the key. This one does not.
             with trio.move_on_after(answer_seconds) as handshake:
                 connection = await wrap_client_stream(
-                    nursery,
+                    _Reading(nursery, handshake),  # type: ignore[arg-type]  # It only starts a task.
                     stream,  # type: ignore[arg-type]  # It uses no more than any stream has.
                     parts.netloc.rpartition("@")[2],
                     target_of(parts, path, query),

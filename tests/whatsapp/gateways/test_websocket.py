@@ -116,6 +116,17 @@ async def test_an_upgrade_that_does_not_answer_our_key_is_refused():
             await first_frame(f"http://{gateway}")
 
 
+async def test_a_gateway_that_hangs_up_in_the_handshake_is_not_waited_for(nursery):
+    async def hang_up(stream):
+        await stream.receive_some()
+
+    [listener] = await nursery.start(partial(trio.serve_tcp, hang_up, 0, host=HOST))
+    url = f"http://{HOST}:{listener.socket.getsockname()[1]}"
+    with trio.fail_after(60), pytest.raises(GatewayError, match="handshake"):
+        async with open_socket(url, "/ws", ping_seconds=3600, answer_seconds=3600):
+            pass
+
+
 async def test_fragments_are_joined_around_a_ping_which_is_answered():
     script = [
         events.TextMessage("Zo", message_finished=False),
