@@ -58,6 +58,8 @@ class Settings:
     drain_seconds: float = setting("DRAIN_SECONDS", seconds(0, 3600), default=130)
     http_listen: tuple[str, int] | None = setting("HTTP_LISTEN", values.listen_address, default=None)
     requests_per_minute: int = setting("HTTP_REQUESTS_PER_MINUTE", whole(1, 10**6), default=600)
+    console_url: str = setting("CONSOLE_URL", values.origin, default="")
+    console_session_hours: int = setting("CONSOLE_SESSION_HOURS", whole(1, 24 * 90), default=12)
     debug: bool = setting("DEBUG", switch, default=False)
 
     places_source: str = setting("PLACES_SOURCE", OneOf(*SOURCE_KINDS), default="provider")

@@ -138,6 +138,13 @@ def web_address(text: str) -> str:
     return text
 
 
+def origin(text: str) -> str:
+    parts = urlsplit(web_address(text))
+    if parts.path.rstrip("/") not in ("", "/console") or parts.query or parts.fragment or parts.username:
+        raise ValueError("an address with no path, such as https://leads.example.com")
+    return f"{parts.scheme}://{parts.netloc}"
+
+
 def web_version(text: str) -> str:
     if not re.fullmatch(r"[0-9]{1,4}\.[0-9]{1,5}\.[0-9]{1,10}", text):
         raise ValueError("three numbers, such as 2.3000.1043857760")

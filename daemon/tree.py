@@ -34,10 +34,15 @@ async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator
         watchers: Services = {"systemd": partial(report_to_systemd, os.environ, health)}
         if settings.http_listen and not role.terminal:
             from daemon.web.api.routes import api_route
+            from daemon.web.console.routes import console_route
             from daemon.web.endpoints import http_service
             from daemon.web.webhook import webhook_routes
 
-            routes = [*webhook_routes(settings, health), api_route(settings, health)]
+            routes = [
+                *webhook_routes(settings, health),
+                api_route(settings, health),
+                console_route(settings, health),
+            ]
             watchers["HTTP"] = tree.enter_context(http_service(settings.http_listen, health, routes))
         await tree.layer("watchers", watchers)
         if (url := settings.database_url) is None:

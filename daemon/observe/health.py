@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from daemon.branches import Branches
+from nursery_tasks.database.pool import Database
 from nursery_tasks.runtime.wakeup import Changes
 
 
@@ -21,6 +22,10 @@ class Health:
     def enter(self, phase: Phase) -> None:
         self.phase = phase
         self.changes.announce()
+
+    def ready_database(self) -> Database | None:
+        """A draining daemon still answers: what it stores is for whichever daemon runs next."""
+        return self.branches.database if self.branches and self.phase is not Phase.STARTING else None
 
     def summary(self) -> str:
         if (branches := self.branches) is None:

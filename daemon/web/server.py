@@ -1,12 +1,17 @@
 """Serving an ASGI app inside the tree."""
 
 import logging
+import re
 from typing import Any
+from urllib.parse import quote
 
 import trio
 from hypercorn.config import Config
 from hypercorn.trio import serve
 from starlette.requests import Request
+from starlette.responses import Response
+
+from nursery_tasks.files.document import Document
 
 
 def quiet_config(bind: str) -> Config:
@@ -43,3 +48,9 @@ async def read_body(request: Request, limit: int) -> bytes | None:
         if len(body) > limit:
             return None
     return bytes(body)
+
+
+def download(document: Document, status: int = 200) -> Response:
+    ascii_name = re.sub(r"[^A-Za-z0-9._-]", "_", document.name)
+    disposition = f"attachment; filename=\"{ascii_name}\"; filename*=UTF-8''{quote(document.name, safe='')}"
+    return Response(document.content, status, {"Content-Disposition": disposition}, document.media_type)

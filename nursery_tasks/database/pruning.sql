@@ -83,3 +83,8 @@ DELETE FROM leadline.webhook_events WHERE id IN (
     SELECT id FROM leadline.webhook_events
     WHERE created_at < now() - interval '30 days' AND (due_at IS NULL OR due_at < now() - interval '30 days') LIMIT $1
 );
+
+-- name: prune_console_sessions
+DELETE FROM leadline.console_sessions WHERE id IN (
+    SELECT id FROM leadline.console_sessions WHERE expires_at < now() LIMIT $1
+);

@@ -3,11 +3,10 @@
 from starlette.routing import Route
 
 from config.settings import Settings
-from daemon.observe.health import Health, Phase
+from daemon.observe.health import Health
 from daemon.web.api import book, clients, orders, queries, schedules, status
 from daemon.web.api.operation import PREFIX
 from daemon.web.api.serving import Api
-from nursery_tasks.database.pool import Database
 
 OPERATIONS = [
     *orders.OPERATIONS,
@@ -20,8 +19,4 @@ OPERATIONS = [
 
 
 def api_route(settings: Settings, health: Health) -> Route:
-    def database() -> Database | None:
-        """A draining daemon still answers: what it stores is for whichever daemon runs next."""
-        return health.branches.database if health.branches and health.phase is not Phase.STARTING else None
-
-    return Route(PREFIX + "{rest:path}", Api(OPERATIONS, settings, database))
+    return Route(PREFIX + "{rest:path}", Api(OPERATIONS, settings, health.ready_database))

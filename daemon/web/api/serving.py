@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Sequence
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 import msgspec
 import orjson
@@ -21,7 +21,7 @@ from daemon.web.api.document import DOCUMENT_PATH, IDEMPOTENCY_KEY, describe
 from daemon.web.api.operation import ANSWER_SECONDS, MAX_BODY, PREFIX, Call, Operation
 from daemon.web.api.problem import Problem, not_found
 from daemon.web.api.reading import invalid, parse_body, read_json, read_texts
-from daemon.web.server import read_body
+from daemon.web.server import download, read_body
 from nursery_tasks.clients.keys import Caller
 from nursery_tasks.database.pool import Database, DatabaseAway
 from nursery_tasks.files.document import Document
@@ -131,9 +131,7 @@ def _response_of(answer: object, status: int) -> Response:
         return Response(status_code=status)
     if not isinstance(answer, Document):
         return Response(msgspec.json.encode(answer), status, media_type="application/json")
-    ascii_name = re.sub(r"[^A-Za-z0-9._-]", "_", answer.name)
-    disposition = f"attachment; filename=\"{ascii_name}\"; filename*=UTF-8''{quote(answer.name, safe='')}"
-    return Response(answer.content, status, {"Content-Disposition": disposition}, answer.media_type)
+    return download(answer, status)
 
 
 def _problem_of(error: Exception, request: Request) -> Problem:

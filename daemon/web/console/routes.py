@@ -1,0 +1,18 @@
+"""Every page and action of the console, and its place on ``HTTP_LISTEN``."""
+
+from starlette.routing import Route
+
+from config.settings import Settings
+from daemon.observe.health import Health
+from daemon.web.console import overview, pages, sign_in
+from daemon.web.console.serving import Console
+from nursery_tasks.clients.console_sessions import PREFIX
+
+ROUTES: list[pages.Route] = [
+    *sign_in.ROUTES,
+    *overview.ROUTES,
+]
+
+
+def console_route(settings: Settings, health: Health) -> Route:
+    return Route(PREFIX + "{rest:path}", Console(ROUTES, settings, health.ready_database))

@@ -1,0 +1,67 @@
+// What every page does in the browser: sign in, ask first, send a form once, and keep live parts fresh.
+"use strict";
+
+function offerSignIn() {
+  const form = document.getElementById("with-link");
+  if (!form || !location.hash) return;
+  form.elements.secret.value = location.hash.slice(1);
+  history.replaceState(null, "", location.pathname);
+  form.hidden = false;
+  document.getElementById("without-link").hidden = true;
+  form.querySelector("button").focus();
+}
+offerSignIn();
+addEventListener("hashchange", offerSignIn);
+
+document.querySelector("[aria-invalid], .notice.bad[tabindex]")?.focus();
+document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+
+document.addEventListener("click", ({ target }) => {
+  const opener = target.closest("[data-opens]");
+  if (opener) document.getElementById(opener.dataset.opens).showModal();
+});
+
+// The server does nothing twice either, but a second click would lose the answer to the first.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.getAttribute("method") !== "post") return;
+  if (form.ariaBusy) return event.preventDefault();
+  form.ariaBusy = "true";
+  setTimeout(() => (form.ariaBusy = null), 5000); // A download leaves the page where it is.
+});
+
+const withoutNonces = (part) => part.outerHTML.replace(/name="_nonce" value="\w+"/g, "");
+
+function isInUse(part) {
+  const selection = getSelection();
+  const typed = [...part.querySelectorAll("input, textarea")].some((one) => one.type !== "hidden" && one.value !== one.defaultValue);
+  return (
+    typed ||
+    part.querySelector(":focus-visible, dialog[open], [aria-invalid], [aria-busy]") ||
+    (!selection.isCollapsed && part.contains(selection.anchorNode))
+  );
+}
+
+async function keepFresh(part) {
+  let shown = withoutNonces(part);
+  while (part.dataset.refresh) {
+    await new Promise((resolve) => setTimeout(resolve, part.dataset.seconds * 1000));
+    if (document.hidden) continue;
+    const options = { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(30000) };
+    const response = await fetch(part.dataset.refresh, options).catch(() => null);
+    if (response?.status === 401) return location.assign("/console/sign-in");
+    const html = response?.ok ? await response.text().catch(() => "") : "";
+    document.getElementById("stale").hidden = Boolean(html);
+    if (!html || isInUse(part)) continue;
+    const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(part.id);
+    if (!fresh || (!fresh.dataset.refresh && "reload" in part.dataset)) return location.reload();
+    if (withoutNonces(fresh) === shown) continue;
+    shown = withoutNonces(fresh);
+    const folds = part.querySelectorAll("details");
+    fresh.querySelectorAll("details").forEach((fold, index) => (fold.open = folds[index]?.open ?? fold.open));
+    part.replaceWith(fresh);
+    part = fresh;
+    part.dispatchEvent(new Event("refreshed", { bubbles: true }));
+  }
+}
+document.querySelectorAll("[data-refresh]").forEach(keepFresh);
