@@ -34,7 +34,7 @@ class Table:
 
 
 def read_table(
-    path: Path,
+    file: Path | bytes,
     columns: Mapping[str, Sequence[str]],
     required: Sequence[str],
     *,
@@ -56,7 +56,7 @@ def read_table(
         header = titles.find_header(start, required)
         return (len(header.places), header.width) if header else (0, 0)
 
-    for found in _sheets(path, fit, sheet, encoding, table.notes):
+    for found in _sheets(file, fit, sheet, encoding, table.notes):
         lines = iter(found.lines)
         start = list(islice(lines, SEARCHED_ROWS))
         if header := titles.find_header(start, required):
@@ -116,7 +116,7 @@ def _plain_list(sheet: Sheet, column: str, titles: Titles, *, several: bool) -> 
 
 
 def read_grids(
-    path: Path,
+    file: Path | bytes,
     fit: Callable[[Iterable[Line]], tuple[int, ...]],
     notes: list[str],
     *,
@@ -128,7 +128,7 @@ def read_grids(
     Of the separators that a text file may have, the one whose first rows *fit* best is taken.
     """
     room = MAX_ROWS + SEARCHED_ROWS
-    for found in _sheets(path, fit, sheet, encoding, notes):
+    for found in _sheets(file, fit, sheet, encoding, notes):
         lines = [(number, list(map(_plain, cells))) for number, cells in islice(found.lines, room + 1)]
         if (room := room - len(lines)) < 0:
             raise TableError(f"The file has more than {MAX_ROWS:,} rows. Split it.")
@@ -136,18 +136,14 @@ def read_grids(
 
 
 def _sheets(
-    path: Path,
+    file: Path | bytes,
     fit: Callable[[Iterable[Line]], tuple[int, ...]],
     only: str | None,
     encoding: str | None,
     notes: list[str],
 ) -> Iterator[Sheet]:
     """The content decides the kind of file, since names are often wrong."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise TableError(f"Cannot read {path}: {error.strerror}.") from None
+    content = file if isinstance(file, bytes) else _content_of(file)
     if len(content) > MAX_FILE_BYTES:
         raise TableError(f"The file is larger than {MAX_FILE_BYTES >> 20} MB. Split it.")
     if content.startswith(_OLD_OR_LOCKED_WORKBOOK):
@@ -159,6 +155,14 @@ def _sheets(
     else:
         readings = delimited.readings(delimited.decode(content, encoding, notes))
         yield max(readings, key=lambda reading: fit(islice(reading[0].lines, SEARCHED_ROWS)))[1]
+
+
+def _content_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise TableError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def where_in(sheet: Sheet, number: int) -> str:
