@@ -60,6 +60,8 @@ class Settings:
     requests_per_minute: int = setting("HTTP_REQUESTS_PER_MINUTE", whole(1, 10**6), default=600)
     console_url: str = setting("CONSOLE_URL", values.origin, default="")
     console_session_hours: int = setting("CONSOLE_SESSION_HOURS", whole(1, 24 * 90), default=12)
+    map_tiles: str = setting("MAP_TILES", values.tile_address, default="", secret=True)
+    map_tiles_credit: str = setting("MAP_TILES_CREDIT", str, default="")
     debug: bool = setting("DEBUG", switch, default=False)
 
     places_source: str = setting("PLACES_SOURCE", OneOf(*SOURCE_KINDS), default="provider")

@@ -145,6 +145,16 @@ def origin(text: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
+def tile_address(text: str) -> str:
+    """Its host goes into the Content-Security-Policy."""
+    plain = re.fullmatch(r"(\{s\}\.)?[A-Za-z0-9.-]+(:[0-9]+)?", urlsplit(web_address(text)).netloc)
+    if not plain or set(re.findall(r"\{(.*?)\}", text)) - {"s", "r"} not in ({*"zxy"}, {*"zx", "-y"}):
+        raise ValueError(
+            "an address with {z}, {x} and {y}, such as https://tiles.example.com/{z}/{x}/{y}.png"
+        )
+    return text
+
+
 def web_version(text: str) -> str:
     if not re.fullmatch(r"[0-9]{1,4}\.[0-9]{1,5}\.[0-9]{1,10}", text):
         raise ValueError("three numbers, such as 2.3000.1043857760")

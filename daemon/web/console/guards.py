@@ -27,9 +27,11 @@ def is_from_our_page(headers: Mapping[str, str]) -> bool:
 
 
 def security_headers(settings: Settings) -> dict[str, str]:
+    tiles = urlsplit(settings.map_tiles)
+    images = f" {tiles.scheme}://{tiles.netloc.replace('{s}', '*')}" if tiles.netloc else ""
     return {
         "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
-        "img-src 'self' data:; font-src 'self'; connect-src 'self'; form-action 'self'; "
+        f"img-src 'self' data:{images}; font-src 'self'; connect-src 'self'; form-action 'self'; "
         "base-uri 'none'; frame-ancestors 'none'",
         "X-Content-Type-Options": "nosniff",
         # With no-referrer, a form would send "Origin: null".

@@ -1,0 +1,330 @@
+// Draws each <figure class="map">. Leaflet moves the view. All else is one canvas, on which 20,000 dots take a few frames.
+"use strict";
+
+const EQUATOR_KM = 40075;
+const SHAPES = {
+  area: { fill: 0.07, width: 2 },
+  territory: { fill: 0.04, width: 1.5, dash: [6, 4] },
+  searched: { fill: 0.1, width: 1, each: true },
+  failed: { fill: 0.1, width: 1.5, dash: [4, 3] },
+};
+const MOST_IN_A_POPUP = 5;
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// As a background request, so that it does not use up the page's message.
+async function load(href) {
+  const response = await fetch(href, { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(30000) });
+  if (!response.ok) throw new Error(`Status ${response.status}`);
+  return response;
+}
+
+// Positions are kept as pixels at zoom 0, so that drawing only multiplies.
+const flat = (latitude, longitude) => L.CRS.EPSG3857.latLngToPoint(L.latLng(latitude, longitude), 0);
+const flatRing = (ring) => ring.map(([longitude, latitude]) => flat(latitude, longitude));
+const flatLabel = ([latitude, longitude, text, people]) => ({ ...flat(latitude, longitude), text, people });
+
+// Outer rings all turn one way and holes the other, so that shapes which overlap are filled as one.
+function turned(ring, outer) {
+  const twice = ring.reduce((sum, at, index) => sum + at.x * ring.at(index - 1).y - ring.at(index - 1).x * at.y, 0);
+  return twice < 0 === outer ? ring : ring.reverse();
+}
+
+function flatLayer(layer) {
+  return {
+    ...layer,
+    rings: layer.polygons.flatMap((polygon) => polygon.map((ring, index) => turned(flatRing(ring), !index))),
+    circles: layer.circles.map(([latitude, longitude, km, text]) => {
+      const radius = (256 * km) / EQUATOR_KM / Math.cos((latitude * Math.PI) / 180);
+      return { ...flat(latitude, longitude), radius, text };
+    }),
+    dots: layer.dots.map(([latitude, longitude, about]) => ({ ...flat(latitude, longitude), about })),
+  };
+}
+
+function extentOf(layers) {
+  const points = layers.flatMap(({ rings, circles, dots }) => [
+    ...rings.flat(),
+    ...dots,
+    ...circles.flatMap(({ x, y, radius }) => [-radius, radius].map((step) => ({ x: x + step, y: y + step }))),
+  ]);
+  // Alaska's last islands lie beyond the date line, and would put the whole world in view.
+  const west = points.filter(({ x }) => x < 128), east = points.filter(({ x }) => x >= 128);
+  const split = west.some(({ x }) => x < 12) && east.some(({ x }) => x > 244);
+  const kept = split ? (west.length > east.length ? west : east) : points;
+  return kept.length ? L.bounds(kept.map(({ x, y }) => [x, y])) : null;
+}
+
+class Painter {
+  constructor(figure) {
+    this.canvas = element("canvas");
+    this.scratch = element("canvas");
+    this.probe = figure.appendChild(element("i", { hidden: true }));
+  }
+
+  colour(look) {
+    this.probe.className = `look-${look}`;
+    return getComputedStyle(this.probe).color;
+  }
+
+  begin(map) {
+    this.size = map.getSize();
+    this.zoom = map.getZoom();
+    this.scale = 2 ** this.zoom;
+    this.origin = map.getPixelBounds().min;
+    this.taken = [];
+    L.DomUtil.setPosition(this.canvas, map.containerPointToLayerPoint([0, 0]));
+    Object.assign(this.canvas.style, { width: `${this.size.x}px`, height: `${this.size.y}px` });
+    this.pen = this.cleared(this.canvas);
+  }
+
+  cleared(canvas) {
+    Object.assign(canvas, { width: this.size.x * devicePixelRatio, height: this.size.y * devicePixelRatio });
+    const pen = Object.assign(canvas.getContext("2d"), { lineJoin: "round", textAlign: "center", textBaseline: "middle" });
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    return pen;
+  }
+
+  // Those of the points that are in view, in pixels.
+  *seen(points, margin = 8) {
+    for (const point of points) {
+      const x = point.x * this.scale - this.origin.x, y = point.y * this.scale - this.origin.y;
+      const radius = (point.radius ?? 0) * this.scale, reach = radius + margin;
+      if (x > -reach && y > -reach && x < this.size.x + reach && y < this.size.y + reach) yield [x, y, point, radius];
+    }
+  }
+
+  path(rings, circles = []) {
+    const path = new Path2D();
+    for (const ring of rings) {
+      [...ring, ring[0], ring[1]].forEach(({ x, y }, index) => path[index ? "lineTo" : "moveTo"](x * this.scale - this.origin.x, y * this.scale - this.origin.y));
+    }
+    for (const [x, y, , radius] of this.seen(circles)) {
+      path.moveTo(x + Math.max(radius, 1.5), y);
+      path.arc(x, y, Math.max(radius, 1.5), 0, 2 * Math.PI);
+    }
+    return path;
+  }
+
+  ground({ states, counties }) {
+    const { pen, size, origin } = this, land = this.path(states);
+    pen.fillStyle = this.colour("land");
+    // Outlines may be 3 km out, which from close by would put a harbour's shops in the sea.
+    if (this.zoom > 9 || !states.length) pen.fillRect(0, 0, size.x, size.y);
+    else pen.fill(land);
+    pen.fillStyle = this.colour("grid");
+    for (let x = -origin.x % 64; x < size.x; x += 64) pen.fillRect(x, 0, 1, size.y);
+    for (let y = -origin.y % 64; y < size.y; y += 64) pen.fillRect(0, y, size.x, 1);
+    Object.assign(pen, { strokeStyle: this.colour("county"), lineWidth: 1 }).stroke(this.path(counties));
+    Object.assign(pen, { strokeStyle: this.colour("state"), lineWidth: 1.25 }).stroke(land);
+  }
+
+  shapes({ rings, circles, look }) {
+    if (!rings.length && !circles.length) return;
+    const { fill, width, dash = [], each } = SHAPES[look] ?? SHAPES.area;
+    const colour = this.colour(look), pen = this.cleared(this.scratch);
+    // One path of thousands of circles takes seconds to fill.
+    const paths = [this.path(rings)];
+    for (let at = 0; at < circles.length; at += 20) paths.push(this.path([], circles.slice(at, at + 20)));
+    const all = (verb, style) => paths.forEach((path) => Object.assign(pen, style)[verb](path));
+    const lay = (globalAlpha) => Object.assign(this.pen, { globalAlpha }).drawImage(this.scratch, 0, 0, this.size.x, this.size.y);
+    all("fill", { fillStyle: colour });
+    lay(fill);
+    pen.clearRect(0, 0, this.size.x, this.size.y);
+    pen.setLineDash(dash);
+    all("stroke", { strokeStyle: colour, lineWidth: each ? width : 2 * width });
+    // What is left of the lines is the edge of the whole.
+    if (!each) all("fill", { globalCompositeOperation: "destination-out" });
+    lay(each ? 0.4 : 1);
+    this.pen.globalAlpha = 1;
+  }
+
+  dots({ dots, look }, crowd) {
+    const radius = (crowd > 5000 ? 2 : crowd > 1000 ? 3 : crowd > 200 ? 4 : 5) * (look === "lead" ? 1 : 0.75);
+    const half = Math.ceil(radius) + 2, stamp = element("canvas", { width: 4 * half, height: 4 * half }), pen = stamp.getContext("2d");
+    const [inner, outer] = look === "lead" ? [look, "land"] : ["land", look];
+    pen.scale(2, 2);
+    pen.arc(half, half, radius, 0, 2 * Math.PI);
+    Object.assign(pen, { fillStyle: this.colour(inner), strokeStyle: this.colour(outer), lineWidth: radius / (look === "lead" ? 5 : 2.2) });
+    pen.fill();
+    pen.stroke();
+    const stamped = new Set();
+    for (const [x, y] of this.seen(dots)) {
+      const cell = Math.round(x / 2) * 8192 + Math.round(y / 2);
+      if (!stamped.has(cell)) this.pen.drawImage(stamp, x - half, y - half, 2 * half, 2 * half);
+      stamped.add(cell);
+    }
+  }
+
+  // Each is left out if an earlier one is in its way.
+  labels(labels, look, room) {
+    const { pen } = this;
+    Object.assign(pen, { fillStyle: this.colour(look), strokeStyle: this.colour("land"), lineWidth: 3 });
+    for (const [x, y, { text, people }] of this.seen(labels, -12)) {
+      const size = people >= 500000 ? 14 : people >= 50000 ? 13 : people >= 5000 ? 12 : 11;
+      pen.font = `${people >= 50000 || look === "area" ? 600 : 450} ${size}px Inter, sans-serif`;
+      const half = pen.measureText(text).width / 2;
+      if (x < half || x + half > this.size.x) continue;
+      if (this.taken.some((other) => Math.abs(other.x - x) < other.half + half + room && Math.abs(other.y - y) < 12 + room)) continue;
+      this.taken.push({ x, y, half });
+      pen.strokeText(text, x, y);
+      pen.fillText(text, x, y);
+    }
+  }
+}
+
+class MapFigure {
+  layers = [];
+  hidden = new Set();
+  backdrop = { states: [], counties: [], towns: [], postcodes: [] };
+
+  constructor(figure) {
+    this.figure = figure;
+    this.view = figure.querySelector(".map-view");
+    this.painter = new Painter(figure);
+    // Until it is clicked, the wheel and a finger scroll the page.
+    const options = { zoomAnimation: false, fadeAnimation: false, zoomSnap: 0.25, minZoom: 2, maxZoom: 18, scrollWheelZoom: false, dragging: !L.Browser.mobile };
+    const map = (this.map = L.map(this.view, options).setView([30, 0], 2));
+    this.view.addEventListener("focus", () => [map.scrollWheelZoom, map.dragging].forEach((way) => way.enable()));
+    this.view.addEventListener("blur", () => map.scrollWheelZoom.disable());
+    map.getPane("overlayPane").append(this.painter.canvas);
+    L.control.scale().addTo(map);
+    const showAll = map.zoomControl.getContainer().appendChild(figure.querySelector("template").content.firstElementChild);
+    L.DomEvent.disableClickPropagation(showAll).on(showAll, "click", () => this.frame());
+    const { tiles, credit, href } = figure.dataset;
+    map.attributionControl.setPrefix(false).addAttribution(tiles ? element("i", {}, credit ?? "").innerHTML : "Places: GeoNames");
+    if (tiles) L.tileLayer(tiles, { referrerPolicy: "origin" }).addTo(map);
+    else map.on("moveend", () => this.loadBackdrop());
+    map.on("move zoom resize", () => this.paintSoon());
+    map.on("click", (event) => this.explain(event));
+    map.on("mousemove", (event) => this.view.classList.toggle("pointing", this.dotsAt(event).length > 0));
+    new ResizeObserver(() => this.resize()).observe(this.view);
+    for (const event of ["pointerdown", "keydown", "wheel"]) this.view.addEventListener(event, () => (this.moved ||= document.activeElement === this.view || event !== "wheel"), { passive: true });
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.paint());
+    document.fonts.ready.then(() => this.paintSoon());
+    if (!href) return void this.show(JSON.parse(figure.dataset.drawing));
+    this.reload();
+    document.addEventListener("refreshed", () => this.reload());
+  }
+
+  get shown() {
+    return this.layers.filter(({ name }) => !this.hidden.has(name));
+  }
+
+  resize() {
+    this.map.invalidateSize();
+    if (!this.moved) this.frame();
+    this.paint();
+  }
+
+  async reload() {
+    if (this.loading) return;
+    this.loading = true;
+    const drawing = await load(this.figure.dataset.href).then((response) => response.json()).catch(() => null);
+    this.loading = false;
+    if (drawing) this.show(drawing);
+    else this.figure.querySelector(".map-notes").textContent = "The map could not be loaded. Load the page again.";
+  }
+
+  show({ layers, notes, details }) {
+    this.layers = layers.map(flatLayer).filter(({ rings, circles, dots }) => rings.length + circles.length + dots.length);
+    this.details = details;
+    this.figure.querySelector(".map-notes").textContent = notes.join(" ");
+    const legend = this.figure.querySelector(".map-legend");
+    if (!legend.querySelector(":focus-visible")) legend.replaceChildren(...this.layers.toReversed().map((layer) => this.legendLine(layer)));
+    if (!this.moved) this.frame();
+    this.paint();
+  }
+
+  legendLine({ name, look, count }) {
+    const onchange = ({ target }) => {
+      this.hidden[target.checked ? "delete" : "add"](name);
+      this.paint();
+    };
+    const box = element("input", { type: "checkbox", checked: !this.hidden.has(name), onchange });
+    const swatch = element("span", { className: `swatch look-${look}` });
+    return element("label", {}, box, swatch, name, count === null ? "" : element("b", {}, ` ${count.toLocaleString("en")}`));
+  }
+
+  frame() {
+    const extent = extentOf(this.shown.filter(({ framed }) => framed)) ?? extentOf(this.shown);
+    if (extent) this.map.fitBounds([extent.min, extent.max].map((corner) => this.map.unproject(corner, 0)), { padding: [28, 28], maxZoom: 15, animate: false });
+  }
+
+  // Its edges are rounded outwards, so that small moves ask for nothing new.
+  async loadBackdrop() {
+    const view = this.map.getBounds(), step = 2 ** Math.floor(Math.log2((view.getEast() - view.getWest()) / 4 || 1));
+    const edge = (degrees, round, most) => Math.max(-most, Math.min(most, round(degrees / step) * step));
+    const query = new URLSearchParams({
+      west: edge(view.getWest(), Math.floor, 180), south: edge(view.getSouth(), Math.floor, 85),
+      east: edge(view.getEast(), Math.ceil, 180), north: edge(view.getNorth(), Math.ceil, 85),
+    });
+    const href = `${this.figure.dataset.backdrop}?${query}`;
+    if (this.asking || href === this.asked) return;
+    [this.asking, this.asked] = [true, href];
+    const found = await load(href).then((response) => response.json()).catch(() => null);
+    this.asking = false;
+    if (found) {
+      const { states, counties, towns, postcodes } = found;
+      this.backdrop = { states: states.map(flatRing), counties: counties.map(flatRing), towns: towns.map(flatLabel), postcodes: postcodes.map(flatLabel) };
+    }
+    this.loadBackdrop(); // It may have moved meanwhile.
+    this.paint();
+  }
+
+  paintSoon() {
+    this.pending ||= requestAnimationFrame(() => this.paint());
+  }
+
+  paint() {
+    cancelAnimationFrame(this.pending);
+    this.pending = 0;
+    const { painter, shown, backdrop } = this;
+    if (!this.view.clientWidth) return;
+    painter.begin(this.map);
+    if (!this.figure.dataset.tiles) painter.ground(backdrop);
+    shown.forEach((layer) => painter.shapes(layer));
+    const crowd = shown.reduce((sum, { dots }) => sum + [...painter.seen(dots)].length, 0);
+    shown.forEach((layer) => layer.dots.length && painter.dots(layer, crowd));
+    const ours = shown.filter(({ look }) => look === "area").flatMap(({ circles }) => circles);
+    painter.labels(backdrop.towns.slice(0, 1), "town", 0);
+    painter.labels(ours.filter(({ text, radius }) => text && radius * painter.scale > 14), "area", 2);
+    painter.labels(backdrop.towns, "town", 16);
+    painter.labels(backdrop.postcodes.filter(({ text }) => !ours.some((circle) => circle.text === text)), "postcode", 26);
+    // For whoever waits to take its picture.
+    this.figure.toggleAttribute("data-drawn", !this.asking && !this.loading);
+  }
+
+  dotsAt({ containerPoint }) {
+    const near = [];
+    for (const { dots } of this.painter.size ? this.shown : []) {
+      for (const [x, y, dot] of this.painter.seen(dots)) {
+        const away = Math.hypot(x - containerPoint.x, y - containerPoint.y);
+        if (away < 10) near.push({ ...dot, away });
+      }
+    }
+    near.sort((one, other) => one.away - other.away);
+    return near.filter(({ away }) => away < near[0].away + 2);
+  }
+
+  async explain(event) {
+    const dots = this.dotsAt(event);
+    if (!dots.length) return;
+    const parts = await Promise.all(dots.slice(0, MOST_IN_A_POPUP).map(({ about }) => this.describe(about)));
+    if (dots.length > parts.length) parts.push(element("p", { className: "muted" }, `And ${dots.length - parts.length} more here.`));
+    // Leaflet would read a string as HTML.
+    this.map.openPopup(element("div", {}, ...parts), this.map.unproject([dots[0].x, dots[0].y], 0), { minWidth: 180, maxWidth: 260 });
+  }
+
+  async describe(about) {
+    if (!this.details) return element("p", {}, about);
+    const html = await load(`${this.details}/${encodeURIComponent(about)}`).then((response) => response.text()).catch(() => "This could not be loaded.");
+    return element("div", {}, ...new DOMParser().parseFromString(html, "text/html").body.childNodes);
+  }
+}
+
+document.querySelectorAll("figure.map").forEach((figure) => new MapFigure(figure));
