@@ -21,13 +21,15 @@ def admin(
 ) -> None:
     """Run an admin command, as from WhatsApp. Running daemons obey at once."""
     settings = read_settings()
-
-    user = "somebody"
-    with suppress(KeyError, OSError):
-        user = getpass.getuser()
     text = " ".join(words or [])
     command = text if is_admin_command(text) else f"ADMIN {text}"
-    reply = in_transaction(settings, admin_command, command, Caller(f"shell:{user}"), settings)
+    reply = in_transaction(settings, admin_command, command, shell_admin(), settings)
     if not reply.obeyed:
         fail(reply.text)
     typer.echo(reply.text)
+
+
+def shell_admin() -> Caller:
+    with suppress(KeyError, OSError):
+        return Caller(f"shell:{getpass.getuser()}")
+    return Caller("shell:somebody")

@@ -89,6 +89,7 @@ async def _make_ready(server: EmbeddedServer, resume: bool) -> Restored:
             raise BackupError("A newer Leadline made that backup. Upgrade this installation first.") from None
         await draft.execute("TRUNCATE leadline.leases, leadline.daemons")  # Those processes are gone.
         await draft.execute("ANALYZE", timeout=_PROGRAM_SECONDS)  # A dump may carry no statistics.
+        await draft.execute(SQL["sign_out"])
         closed = (0, 0, 0) if resume else tuple((await draft.fetch(SQL["close_chat_work"]))[0])
         return Restored(await draft.fetchval(SQL["open_queries"]), *closed)
 

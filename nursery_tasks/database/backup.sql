@@ -34,3 +34,7 @@ SELECT (SELECT count(*) FROM messages), (SELECT count(*) FROM unanswered), (SELE
 SELECT count(*) FROM public.client_queries
 WHERE status IN ('auto_queued', 'auto_processing')
    OR (status = 'auto_error' AND leadline_due_at IS DISTINCT FROM 'infinity');
+
+-- name: sign_out
+-- A session may have been revoked since the backup.
+DELETE FROM leadline.console_sessions;

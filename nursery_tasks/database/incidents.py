@@ -37,8 +37,8 @@ async def raise_alert(connection: Connection, subject: str, text: str) -> None:
     log.warning("An alert was raised.", subject=subject, text=text)
 
 
-async def recent_incidents(connection: Connection) -> list[Incident]:
-    return [Incident(**row) for row in await connection.fetch(SQL["recent"], SHOWN)]
+async def recent_incidents(connection: Connection, at_most: int = SHOWN) -> list[Incident]:
+    return [Incident(**row) for row in await connection.fetch(SQL["recent"], at_most)]
 
 
 async def any_untold(connection: Connection) -> bool:

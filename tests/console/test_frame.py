@@ -200,7 +200,7 @@ async def test_failures_get_a_page_that_names_the_cause(console, saved):
 
 
 async def test_a_form_leads_back_only_to_the_console(console):
-    page = await console.submit("/", "Set limit", _page="//elsewhere.example/console/")
+    page = await console.submit("/", "Set the limit", _page="//elsewhere.example/console/")
     assert str(page.response.url) == "http://127.0.0.1/console/"
 
 

@@ -24,6 +24,7 @@ VALUES (1, 'default', 'a', 'en', '{}', 'running', NULL, NULL, NULL),
 INSERT INTO leadline.outbox (instance, chat, priority, text, file_id, message_id, expires_at)
 VALUES ('default', 'a', 0, 'Your leads', 1, 'out', 'infinity');
 INSERT INTO leadline.inbox (instance, message_id, message) VALUES ('default', 'in', '{}');
+INSERT INTO leadline.console_sessions (digest, asked_from, expires_at) VALUES ('x', 'shell', 'infinity');
 """
 
 

@@ -70,7 +70,7 @@ class Operator:
         """Press *button* on a page (or its path), with the form's other fields as they stand."""
         shown = await self.get(shown) if isinstance(shown, str) else shown
         pressed, *_ = shown.html.xpath(
-            "//form//button[normalize-space()=$it][not(@type='button')]", it=button
+            "//form//button[normalize-space()=$it or @aria-label=$it][not(@type='button')]", it=button
         )
         form, fields = next(pressed.iterancestors("form")), {}
         for name, value in form.form_values():

@@ -39,6 +39,7 @@ COMMANDS = {
         Command("RETRY [client]: queue failed bulk queries again", service.retry),
         Command("CREDIT <client> [leads]: add prepaid leads, or show them", service.credit, private=True),
         Command("USAGE [days]: leads and provider calls per client", service.usage, private=True),
+        Command("CONSOLE [REVOKE]: a link to the console, or sign all out", service.console, private=True),
     )
 }
 
@@ -74,7 +75,7 @@ async def _obey(name: str, call: Call) -> AdminReply:
     if command.private and call.caller.group:
         return AdminReply(f"ADMIN {name} concerns customers, so write it to me in private.", obeyed=False)
     try:
-        return AdminReply(await command.run(call), confidential=name == "INVITE")
+        return AdminReply(await command.run(call), confidential=name in ("INVITE", "CONSOLE"))
     except WrongArguments:
         return AdminReply(f"Usage: ADMIN {command.usage}", obeyed=False)
     except CannotObey as reason:

@@ -19,7 +19,7 @@ from nursery_tasks.clients.profiles import archived_text, read_profile
 from nursery_tasks.clients.registry import read_tags
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.lifecycle import stop_order
-from nursery_tasks.orders.request import request_of
+from nursery_tasks.reports.queue import read_queue
 from nursery_tasks.runtime.bad_input import Notes
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
@@ -32,14 +32,12 @@ _SERIAL = re.compile("#?([0-9]{1,6})|#([0-9]{1,18})")
 
 async def queue(call: Call) -> str:
     call.no_arguments()
-    rows = await call.connection.fetch(SQL["queue"], MAX_LINES)
+    open_orders = await read_queue(call.connection, MAX_LINES)
     lines = []
-    for row in rows:
-        wanted = one_line(Texts("en").request(request_of(row["request"])), 70)
-        lines.append(
-            f"Order {row['id']}, {row['state']}: {wanted} ({_person(row['account_id'], row['name'])})"
-        )
-    return listing(lines, rows[0]["total"] if rows else 0, "No orders are running or waiting.")
+    for order in open_orders.first:
+        wanted = one_line(Texts("en").request(order.request), 70)
+        lines.append(f"Order {order.id}, {order.state}: {wanted} ({_person(order.account_id, order.name)})")
+    return listing(lines, open_orders.total, "No orders are running or waiting.")
 
 
 async def cancel(call: Call) -> str:

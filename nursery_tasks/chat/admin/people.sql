@@ -3,11 +3,6 @@
 SELECT id FROM leadline.accounts
 WHERE id = ANY ($1::bigint || ARRAY(SELECT account_id FROM leadline.aliases WHERE alias = ANY ($2::text[])));
 
--- name: queue
-SELECT orders.id, state, request, account_id, name, count(*) OVER () AS total
-FROM leadline.orders JOIN leadline.accounts ON accounts.id = account_id
-WHERE finished_at IS NULL ORDER BY orders.id LIMIT $1;
-
 -- name: open_orders
 SELECT id FROM leadline.orders WHERE account_id = $1 AND finished_at IS NULL;
 

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS
 from nursery_tasks.chat.admin.command import MAX_LINES, Call, CannotObey, WrongArguments, listing
+from nursery_tasks.clients.console_sessions import LINK_MINUTES, console_origin, create_link, revoke_sessions
 from nursery_tasks.clients.credit import add_credit, describe_balance, read_amount, read_balance
 from nursery_tasks.clients.registry import read_tags
 from nursery_tasks.database.controls import set_control
@@ -82,3 +83,15 @@ async def usage(call: Call) -> str:
         for row in sorted(rows, key=lambda row: -row.calls)[:MAX_LINES]
     ]
     return f"Last {days} days:\n{listing(lines, len(rows), 'nothing')}"
+
+
+async def console(call: Call) -> str:
+    if [word.upper() for word in call.words] == ["REVOKE"]:
+        return f"Console sessions ended: {len(await revoke_sessions(call.connection, None))}."
+    call.no_arguments()
+    try:
+        link = await create_link(call.connection, console_origin(call.settings), call.caller.id)
+    except BadInput as problem:
+        raise CannotObey(str(problem)) from None
+    elsewhere = "" if call.settings.console_url else " If this device cannot reach it, set CONSOLE_URL."
+    return f"{link.url}\nIt works once, within {LINK_MINUTES} minutes.{elsewhere}"

@@ -42,15 +42,25 @@ function isInUse(part) {
   );
 }
 
+// A page's live parts wake together, and share one request.
+const underway = new Map();
+
+function load(address) {
+  const ask = async () => {
+    const response = await fetch(address, { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(30000) });
+    if (response.status === 401) location.assign("/console/sign-in");
+    return response.ok ? await response.text() : "";
+  };
+  if (!underway.has(address)) underway.set(address, ask().catch(() => "").finally(() => underway.delete(address)));
+  return underway.get(address);
+}
+
 async function keepFresh(part) {
   let shown = withoutNonces(part);
   while (part.dataset.refresh) {
     await new Promise((resolve) => setTimeout(resolve, part.dataset.seconds * 1000));
     if (document.hidden) continue;
-    const options = { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(30000) };
-    const response = await fetch(part.dataset.refresh, options).catch(() => null);
-    if (response?.status === 401) return location.assign("/console/sign-in");
-    const html = response?.ok ? await response.text().catch(() => "") : "";
+    const html = await load(part.dataset.refresh);
     document.getElementById("stale").hidden = Boolean(html);
     if (!html || isInUse(part)) continue;
     const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(part.id);
