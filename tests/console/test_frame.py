@@ -27,7 +27,7 @@ TEMPLATE = """
 {{ ui.tabs("Parts", [(this().path, "Book"), (url("/"), "People")]) }}
 {% for tone in ["good", "warn", "bad", "info"] %}{{ ui.notice("A notice.", tone) }}{% endfor %}
 {% call ui.live("count", seconds=0.1) %}
-  {% call ui.notice() %}Saved: {{ saved|length }}{% endcall %}
+  {% call ui.notice() %}<a href="{{ url('/') }}">Saved: {{ saved|length }}</a>{% endcall %}
 {% endcall %}
 <div class="split">
 {% call ui.card("Notes", "All of them", ui.link(url("/"), "More", "small")) %}
@@ -130,8 +130,9 @@ async def test_a_page_in_a_browser(tab, saved):
     await tab.get_by_role("button", name="Save").dblclick()
     await expect(tab.get_by_role("status")).to_contain_text(f"Saved {HOSTILE}")
     assert saved == [Note(f"{HOSTILE}\nmore", 1200, "l", [1, 2], False, Upload("a.csv", b"a"))]
+    await tab.get_by_role("link", name="Saved: 1").focus()
     saved.append("from elsewhere")
-    await expect(tab.locator("#count")).to_have_text("Saved: 2")
+    await expect(tab.get_by_role("link", name="Saved: 2")).to_be_focused()
 
 
 async def test_a_form_sent_again_is_not_run_again(console, saved):

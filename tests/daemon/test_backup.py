@@ -131,6 +131,7 @@ async def test_a_bad_backup_changes_nothing_and_a_good_one_closes_or_resumes_ope
         assert await restore(server, good, resume=True) == backup.Restored(1, 0, 0, 0)
         assert await ask(server, orders) == [("running", True), ("done", True), ("done", True)]
         assert await ask(server, messages) == [("waiting", True)]
+        assert await ask(server, "SELECT FROM leadline.console_sessions") == []
 
 
 @pytest.mark.parametrize(

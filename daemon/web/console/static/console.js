@@ -37,9 +37,22 @@ function isInUse(part) {
   const typed = [...part.querySelectorAll("input, textarea")].some((one) => one.type !== "hidden" && one.value !== one.defaultValue);
   return (
     typed ||
-    part.querySelector(":focus-visible, dialog[open], [aria-invalid], [aria-busy]") ||
+    part.querySelector(":is(input, select, textarea):focus, dialog[open], [aria-invalid], [aria-busy]") ||
     (!selection.isCollapsed && part.contains(selection.anchorNode))
   );
+}
+
+// Folds stay open, tables stay scrolled, and the keyboard keeps its place.
+function swap(part, fresh) {
+  const all = (root, selector) => [...root.querySelectorAll(selector)];
+  const focused = part.contains(document.activeElement) && document.activeElement;
+  const name = (one) => one.getAttribute("href") ?? one.getAttribute("aria-label") ?? one.form?.getAttribute("action") ?? one.textContent;
+  const open = all(part, "details").map((fold) => fold.open);
+  const scrolled = all(part, ".table").map((table) => table.scrollLeft);
+  part.replaceWith(fresh);
+  all(fresh, "details").forEach((fold, index) => (fold.open = open[index] ?? fold.open));
+  all(fresh, ".table").forEach((table, index) => (table.scrollLeft = scrolled[index] ?? 0));
+  if (focused) all(fresh, focused.localName).find((one) => name(one) === name(focused))?.focus({ preventScroll: true });
 }
 
 // A page's live parts wake together, and share one request.
@@ -67,9 +80,7 @@ async function keepFresh(part) {
     if (!fresh || (!fresh.dataset.refresh && "reload" in part.dataset)) return location.reload();
     if (withoutNonces(fresh) === shown) continue;
     shown = withoutNonces(fresh);
-    const folds = part.querySelectorAll("details");
-    fresh.querySelectorAll("details").forEach((fold, index) => (fold.open = folds[index]?.open ?? fold.open));
-    part.replaceWith(fresh);
+    swap(part, fresh);
     part = fresh;
     part.dispatchEvent(new Event("refreshed", { bubbles: true }));
   }
