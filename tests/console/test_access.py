@@ -31,7 +31,7 @@ async def test_signing_out_and_in_again_in_a_browser(tab, database):
     await tab.press_button("Sign out")
     await expect(tab.get_by_text("ADMIN CONSOLE")).to_be_visible()
     await tab.visit("/")
-    await expect(tab.get_by_role("heading")).to_have_text("Sign in")
+    await expect(tab.get_by_role("heading", level=1)).to_have_text("Sign in")
     link = await create_link(database, tab.origin, "a test")
     await tab.goto(link.url)
     await expect(tab.get_by_role("button")).to_be_focused()
@@ -53,7 +53,7 @@ async def test_a_live_page_says_when_it_is_stale_and_leaves_when_revoked(tab, co
     await console_sessions.revoke_sessions(database, None)
     console.database = database
     await tab.clock.run_for(5000)
-    await expect(tab.get_by_role("heading")).to_have_text("Sign in")
+    await expect(tab.get_by_role("heading", level=1)).to_have_text("Sign in")
 
 
 async def test_no_route_answers_a_stranger(stage):
