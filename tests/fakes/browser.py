@@ -24,7 +24,11 @@ class Remote:
         return self._wrap(getattr(self.target, name))
 
     def __call__(self, *args, **kwargs):
-        return self._wrap(self.target(*map(_own, args), **{name: _own(one) for name, one in kwargs.items()}))
+        # Even a plain method, such as ``on``, may write to Playwright's connection, which is not thread-safe.
+        async def call():
+            return self.target(*map(_own, args), **{name: _own(one) for name, one in kwargs.items()})
+
+        return self._wrap(asyncio.run_coroutine_threadsafe(call(), self.loop).result(PATIENCE))
 
     async def __aenter__(self):
         return await self._wrap(self.target.__aenter__())
