@@ -5,6 +5,7 @@ from functools import partial
 import trio
 from attrs import evolve
 
+from config.gateways import GATEWAYS
 from config.settings import Settings
 from config.values import TERMINAL
 from daemon.layers import Layers
@@ -18,6 +19,7 @@ from nursery_tasks.send_pump.statistics import log_statistics
 from nursery_tasks.whatsapp.gateway import Gateway, Wiring
 from nursery_tasks.whatsapp.gateways import open_gateways
 from nursery_tasks.whatsapp.link import Link
+from nursery_tasks.whatsapp.pairings import Pairings
 from nursery_tasks.whatsapp.socket import Socket
 
 
@@ -42,6 +44,10 @@ class Instances:
             layers.send_pumps["queue statistics"] = lease.only(
                 partial(log_statistics, self._database, list(self.pumps))
             )
+        if GATEWAYS[settings.gateway].pairs and TERMINAL not in self.pumps:
+            gateways = {instance: pump.link.gateway for instance, pump in self.pumps.items()}
+            pairings = Pairings(gateways, self._database, self._listener, settings)
+            layers.sockets["pairings"] = lease.only(pairings.run)
         for pump in self.pumps.values():
             self._add_instance(layers, pump, lease)
 

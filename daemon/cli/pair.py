@@ -9,10 +9,9 @@ import typer
 from config.gateways import GATEWAYS
 from config.settings import Settings
 from daemon.cli.running import EXIT_BAD_SETTINGS, EXIT_UNAVAILABLE, Command, fail, read_settings, run_async
-from nursery_tasks.runtime.text import redact
-from nursery_tasks.whatsapp import ids
 from nursery_tasks.whatsapp.gateway import GatewayError, KeyRejected, NotLinked, SetupError
 from nursery_tasks.whatsapp.gateways import open_gateways
+from nursery_tasks.whatsapp.pairings import digits_of, why_not_paired
 
 app = typer.Typer()
 
@@ -44,13 +43,10 @@ def pair(
 
     try:
         run_async(work, settings)
-    except KeyRejected:
-        fail("The gateway rejected WHATSAPP_API_KEY. Set it to the gateway's own API key.", EXIT_BAD_SETTINGS)
-    except SetupError as error:
-        fail(f"Cannot pair. {redact(str(error), settings.secrets())}.", EXIT_UNAVAILABLE)
-    except GatewayError as error:
-        reason = redact(str(error), settings.secrets())
-        fail(f"Cannot pair: {reason}\nCheck that the gateway is running at WHATSAPP_URL.", EXIT_UNAVAILABLE)
+    except KeyRejected as error:
+        fail(why_not_paired(error, settings), EXIT_BAD_SETTINGS)
+    except (SetupError, GatewayError) as error:
+        fail(why_not_paired(error, settings), EXIT_UNAVAILABLE)
     except NotLinked as error:
         fail(str(error), 1)
 
@@ -87,6 +83,6 @@ def _chosen_instance(settings: Settings, asked: str | None) -> str:
 
 
 def _digits_of(typed: str) -> str:
-    return ids.phone_of(ids.from_typed(typed) or "") or fail(
+    return digits_of(typed) or fail(
         "--phone needs a phone number with its country code, such as +1 555 555 0100."
     )

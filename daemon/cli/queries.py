@@ -17,9 +17,8 @@ from daemon.signals import Stop, until
 from daemon.startup import prepared_database
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.database.pool import Database, patiently
-from nursery_tasks.files.tables import read_table
 from nursery_tasks.maps_fetch import backlog, generating
-from nursery_tasks.maps_fetch.entries import QUERY_COLUMNS, Entry, read_queries
+from nursery_tasks.maps_fetch.entries import Entry, read_queries, read_queries_file
 from nursery_tasks.places.sources.gate import read_gate
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 from nursery_tasks.runtime.text import one_line
@@ -70,9 +69,7 @@ def import_(
     encoding: Encoding = None,
 ) -> None:
     """Queue searches from a file. Columns: query, client, city, state, zip, country, latitude, longitude."""
-    table = read_table(file, QUERY_COLUMNS, ["query"], bare="query", sheet=sheet, encoding=encoding)
-    if not client and not any("client" in row.cells for row in table.rows):
-        raise BadInput("The file has no client column. Add one, or give --client.")
+    table = read_queries_file(file, client, sheet, encoding)
     _queue(table.rows, table.notes, client, region, again, dry_run)
 
 

@@ -1,6 +1,9 @@
 """A chat in which the admins answer instead of the bot. Each function runs in its cause's transaction."""
 
+from datetime import datetime
+
 import trio
+from attrs import frozen
 
 from config.settings import Settings
 from nursery_tasks.chat.session import session_of
@@ -26,6 +29,16 @@ MAX_DIGESTS_A_MINUTE = 3
 _LINE_LENGTH = 1500
 _HOW_TO_ANSWER = "Answer with ADMIN SAY {who} <text>. ADMIN DONE {who} gives the chat back to the bot."
 _CHECK_SECONDS = 5
+MAX_KEPT_MESSAGES = 200
+
+
+@frozen
+class Message:
+    text: str  # the person's is as the admins are told of it
+    written_at: datetime
+    by_admin: bool
+    state: str | None  # of an admin's: the outbox's, or "delivered"
+    error: str | None
 
 
 def line_of(message: Inbound) -> str | None:
@@ -58,6 +71,8 @@ async def pass_on(
     address = origin.instance, origin.chat, origin.language
     await connection.execute(SQL["keep"], account_id, *address, settings.handover_minutes, True)
     over = not await _add_line(connection, account_id, line)
+    if not over:
+        await connection.execute(SQL["note_message"], account_id, line, None, MAX_KEPT_MESSAGES)
     changed = await connection.fetchval(SQL["note_limit"], account_id, over)
     return Texts(origin.language)("human_limit") if over and changed else None
 
@@ -80,8 +95,14 @@ async def say_to(connection: Connection, account_id: int, text: str, settings: S
             await enqueue(connection, *address, notice, Priority.REPLY)
         await connection.execute(SQL["keep"], account_id, *address, language, minutes, False)
         await connection.execute(SQL["answered"], account_id)
-    await enqueue(connection, *address, text, Priority.REPLY)
+    sent_as = await enqueue(connection, *address, text, Priority.REPLY)
+    await connection.execute(SQL["note_message"], account_id, text, sent_as, MAX_KEPT_MESSAGES)
     return bool(settings.admins)
+
+
+async def read_messages(connection: Connection, account_id: int) -> list[Message]:
+    """Since the admins have had the chat, oldest first."""
+    return [Message(**row) for row in await connection.fetch(SQL["messages"], account_id)]
 
 
 async def leave(connection: Connection, account_id: int) -> None:

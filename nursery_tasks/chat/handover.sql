@@ -60,3 +60,19 @@ ORDER BY row_number() OVER (PARTITION BY account_id ORDER BY lines.id), lines.id
 
 -- name: told
 UPDATE leadline.handover_lines SET told_at = now(), text = '' WHERE id = ANY ($1::bigint[]);
+
+-- name: note_message
+-- Keeps the latest $4 of a chat.
+WITH oldest AS (
+    DELETE FROM leadline.handover_messages WHERE id IN (
+        SELECT id FROM leadline.handover_messages WHERE account_id = $1 ORDER BY id DESC OFFSET $4 - 1
+    )
+)
+INSERT INTO leadline.handover_messages (account_id, text, sent_as)
+SELECT account_id, $2, $3 FROM leadline.handovers WHERE account_id = $1;
+
+-- name: messages
+SELECT said.text, written_at, sent_as IS NOT NULL AS by_admin,
+       CASE WHEN delivered_at IS NOT NULL THEN 'delivered' ELSE state END AS state, error
+FROM leadline.handover_messages AS said LEFT JOIN leadline.outbox ON message_id = sent_as
+WHERE said.account_id = $1 ORDER BY said.id;

@@ -88,3 +88,11 @@ DELETE FROM leadline.webhook_events WHERE id IN (
 DELETE FROM leadline.console_sessions WHERE id IN (
     SELECT id FROM leadline.console_sessions WHERE expires_at < now() LIMIT $1
 );
+
+-- name: prune_query_uploads
+DELETE FROM leadline.query_uploads WHERE id IN (
+    SELECT id FROM leadline.query_uploads WHERE read_at < now() - interval '1 day' LIMIT $1
+);
+
+-- name: prune_pairings
+DELETE FROM leadline.pairings WHERE id IN (SELECT id FROM leadline.pairings WHERE ends_at < now() LIMIT $1);

@@ -126,6 +126,15 @@ def _territory_in(cells: Mapping[str, str]) -> str:
     return ";".join(f"{name} {state}" for name in names)
 
 
+def read_queries_file(
+    file: Path | bytes, client: str | None, sheet: str | None, encoding: str | None
+) -> Table:
+    table = read_table(file, QUERY_COLUMNS, ["query"], bare="query", sheet=sheet, encoding=encoding)
+    if not client and not any("client" in row.cells for row in table.rows):
+        raise BadInput("The file has no client column. Add one, or give --client.")
+    return table
+
+
 def read_queries(
     entries: Iterable[Entry], client: str | None, region: str | None, notes: Notes
 ) -> list[NewQuery]:

@@ -16,9 +16,9 @@ from nursery_tasks.database.pool import Connection, Database, Row
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch import backlog
 from nursery_tasks.maps_fetch.entries import MAX_QUERIES, NewQuery, given_country
+from nursery_tasks.maps_fetch.query_cost import calls_for, cap_of
 from nursery_tasks.maps_fetch.views import Density, Planned, Splitter, View
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.cover.behaviour import USUAL_CAP, Behaviour
 from nursery_tasks.places.every_trade import means_every_trade
 from nursery_tasks.places.gazetteer import towns_in
 from nursery_tasks.places.geometry import VIEW_TILES
@@ -75,7 +75,7 @@ async def propose(database: Database, wanted: Wanted, settings: Settings) -> Pro
     trades = _trades(wanted.trades, source)
     full = {_view(row): row["id"] for row in await database.fetch(SQL["full"], client)}
     asked = {_identity(*row) for row in await database.fetch(SQL["asked"], client)}
-    cap = _cap(source, known)
+    cap = cap_of(source, known)
     tiles = min(VIEW_TILES, max(math.floor(2 * min(known.view_width or 9, known.view_height or 9)) / 2, 1))
 
     def plan() -> tuple[list[str], list[str], list[Planned], set[View]]:
@@ -104,8 +104,8 @@ async def propose(database: Database, wanted: Wanted, settings: Settings) -> Pro
         skipped=len(planned) - len(new),
         replaces=[full[view] for view in split],
         full_at=None if cap == math.inf else math.ceil(_NEARLY_FULL * cap),
-        calls=sum(_calls(source, one.businesses) for one in new),
-        max_calls=len(new) * _calls(source, cap),
+        calls=sum(calls_for(source, one.businesses) for one in new),
+        max_calls=len(new) * calls_for(source, cap),
         paid=source.traits.paid,
         price=price_of(source.traits, settings),
         notes=notes.lines(),
@@ -194,23 +194,6 @@ def _places(
 
 def _settlements(area: Area) -> list[Area]:
     return [town for town, _ in towns_in(area)] if area.is_region else [area]
-
-
-def _cap(source: Source, known: Behaviour) -> float:
-    """The most that one bulk query brings."""
-    if source.traits.exhaustive:
-        return math.inf
-    cap = known.cap or USUAL_CAP
-    return cap if source.bulk_page_size else min(cap, known.page_size or cap, source.page_size)
-
-
-def _calls(source: Source, businesses: float) -> int:
-    if not source.traits.paid:
-        return 0
-    if not source.bulk_page_size:
-        return 1
-    # Unless the provider names its last page, an empty one shows the end.
-    return max(math.ceil(businesses / source.bulk_page_size), 1) + (not source.traits.names_last_page)
 
 
 def _view(row: Row) -> View:

@@ -8,7 +8,9 @@ from nursery_tasks.runtime.text import one_line
 
 SQL = load_statements(__file__)
 PHONE = SQL["phone"]
-_HANDOVERS = SQL["handovers"].format(phone=inlined(PHONE, "accounts.id"))
+_HANDOVERS, _PERSON = (
+    SQL[name].format(phone=inlined(PHONE, "accounts.id")) for name in ("handovers", "person")
+)
 
 
 @frozen
@@ -36,8 +38,15 @@ class Handovers:
     chats: list[Handover]  # the first few, longest wait first
 
 
-async def read_handovers(connection: Connection, at_most: int = 10) -> Handovers:
-    rows = await connection.fetch(_HANDOVERS, at_most)
+async def read_person(connection: Connection, account_id: int) -> Person | None:
+    row = await connection.fetchrow(_PERSON, account_id)
+    return Person(*row) if row else None
+
+
+async def read_handovers(
+    connection: Connection, at_most: int = 10, account_id: int | None = None
+) -> Handovers:
+    rows = await connection.fetch(_HANDOVERS, at_most, account_id)
     chats = [
         Handover(
             Person(row["id"], row["name"], row["phone"]),

@@ -4,7 +4,7 @@ from starlette.routing import Route
 
 from config.settings import Settings
 from daemon.observe.health import Health
-from daemon.web.console import maps, overview, pages, sign_in
+from daemon.web.console import bulk, maps, overview, pages, sign_in, whatsapp
 from daemon.web.console.serving import Console
 from nursery_tasks.clients.console_sessions import PREFIX
 
@@ -12,6 +12,8 @@ ROUTES: list[pages.Route] = [
     *sign_in.ROUTES,
     *overview.ROUTES,
     *maps.ROUTES,
+    *bulk.ROUTES,
+    *whatsapp.ROUTES,
 ]
 
 

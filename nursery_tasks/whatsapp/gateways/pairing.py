@@ -16,11 +16,11 @@ _MENU = "On the phone, open WhatsApp > Linked devices > Link a device"
 _AGAIN = "Run `leadline pair` again."
 _PASSKEY = (
     "WhatsApp asks for this account's passkey, which only a browser can give. "
-    "Open the gateway's dashboard and continue there; this command keeps waiting."
+    "Open the gateway's dashboard and continue there; Leadline keeps waiting."
 )
 _CONFIRMATION = (
     "The passkey needs confirming. Keep the phone at hand and follow the prompt "
-    "in the gateway's dashboard; this command keeps waiting."
+    "in the gateway's dashboard; Leadline keeps waiting."
 )
 
 

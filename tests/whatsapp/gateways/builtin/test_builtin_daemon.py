@@ -18,6 +18,8 @@ from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.whatsapp import socket
 from nursery_tasks.whatsapp.gateway import GatewayError, SetupError
 from nursery_tasks.whatsapp.gateways import open_gateways
+from nursery_tasks.whatsapp.pairings import Pairing, read_pairings
+from tests.fakes.console import Operator
 from tests.fakes.harness import besides_acknowledgements, eventually, rows_of, settings_of
 from tests.fakes.process import run_command
 from tests.fakes.whatsapp_web import TOOLS, bridges_in
@@ -89,6 +91,26 @@ async def test_a_waiting_daemon_works_once_pair_is_done(bot, whatsapp, served):
     assert {path.lstat().st_uid for path in (served / "builtin").rglob("*")} == {served.stat().st_uid}
     assert not [entry for entry in daemon.entries if entry["level"] == "error"]
     assert codes[0].split(",")[3] not in "".join(daemon.lines)
+
+
+async def test_the_console_pairs_through_the_daemons_own_bridge(bot, whatsapp, monkeypatch):
+    monkeypatch.setattr("nursery_tasks.whatsapp.gateways.builtin.gateway.LINGER_SECONDS", 0)
+    for name, value in offline_npm().items():
+        monkeypatch.setenv(name, value)
+    console, page = await Operator(bot).sign_in(), "/whatsapp/instances/default"
+
+    async def pairing():
+        return (await read_pairings(bot.database))["default"]
+
+    async with bot.tree():
+        await console.submit(page, "Show the QR code")
+        await bot.wait_for("SELECT qr <> '' OR state <> 'running' FROM leadline.pairings", seconds=120)
+        assert "scan this" in (await console.get(page)).text
+        whatsapp.do("scan", session="default", qr=(await pairing()).qr)
+        await bot.wait_for("SELECT state <> 'running' FROM leadline.pairings")
+        assert await pairing() == Pairing("linked", "", "")
+        assert await bot.ask(ANA, "help")
+    assert whatsapp.seen("mostAtOnce") == 1
 
 
 async def test_pair_needs_no_daemon_and_replaces_a_login_that_was_logged_out(
