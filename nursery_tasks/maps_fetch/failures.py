@@ -13,7 +13,7 @@ SQL = load_statements(__file__)
 _FAILED = inlined(SQL["failed"], "$1")
 _REASONS, _IDS = (SQL[name].format(failed=_FAILED) for name in ("reasons", "ids"))
 
-_MAX_REASONS = 2000
+_MAX_REASONS = 10_000
 # Request ids, times and coordinates, but not a status such as 503 or 40501, nor a quoted tag.
 _PARTICULARS = re.compile(r"""('[^'\s]*')|-?\d+\.\d+|\b(?=[\w:-]{0,60}\d)[\w:-]{7,}\b""")
 
