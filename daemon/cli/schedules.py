@@ -17,7 +17,7 @@ from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_
 from daemon.observe.heartbeat import read_daemons
 from nursery_tasks.chat.ordering_by_text import FLAGS, Asked, Unclear, homes_for, warnings_of
 from nursery_tasks.chat.schedule_records import run_record, schedule_record
-from nursery_tasks.chat.scheduling_by_text import When, add_wanted, read_wanted, run_now
+from nursery_tasks.chat.scheduling_by_text import When, add_wanted, read_change, read_wanted, run_now
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.clients.registry import known_tag
@@ -35,7 +35,12 @@ from nursery_tasks.schedules.schedule import Run, Schedule, reason_text
 app = typer.Typer(name="schedules", help="Lists that come by themselves.", no_args_is_help=True)
 
 Number = Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=10**18, help="The schedule's number.")]
+Every = Annotated[
+    str | None, typer.Option(metavar="WHEN", help='Such as monday, "day at 7:30", "2 weeks" or 6h.')
+]
+Cron = Annotated[str | None, typer.Option(metavar="FIELDS", help='Such as "0 8 * * 1".')]
 
+_NAMES = {**FLAGS, "example": 'leadline schedules add "dentists in 80302" --every monday'}
 _SAY = Texts("en")
 _NO_DAEMON = "No daemon is running, and nothing is searched until one is. Start it with: leadline run"
 
@@ -44,10 +49,8 @@ _NO_DAEMON = "No daemon is running, and nothing is searched until one is. Start 
 def add(
     words: Annotated[list[str], typer.Argument(metavar="TEXT", help='As in a chat: "dentists in 80302".')],
     client: Annotated[str | None, typer.Option(metavar="TAG", help="Whose book, quota and balance.")] = None,
-    every: Annotated[
-        str | None, typer.Option(metavar="WHEN", help='Such as monday, "day at 7:30", "2 weeks" or 6h.')
-    ] = None,
-    cron: Annotated[str | None, typer.Option(metavar="FIELDS", help='Such as "0 8 * * 1".')] = None,
+    every: Every = None,
+    cron: Cron = None,
     time_zone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="Default: the client's, or else TIME_ZONE.")
     ] = None,
@@ -86,15 +89,45 @@ def add(
             layout=layout,
             confirmed=True,
         )
-        names = {**FLAGS, "example": 'leadline schedules add "dentists in 80302" --every monday'}
-        wanted = await read_wanted(database, asked, When(cron, every, time_zone), tag, settings, names)
+        wanted = await read_wanted(database, asked, When(cron, every, time_zone), tag, settings, _NAMES)
         try:
             schedule = await database.transaction(add_wanted, wanted, tag, settings, to, max_calls)
         except OrderRefused as refusal:
             _refuse_order(refusal, tag, settings)
-        await _report_added(database, schedule, settings)
+        await _report_saved(database, schedule, settings)
 
     point, chosen_columns = read_point(near) if near else None, read_columns(columns)
+    try:
+        with_database(settings, work)
+    except Unclear as unclear:
+        refuse(str(unclear), unclear.draft)
+
+
+@app.command(cls=JsonCommand)
+def change(
+    number: Number,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEXT]", help="A new order, with its filters.")
+    ] = None,
+    every: Every = None,
+    cron: Cron = None,
+    time_zone: Annotated[str | None, typer.Option(metavar="ZONE", help="Such as America/Denver.")] = None,
+    choice: Choices = None,
+    max_calls: Annotated[int | None, typer.Option(min=1, max=MAX_CALLS, help="Each run's budget.")] = None,
+) -> None:
+    """Change what a schedule orders, or when. What you leave out stays as it is."""
+    settings = read_settings()
+    asked = Asked(" ".join(words or ()), choices=tuple(choice or ()), confirmed=True)
+
+    async def work(database: Database) -> None:
+        old, when = await registry.find_schedule(database, number), When(cron, every, time_zone)
+        wanted = await read_change(database, old, asked, when, max_calls, settings, _NAMES)
+        try:
+            schedule = await database.transaction(registry.change_schedule, number, wanted, settings)
+        except OrderRefused as refusal:
+            _refuse_order(refusal, old.client_tag, settings)
+        await _report_saved(database, schedule, settings)
+
     try:
         with_database(settings, work)
     except Unclear as unclear:
@@ -179,7 +212,7 @@ def _refuse_order(refusal: OrderRefused, client_tag: str | None, settings: Setti
     raise BadInput(refusal_sentence(refusal, client_tag, settings)) from None
 
 
-async def _report_added(database: Database, schedule: Schedule, settings: Settings) -> None:
+async def _report_saved(database: Database, schedule: Schedule, settings: Settings) -> None:
     lines, clipped = _lines(schedule), tuple[str, ...]()
     with suppress(OrderRefused):  # With no credit there is no estimate, and a warning says why.
         preview = await preview_order(
@@ -201,20 +234,13 @@ async def _daemon_warnings(database: Database) -> list[str]:
 
 
 def _json(schedule: Schedule) -> dict[str, object]:
-    return asdict(schedule_record(schedule, datetime.now(UTC))) | {"to": _recipient(schedule)}
-
-
-def _recipient(schedule: Schedule) -> str | None:
-    if schedule.origin.kind != CHAT:
-        return None
-    phone, is_phone, _ = schedule.origin.chat.partition("@c.us")
-    return f"+{phone}" if is_phone else f"#{schedule.account_id}"
+    return asdict(schedule_record(schedule, datetime.now(UTC))) | {"to": schedule.recipient}
 
 
 def _lines(schedule: Schedule, runs: int | None = None) -> list[str]:
     record, zone = schedule_record(schedule, datetime.now(UTC)), schedule.time_zone
     whose = "".join(
-        f" {word} {who}" for word, who in (("for", record.client), ("to", _recipient(schedule))) if who
+        f" {word} {who}" for word, who in (("for", record.client), ("to", schedule.recipient)) if who
     )
     coming = ", ".join(_SAY.moment(moment, zone) for moment in record.next_runs[:runs])
     return [

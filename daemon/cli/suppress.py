@@ -12,10 +12,10 @@ from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Database
 from nursery_tasks.ledger import lists
 from nursery_tasks.ledger.crm import Column, read_export
+from nursery_tasks.ledger.importing import import_list
 from nursery_tasks.ledger.lists import Owner, SuppressionList, alias_of, all_lists, owner_name
 from nursery_tasks.places.postcodes import country_code
 from nursery_tasks.runtime.bad_input import BadInput, Notes
-from nursery_tasks.runtime.text import one_line
 
 app = typer.Typer(
     name="suppress", help="Lists of businesses that a client or a person already has.", no_args_is_help=True
@@ -48,19 +48,12 @@ def import_(
 
     async def work(database: Database) -> None:
         owner = await _owner(database, client, account)
-        keyed = await lists.find_keys(database, export.rows, notes)
-        if not keyed.keys:
-            raise BadInput(*notes.lines(), "No row names a business by its own website, phone or e-mail.")
-        for row in keyed.without_key:
-            notes.add("Rows that gave no key", "", f"{row.where} ({row.name})" if row.name else row.where)
-        name = one_line(file.name, 200)
-        saved = None if dry_run else await database.transaction(lists.save, owner, name, keyed, replace)
-        rows, without = len(export.rows), len(keyed.without_key)
-        sites, phones, emails = map(keyed.count, ["site", "phone", "email"])
-        remarks = export.notes + notes.lines()
+        done = await import_list(database, owner, file.name, export, notes, replace=replace, dry_run=dry_run)
+        saved, rows, without = done.saved, done.rows, len(done.rows_without_key)
+        sites, phones, emails = done.keys.values()
         lines = [
-            *map(_describe_column, export.columns),
-            *remarks,
+            *map(_describe_column, done.columns),
+            *done.notes,
             f"{counted(rows, 'row')} = {rows - without:,} with a key + {without:,} with none.",
             f"Keys: {counted(sites, 'website')}, {counted(phones, 'phone')}, "
             f"{counted(emails, 'free-mail address', 'free-mail addresses')}.",
@@ -75,15 +68,7 @@ def import_(
             )
             if saved.replaced:
                 lines.append(f"Earlier lists removed: {', '.join(map(str, saved.replaced))}.")
-        report = {
-            "saved": saved and asdict(saved),
-            "columns": list(map(asdict, export.columns)),
-            "rows": rows,
-            "rows_without_key": [row.where for row in keyed.without_key],
-            "keys": {"websites": sites, "phones": phones, "emails": emails},
-            "notes": remarks,
-        }
-        answer(report, lines)
+        answer(asdict(done), lines)
 
     settings, notes = read_settings(), Notes()
     if (client is None) == (account is None):

@@ -9,6 +9,8 @@ from attrs import evolve, frozen
 from nursery_tasks.chat.parsing.repeat import repeat_of
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.orders.order import CHAT
+from nursery_tasks.orders.request import Request
+from nursery_tasks.schedules.recurrence import Recurrence
 from nursery_tasks.schedules.schedule import Run, Schedule, Wait, reason_text
 
 _SAY = Texts("en")
@@ -48,13 +50,12 @@ class ScheduleRecord:
 
 def schedule_record(schedule: Schedule, now: datetime) -> ScheduleRecord:
     recurrence, zone = schedule.recurrence, ZoneInfo(schedule.time_zone)
-    words = _SAY.repeat(repeat) if (repeat := repeat_of(recurrence)) else str(recurrence)
     return ScheduleRecord(
         id=schedule.id,
         status="paused" if schedule.paused else "waiting" if schedule.waiting_for else "active",
         client=schedule.client_tag,
-        order=_SAY.request(evolve(schedule.request, fresh=False), full=True),
-        when=words[0].lower() + words[1:],
+        order=order_text(schedule.request),
+        when=times_text(recurrence),
         cron=recurrence.cron,
         stride=recurrence.stride,
         time_zone=schedule.time_zone,
@@ -65,6 +66,15 @@ def schedule_record(schedule: Schedule, now: datetime) -> ScheduleRecord:
         last_run=run_record(schedule.last_run, schedule.time_zone) if schedule.last_run else None,
         created_at=schedule.created_at.astimezone(zone),
     )
+
+
+def order_text(request: Request) -> str:
+    return _SAY.request(evolve(request, fresh=False), full=True)
+
+
+def times_text(recurrence: Recurrence) -> str:
+    words = _SAY.repeat(repeat) if (repeat := repeat_of(recurrence)) else str(recurrence)
+    return words[0].lower() + words[1:]
 
 
 def run_record(run: Run, zone: str) -> ScheduleRun:

@@ -1,6 +1,6 @@
 """Schedules that are asked for in one piece: from the shell, the API or a form."""
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from config import values
 from config.settings import Settings
@@ -20,7 +20,7 @@ from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.schedules.recurrence import Recurrence, read_cron, read_interval
 from nursery_tasks.schedules.registry import add_schedule
 from nursery_tasks.schedules.runs import run_schedule
-from nursery_tasks.schedules.schedule import Schedule
+from nursery_tasks.schedules.schedule import Change, Schedule
 from nursery_tasks.whatsapp import ids
 
 
@@ -50,21 +50,56 @@ async def read_wanted(
 ) -> Wanted:
     """Raises ``Unclear`` or ``BadInput``. Call it outside any transaction."""
     request, in_text = await read_recurring(connection, asked, client_tag, settings, names)
+    if (recurrence := _recurrence(in_text, when, names)) is None:
+        raise BadInput(f"Say when it runs: {_ways(names)}.")
+    return Wanted(request, recurrence, read_zone(when.time_zone))
+
+
+async def read_change(
+    connection: Connection,
+    schedule: Schedule,
+    asked: Asked,
+    when: When,
+    max_calls: int | None,
+    settings: Settings,
+    names: Names = FIELDS,
+) -> Change:
+    """A text replaces all of the order but its file's shape. Otherwise as ``read_wanted``."""
+    request = in_text = None
+    if asked.text:
+        old = schedule.request
+        asked = evolve(asked, format=old.format, columns=old.columns, layout=old.layout)
+        request, in_text = await read_recurring(connection, asked, schedule.client_tag, settings, names)
+    change = Change(request, _recurrence(in_text, when, names), read_zone(when.time_zone), max_calls)
+    if change == Change():
+        raise BadInput("Say what to change: the order, when it runs, its time zone or its budget.")
+    return change
+
+
+def read_times(every: str) -> Recurrence:
+    return read_interval(every) or read_every(every)
+
+
+def read_zone(typed: str | None) -> str | None:
+    try:
+        return None if typed is None else values.time_zone(typed.strip())
+    except ValueError as wanted:
+        raise BadInput(f"The time zone cannot be {str(typed)[:60]!r}. Give {wanted}.") from None
+
+
+def _recurrence(in_text: Recurrence | None, when: When, names: Names) -> Recurrence | None:
     given = {in_text} if in_text else set()
     if when.cron is not None:
         given.add(read_cron(when.cron))
     if when.every is not None:
-        given.add(read_interval(when.every) or read_every(when.every))
-    if len(given) != 1:
-        problem = "Say when it runs" if not given else "It says in more than one way when to run. Say it once"
-        raise BadInput(
-            f'{problem}: in the text ("every Monday"), with {names["every"]} or with {names["cron"]}.'
-        )
-    try:
-        zone = None if when.time_zone is None else values.time_zone(when.time_zone.strip())
-    except ValueError as wanted:
-        raise BadInput(f"The time zone cannot be {str(when.time_zone)[:60]!r}. Give {wanted}.") from None
-    return Wanted(request, given.pop(), zone)
+        given.add(read_times(when.every))
+    if len(given) > 1:
+        raise BadInput(f"It says in more than one way when to run. Say it once: {_ways(names)}.")
+    return next(iter(given), None)
+
+
+def _ways(names: Names) -> str:
+    return f'in the text ("every Monday"), with {names["every"]} or with {names["cron"]}'
 
 
 async def add_wanted(

@@ -21,6 +21,7 @@ _TOUCH = SQL["touch"].format(account=SQL["account"].format(lock="FOR SHARE"))
 _READ = SQL["read"].format(account=SQL["account"].format(lock="FOR SHARE"))
 
 FREE_REFUNDS_PER_DAY = 20
+MAX_QUOTA = 100_000
 # The terminal chat's own user. Other names on that instance are the demo's customers.
 OPERATOR = "you"
 
@@ -141,3 +142,22 @@ def quota_of(account: Account, recent: Sequence[RecentOrder], settings: Settings
     # Refunded orders are free, but not without end: each of them still cost provider calls.
     used = max(sum(charged for charged, _ in today), sum(paid for _, paid in today) - FREE_REFUNDS_PER_DAY)
     return Quota(settings.daily_limit if account.daily_limit is None else account.daily_limit, used, zone)
+
+
+async def set_quota(
+    connection: Connection, account_id: int, orders: int | None, zone: str | None = None
+) -> None:
+    """With no *orders*, ``DAILY_LIMIT`` holds again."""
+    await connection.execute(SQL["set_quota"], account_id, orders, zone)
+
+
+async def set_client_quota(connection: Connection, client_tag: str, orders: int | None) -> None:
+    """Needs a transaction."""
+    await set_quota(connection, (await client_account(connection, client_tag)).id, orders)
+
+
+async def client_quota(connection: Connection, client_tag: str, settings: Settings) -> Quota | None:
+    """What its keys and its kept schedules share. It makes no account."""
+    id, limit, zone = await connection.fetchrow(SQL["own_limit"], client_alias(client_tag)) or (0, None, None)
+    zone = zone or (await read_profile(connection, client_tag)).time_zone
+    return await read_quota(connection, Account(id, frozenset(), daily_limit=limit, time_zone=zone), settings)

@@ -133,3 +133,19 @@ async def _add_areas(connection: Connection, tag: str, kept: list[Area], parts: 
             boundary = None if area.postcode else cattrs.unstructure(boundary_of(area))
             await connection.execute(SQL["add_area"], tag, cattrs.unstructure(area), boundary)
     return list(labels.values())
+
+
+async def remove_part(connection: Connection, typed_tag: str, label: str) -> None:
+    """Take a postcode or a place, as it is stored, out of a territory. Needs a transaction."""
+    await lock_imports(connection)
+    tag = await known_tag(connection, typed_tag)
+    was = (await territories_of(connection, [tag]))[tag]
+    labels = {*was.postcodes, *(area.label for area in was.areas)}
+    if label not in labels:
+        raise BadInput(f"{label[:60]!r} is not in the territory of {tag}.")
+    if len(labels) == 1:
+        raise BadInput(f"{label} is all of the territory. Add another place first, or archive the client.")
+    await connection.execute(SQL["remove_area"], tag, label)
+    if label in was.postcodes:
+        kept = [code for code in was.postcodes if code != label]
+        await connection.execute(SQL["update"], [{"client_tag": tag, "zip_codes": kept}])

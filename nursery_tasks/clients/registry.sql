@@ -17,6 +17,9 @@ ORDER BY client_tag;
 -- name: remove_areas
 DELETE FROM leadline.territory_areas WHERE client_tag = ANY ($1);
 
+-- name: remove_area
+DELETE FROM leadline.territory_areas WHERE client_tag = $1 AND area->>'label' = $2;
+
 -- name: add_area
 INSERT INTO leadline.territory_areas (client_tag, area, boundary) VALUES ($1, $2, $3);
 

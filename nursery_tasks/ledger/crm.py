@@ -72,12 +72,12 @@ class Export:
 
 
 def read_export(
-    path: Path, country: str, notes: Notes, *, sheet: str | None = None, encoding: str | None = None
+    file: Path | bytes, country: str, notes: Notes, *, sheet: str | None = None, encoding: str | None = None
 ) -> Export:
     """Phones without a country code are in their row's country, or else in *country*."""
     export, first_row = Export(), None
     for grid in read_grids(
-        path, lambda start: _fit(start, country), export.notes, sheet=sheet, encoding=encoding
+        file, lambda start: _fit(start, country), export.notes, sheet=sheet, encoding=encoding
     ):
         if not (lines := list(grid.lines)):
             continue

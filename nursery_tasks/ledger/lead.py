@@ -8,7 +8,7 @@ import cattrs
 import trio
 from attrs import evolve, frozen
 
-from nursery_tasks.database.pool import Database
+from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.emails.cache import SiteReading
 from nursery_tasks.emails.findings import Findings
@@ -19,7 +19,11 @@ from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.cid import cid_of
 
 SQL = load_statements(__file__)
-_PAGE, _PAGE_BACKWARDS = (SQL[name].format(entries=SQL["entries"]) for name in ("page", "page_backwards"))
+_PAGE, _PAGE_BACKWARDS, _BY_KEY, _BY_WORDS = (
+    SQL[name].format(entries=SQL["entries"]) for name in ("page", "page_backwards", "by_key", "by_words")
+)
+
+SEARCHED_AT_ONCE = 25_000
 
 
 @frozen(kw_only=True)
@@ -111,3 +115,30 @@ async def read_book(
     statement, start = (_PAGE_BACKWARDS, 2**63 - 1) if newest_first else (_PAGE, 0)
     rows = await database.fetch_by_index(statement, client, start if after is None else after, limit)
     return await trio.to_thread.run_sync(lambda: {row["id"]: book_lead(row, default_country) for row in rows})
+
+
+@frozen
+class BookPage:
+    leads: list[Lead]
+    next: int | None  # the id below which the next page begins
+    cut_short: bool = False  # older leads have not been searched yet
+
+
+async def browse_book(
+    database: Database, client: str, words: str, before: int | None, limit: int, default_country: str
+) -> BookPage:
+    """Newest first. A website or a phone is found in the whole book, and other *words* in a stretch of it."""
+    start, floor = 2**63 - 1 if before is None else before, None
+    if not words:
+        rows = await database.fetch_by_index(_PAGE_BACKWARDS, client, start, limit + 1)
+    elif not (rows := await database.fetch_by_index(_BY_KEY, client, start, limit + 1, words)):
+        floor = await database.fetchval(SQL["floor"], client, start, SEARCHED_AT_ONCE)
+        rows = await database.fetch_by_index(_BY_WORDS, client, start, limit + 1, words, floor or 0)
+    leads = await trio.to_thread.run_sync(lambda: [book_lead(row, default_country) for row in rows[:limit]])
+    if len(rows) > limit:
+        return BookPage(leads, rows[limit - 1]["id"])
+    return BookPage(leads, floor and floor + 1, floor is not None)
+
+
+async def count_book(connection: Connection, client: str, at_most: int) -> int:
+    return int(await connection.fetchval(SQL["count"], client, at_most))

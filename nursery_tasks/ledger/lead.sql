@@ -10,3 +10,24 @@ FROM leadline.book
 
 -- name: page_backwards
 {entries} WHERE client_tag = $1 AND id < $2 ORDER BY id DESC LIMIT $3;
+
+-- name: by_key
+-- Those with the website or the phone $4.
+{entries} WHERE client_tag = $1 AND id = ANY (ARRAY(
+    SELECT id FROM (
+        SELECT client_tag, id FROM leadline.book
+        WHERE website_key = leadline.website_key($4) COLLATE "C" OR line_key = leadline.line_key($4) COLLATE "C" OFFSET 0
+    ) AS found WHERE client_tag = $1 AND id < $2 ORDER BY id DESC LIMIT $3
+)) ORDER BY id DESC;
+
+-- name: floor
+-- The newest id that lies beyond $3 rows.
+SELECT id FROM leadline.book WHERE client_tag = $1 AND id < $2 ORDER BY id DESC OFFSET $3 LIMIT 1;
+
+-- name: by_words
+{entries} WHERE client_tag = $1 AND id < $2 AND id > $5
+  AND strpos(lower(concat_ws(' ', fields->>'name', address, website_key COLLATE "default", phone)), lower($4)) > 0
+ORDER BY id DESC LIMIT $3;
+
+-- name: count
+SELECT count(*) FROM (SELECT FROM leadline.book WHERE client_tag = $1 LIMIT $2) AS some_rows;

@@ -145,6 +145,13 @@ async def all_lists(connection: Connection) -> list[SuppressionList]:
     return [SuppressionList(*row) for row in await connection.fetch(SQL["lists"], None)]
 
 
+async def lists_of(
+    connection: Connection, client_tag: str, after: int, limit: int
+) -> dict[int, SuppressionList]:
+    rows = await connection.fetch(SQL["of_client"], client_tag, after, limit)
+    return {row["id"]: SuppressionList(*row) for row in rows}
+
+
 async def read(connection: Connection, list_id: int) -> tuple[SuppressionList, list[dict[str, str]]]:
     found = await _one(connection, "lists", list_id)
     return found, [dict(row) for row in await connection.fetch(SQL["entries"], list_id)]

@@ -25,6 +25,10 @@ DELETE FROM leadline.suppression_lists WHERE id = $1 RETURNING id, client_tag, a
 SELECT id, client_tag, alias, name, entries, imported_at FROM leadline.suppression_lists
 WHERE $1::bigint IS NULL OR id = $1 ORDER BY id;
 
+-- name: of_client
+SELECT id, client_tag, alias, name, entries, imported_at FROM leadline.suppression_lists
+WHERE client_tag = $1 AND id > $2 ORDER BY id LIMIT $3;
+
 -- name: entries
 SELECT key, origin, name FROM leadline.suppressed
 WHERE list_id = $1 AND NOT starts_with(key, 'national:') ORDER BY key;

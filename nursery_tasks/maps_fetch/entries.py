@@ -92,9 +92,11 @@ def read_clients(
     return clients
 
 
-def read_clients_file(path: Path, client: str | None, sheet: str | None, encoding: str | None) -> Table:
+def read_clients_file(
+    file: Path | bytes, client: str | None, sheet: str | None, encoding: str | None
+) -> Table:
     """Beside a column of postcodes, one of towns or states only describes them, so it is left out."""
-    read = partial(read_table, path, sheet=sheet, encoding=encoding)
+    read = partial(read_table, file, sheet=sheet, encoding=encoding)
     columns, needed = (_OWN_COLUMNS, []) if client else (_CLIENT_COLUMNS, ["client"])
     with suppress(NoHeader):
         return read(columns, [*needed, "postcodes"], listing="postcodes")

@@ -1,22 +1,35 @@
 """A client's book as leads: all of it, or what is new since it was last written out."""
 
+import io
+import tempfile
 from collections.abc import Iterator
 from datetime import datetime
 from typing import IO
+from zoneinfo import ZoneInfo
 
 import orjson
+import trio
 from attrs import frozen
 
+from config.settings import Settings
 from nursery_tasks.clients.profiles import Profile, read_profile
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.database.statements import load_statements
+from nursery_tasks.files.columns import usual_columns
+from nursery_tasks.files.document import Document
+from nursery_tasks.files.formats import Format, Layout
+from nursery_tasks.files.importer_files import importer_document
+from nursery_tasks.files.spreadsheet import MEDIA_TYPES, write_leads
 from nursery_tasks.ledger import book
-from nursery_tasks.ledger.lead import book_place
+from nursery_tasks.ledger.lead import book_place, count_book
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.registry import credit_of
+from nursery_tasks.runtime.bad_input import BadInput
 
 SQL = load_statements(__file__)
+
+MAX_IN_MEMORY = 100_000
 
 
 @frozen
@@ -51,6 +64,29 @@ async def copy_book(database: Database, typed_client: str, only_new: bool, scrat
     """Fill *scratch* for `leads_in`. Call `mark_written` once the file is safe."""
     mark = await database.transaction(_take_mark, typed_client)
     return await database.transaction(_copy, mark, only_new, scratch)
+
+
+async def book_document(
+    database: Database, client: str, shape: Format | Layout, settings: Settings
+) -> Document:
+    """The whole book. Nobody knows whether a download arrives, so it does not count as written."""
+    if await count_book(database, client, MAX_IN_MEMORY + 1) > MAX_IN_MEMORY:
+        raise BadInput(f"The book has over {MAX_IN_MEMORY:,} leads. Write it with: leadline leads")
+    with tempfile.TemporaryFile() as scratch:
+        found = await copy_book(database, client, False, scratch)
+        profile = found.profile
+        leads = leads_in(scratch, profile.country or settings.country)
+        now = datetime.now(ZoneInfo(profile.time_zone or settings.time_zone))
+        stem = f"{client}-leads-{now:%Y-%m-%d}"
+
+        def write() -> Document:
+            if isinstance(shape, Layout):
+                return importer_document(f"{stem}.csv", leads, shape)
+            columns = profile.columns or usual_columns(emails=settings.find_emails)
+            write_leads(file := io.BytesIO(), leads, found.about(now), format=shape, columns=columns)
+            return Document(f"{stem}.{shape}", MEDIA_TYPES[shape], file.getvalue())
+
+        return await trio.to_thread.run_sync(write)
 
 
 async def mark_written(connection: Connection, mark: Mark) -> None:

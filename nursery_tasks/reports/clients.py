@@ -1,5 +1,6 @@
 """Each client's territory, settings and balance, together."""
 
+from datetime import datetime
 from decimal import Decimal
 
 from attrs import asdict, frozen
@@ -8,7 +9,10 @@ from nursery_tasks.clients.credit import read_balance
 from nursery_tasks.clients.profiles import BookMode, read_profile
 from nursery_tasks.clients.registry import territories_of
 from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.statements import load_statements
 from nursery_tasks.files.formats import Column, Layout
+
+SQL = load_statements(__file__)
 
 
 @frozen
@@ -40,4 +44,25 @@ async def describe_clients(connection: Connection, tags: list[str]) -> dict[str,
             **asdict(await read_profile(connection, tag)),
         )
         for tag, listed in (await territories_of(connection, tags)).items()
+    }
+
+
+@frozen
+class Summary:
+    client: str
+    name: str | None
+    archived: bool
+    first_parts: list[str]  # of its territory
+    parts: int
+    balance: int | None
+    is_low: bool
+    people: int
+    schedules: int
+    last_lead_at: datetime | None
+
+
+async def list_summaries(connection: Connection, words: str, after: str, limit: int) -> dict[str, Summary]:
+    """By tag, of the clients whose tag or name holds *words*."""
+    return {
+        row["client"]: Summary(**row) for row in await connection.fetch(SQL["summaries"], words, after, limit)
     }

@@ -1,5 +1,6 @@
 """What the agency sends a client for a period. It never reads the provider's cost."""
 
+import io
 from datetime import date
 from decimal import Decimal
 
@@ -8,7 +9,10 @@ from attrs import frozen
 from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.files.statement import Figure
+from nursery_tasks.files.document import Document
+from nursery_tasks.files.formats import Format
+from nursery_tasks.files.spreadsheet import MEDIA_TYPES
+from nursery_tasks.files.statement import Figure, write_statement
 from nursery_tasks.places.sources import cost
 from nursery_tasks.reports.period import Period
 
@@ -77,6 +81,12 @@ def rows_of(statement: Statement) -> list[list[Figure]]:
         closing = opening + sum(line.leads for line in lines if line.prepaid)
         rows.append([None, "Balance at the end", None, None, None, None, closing])
     return [row + [None] * (len(TITLES) - len(row)) for row in rows]
+
+
+def statement_document(statement: Statement, stem: str, format: Format) -> Document:
+    """Blocks."""
+    write_statement(file := io.BytesIO(), TITLES, rows_of(statement), format)
+    return Document(f"{stem}.{format}", MEDIA_TYPES[format], file.getvalue())
 
 
 def _row(line: Line) -> list[Figure]:

@@ -1,4 +1,4 @@
-"""Adding, finding, pausing and removing schedules. Whatever writes needs a transaction."""
+"""Adding, finding, changing, pausing and removing schedules. Whatever writes needs a transaction."""
 
 from datetime import datetime
 
@@ -15,7 +15,7 @@ from nursery_tasks.orders.order import CHAT, Origin
 from nursery_tasks.orders.request import Request
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.schedules.recurrence import Recurrence, next_runs, run_after
-from nursery_tasks.schedules.schedule import Run, Schedule, run_of, schedule_of
+from nursery_tasks.schedules.schedule import Change, Run, Schedule, run_of, schedule_of
 
 SQL = load_statements(__file__)
 
@@ -43,6 +43,16 @@ async def usual_zone(connection: Connection, account: Account, settings: Setting
     return account.time_zone or profile.time_zone or settings.time_zone
 
 
+async def checked_request(
+    connection: Connection, client_tag: str | None, request: Request, settings: Settings
+) -> Request:
+    """As each run places it. Raises ``OrderRefused`` or ``BadInput``."""
+    if request.include_sent:
+        raise BadInput("A schedule delivers only new leads. Leave out the words that ask for earlier ones.")
+    await check_request(connection, client_tag, request, settings)
+    return evolve(request, fresh=True)
+
+
 async def add_schedule(
     connection: Connection,
     account: Account,
@@ -57,11 +67,8 @@ async def add_schedule(
 
     Adding what the account already has gives that schedule, running, so a repeat doubles nothing.
     """
-    if request.include_sent:
-        raise BadInput("A schedule delivers only new leads. Leave out the words that ask for earlier ones.")
-    await check_request(connection, account.client_tag, request, settings)
+    stored = cattrs.unstructure(await checked_request(connection, account.client_tag, request, settings))
     zone = time_zone or await usual_zone(connection, account, settings)
-    stored = cattrs.unstructure(evolve(request, fresh=True))
     when = recurrence.cron, recurrence.stride, zone
     same = account.id, origin.kind, stored, *when, account.client_tag, max_calls
     if schedule_id := await connection.fetchval(SQL["same"], *same):
@@ -73,6 +80,25 @@ async def add_schedule(
         raise TooManySchedules(
             f"There are already {most:,} schedules here, which is the most. Remove one first."
         )
+    return await find_schedule(connection, schedule_id)
+
+
+async def change_schedule(
+    connection: Connection, schedule_id: int, change: Change, settings: Settings
+) -> Schedule:
+    """It keeps its number, its runs and any pause. Raises ``OrderRefused`` or ``BadInput``."""
+    old = await lock_schedule(connection, schedule_id)
+    if change.request:
+        request = await checked_request(connection, old.client_tag, change.request, settings)
+        change = evolve(change, request=request)
+    new = old.changed(change, await database_time(connection))
+    own = cattrs.unstructure(new.request), new.recurrence.cron, new.recurrence.stride, new.time_zone
+    twins = await connection.fetch(
+        SQL["same"], old.account_id, old.origin.kind, *own, old.client_tag, new.max_calls
+    )
+    if twin := next((row["id"] for row in twins if row["id"] != old.id), None):
+        raise BadInput(f"Schedule {twin} does just that already, so each search would be paid for twice.")
+    await connection.execute(SQL["change"], old.id, *own, new.zone_fixed, new.max_calls, new.next_run_at)
     return await find_schedule(connection, schedule_id)
 
 

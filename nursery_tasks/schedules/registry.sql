@@ -25,6 +25,13 @@ SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13
 WHERE (SELECT count(*) FROM leadline.schedules WHERE account_id = $1) < $14
 RETURNING id, pg_notify('leadline', 'schedules');
 
+-- name: change
+UPDATE leadline.schedules
+SET (request, cron, stride, time_zone, zone_fixed, max_calls, next_run_at) = ($2, $3, $4, $5, $6, $7, $8),
+    waiting_for = CASE WHEN next_run_at = $8 THEN waiting_for END, retry_at = NULL
+WHERE id = $1
+RETURNING pg_notify('leadline', 'schedules');
+
 -- name: lock
 SELECT FROM leadline.schedules WHERE id = $1 FOR UPDATE;
 

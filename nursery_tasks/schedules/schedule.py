@@ -10,7 +10,7 @@ from nursery_tasks.database.pool import Row
 from nursery_tasks.orders.order import CHAT, Ending, Origin
 from nursery_tasks.orders.refusals import Refusal
 from nursery_tasks.orders.request import Request, request_of
-from nursery_tasks.schedules.recurrence import SHOWN_RUNS, Recurrence, run_after
+from nursery_tasks.schedules.recurrence import SHOWN_RUNS, Recurrence, in_new_zone, next_runs, run_after
 
 
 class Wait(StrEnum):
@@ -64,6 +64,16 @@ class Run:
 
 
 @frozen
+class Change:
+    """None leaves a thing as it is."""
+
+    request: Request | None = None
+    recurrence: Recurrence | None = None
+    time_zone: str | None = None
+    max_calls: int | None = None
+
+
+@frozen
 class Schedule:
     id: int
     account_id: int
@@ -80,11 +90,37 @@ class Schedule:
     waiting_for: Wait | None = None
     last_run: Run | None = None
 
+    @property
+    def recipient(self) -> str | None:
+        """None if its lists are kept."""
+        if self.origin.kind != CHAT:
+            return None
+        phone, is_phone, _ = self.origin.chat.partition("@c.us")
+        return f"+{phone}" if is_phone else f"#{self.account_id}"
+
     def acting(self, account: Account) -> Account:
         """Its account as it orders. A kept schedule's has no code: it is a client's, or the operator's."""
         if self.origin.kind == CHAT:
             return account
         return evolve(account, client_tag=self.client_tag, admin=self.client_tag is None)
+
+    def changed(self, change: Change, now: datetime) -> "Schedule":
+        """New times begin after *now*. Otherwise the next run stays, by the wall clock."""
+        recurrence, zone = change.recurrence or self.recurrence, change.time_zone or self.time_zone
+        due = self.next_run_at
+        if recurrence != self.recurrence:
+            (due,) = next_runs(recurrence, zone, now, 1)
+        elif zone != self.time_zone:
+            due = in_new_zone(recurrence, due, self.time_zone, zone, now)
+        return evolve(
+            self,
+            request=change.request or self.request,
+            recurrence=recurrence,
+            time_zone=zone,
+            zone_fixed=self.zone_fixed or change.time_zone is not None,
+            max_calls=change.max_calls or self.max_calls,
+            next_run_at=due,
+        )
 
     def is_due(self, now: datetime) -> bool:
         return not self.paused and self.next_run_at <= now

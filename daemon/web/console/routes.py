@@ -4,13 +4,14 @@ from starlette.routing import Route
 
 from config.settings import Settings
 from daemon.observe.health import Health
-from daemon.web.console import bulk, maps, overview, pages, sign_in, whatsapp
+from daemon.web.console import bulk, clients, maps, overview, pages, sign_in, whatsapp
 from daemon.web.console.serving import Console
 from nursery_tasks.clients.console_sessions import PREFIX
 
 ROUTES: list[pages.Route] = [
     *sign_in.ROUTES,
     *overview.ROUTES,
+    *clients.ROUTES,
     *maps.ROUTES,
     *bulk.ROUTES,
     *whatsapp.ROUTES,

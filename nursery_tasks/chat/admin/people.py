@@ -14,19 +14,20 @@ from nursery_tasks.chat.admin.command import (
 from nursery_tasks.chat.deliveries import cut_off
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.clients import accounts, codes
+from nursery_tasks.clients import accounts, codes, invitations
+from nursery_tasks.chat.revoking import revoke_invitation, set_blocked
 from nursery_tasks.clients.profiles import archived_text, read_profile
 from nursery_tasks.clients.registry import read_tags
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.lifecycle import stop_order
 from nursery_tasks.reports.queue import read_queue
-from nursery_tasks.runtime.bad_input import Notes
+from nursery_tasks.orders.request import request_of
+from nursery_tasks.runtime.bad_input import BadInput, Notes
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
 
 SQL = load_statements(__file__)
 
-INVITE_DAYS = 7
 _SERIAL = re.compile("#?([0-9]{1,6})|#([0-9]{1,18})")
 
 
@@ -53,19 +54,18 @@ async def cancel(call: Call) -> str:
 
 
 async def invite(call: Call) -> str:
-    words, days = call.words, INVITE_DAYS
+    words, days = call.words, invitations.USUAL_DAYS
     if words and (valid_for := re.fullmatch("([0-9]+)d", words[-1], re.IGNORECASE)):
-        words, days = words[:-1], whole_number(valid_for[1], 1, 3660)
+        words, days = words[:-1], whole_number(valid_for[1], 1, invitations.MAX_DAYS)
     client_tag = (await read_tags(call.connection)).find(" ".join(words), Notes()) if words else None
     if words and client_tag is None:
         raise CannotObey(f"There is no client {' '.join(words)!r}. Add it with: leadline clients add")
-    profile = await read_profile(call.connection, client_tag)
-    if client_tag and profile.archived:
-        raise CannotObey(archived_text(client_tag))
-    code = codes.new_code()
-    number = await call.connection.fetchval(SQL["invite"], codes.hash_of(code), client_tag, days)
-    terms = f"Invitation {number}: for one person, to be used within {days} days."
-    return f"{Texts(profile.language or call.settings.language)('invitation', code=code)}\n\n{terms}"
+    try:
+        new = await invitations.invite(call.connection, client_tag, days)
+    except BadInput as problem:
+        raise CannotObey(str(problem)) from None
+    terms = f"Invitation {new.number}: for one person, to be used within {days} days."
+    return f"{Texts(new.language or call.settings.language)('invitation', code=new.code)}\n\n{terms}"
 
 
 async def revoke(call: Call) -> str:
@@ -73,11 +73,8 @@ async def revoke(call: Call) -> str:
     number, hashes = _serial(text), [codes.hash_of(code) for code in codes.candidates(text)]
     if number is None and not hashes:
         raise WrongArguments
-    holders = await call.connection.fetch(SQL["lock_holders"], number, hashes)
-    if (revoked := await call.connection.fetchval(SQL["revoke"], number, hashes)) is None:
+    if (revoked := await revoke_invitation(call.connection, number, hashes)) is None:
         raise CannotObey("There is no such invitation.")
-    for holder in holders:
-        await cut_off(call.connection, holder["id"])
     return f"Invitation {revoked} is revoked, along with the access of whoever used it."
 
 
@@ -108,22 +105,21 @@ async def quota(call: Call) -> str:
         typed = words.pop().lower()
         if not (zone := next((name for name in available_timezones() if name.lower() == typed), None)):
             raise WrongArguments
-    orders = whole_number(words.pop() if words else "", 0, 100_000)
+    orders = whole_number(words.pop() if words else "", 0, accounts.MAX_QUOTA)
     account_id = await account_named(call, words, create=True)
-    await call.connection.execute(SQL["quota"], account_id, orders, zone)
+    await accounts.set_quota(call.connection, account_id, orders, zone)
     return f"#{account_id} may now place {orders} orders a day" + (f", by {zone} time." if zone else ".")
 
 
 async def block(call: Call) -> str:
     account_id = await account_named(call, call.words, create=True)
-    await call.connection.execute(SQL["block"], account_id, True)
-    await cut_off(call.connection, account_id)
+    await set_blocked(call.connection, account_id, True)
     return f"#{account_id} is blocked: the bot ignores them."
 
 
 async def unblock(call: Call) -> str:
     account_id = await account_named(call, call.words)
-    await call.connection.execute(SQL["block"], account_id, False)
+    await set_blocked(call.connection, account_id, False)
     return f"#{account_id} is unblocked."
 
 

@@ -22,26 +22,3 @@ WHERE ($2::bigint IS NULL AND (code_id IS NOT NULL OR blocked
                                OR EXISTS (SELECT FROM leadline.orders WHERE account_id = accounts.id)))
    OR accounts.id = $2
 ORDER BY seen_at DESC LIMIT $1;
-
--- name: invite
-INSERT INTO leadline.access_codes (hash, client_tag, expires_at)
-VALUES ($1, $2, now() + make_interval(days => $3))
-RETURNING id;
-
--- name: lock_holders
--- The account before its code, as a message's handler takes them.
-SELECT id FROM leadline.accounts
-WHERE code_id IN (SELECT id FROM leadline.access_codes WHERE id = $1 OR hash = ANY ($2::bytea[]))
-FOR NO KEY UPDATE;
-
--- name: revoke
-UPDATE leadline.access_codes SET revoked_at = coalesce(revoked_at, now())
-WHERE id = $1 OR hash = ANY ($2::bytea[])
-RETURNING id;
-
--- name: quota
-UPDATE leadline.accounts SET daily_limit = $2, time_zone = coalesce($3, time_zone) WHERE id = $1;
-
--- name: block
--- Unblocking also lifts a lock for wrong codes.
-UPDATE leadline.accounts SET blocked = $2, session = session - 'locked_until' - 'wrong_codes' WHERE id = $1;
