@@ -77,3 +77,11 @@ async def test_a_schedule_for_a_person_and_what_would_hold_it_back(leadline, sta
     assert "daily limit of 4" in said
     stored = await stage.database.fetchrow("SELECT origin, instance, chat FROM leadline.schedules")
     assert tuple(stored) == ("chat", "second", ANN)
+
+
+async def test_changing_a_schedule(leadline):
+    await leadline(*ADD, "--every", "monday")
+    said = await leadline("schedules", "change", 1, "vets in 80302", "--every", "friday")
+    assert "Schedule 1 for acme: vets in 80302" in said
+    assert "every Friday at 08:00" in said
+    assert "Each run pays for its own searches." in said

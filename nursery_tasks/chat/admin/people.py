@@ -11,17 +11,14 @@ from nursery_tasks.chat.admin.command import (
     listing,
     whole_number,
 )
-from nursery_tasks.chat.deliveries import cut_off
 from nursery_tasks.chat.notifiers import notifiers
+from nursery_tasks.chat.revoking import revoke_invitation, set_blocked
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import accounts, codes, invitations
-from nursery_tasks.chat.revoking import revoke_invitation, set_blocked
-from nursery_tasks.clients.profiles import archived_text, read_profile
 from nursery_tasks.clients.registry import read_tags
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.lifecycle import stop_order
 from nursery_tasks.reports.queue import read_queue
-from nursery_tasks.orders.request import request_of
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids

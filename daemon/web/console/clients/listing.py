@@ -2,13 +2,13 @@
 
 from attrs import frozen
 
-from daemon.web.console.clients.tab import ROWS, Words, paged
+from daemon.web.console.clients.tab import ROWS, Words, check_tag, paged
 from daemon.web.console.clients.territory import TerritoryFile, entries_in, save_entries
 from daemon.web.console.forms import BadFields, about
 from daemon.web.console.pages import Action, Done, Page, View, Visit, url
 from nursery_tasks.clients.profiles import read_changes, set_profile
 from nursery_tasks.clients.registry import read_tags
-from nursery_tasks.files.tables.table import MAX_FILE_BYTES
+from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES
 from nursery_tasks.maps_fetch.entries import given_country
 from nursery_tasks.reports.clients import list_summaries
 from nursery_tasks.runtime.bad_input import Notes
@@ -37,8 +37,7 @@ async def add_client(visit: Visit, form: NewClient) -> Done:
     tag = " ".join(form.tag.split())
     if taken := (await read_tags(visit.database)).find(tag, Notes()):
         raise BadFields(tag=f"There is already a client {taken!r}.")
-    if not tag.strip("."):  # A browser would read it as a step in the path.
-        raise BadFields(tag="Give it a tag with letters or digits.")
+    check_tag(tag)
     with about("name"):
         read_changes({"name": form.name})
     with about("country"):

@@ -3,7 +3,7 @@
 from attrs import asdict, frozen
 
 from config.values import LANGUAGES
-from daemon.web.console.clients.tab import ClientPath, find_client
+from daemon.web.console.clients.tab import ClientPath, check_tag, find_client
 from daemon.web.console.forms import BadFields, about
 from daemon.web.console.pages import Action, Done, Page, View, Visit, url
 from nursery_tasks.chat.texts import Texts
@@ -55,6 +55,7 @@ async def save_settings(visit: Visit, path: ClientPath, form: Typed) -> Done:
 
 
 async def rename(visit: Visit, path: ClientPath, form: NewTag) -> Done:
+    check_tag(form.tag)
     with about("tag"):
         done = await visit.database.transaction(rename_client, path.tag, form.tag)
     message = f"{done.was} is now {done.client}. Change the tag in any scripts of your own."

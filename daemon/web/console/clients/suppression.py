@@ -6,7 +6,7 @@ from attrs import frozen
 from daemon.web.console.clients.tab import ROWS, After, ClientPath, ItemPath, find_client, paged
 from daemon.web.console.forms import Upload, about
 from daemon.web.console.pages import Action, Done, Page, View, Visit
-from nursery_tasks.files.tables.table import MAX_FILE_BYTES
+from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES
 from nursery_tasks.ledger import lists
 from nursery_tasks.ledger.crm import read_export
 from nursery_tasks.ledger.importing import import_list

@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 from attrs import frozen
 from msgspec import Meta
 
+from daemon.web.console.forms import BadFields
 from daemon.web.console.pages import NotFound, View, Visit
 from nursery_tasks.clients.accounts import MAX_QUOTA
 from nursery_tasks.clients.credit import read_balance
@@ -56,6 +57,11 @@ async def find_client(visit: Visit, path: ClientPath) -> Client:
     if (tag := (await read_tags(visit.database)).find(path.tag, Notes())) is None:
         raise NotFound(f"client {path.tag[:60]!r}")
     return Client(tag, await read_profile(visit.database, tag), await read_balance(visit.database, tag))
+
+
+def check_tag(tag: str) -> None:
+    if tag in (".", ".."):  # A browser would read it as a step in the path.
+        raise BadFields(tag="Give it a tag with letters or digits.")
 
 
 def paged(found: Mapping[Key, T]) -> tuple[list[T], Key | None]:

@@ -14,7 +14,7 @@ from daemon.web.console.rendering import counted
 from nursery_tasks.clients import registry
 from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.clients.typed_territory import kind_of
-from nursery_tasks.files.tables.table import MAX_FILE_BYTES
+from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES
 from nursery_tasks.maps_fetch.adding_clients import add_clients
 from nursery_tasks.maps_fetch.entries import Entry, read_clients_file
 from nursery_tasks.places.postcodes import Territory
@@ -114,8 +114,8 @@ async def save_entries(
 
 
 def _done(saved: registry.Saved, notes: list[str]) -> Done:
-    size = f"The territory now has {counted(len(saved.places), 'place')} and {counted(saved.postcodes, 'postcode')}."
-    return Done("\n".join([size, *notes]), url("/clients", saved.client))
+    size = f"{counted(len(saved.places), 'place')} and {counted(saved.postcodes, 'postcode')}"
+    return Done("\n".join([f"The territory now has {size}.", *notes]), url("/clients", saved.client))
 
 
 ROUTES = [
