@@ -43,7 +43,7 @@ async def fill_book(
           (client_tag, route, query_id, place_key, website_key, line_key, phone, address, fields)
         SELECT $1, 'bulk', 1, 'id:' || $2 || n, leadline.website_key(site), leadline.line_key(phone), phone,
                n || ' Pearl St, Boulder, CO 80302',
-               jsonb_build_object('name', $2 || ' ' || n, 'website', site, 'source', 'provider', 'region', 'US')
+               jsonb_build_object('name', $2 || ' ' || n, 'website', site, 'source', null, 'region', 'US')
         FROM generate_series(1, $3) AS n, replace($4, '#', n::text) AS site,
              concat('+1303555', 1000 + n) AS phone
         """,

@@ -61,5 +61,5 @@ async def import_clients(visit: Visit, form: TerritoryFile) -> Done:
 ROUTES = [
     Page("/clients", show_clients),
     Action("/clients", add_client, seconds=120),
-    Action("/clients/import", import_clients, max_body=MAX_FILE_BYTES, seconds=120),
+    Action("/clients/import", import_clients, max_body=MAX_FILE_BYTES + 2**20, seconds=120),
 ]

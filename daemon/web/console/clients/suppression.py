@@ -47,6 +47,8 @@ async def remove_suppression_list(visit: Visit, path: ItemPath) -> Done:
 
 ROUTES = [
     Page("/clients/{tag}/suppression", show_lists),
-    Action("/clients/{tag}/suppression", import_suppression_list, max_body=MAX_FILE_BYTES, seconds=180),
+    Action(
+        "/clients/{tag}/suppression", import_suppression_list, max_body=MAX_FILE_BYTES + 2**20, seconds=180
+    ),
     Action("/clients/{tag}/suppression/{id}/remove", remove_suppression_list),
 ]

@@ -122,6 +122,6 @@ ROUTES = [
     Page("/clients/{tag}", show_territory),
     Page("/clients/{tag}/territory/map", draw),
     Action("/clients/{tag}/territory", add_to_territory, seconds=120),
-    Action("/clients/{tag}/territory/import", import_territory, max_body=MAX_FILE_BYTES, seconds=120),
+    Action("/clients/{tag}/territory/import", import_territory, max_body=MAX_FILE_BYTES + 2**20, seconds=120),
     Action("/clients/{tag}/territory/remove", remove_from_territory),
 ]
