@@ -68,6 +68,7 @@ async def show_bulk(visit: Visit) -> View:
     return View(
         "bulk.html",
         **await _standing(visit, None),
+        client=None,
         uploads=await uploads.waiting(visit.database),
         limits=(MAX_FILE_BYTES >> 20, MAX_QUERIES),
     )
@@ -79,7 +80,8 @@ async def show_queries(visit: Visit, query: QueryFilter) -> View:
     found = await backlog.list_queries(visit.database, client, query.state, query.after, _PAGE + 1)
     return View(
         "bulk_queries.html",
-        **await _standing(visit, client),
+        **await (_standing(visit, client) if client else _for_forms(visit)),
+        client=client,
         state=query.state,
         queries=found[:_PAGE],
         next=found[_PAGE - 1].id if len(found) > _PAGE else None,
@@ -137,7 +139,6 @@ async def cancel_queries(visit: Visit, form: OfClient) -> Done:
 async def _standing(visit: Visit, client: str | None) -> dict[str, object]:
     database, settings = visit.database, visit.settings
     return await _for_forms(visit) | {
-        "client": client,
         "progress": await read_progress(database, client),
         "days": RECENT_DAYS,
         "failures": await read_failures(database, client),
