@@ -1,7 +1,6 @@
 """``leadline orders``: every order, wherever it came from."""
 
 from datetime import datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo
@@ -23,7 +22,7 @@ from nursery_tasks.files.formats import Format
 from nursery_tasks.orders.lifecycle import stop_order
 from nursery_tasks.orders.request import file_name, in_layout
 from nursery_tasks.places.sources.cost import cost_json, cost_text
-from nursery_tasks.reports.orders import ListedOrder, Selection, find_order, list_orders
+from nursery_tasks.reports.orders import ListedOrder, OriginKind, Selection, State, find_order, list_orders
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
@@ -31,26 +30,6 @@ from nursery_tasks.whatsapp import ids
 app = typer.Typer(name="orders", help="Orders, wherever they came from.", no_args_is_help=True)
 
 Number = Annotated[int, typer.Argument(metavar="NUMBER", min=1, max=10**18, help="The order's number.")]
-
-
-class State(StrEnum):
-    OPEN = "open"
-    WAITING = "waiting"
-    RUNNING = "running"
-    DONE = "done"
-    STOPPED = "stopped"
-    FAILED = "failed"
-
-
-class OriginKind(StrEnum):
-    CHAT = "chat"
-    SHELL = "shell"
-    API = "api"
-    CONSOLE = "console"
-    SCHEDULE = "schedule"
-
-
-_STATES = {State.OPEN: ["accepted", "waiting", "running"], State.WAITING: ["accepted", "waiting"]}
 
 
 @app.command("list", cls=JsonCommand)
@@ -75,7 +54,7 @@ def list_(
         selection = Selection(
             client=None if client is None else await known_tag(connection, client),
             aliases=list(ids.spellings([alias])) if alias else None,
-            states=_STATES.get(state, [state.value]) if state else None,
+            states=state.stored if state else None,
             origin=origin.value if origin else None,
             since=since,
             before=before,

@@ -223,6 +223,8 @@ def _placed(asked: Asked, homes: Homes, has_territory: bool, names: Names) -> Dr
     # Once the place is known, any words are read as the trade.
     pinned = with_pin(Draft(), *(near or (0, 0)))
     draft = read(pinned)
+    if near and not draft.request.areas:
+        raise Unclear(f"Give either the territory or {names['near']}, not both.", draft)
     if outline and draft.request.areas != pinned.request.areas:
         problem = "{area} is the whole place. Leave any other place or distance out of the text."
         raise Unclear(problem.format(**names), draft)

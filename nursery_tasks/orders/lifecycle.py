@@ -26,7 +26,7 @@ from nursery_tasks.orders.order import Ending, Order, Origin, Progress, Receipt,
 from nursery_tasks.orders.refusals import OrderRefused, Refusal, source_refusal, territory_refusal
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.covering import has_overdrawn, settled_balance
-from nursery_tasks.orders.status import count_open, last_order
+from nursery_tasks.orders.status import count_open, last_order, series_of
 from nursery_tasks.places.sources.registry import finds_emails, source_traits
 
 SQL = load_statements(__file__)
@@ -72,7 +72,7 @@ async def place_order(
     if not origin.watched:
         await connection.execute(SQL["one_at_a_time"])
     await _check(connection, account, request, origin, settings)
-    if after is not None and ((last := await last_order(connection, account.id)) is None or last.id != after):
+    if after is not None and await _last_id(connection, account, origin, after) != after:
         raise OrderRefused(Refusal.NOT_THE_LAST)
     max_calls = max_calls or settings.order_max_calls
     order_id: int = await connection.fetchval(
@@ -89,6 +89,13 @@ async def place_order(
         await connection.execute(SQL["supersede"], after)
         await connection.execute(SQL["carry_over"], order_id, after, request.count)
     return order_id
+
+
+async def _last_id(connection: Connection, account: Account, origin: Origin, after: int) -> int | None:
+    """An account's kept orders run side by side, so each series of them has its own last one."""
+    if origin.kept:
+        return (await series_of(connection, after))[-1]
+    return last.id if (last := await last_order(connection, account.id)) else None
 
 
 async def check_request(

@@ -53,6 +53,11 @@ async def last_order(connection: Connection, account_id: int) -> OrderStatus | N
     return row and status_of(row)
 
 
+async def series_of(connection: Connection, order_id: int) -> list[int]:
+    """It and the orders that go on from one another with it, oldest first. The last has all their pages."""
+    return [row["id"] for row in await connection.fetch(SQL["series"], order_id)]
+
+
 async def read_file(connection: Connection, order_id: int) -> Document | None:
     row = await connection.fetchrow(SQL["file"], order_id)
     return Document(*row) if row else None

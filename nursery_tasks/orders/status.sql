@@ -16,10 +16,17 @@ SELECT id, state, request, calls, cost, searches, planned, receipt, on_its_way,
 FROM leadline.orders JOIN leadline.deliveries ON order_id = id WHERE id = ({id});
 
 -- name: last
--- Nobody goes on from a kept order, nor from a scheduled one that is still open or has left nothing to go on from.
+-- A chat or a command never goes on from a kept order, nor from a scheduled one that is still open or has left nothing to go on from.
 SELECT id FROM leadline.orders WHERE account_id = $1 AND origin IN ('chat', 'shell')
   AND (schedule_id IS NULL OR leads > 0 OR ending = 'budget')
 ORDER BY finished_at IS NULL AND watched_until IS NULL DESC, id DESC LIMIT 1
+
+-- name: series
+WITH first AS (SELECT coalesce(continues, id) AS id FROM leadline.orders WHERE id = $1)
+SELECT id FROM first UNION SELECT id FROM leadline.orders WHERE continues = (SELECT id FROM first) ORDER BY id;
+
+-- name: standing
+SELECT account_id, client_tag, origin, finished_at < now() - interval '30 days' AS expired FROM leadline.orders WHERE id = $1;
 
 -- name: last_file
 SELECT id, file_id, summary FROM leadline.orders

@@ -1,6 +1,7 @@
 """Past and open orders: all of them for the operator, and a client's own for its people."""
 
 from datetime import datetime
+from enum import StrEnum
 
 import cattrs
 from attrs import asdict, frozen
@@ -26,9 +27,32 @@ _CONDITIONS = {
     "aliases": "account_id IN (SELECT account_id FROM leadline.aliases WHERE alias = ANY ({}::text[]))",
     "states": "state = ANY ({}::text[])",
     "origin": "origin = {}",
+    "words": "leadline.order_words(request) LIKE ALL (leadline.word_patterns({}))",
     "since": "created_at >= {}",
     "before": "created_at < {}",
 }
+
+
+class State(StrEnum):
+    OPEN = "open"
+    WAITING = "waiting"
+    RUNNING = "running"
+    DONE = "done"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+    @property
+    def stored(self) -> list[str]:
+        several = {State.OPEN: ["accepted", "waiting", "running"], State.WAITING: ["accepted", "waiting"]}
+        return several.get(self, [self.value])
+
+
+class OriginKind(StrEnum):
+    CHAT = "chat"
+    SHELL = "shell"
+    API = "api"
+    CONSOLE = "console"
+    SCHEDULE = "schedule"
 
 
 @frozen
@@ -42,6 +66,7 @@ class Selection:
     aliases: list[str] | None = None
     states: list[str] | None = None
     origin: str | None = None
+    words: str | None = None  # each is a part of one of its trades or places
     since: datetime | None = None
     before: datetime | None = None
     below_id: int | None = None

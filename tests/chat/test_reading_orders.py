@@ -223,3 +223,31 @@ def test_any_conversation_leaves_a_bounded_draft_that_can_be_stored(texts, count
         assert all(0 < len(trade) <= 80 and "\0" not in trade for trade in draft.request.trades)
         assert all(area.label or area.radius_km for area in draft.request.areas)
     assert cattrs.structure(json.loads(json.dumps(cattrs.unstructure(draft))), Draft) == draft
+
+
+@pytest.mark.parametrize(
+    ("messages", "expected", "unread"),
+    [
+        ("dentists in my territory", "dentists @ ", ()),
+        ("50 kite shops across our whole territory without website", "kite shops @ ", ()),
+        ("vets in the client's territory", "vets @ ", ()),
+        ("I need all the gyms in all my zip codes", "gyms @ ", ()),
+        ("dentistas en toda mi zona sin web", "dentistas @ ", ()),
+        ("plombiers sur tout mon territoire", "plombiers @ ", ()),
+        ("dentistas na minha região", "dentistas @ ", ()),
+        ("Zahnärzte in meinem Gebiet", "Zahnärzte @ ", ()),
+        ("Zahnärzte im gesamten Gebiet", "Zahnärzte @ ", ()),
+        ("مطاعم في منطقتي", "مطاعم @ ", ()),
+        ("مطاعم بمنطقتي", "مطاعم @ ", ()),
+        ("gyms in springfield | in my territory", "gyms @ ", ()),
+        ("gyms in Denver | my whole territory", "gyms @ ", ()),
+        ("gyms in Denver | vets in my territory", "vets @ ", ()),
+        ("gyms in Denver within my territory", "gyms @ Denver CO", ()),
+        ("gyms in Denver and in my territory", "gyms @ Denver CO", ("in my territory",)),
+        ("gyms in the Northern Territory", "gyms @ Northern Territory, Australia", ()),
+        ("dentistes dans le Territoire de Belfort", "dentistes @ Territoire de Belfort, France", ()),
+    ],
+)
+def test_ones_own_territory_is_no_place_name(messages, expected, unread):
+    draft = after(messages)
+    assert (summary(draft), draft.unread, draft.questions, draft.notes) == (expected, unread, (), ())

@@ -28,9 +28,13 @@ from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.places.region import region_of
 
 # Each is a class in map.css.
-Look = Literal["area", "territory", "searched", "failed", "lead", "had", "outside", "filtered", "unusable"]
+Look = Literal[
+    "area", "territory", "searched", "unsearched", "lead", "spare", "had", "outside", "filtered", "unusable"
+]
 
 _MOST_NAMED = 20
+# Its radius is how far a search must reach, which takes in its neighbours.
+_POSTCODE_SCALE = 0.55
 
 
 class Circle(NamedTuple):
@@ -57,13 +61,14 @@ class Layer:
     dots: Sequence[Dot] = ()
     count: int | None = None
     framed: bool = True  # The map opens on the layers that are.
+    without: "Layer | None" = None  # whose shapes are cut out of this one's
 
 
 @frozen
 class Drawing:
     layers: list[Layer]  # the lowest first
     notes: list[str] = field(factory=list)  # such as what is not drawn
-    details: str | None = None  # the address of a dot's HTML, less its last segment
+    details: str | None = None  # how the address of a dot's HTML begins
 
     @property
     def is_empty(self) -> bool:
@@ -97,7 +102,8 @@ def _draw_areas(areas: Iterable[Area], name: str, look: Look) -> Drawing:
         if shape := _shape_of(area):
             polygons += shape
         elif area.latitude is not None and area.longitude is not None and area.radius_km:
-            circles.append(Circle(area.latitude, area.longitude, area.radius_km, area.postcode or ""))
+            km = area.radius_km * (_POSTCODE_SCALE if area.postcode else 1)
+            circles.append(Circle(area.latitude, area.longitude, km, area.postcode or ""))
             guessed |= not area.radius_asked and area.kind != "pin"
         else:
             unplaced.append(area.label)
@@ -105,7 +111,7 @@ def _draw_areas(areas: Iterable[Area], name: str, look: Look) -> Drawing:
     if unplaced:
         more = f" and {len(unplaced) - _MOST_NAMED:,} more" * (len(unplaced) > _MOST_NAMED)
         notes.append(f"Position unknown, so not drawn: {'; '.join(unplaced[:_MOST_NAMED])}{more}.")
-    layer = Layer(name, look, polygons, circles, framed=look != "territory")
+    layer = Layer(name, look, polygons, circles, framed=look == "area")
     return Drawing([layer], notes if layer.framed else [])
 
 
@@ -125,12 +131,9 @@ class Bounds:
     north: Annotated[float, Meta(ge=-90, le=90)]
 
 
-_ONE_AT_A_TIME = trio.CapacityLimiter(1)
-
-
 async def show_backdrop(_visit: Visit, query: Bounds) -> Response:
     view = Extent(query.west, query.south, query.east, query.north)
-    response = as_json(await trio.to_thread.run_sync(backdrop_of, view, limiter=_ONE_AT_A_TIME))
+    response = as_json(await trio.to_thread.run_sync(backdrop_of, view))
     response.headers["Cache-Control"] = "private, max-age=86400"
     return response
 

@@ -4,7 +4,18 @@ from starlette.routing import Route
 
 from config.settings import Settings
 from daemon.observe.health import Health
-from daemon.web.console import bulk, clients, maps, overview, pages, sign_in, whatsapp
+from daemon.web.console import (
+    bulk,
+    clients,
+    maps,
+    new_order,
+    order_map,
+    orders,
+    overview,
+    pages,
+    sign_in,
+    whatsapp,
+)
 from daemon.web.console.serving import Console
 from nursery_tasks.clients.console_sessions import PREFIX
 
@@ -15,6 +26,9 @@ ROUTES: list[pages.Route] = [
     *maps.ROUTES,
     *bulk.ROUTES,
     *whatsapp.ROUTES,
+    *new_order.ROUTES,
+    *orders.ROUTES,
+    *order_map.ROUTES,
 ]
 
 

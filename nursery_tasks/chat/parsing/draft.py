@@ -17,7 +17,7 @@ from nursery_tasks.chat.parsing.known_places import (
 )
 from nursery_tasks.chat.parsing.lists import items_of
 from nursery_tasks.chat.parsing.narrowing import Unwanted, can_be_term
-from nursery_tasks.chat.parsing.order_parser import parse
+from nursery_tasks.chat.parsing.order_parser import means_the_territory, parse
 from nursery_tasks.chat.parsing.place_lists import known_places
 from nursery_tasks.chat.parsing.repeat import Repeat
 from nursery_tasks.chat.parsing.repeat_words import amended, without_once
@@ -113,6 +113,8 @@ def revise(draft: Draft, text: str, *, last: Request | None, homes: Homes) -> Dr
             draft = _with_trades(draft, (draft.request.trades if said.adds else ()) + trades)
         if places:
             draft = _with_places(draft, places, homes, adding=said.adds, nearby=said.nearby)
+        elif said.territory:
+            draft = evolve(_asking(draft, areas=()), questions=())  # With no place, all of it is meant.
     draft = _with_details(draft, said)
     if said.categories:
         draft = _with_terms(draft, "categories", said.categories)
@@ -124,7 +126,8 @@ def revise(draft: Draft, text: str, *, last: Request | None, homes: Homes) -> Dr
 def draft_of(draft: Draft, trades: tuple[str, ...], places: tuple[str, ...], homes: Homes) -> Draft:
     """*draft* with trades and places that are told apart already. The trades are taken as they are."""
     draft = _with_trades(draft, tuple(map(tidy, trades)))
-    return _with_places(draft, tuple(map(tidy, places)), homes, adding=True, nearby=False)
+    places = tuple(place for place in map(tidy, places) if not means_the_territory(place))
+    return _with_places(draft, places, homes, adding=True, nearby=False)
 
 
 def with_pin(draft: Draft, latitude: float, longitude: float) -> Draft:
@@ -153,7 +156,7 @@ def _with_categories_told_from_trades(said: Said, searched: tuple[str, ...]) -> 
     subjects = said.subjects
     if subjects.trades or (subjects.unsure and said.categories):
         named = subjects.trades
-    elif said.categories and (subjects.places or said.pin or not searched):
+    elif said.categories and (subjects.places or said.pin or said.territory or not searched):
         return evolve(said, subjects=evolve(subjects, trades=said.categories), categories=())
     else:
         named = tuple(items_of(subjects.unsure))
@@ -169,7 +172,8 @@ def _with_categories_told_from_trades(said: Said, searched: tuple[str, ...]) -> 
 
 def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:
     """A whole new order starts afresh; a remark with no draft to change is about the last order."""
-    trades, places = said.subjects.trades or said.subjects.unsure, said.subjects.places or said.pin
+    trades = said.subjects.trades or said.subjects.unsure
+    places = said.subjects.places or said.pin or said.territory
     refers_back = said.same or said.adds or said.removes or said.corrects
     if trades and places and not refers_back:
         # Unless it is the answer to "which list, every Monday?".
@@ -187,7 +191,8 @@ def _starting_point(draft: Draft, said: Said, last: Request | None) -> Draft:
 
 def _unsure_words(draft: Draft, said: Said, homes: Homes) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """As trades and places. They count only as what the draft lacks, and only as a place that we know."""
-    words, has_place = said.subjects.unsure, bool(draft.request.areas or draft.questions or said.pin)
+    words = said.subjects.unsure
+    has_place = bool(draft.request.areas or draft.questions or said.pin or said.territory)
     if said.removes:
         return (words,), (words,)
     if draft.request.trades:

@@ -36,6 +36,12 @@ _POINTS_IN_LINKS = [
 ]
 _POINT = pattern(r"(?<![\d.])(-?\d{1,2}\.\d{2,}) ?[, ] ?(-?\d{1,3}\.\d{2,})")
 _NEAR_ME = pattern(r"\b@near_me(?!\w)")
+# Not "outside my territory", nor "my territory of Guam". Some prepositions are joined to the next word.
+_TERRITORY = pattern(
+    r"""(?:^|(?<=, )|(?<![\w'-])(?:@in|@likely_in|@maybe_in|@near|@meant_for) |(?<!\S)(?=im |ب))
+    @own_territory(?![\w'-]| @of\b)"""
+)
+_AND = pattern(r"(?<!\S)@between_items $|^ @between_items ")
 
 _COURTESY = pattern(r"\b(?:@politeness|@courtesy)\b")
 _SIGN_OFF = pattern(r"(?<=[.,!?]) (?:@sign_off|@thanks(?=,))\b[,.! ]*(?:[^\W\d]+[ .]*){0,3}$")
@@ -72,6 +78,7 @@ def parse(text: str, homes: Homes) -> Said:
     if found := wording.take(_POINT):
         _set_pin(found, said)
     wording.take_all(_COURTESY)
+    besides = _take_territory(wording, said)
     _take_file_options(wording, said, homes)
     take_conditions(wording, said)
     said.repeat = take_repeat(wording, said.unread)
@@ -86,10 +93,26 @@ def parse(text: str, homes: Homes) -> Said:
     said.only = bool(_ONLY.search(shadow(wording.text)))
     plain = with_heart(wording.text, said, homes)
     said = (plain.subjects.chatter and after_preamble(wording.text, said, homes)) or plain
+    if besides and said.subjects.places:
+        said.unread.append(besides)
     said.repeat = unclear_among(said.unread) or said.repeat
     if said.repeat:
         said.subjects = evolve(said.subjects, trades=tuple(map(_without_new, said.subjects.trades)))
     return said
+
+
+def means_the_territory(place: str) -> bool:
+    return bool(_TERRITORY.fullmatch(shadow(place)))
+
+
+def _take_territory(wording: Wording, said: Said) -> str | None:
+    """Returns its words if "and" joins them to others: an order cannot have it beside a place."""
+    typed = wording.text
+    if not (found := wording.take(_TERRITORY)):
+        return None
+    said.territory = True
+    around = found.string[: found.start()], found.string[found.end() :]
+    return typed[found.start() : found.end()] if any(map(_AND.search, around)) else None
 
 
 def _without_new(trade: str) -> str:

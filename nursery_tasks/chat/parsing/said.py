@@ -32,6 +32,7 @@ class Note(StrEnum):
 class Said:
     subjects: Subjects = Factory(Subjects)
     pin: tuple[float, float] | None = None
+    territory: bool = False  # "in my territory"
     radius_km: float | None = None
     count: int | None = None  # 0: no limit
     filters: dict[str, Any] = Factory(dict)  # changes, by the field of Filters
@@ -53,14 +54,14 @@ class Said:
 
     @property
     def has_details(self) -> bool:
-        return bool(self.pin or self.notes or self.narrows) or self.radius_km is not None
+        return bool(self.pin or self.territory or self.notes or self.narrows) or self.radius_km is not None
 
     @property
     def changes_details(self) -> bool:
         """In spite of words around them that were not understood. "Give me 5 minutes" changes nothing."""
         is_wish = self.asks or self.polite or not self.subjects.chatter
         shaped = self.filters or self.file or self.unwanted or self.categories or self.notes or self.repeat
-        return bool(self.pin or (is_wish and (shaped or self.radius_km is not None)))
+        return bool(self.pin or (is_wish and (shaped or self.territory or self.radius_km is not None)))
 
     @property
     def narrows(self) -> bool:

@@ -47,9 +47,11 @@ async def count_verdicts(connection: Connection, order_id: int) -> Counter[Verdi
     return Counter({Verdict(row["verdict"]): row["count"] for row in rows})
 
 
-async def read_pages(connection: Connection, order_id: int) -> Iterator[Page]:
+async def read_pages(
+    connection: Connection, order_id: int, skip: int = 0, at_most: int | None = None
+) -> Iterator[Page]:
     """They are built as they are consumed, so that a thread can do it."""
-    rows = await connection.fetch(SQL["pages"], order_id)
+    rows = await connection.fetch(SQL["pages"], order_id, skip, at_most)
     return (
         Page(cattrs.structure(step, Step), tuple(Dot(*dot) for dot in dots), last)
         for step, dots, last in rows

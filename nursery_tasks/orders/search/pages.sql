@@ -7,7 +7,7 @@ RETURNING stop_requested, leads_so_far;
 UPDATE leadline.orders SET leads_so_far = $2 WHERE id = $1;
 
 -- name: pages
-SELECT step, dots, last FROM leadline.order_pages WHERE order_id = $1 ORDER BY number;
+SELECT step, dots, last FROM leadline.order_pages WHERE order_id = $1 ORDER BY number OFFSET $2 LIMIT $3;
 
 -- name: add_page
 INSERT INTO leadline.order_pages (order_id, number, step, dots, last) VALUES ($1, $2, $3, $4, $5)

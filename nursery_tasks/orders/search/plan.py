@@ -12,7 +12,7 @@ from attrs import define, evolve, field
 
 from nursery_tasks.orders.search.first_looks import FirstLooks
 from nursery_tasks.orders.search.paging import Look, Paging
-from nursery_tasks.orders.search.share import share_covered
+from nursery_tasks.orders.search.share import Searched, searched_ground, share_covered
 from nursery_tasks.orders.search.steps import Page, Question, Step, box_of, patch_of
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Answer, Behaviour, Box, Cover, Ground
@@ -96,12 +96,26 @@ class Plan:
         """The share that is searched in full. None for an order of one town or postcode."""
         if not self._regions and len(self._areas) < 2:
             return None
+        answered = {look.question for look in self._answers}
+        return share_covered(self._trades, self._areas, answered, self._first.to_cover, self._closed())
+
+    def ground(self) -> list[Searched]:
+        """Where each trade is searched in full."""
+        self._weigh()
+        answered, closed = {look.question for look in self._answers}, self._closed()
+        return [
+            searched_ground(
+                trade, self._areas, answered, self._first.to_cover.get(trade, {}), closed.get(trade)
+            )
+            for trade in self._trades
+        ]
+
+    def _closed(self) -> dict[str, Boxes]:
         closed = {trade: cover.closed for trade, cover in self._covers.items()}
         for question in (look.question for look in self._answers if self._exhaustive):
             if question.view:
                 closed.setdefault(question.trade, Boxes()).add(question.view)
-        answered = {look.question for look in self._answers}
-        return share_covered(self._trades, self._areas, answered, self._first.to_cover, closed)
+        return closed
 
     def searches_left(self) -> int:
         """A guess, but 0 only when the plan is finished."""

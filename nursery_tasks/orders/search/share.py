@@ -1,6 +1,8 @@
-"""How much of an order has been searched in full, counted by where people live. Pure."""
+"""What of an order has been searched in full: where, and what share of where people live. Pure."""
 
 from collections.abc import Container, Mapping, Sequence
+
+from attrs import frozen
 
 from nursery_tasks.orders.search.steps import Question, patch_of
 from nursery_tasks.places.area import Area
@@ -10,6 +12,34 @@ from nursery_tasks.places.cover.plane import Boxes
 
 _PEOPLE = 20_000  # of a town or a postcode: they count alike
 _SPOTS = [(east, north) for east in (-2, 0, 2) for north in (-2, 0, 2)]  # in fifths of a radius
+
+
+@frozen
+class Searched:
+    """Of one trade."""
+
+    trade: str
+    whole: list[Area]  # settled by asking for them as a whole
+    others: list[Area]
+    views: list[Box]  # what is settled of the others
+
+
+def searched_ground(
+    trade: str,
+    areas: Sequence[Area],
+    answered: Container[Question],
+    to_cover: Mapping[Area, Disc],
+    closed: Boxes | None,
+) -> Searched:
+    whole, others, views = [], [], set()
+    for area in areas:
+        if not (ground := patch_of(area) or to_cover.get(area)) and Question(trade, area) in answered:
+            whole.append(area)
+            continue
+        others.append(area)
+        if ground and closed:
+            views |= {part for view in closed.overlapping(ground.box) if (part := ground.clip(view))}
+    return Searched(trade, whole, others, sorted(views))
 
 
 def share_covered(

@@ -1,5 +1,6 @@
 """The towns near a point."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import product
 
@@ -33,9 +34,14 @@ def towns_near(area: Area, km: float) -> list[Area]:
         return []
     west, south, east, north = map(int, Extent.around([(area.longitude, area.latitude)]).widened(km))
     squares = product(range(south, north + 1), range(west, east + 1))
-    counties = {key for up, along in squares for row in rows("squares", f"{up} {along}") for key in row[1:]}
-    towns = (town for county in sorted(counties) for town in towns_under(county))
+    towns = (town for county in counties_in(squares) for town in towns_under(county))
     return [town.area() for town in towns if town.km_to(area.latitude, area.longitude) <= km]
+
+
+def counties_in(squares: Iterable[tuple[int, int]]) -> list[str]:
+    """The keys of those with a town in any of these squares of whole degrees."""
+    filed = (row for north, east in squares for row in rows("squares", f"{north} {east}"))
+    return sorted({key for row in filed for key in row[1:]})
 
 
 def _nearest(latitude: float, longitude: float, slack_km: float) -> list[Entry]:
@@ -61,8 +67,5 @@ def populations_around(latitude: int, longitude: int) -> list[tuple[Area, int]]:
 @lru_cache(maxsize=4)
 def _towns_around(latitude: int, longitude: int) -> list[Entry]:
     squares = set(product(range(latitude - 1, latitude + 2), range(longitude - 1, longitude + 2)))
-    counties = {
-        key for north, east in squares for row in rows("squares", f"{north} {east}") for key in row[1:]
-    }
-    towns = (town for county in sorted(counties) for town in towns_under(county))
+    towns = (town for county in counties_in(squares) for town in towns_under(county))
     return [town for town in towns if (int(town.latitude), int(town.longitude)) in squares]

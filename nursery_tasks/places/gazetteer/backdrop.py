@@ -9,10 +9,10 @@ from typing import NamedTuple
 from attrs import frozen
 
 from nursery_tasks.places.area import Area
+from nursery_tasks.places.gazetteer.around import counties_in
 from nursery_tasks.places.gazetteer.by_postcode import postcodes_near
 from nursery_tasks.places.gazetteer.contents import rings_of
 from nursery_tasks.places.gazetteer.entries import Entry, towns_under
-from nursery_tasks.places.gazetteer.tables import rows
 from nursery_tasks.places.geometry import distance_km
 from nursery_tasks.places.outline import Extent, Point
 
@@ -40,7 +40,7 @@ class Backdrop:
 
 
 def backdrop_of(view: Extent) -> Backdrop:
-    counties = _counties_in(view) if view.east - view.west <= _WIDEST_DEGREES else []
+    counties = _counties_near(view) if view.east - view.west <= _WIDEST_DEGREES else []
     states = list(dict.fromkeys(key.rpartition(".")[0] for key in counties))[:_MOST_STATES]
     if len(counties) > _MOST_COUNTIES:
         counties, towns = [], [town for state in states for town in _largest_towns(state)]
@@ -55,13 +55,11 @@ def backdrop_of(view: Extent) -> Backdrop:
     )
 
 
-def _counties_in(view: Extent) -> list[str]:
+def _counties_near(view: Extent) -> list[str]:
     """With those nearby, since a county is filed only where it has a town."""
     west, south, east, north = map(int, view.widened(30))
     squares = product(range(south, north + 1), range(west, east + 1))
-    return sorted(
-        {key for up, along in squares for row in rows("squares", f"{up} {along}") for key in row[1:]}
-    )
+    return counties_in(squares)
 
 
 def _postcodes_in(view: Extent, countries: set[str]) -> Iterator[Label]:

@@ -5,8 +5,8 @@ const EQUATOR_KM = 40075;
 const SHAPES = {
   area: { fill: 0.07, width: 2 },
   territory: { fill: 0.04, width: 1.5, dash: [6, 4] },
-  searched: { fill: 0.1, width: 1, each: true },
-  failed: { fill: 0.1, width: 1.5, dash: [4, 3] },
+  searched: { fill: 0.11, width: 1, each: true },
+  unsearched: { fill: 0.55, hatched: true },
 };
 const MOST_IN_A_POPUP = 5;
 
@@ -37,6 +37,7 @@ function turned(ring, outer) {
 function flatLayer(layer) {
   return {
     ...layer,
+    without: layer.without && flatLayer(layer.without),
     rings: layer.polygons.flatMap((polygon) => polygon.map((ring, index) => turned(flatRing(ring), !index))),
     circles: layer.circles.map(([latitude, longitude, km, text]) => {
       const radius = (256 * km) / EQUATOR_KM / Math.cos((latitude * Math.PI) / 180);
@@ -123,24 +124,38 @@ class Painter {
     Object.assign(pen, { strokeStyle: this.colour("state"), lineWidth: 1.25 }).stroke(land);
   }
 
-  shapes({ rings, circles, look }) {
-    if (!rings.length && !circles.length) return;
-    const { fill, width, dash = [], each } = SHAPES[look] ?? SHAPES.area;
-    const colour = this.colour(look), pen = this.cleared(this.scratch);
-    // One path of thousands of circles takes seconds to fill.
-    const paths = [this.path(rings)];
-    for (let at = 0; at < circles.length; at += 20) paths.push(this.path([], circles.slice(at, at + 20)));
-    const all = (verb, style) => paths.forEach((path) => Object.assign(pen, style)[verb](path));
-    const lay = (globalAlpha) => Object.assign(this.pen, { globalAlpha }).drawImage(this.scratch, 0, 0, this.size.x, this.size.y);
+  // One path of thousands of shapes takes seconds to fill.
+  paths({ rings, circles, look }) {
+    const inTwenties = (shapes) => Array.from({ length: Math.ceil(shapes.length / 20) }, (_, at) => shapes.slice(20 * at, 20 * at + 20));
+    const ringSets = SHAPES[look].each ? inTwenties(rings) : [rings];
+    return [...ringSets.map((some) => this.path(some)), ...inTwenties(circles).map((some) => this.path([], some))];
+  }
+
+  shapes(layer) {
+    if (!layer.rings.length && !layer.circles.length) return;
+    const { fill, width, dash = [], each, hatched } = SHAPES[layer.look];
+    const colour = this.colour(layer.look), pen = this.cleared(this.scratch), paths = this.paths(layer), { x: right, y: bottom } = this.size;
+    const all = (verb, style, some = paths) => some.forEach((path) => Object.assign(pen, style)[verb](path));
+    const lay = (globalAlpha) => {
+      Object.assign(this.pen, { globalAlpha }).drawImage(this.scratch, 0, 0, right, bottom);
+      this.pen.globalAlpha = 1;
+    };
+    const erasing = { globalCompositeOperation: "destination-out" };
     all("fill", { fillStyle: colour });
+    if (layer.without) all("fill", erasing, this.paths(layer.without));
+    if (hatched) {
+      const gaps = new Path2D();
+      for (let x = -8; x < right + bottom; x += 9) gaps.addPath(new Path2D(`M${x + 8} -8L${x - bottom - 8} ${bottom + 8}`));
+      all("stroke", { ...erasing, lineWidth: 5.2 }, [gaps]);
+      return lay(fill);
+    }
     lay(fill);
-    pen.clearRect(0, 0, this.size.x, this.size.y);
+    pen.clearRect(0, 0, right, bottom);
     pen.setLineDash(dash);
     all("stroke", { strokeStyle: colour, lineWidth: each ? width : 2 * width });
     // What is left of the lines is the edge of the whole.
-    if (!each) all("fill", { globalCompositeOperation: "destination-out" });
-    lay(each ? 0.4 : 1);
-    this.pen.globalAlpha = 1;
+    if (!each) all("fill", erasing);
+    lay(each ? 0.3 : 1);
   }
 
   dots({ dots, look }, crowd) {
@@ -164,7 +179,8 @@ class Painter {
   labels(labels, look, room) {
     const { pen } = this;
     Object.assign(pen, { fillStyle: this.colour(look), strokeStyle: this.colour("land"), lineWidth: 3 });
-    for (const [x, y, { text, people }] of this.seen(labels, -12)) {
+    for (const [x, below, { text, people }] of this.seen(labels, -20)) {
+      const y = look === "town" ? below - 10 : below;
       const size = people >= 500000 ? 14 : people >= 50000 ? 13 : people >= 5000 ? 12 : 11;
       pen.font = `${people >= 50000 || look === "area" ? 600 : 450} ${size}px Inter, sans-serif`;
       const half = pen.measureText(text).width / 2;
@@ -173,6 +189,7 @@ class Painter {
       this.taken.push({ x, y, half });
       pen.strokeText(text, x, y);
       pen.fillText(text, x, y);
+      if (look === "town") pen.fillRect(x - 1.5, below - 1.5, 3, 3);
     }
   }
 }
@@ -200,10 +217,11 @@ class MapFigure {
     if (tiles) L.tileLayer(tiles, { referrerPolicy: "origin" }).addTo(map);
     else map.on("moveend", () => this.loadBackdrop());
     map.on("move zoom resize", () => this.paintSoon());
-    map.on("click", (event) => this.explain(event));
+    map.on("click", (event) => this.explain(this.dotsAt(event)));
+    document.addEventListener("click", ({ target }) => this.goTo(target.closest("[data-dot]")?.dataset.dot));
     map.on("mousemove", (event) => this.view.classList.toggle("pointing", this.dotsAt(event).length > 0));
     new ResizeObserver(() => this.resize()).observe(this.view);
-    for (const event of ["pointerdown", "keydown", "wheel"]) this.view.addEventListener(event, () => (this.moved ||= document.activeElement === this.view || event !== "wheel"), { passive: true });
+    map.on("dragstart zoomstart keydown popupopen", () => (this.moved = true));
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.paint());
     document.fonts.ready.then(() => this.paintSoon());
     if (!href) return void this.show(JSON.parse(figure.dataset.drawing));
@@ -222,10 +240,13 @@ class MapFigure {
   }
 
   async reload() {
-    if (this.loading) return;
+    if (this.loading || performance.now() < this.restUntil) return;
     this.loading = true;
+    const began = performance.now();
     const drawing = await load(this.figure.dataset.href).then((response) => response.json()).catch(() => null);
     this.loading = false;
+    // The larger the order, the more rarely: watching it must not slow it.
+    this.restUntil = performance.now() + 10 * (performance.now() - began);
     if (drawing) this.show(drawing);
     else this.figure.querySelector(".map-notes").textContent = "The map could not be loaded. Load the page again.";
   }
@@ -235,7 +256,8 @@ class MapFigure {
     this.details = details;
     this.figure.querySelector(".map-notes").textContent = notes.join(" ");
     const legend = this.figure.querySelector(".map-legend");
-    if (!legend.querySelector(":focus-visible")) legend.replaceChildren(...this.layers.toReversed().map((layer) => this.legendLine(layer)));
+    const lines = new Map(this.layers.toReversed().map((layer) => [layer.name, this.legendLine(layer)]));
+    if (!legend.querySelector(":focus-visible")) legend.replaceChildren(...lines.values());
     if (!this.moved) this.frame();
     this.paint();
   }
@@ -252,7 +274,8 @@ class MapFigure {
 
   frame() {
     const extent = extentOf(this.shown.filter(({ framed }) => framed)) ?? extentOf(this.shown);
-    if (extent) this.map.fitBounds([extent.min, extent.max].map((corner) => this.map.unproject(corner, 0)), { padding: [28, 28], maxZoom: 15, animate: false });
+    if (extent) this.map.fitBounds([extent.min, extent.max].map((corner) => this.map.unproject(corner, 0)), { padding: [24, 24], maxZoom: 14, animate: false });
+    this.moved = false;
   }
 
   // Its edges are rounded outwards, so that small moves ask for nothing new.
@@ -311,8 +334,18 @@ class MapFigure {
     return near.filter(({ away }) => away < near[0].away + 2);
   }
 
-  async explain(event) {
-    const dots = this.dotsAt(event);
+  // From any button with data-dot, which is also the keyboard's way to a dot.
+  goTo(about) {
+    const dot = about && this.layers.flatMap(({ dots }) => dots).find((one) => String(one.about) === about);
+    if (!dot) return;
+    this.moved = true;
+    this.map.setView(this.map.unproject([dot.x, dot.y], 0), Math.max(this.map.getZoom(), 14), { animate: false });
+    this.view.focus({ preventScroll: true });
+    this.view.scrollIntoView({ block: "center" });
+    this.explain([dot]);
+  }
+
+  async explain(dots) {
     if (!dots.length) return;
     const parts = await Promise.all(dots.slice(0, MOST_IN_A_POPUP).map(({ about }) => this.describe(about)));
     if (dots.length > parts.length) parts.push(element("p", { className: "muted" }, `And ${dots.length - parts.length} more here.`));
@@ -322,7 +355,7 @@ class MapFigure {
 
   async describe(about) {
     if (!this.details) return element("p", {}, about);
-    const html = await load(`${this.details}/${encodeURIComponent(about)}`).then((response) => response.text()).catch(() => "This could not be loaded.");
+    const html = await load(`${this.details}/${about}`).then((response) => response.text()).catch(() => "This could not be loaded.");
     return element("div", {}, ...new DOMParser().parseFromString(html, "text/html").body.childNodes);
   }
 }
