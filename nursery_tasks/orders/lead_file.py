@@ -6,6 +6,7 @@ from functools import partial
 
 import trio
 
+from nursery_tasks.database.incidents import raise_alert
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.files.columns import usual_columns
 from nursery_tasks.files.document import Document
@@ -17,8 +18,21 @@ from nursery_tasks.orders.request import Request, file_name
 from nursery_tasks.orders.search.pages import SQL, read_leads
 from nursery_tasks.places.place import Place
 
+DISK_RETRY_SECONDS = 5
+_DISK_TRIES = 120
+
 
 async def make_file(database: Database, order: Order, about: list[tuple[str, str | int]]) -> Document:
+    """Its searches are paid for, so it waits for a while if its temporary files cannot be written."""
+    for _ in range(_DISK_TRIES):
+        try:
+            return await file_of(database, order.id, order.request, about)
+        except OSError as error:
+            text = (
+                f"Orders are waiting, because their files cannot be written: {error.strerror}. Check TMPDIR."
+            )
+            await patiently(raise_alert, database, "disk", text)
+            await trio.sleep(DISK_RETRY_SECONDS)
     return await file_of(database, order.id, order.request, about)
 
 

@@ -1,0 +1,40 @@
+"""An order whose file meets a full disk."""
+
+import errno
+import os
+import tempfile
+
+import pytest
+
+from nursery_tasks.database.incidents import recent_incidents
+from nursery_tasks.orders import lead_file
+from nursery_tasks.orders.request import Request
+from nursery_tasks.places.place import Place
+from tests.fakes.orders import Listed, begin, finish
+from tests.fakes.schedules import BOULDER
+
+SHOP = Place("Shop", "1", postcode="80302", country="US", website="https://shop.test/")
+
+
+async def order_meeting_a_full_disk(database, monkeypatch, times):
+    refusals, make_folder = iter(range(times)), tempfile.mkdtemp
+
+    def mkdtemp(*args):
+        for _ in refusals:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return make_folder(*args)
+
+    monkeypatch.setattr(tempfile, "mkdtemp", mkdtemp)
+    monkeypatch.setattr(lead_file, "DISK_RETRY_SECONDS", 0)
+    return await finish(database, await begin(database, Request(("dentists",), (BOULDER,)), Listed([SHOP])))
+
+
+async def test_it_waits_for_room_and_the_admins_hear_why(database, monkeypatch):
+    assert (await order_meeting_a_full_disk(database, monkeypatch, times=10)).leads == 1
+    (incident,) = await recent_incidents(database)
+    assert "No space left on device" in incident.text
+
+
+async def test_it_does_not_wait_for_ever(database, monkeypatch):
+    with pytest.raises(OSError, match="No space"):
+        await order_meeting_a_full_disk(database, monkeypatch, times=1000)
