@@ -18,6 +18,7 @@ from nursery_tasks.places.sources.caller import Caller
 from nursery_tasks.places.sources.gate import Gate
 from nursery_tasks.places.sources.gate_evidence import FAILURE_RUN
 from nursery_tasks.runtime import metrics
+from nursery_tasks.runtime.cpu_turns import cpu_turns, wait_own_turn
 from nursery_tasks.runtime.text import one_line
 
 log = structlog.get_logger()
@@ -82,6 +83,10 @@ class Workers:
         with slow_part:
             if wait := self._spacing.wait(began, self.jobs.active):
                 await trio.sleep(wait)
+            # A claim starts dozens of calls, and a reply would wait for them all. Taking turns costs some
+            # throughput, which a daemon that answers nobody keeps.
+            if cpu_turns().ever_held:
+                await wait_own_turn()
             outcome = await self._search(query, caller)
             self._spacing.note(trio.current_time() - began - wait)
         outcome, stored = await self._store(query, evolve(outcome, calls=caller.calls, cost=caller.cost))

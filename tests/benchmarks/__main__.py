@@ -7,6 +7,7 @@ import sys
 import trio
 
 from tests.benchmarks import (
+    api,
     book,
     bulk,
     claim,
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "claim": claim.run,
     "email-speed": email_speed.run,
     "reply": reply.run,
+    "api": api.run,
     "inbox": inbox.run,
     "instances": instances.run,
     "crowd": crowd.run,

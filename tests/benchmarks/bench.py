@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from statistics import quantiles
 
 import psutil
 import trio
@@ -84,6 +85,10 @@ def print_table(rows):
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
         print("|", " | ".join(map(str.ljust, line, widths)), "|", flush=True)
+
+
+def p99(times):
+    return quantiles(times, n=100, method="inclusive")[-1]
 
 
 def verdict(met):

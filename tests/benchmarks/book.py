@@ -19,7 +19,7 @@ _ROUNDS = 9
 _LEADS = 100
 _QUERIES, _RESULTS = 20, 20
 _REQUEST = Request(("dentists",), (Area("80302", "US", "80302"),), fresh=True)
-_FILL = """
+FILL = """
 SET session_replication_role = replica;
 INSERT INTO client_details SELECT tag, '{{80302}}' FROM unnest('{{large}}'::text[] || ARRAY(
     SELECT 'new ' || generate_series(0, {rounds})
@@ -60,7 +60,7 @@ async def run(bench):
         async with open_database(url) as database:
             await database.connect()
             account = await database.transaction(shell_account, "large")
-            bench.postgres.psql(_FILL.format(size=size, rounds=_ROUNDS, account=account.id), url)
+            bench.postgres.psql(FILL.format(size=size, rounds=_ROUNDS, account=account.id), url)
             # In turns, so that both meet the same load. The first round warms up.
             orders = [
                 (await _order(database, f"new {round}", unseen), await _order(database, "large", unseen))

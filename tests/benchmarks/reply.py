@@ -2,11 +2,11 @@
 
 import socket
 from contextlib import asynccontextmanager
-from statistics import median, quantiles
+from statistics import median
 
 import trio
 
-from tests.benchmarks.bench import CannotMeasure, child, print_table, verdict
+from tests.benchmarks.bench import CannotMeasure, child, p99, print_table, verdict
 from tests.benchmarks.bot import phone, running_bot
 from tests.fakes.waha import person
 
@@ -37,7 +37,7 @@ async def run(bench):
     print_table(
         [
             *(_summary(kind, each) for kind, each in times.items()),
-            _summary("All", every, f"{_TARGET_MS} ms: {verdict(_p99(every) < _TARGET_MS)}"),
+            _summary("All", every, f"{_TARGET_MS} ms: {verdict(p99(every) < _TARGET_MS)}"),
             _summary("Bare loopback round trip", bare[len(_TEXTS) :]),
         ]
     )
@@ -72,16 +72,12 @@ async def _time_echo(stream):
     return 1000 * (trio.current_time() - began)
 
 
-def _p99(times):
-    return quantiles(times, n=100, method="inclusive")[-1]
-
-
 def _summary(name, times, target=""):
     return {
         "Message": name,
         "Count": len(times),
         "Median, ms": f"{median(times):.2f}",
-        "p99, ms": f"{_p99(times):.2f}",
+        "p99, ms": f"{p99(times):.2f}",
         "Slowest, ms": f"{max(times):.2f}",
         "Target": target,
     }

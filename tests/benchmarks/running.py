@@ -19,6 +19,12 @@ def load(queued):
         INSERT INTO client_details (client_tag, zip_codes) VALUES ('client_a', ARRAY{TERRITORY});
         INSERT INTO "google map scraped data v1" (website)
         SELECT 'https://' || md5(n::text) || '.example/' FROM generate_series(1, 10000) AS n;
+        {queries(queued)}
+    """
+
+
+def queries(queued):
+    return f"""
         INSERT INTO client_queries (client_tag, query, status, region, latitude, longitude)
         SELECT 'client_a', 'dentists-' || n, 'auto_queued', 'US', 40.0176, -105.2797
         FROM generate_series(1, {queued}) AS n;

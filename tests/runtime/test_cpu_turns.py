@@ -35,6 +35,29 @@ async def test_a_reply_holds_heavy_steps_until_it_is_sent(autojump_clock):
         assert trio.current_time() == pytest.approx(0.03)
 
 
+async def test_heavy_steps_wait_for_the_last_of_several_replies(autojump_clock):
+    async def request(seconds):
+        with cpu_turns().held():
+            await trio.sleep(seconds)
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(request, 0.01)
+        nursery.start_soon(request, 0.03)
+        await trio.sleep(0.001)
+        cpu_turns().release()
+        await wait_own_turn()
+        assert trio.current_time() == pytest.approx(0.03)
+
+
+async def test_a_message_with_no_reply_does_not_lengthen_later_holds(autojump_clock):
+    cpu_turns().hold()
+    await trio.sleep(1)
+    with cpu_turns().held():
+        await trio.sleep(0.01)
+    await wait_own_turn()
+    assert trio.current_time() == pytest.approx(1.01)
+
+
 async def test_a_flood_of_messages_leaves_the_background_a_share(autojump_clock):
     steps = 0
 

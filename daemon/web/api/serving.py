@@ -26,6 +26,7 @@ from nursery_tasks.clients.keys import Caller
 from nursery_tasks.database.pool import Database, DatabaseAway
 from nursery_tasks.files.document import Document
 from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.runtime.cpu_turns import cpu_turns
 
 log = structlog.get_logger()
 
@@ -49,6 +50,10 @@ class Api:
         self._document = b""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with cpu_turns().held():
+            await self._respond(scope, receive, send)
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
             with trio.fail_after(ANSWER_SECONDS):
