@@ -21,7 +21,7 @@ lint: install
 bench: install
 	@.venv/bin/python -m tests.benchmarks $(BENCH)
 
-# About six minutes. Another schedule, or a shorter one: make chaos CHAOS="--seed 2 --faults 30"
+# About eight minutes. Other schedules, or shorter ones: make chaos CHAOS="--seeds 2 3 --faults 30"
 chaos: install
 	@.venv/bin/python -m tests.chaos $(CHAOS)
 

@@ -5,6 +5,7 @@ import logging
 import signal
 import sys
 import time
+import traceback
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import trio
 
 from tests.benchmarks.bench import print_table
 from tests.chaos import checker
+from tests.chaos.disks import enter_own_namespace
 from tests.chaos.run import experiment
 from tests.chaos.schedule import MEAN_GAP
 
@@ -28,6 +30,12 @@ def figures_of(run):
         "Orders delivered": len(files),
         "of those, marked partial": sum(checker.PARTIAL in file.text for file in files),
         "Orders refunded": sum(not order.charged for order in run.orders),
+        "Orders by the API": len(run.answers),
+        "Due times run": sum(len(schedule.runs) for schedule in run.schedules.values()),
+        "Of both, orders that were not whole": sum(not order.whole for order in run.kept),
+        "Webhook events": len({post.id for post in run.posts}),
+        "Webhook posts": len(run.posts),
+        "of those, failed by the receiver": sum(not post.accepted for post in run.posts),
         "Provider calls": run.calls,
         "of those, spoiled by a fault": run.spoiled_calls,
         "of those, bulk answers bought again, canaries too": run.repeated_calls,
@@ -53,12 +61,29 @@ def report(run, calm):
     return not breaches
 
 
+def passes(seed, given, small_disks):
+    print(f"{given.faults} faults over {given.faults * MEAN_GAP:.0f} s, seed {seed}\n", flush=True)
+    began, logs = time.monotonic(), given.logs and given.logs / str(seed)
+    options = {"fencing": not given.without_fencing, "logs": logs, "small_disks": small_disks}
+    try:
+        held = report(*trio.run(partial(experiment, given.faults, seed, **options)))
+    except Exception:  # The other seeds still get their turn.
+        traceback.print_exc()
+        held = False
+    print(
+        f"\nSeed {seed} {'passed' if held else 'FAILED'} in {time.monotonic() - began:.0f} s.\n", flush=True
+    )
+    return held
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
     parser.add_argument("--faults", type=int, default=200, metavar="N", help="1-2000; by default 200")
-    parser.add_argument("--seed", type=int, default=1, metavar="S", help="picks the schedule; by default 1")
+    parser.add_argument(
+        "--seeds", type=int, nargs="+", default=[1], metavar="S", help="a run for each; by default 1"
+    )
     parser.add_argument("--without-fencing", action="store_true", help="break the product, to see it fail")
-    parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep the daemons' logs here")
+    parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep the daemons' logs, by seed")
     given = parser.parse_args()
     if not 1 <= given.faults <= 2000:
         parser.error("--faults must be from 1 to 2000")
@@ -66,17 +91,16 @@ def main():
     # Unwinding is what thaws and ends the child processes. A background job starts with SIGINT ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    print(f"{given.faults} faults over {given.faults * MEAN_GAP:.0f} s, seed {given.seed}\n", flush=True)
-    began = time.monotonic()
+    if hindrance := enter_own_namespace():
+        print(f"NO FULL DISK is among the faults: {hindrance}.\n")
     try:
-        records = trio.run(
-            partial(experiment, given.faults, given.seed, fencing=not given.without_fencing, logs=given.logs)
-        )
+        failed = [seed for seed in given.seeds if not passes(seed, given, small_disks=not hindrance)]
     except* KeyboardInterrupt:
         raise SystemExit(130) from None
-    held = report(*records)
-    print(f"\n{'Passed' if held else 'Failed'} in {time.monotonic() - began:.0f} s.")
-    sys.exit(not held)
+    outcome = f"Failed seeds: {', '.join(map(str, failed))}" if failed else "Every seed passed"
+    lack = ", but no full disk" if hindrance else ""
+    print(f"{outcome}. {given.faults * len(given.seeds):,} faults in all{lack}.")
+    sys.exit(bool(failed))
 
 
 if __name__ == "__main__":

@@ -64,6 +64,42 @@ class Client:
 
 
 @frozen
+class Kept:
+    """An order of the API or of a schedule, as the API shows it."""
+
+    id: int
+    client: str
+    whole: bool
+    leads: list[str]
+
+
+@frozen
+class Run:
+    due: float
+    ran: float
+    order: int | None
+    skipped: str | None
+
+
+@frozen
+class Schedule:
+    """Due at *first*, and then every minute on the minute. It was paused some time after *until*."""
+
+    first: float
+    runs: list[Run]
+    next: float
+    until: float
+
+
+@frozen
+class Post:
+    endpoint: str | None  # its client. None hears of everybody
+    id: str
+    causes: tuple | None  # each a client, a type, and a lead's name or an order's id. None: a bad signature
+    accepted: bool
+
+
+@frozen
 class Record:
     queries: dict[int, Query]
     results: list[tuple]
@@ -78,6 +114,12 @@ class Record:
     processes_left: list[str]
     people: dict[str, Person] = Factory(dict)  # the customers who order for a client
     clients: dict[str, Client] = Factory(dict)
+    answers: dict[str, list] = Factory(dict)  # to each client's requests under one Idempotency-Key
+    schedules: dict[str, Schedule] = Factory(dict)  # by client
+    kept: list[Kept] = Factory(list)
+    endpoints: list[str | None] = Factory(list)
+    endings: list[tuple] = Factory(list)  # of all orders, as the causes of a post
+    posts: list[Post] = Factory(list)
     calls: int = 0
     spoiled_calls: int = 0
     repeated_calls: int = 0
@@ -143,6 +185,8 @@ def balances_equal_entries_and_deliveries(run, calm):
     for file in files_of(run):
         if person := run.people.get(file.chat):
             sent[person.client] += len(file.rows)
+    for order in run.kept:
+        sent[order.client] += len(order.leads)
     for tag, client in run.clients.items():
         delivered = sent[tag] + client.bulk_leads
         charged = -sum(leads for kind, leads in client.entries if kind != "credit")
@@ -154,6 +198,71 @@ def balances_equal_entries_and_deliveries(run, calm):
                 yield f"{tag} was given no credit, but has a balance of {client.balance}"
         elif not client.balance == entered == client.credit - delivered >= 0:
             yield f"{tag} has {client.balance}, entries of {entered} and got {delivered} for {client.credit}"
+
+
+def an_idempotency_key_gives_one_order(run, calm):
+    for tag, answers in run.answers.items():
+        placed = [order.id for order in run.kept if order.client == tag]
+        if len(placed) != 1 or set(answers) != set(placed):
+            yield f"{tag} has the orders {placed}, and was answered {answers}"
+
+
+def each_due_time_runs_once(run, calm):
+    """A late run stands for all the times up to it."""
+    for tag, schedule in run.schedules.items():
+        due = [*(one.due for one in schedule.runs), schedule.next]
+        expected = [schedule.first, *((one.ran // 60 + 1) * 60 for one in schedule.runs)]
+        if due != expected or schedule.next <= schedule.until:
+            yield f"{tag} was due at {due}, not at {expected} and on past {schedule.until}"
+        for one in schedule.runs:
+            if one.ran < one.due or (one.order is None) != (one.skipped == "still_running"):
+                yield f"{tag} has {one}"
+        placed = [order.id for order in run.kept if order.client == tag]
+        if placed != [one.order for one in schedule.runs if one.order]:
+            yield f"{tag} has the orders {placed} for {schedule.runs}"
+
+
+def kept_lists_equal_a_fault_free_run(run, calm):
+    """A schedule's runs give one list between them."""
+    for tag in sorted({order.client for order in run.kept}):
+        ours, theirs = (
+            Counter(name for order in record.kept if order.client == tag for name in order.leads)
+            for record in (run, calm)
+        )
+        if ours - theirs or (theirs - ours and any(one.whole for one in run.kept if one.client == tag)):
+            yield f"{tag} got {ours.total()} leads against {theirs.total()}"
+
+
+def every_cause_has_its_event(run, calm):
+    causes = {
+        *run.endings,
+        *((tag, "leads.added", name) for tag, client in run.clients.items() for name in client.book),
+    }
+    prepaid = {(tag, "balance.low", None): client for tag, client in run.clients.items() if client.credit}
+    # A refund may have raised a balance again.
+    low = {cause for cause, client in prepaid.items() if client.balance <= client.credit // 10}
+    refunded = {cause for cause, client in prepaid.items() if "refund" in dict(client.entries)}
+    for endpoint in run.endpoints:
+        posts = [post for post in run.posts if post.endpoint == endpoint and post.causes]
+        accepted = {cause for post in posts if post.accepted for cause in post.causes}
+        posted = {cause for post in posts for cause in post.causes}
+        due = {cause for cause in causes | low if endpoint in (None, cause[0])}
+        yield from (f"endpoint {endpoint} never accepted {cause}" for cause in due - accepted)
+        yield from (f"endpoint {endpoint} was told of {cause}" for cause in posted - due - refunded)
+
+
+def events_are_signed_and_keep_their_ids(run, calm):
+    ids, contents = defaultdict(set), defaultdict(set)
+    for post in run.posts:
+        if post.causes is None:
+            yield f"the signature of {post.id} is wrong"
+            continue
+        contents[post.id].add((post.endpoint, post.causes))
+        for cause in post.causes:
+            if cause[1] != "balance.low":  # which can happen again
+                ids[post.endpoint, cause].add(post.id)
+    yield from (f"{cause} came as {sorted(its)}" for cause, its in ids.items() if len(its) > 1)
+    yield from (f"{id} stood for {len(its)} events" for id, its in contents.items() if len(its) > 1)
 
 
 def no_message_sent_twice(run, calm):
@@ -195,6 +304,11 @@ RULES = (
     orders_delivered_once_or_refunded,
     no_book_holds_a_business_twice,
     balances_equal_entries_and_deliveries,
+    an_idempotency_key_gives_one_order,
+    each_due_time_runs_once,
+    kept_lists_equal_a_fault_free_run,
+    every_cause_has_its_event,
+    events_are_signed_and_keep_their_ids,
     no_message_sent_twice,
     auto_responders_get_silence,
     send_pace_kept,

@@ -10,6 +10,7 @@ import trio
 
 from nursery_tasks.database.pool import patiently
 from tests.chaos.checker import MAX_ROBOT_REPLIES, ROBOTS
+from tests.chaos.disks import filled
 from tests.chaos.world import LEASE_SECONDS
 from tests.fakes import provider
 from tests.fakes.harness import eventually
@@ -23,6 +24,7 @@ _GARBAGE = (
 )
 _AIM_SECONDS = 5
 _TAKEOVER_SECONDS = 12
+_MEETING_SECONDS = 20
 _NOTICE_SECONDS = 30
 _SILENCE_SECONDS = 10
 _GROUP = "120363000000000001@g.us"
@@ -80,6 +82,14 @@ def _signal_all(processes, number):
             process.send_signal(number)
 
 
+async def _wait_for_more(count):
+    """Work comes in bursts between the other faults, and a fault that meets none proves nothing."""
+    before = count()
+    with trio.move_on_after(_MEETING_SECONDS):
+        while count() == before:  # noqa: ASYNC110
+            await trio.sleep(0.25)
+
+
 async def _spoil(world, fault, *responses):
     """From a few calls to more than it takes to pause the provider."""
     await world.stage.provider.spoil(responses, 0.3 + 1.5 * fault.strength)
@@ -95,15 +105,52 @@ async def sigterm(world, fault):
         await machine.end(signal.SIGTERM)
 
 
-async def sigstop_past_the_lease(world, fault):
-    """It wakes once the other daemon has its queries, so that its late writes meet the fence."""
+async def _wait_taken_over(world, fault):
+    """Until the other daemon has the victim's queries, so that its late writes meet the fence."""
     ask = partial(patiently, world.stage.database.fetchval)
+    with trio.move_on_after(_TAKEOVER_SECONDS):
+        claims = await ask(_CLAIMS)
+        await trio.sleep(LEASE_SECONDS * (1.5 + fault.strength))
+        while await ask(_HURRY_TAKEOVER, claims):  # noqa: ASYNC110
+            await trio.sleep(0.2)
+
+
+async def sigstop_past_the_lease(world, fault):
     async with _victim(world, fault) as machine:
-        with _frozen(psutil.Process(machine.daemon.process.pid)), trio.move_on_after(_TAKEOVER_SECONDS):
-            claims = await ask(_CLAIMS)
-            await trio.sleep(LEASE_SECONDS * (1.5 + fault.strength))
-            while await ask(_HURRY_TAKEOVER, claims):  # noqa: ASYNC110
-                await trio.sleep(0.2)
+        with _frozen(psutil.Process(machine.daemon.process.pid)):
+            await _wait_taken_over(world, fault)
+
+
+async def partition_from_postgres(world, fault):
+    """It still reaches the gateway, the provider and the receiver, and still takes requests."""
+    async with _victim(world, fault) as machine:
+        with machine.link.silent():
+            await _wait_taken_over(world, fault)
+            if fault.strength < 0.5:
+                machine.link.cut()
+
+
+async def daemons_disk_full(world, fault):
+    def files_held_up():
+        lives = (life for machine in world.machines for life in machine.lives)
+        return sum(entry.get("subject") == "disk" for life in lives for entry in life.entries)
+
+    async with filled(world.daemons_disk):
+        await _wait_for_more(files_held_up)
+        await trio.sleep(4 * fault.strength)
+
+
+async def postgres_disk_full(world, fault):
+    """Postgres refuses what needs a new page. If that is its write-ahead log, it goes down."""
+    async with world.server.busy:
+        async with filled(world.server.folder):
+            await trio.sleep(1 + 3 * fault.strength)
+        with trio.move_on_after(2) as down:
+            await trio.sleep(0.5)
+            await patiently(world.stage.database.fetchval, "SELECT 1")
+        if down.cancelled_caught:
+            await world.server.stop()
+            await world.server.start()
 
 
 async def postgres_restart(world, fault):
@@ -176,6 +223,23 @@ async def provider_silence(world, fault):
         await trio.sleep(fault.strength)
 
 
+async def _fail_hooks(world, fault, how):
+    with world.hooks.failing(how):
+        await trio.sleep(0.5 + 2 * fault.strength)
+
+
+async def receiver_500(world, fault):
+    await _fail_hooks(world, fault, "500")
+
+
+async def receiver_hang(world, fault):
+    await _fail_hooks(world, fault, "hang")
+
+
+async def receiver_drop(world, fault):
+    await _fail_hooks(world, fault, "drop")
+
+
 async def poisoned_row(world, fault):
     await patiently(world.stage.database.execute, _POISON)
 
@@ -209,6 +273,9 @@ FAULTS = {
         sigkill,
         sigterm,
         sigstop_past_the_lease,
+        partition_from_postgres,
+        daemons_disk_full,
+        postgres_disk_full,
         postgres_restart,
         postgres_crash,
         postgres_freeze,
@@ -222,9 +289,13 @@ FAULTS = {
         provider_garbage,
         provider_outage,
         provider_silence,
+        receiver_500,
+        receiver_hang,
+        receiver_drop,
         poisoned_row,
         receipts_lost,
         crowd_of_strangers,
         auto_responder,
     )
 }
+WITHOUT_DISKS = [kind for kind in FAULTS if not kind.endswith("disk_full")]

@@ -14,7 +14,8 @@ from tests.fakes.people import add_person
 from tests.fakes.provider import KEY, FakeProvider, business, status
 
 QUERIES_PER_SECOND = 10
-ORDERS_PER_SECOND = 0.7
+ORDERS_PER_SECOND = 0.25  # Their messages are about as many as the default pace lets through.
+_FEWEST_CUSTOMERS = 13
 CLIENTS = ("client_a", "client_b", "client_c")
 TRADES = ("dentists", "plumbers", "florists", "bakeries", "vets")
 # More than any one list, so that neither of a pair is refused, and less than most two.
@@ -88,7 +89,8 @@ class Load:
     def __init__(self, seconds):
         self.seconds = seconds
         self.queries = round(seconds * QUERIES_PER_SECOND)
-        self.customers = [f"1555{5550000 + n}@c.us" for n in range(round(seconds * ORDERS_PER_SECOND))]
+        count = max(round(seconds * ORDERS_PER_SECOND), _FEWEST_CUSTOMERS)
+        self.customers = [f"1555{5550000 + n}@c.us" for n in range(count)]
         self.trades = {chat: TRADES[number % len(TRADES)] for number, chat in enumerate(self.customers)}
         self.credit = {CLIENTS[0]: 1_000_000}
         self.people = {}
@@ -118,7 +120,9 @@ class Load:
                 at = began + seconds * number / len(self.customers)
                 if person := self.people.get(chat):
                     at = times.setdefault(person.client, at)
-                nursery.start_soon(_order, stage.waha, at, chat, f"{self.trades[chat]} in 80302")
+                # The others are answered from the search cache, where no fault meets a call.
+                fresh = ", fresh" if number % 3 else ""
+                nursery.start_soon(_order, stage.waha, at, chat, f"{self.trades[chat]} in 80302{fresh}")
             for id in range(1, self.queries + 1):
                 await trio.sleep_until(began + seconds * id / self.queries)
                 tag = CLIENTS[id % len(CLIENTS)]

@@ -8,27 +8,29 @@ import trio
 
 from nursery_tasks.database.pool import patiently
 from tests.chaos.checker import Client, Message, Order, Query, Record
-from tests.chaos.faults import FAULTS
+from tests.chaos.faults import FAULTS, WITHOUT_DISKS
+from tests.chaos.integrations import Integrations
 from tests.chaos.load import Load
 from tests.chaos.schedule import MEAN_GAP, make_schedule
 from tests.chaos.unfenced import copy_without_fencing
-from tests.chaos.world import SETTINGS, open_world, processes_in
-from tests.fakes.harness import rows_of
+from tests.chaos.world import HURRIED, SETTINGS, open_world, processes_in
+from tests.fakes.harness import rows_of, settings_of
 
 ROOT = Path(__file__).parents[2]
 _CALL_SECONDS = 0.4
-# Added to 2.5 times the load's length: on a busy machine, most messages go only after the last fault.
-_SETTLE_SECONDS = 150
+# Added to three times the load's length: messages and retries go on long after the last fault.
+_SETTLE_SECONDS = 300
 _CHAT_TAKEN = ("This daemon holds a lease.", "chat")
-_CALM = {"RATE_LIMIT_ENABLED": "false", "LEASE_SECONDS": 60, "API_TIMEOUT_MS": 60_000}
+_CALM = HURRIED | {"RATE_LIMIT_ENABLED": "false"}
 _SETTLED = """
 SELECT NOT EXISTS (SELECT FROM client_queries
                    WHERE status <> 'auto_completed' AND leadline_due_at IS DISTINCT FROM 'infinity')
    AND NOT EXISTS (SELECT FROM leadline.outbox WHERE state IN ('waiting', 'sending', 'unsure'))
    AND NOT EXISTS (SELECT FROM leadline.empty_answers, leadline.provider WHERE at <@ silence)
    AND NOT EXISTS (SELECT FROM leadline.orders WHERE finished_at IS NULL)
+   AND NOT EXISTS (SELECT FROM leadline.webhook_events)
    AND (SELECT count(*) >= $1 FROM leadline.orders
-        WHERE request ? 'trades' AND (NOT charged OR EXISTS (
+        WHERE origin = 'chat' AND request ? 'trades' AND (NOT charged OR delivered_at IS NOT NULL AND EXISTS (
             SELECT FROM leadline.outbox WHERE file_id = orders.file_id AND state = 'sent'
         )))
 """
@@ -41,7 +43,11 @@ FROM client_queries
 _RESULTS = (
     "SELECT (to_jsonb(r) - '{id,client_query_id,created_at}'::text[])::text FROM client_query_results r"
 )
-_ORDERS = "SELECT chat, finished_at IS NOT NULL, charged FROM leadline.orders"
+_ORDERS = "SELECT chat, finished_at IS NOT NULL, charged FROM leadline.orders WHERE origin = 'chat'"
+_ENDINGS = """
+SELECT client_tag, CASE state WHEN 'failed' THEN 'order.failed' ELSE 'order.finished' END, id
+FROM leadline.orders WHERE finished_at IS NOT NULL
+"""
 _CLIENTS = """
 SELECT client_tag,
        ARRAY(SELECT fields->>'name' FROM leadline.book WHERE book.client_tag = details.client_tag),
@@ -53,8 +59,12 @@ FROM client_details AS details LEFT JOIN leadline.balances USING (client_tag)
 """
 
 
-async def experiment(faults, seed, *, fencing=True, logs=None):
-    """The records of the run with faults and of the one without. *logs* is a folder for the daemons' logs."""
+async def experiment(faults, seed, *, fencing=True, logs=None, hurried=False, small_disks=False):
+    """The records of the run with faults and of the one without. *logs* is a folder for the daemons' logs.
+
+    *small_disks* mounts them, and so is only for a process with a mount namespace of its own.
+    """
+    schedule = make_schedule(FAULTS if small_disks else WITHOUT_DISKS, faults, seed)
     load = Load(faults * MEAN_GAP)
     with tempfile.TemporaryDirectory(prefix="leadline-chaos-") as name:
         folder = Path(name)
@@ -62,25 +72,28 @@ async def experiment(faults, seed, *, fencing=True, logs=None):
         source = ROOT if fencing else copy_without_fencing(ROOT, folder / "source")
         records = {}
 
-        async def record(name, source, schedule):
-            records[name] = await _record(folder / name, source, load, schedule, logs)
+        async def record(name, source, schedule, settings):
+            records[name] = await _record(folder / name, source, load, schedule, settings, logs)
 
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(record, "calm", ROOT, [])
-            nursery.start_soon(record, "chaos", source, make_schedule(FAULTS, faults, seed))
+            nursery.start_soon(record, "calm", ROOT, [], _CALM)
+            nursery.start_soon(record, "chaos", source, schedule, SETTINGS | (HURRIED if hurried else {}))
         return records["chaos"], records["calm"]
 
 
-async def _record(folder, source, load, schedule, logs):
+async def _record(folder, source, load, schedule, settings, logs):
     """With no schedule, one daemon takes the load as fast as it can."""
     folder.mkdir()
     folder.chmod(0o711)
-    daemons, settings = (2, {}) if schedule else (1, _CALM)
-    allowed = 2.5 * load.seconds + _SETTLE_SECONDS
-    async with open_world(folder, source, daemons, _CALL_SECONDS if schedule else 0, **settings) as world:
+    daemons, call_seconds = (2, _CALL_SECONDS) if schedule else (1, 0)
+    small_disks = any(fault.kind not in WITHOUT_DISKS for fault in schedule)
+    pace = settings_of(**settings).rate_limits
+    allowed = 3 * load.seconds + _SETTLE_SECONDS
+    async with open_world(folder, source, daemons, call_seconds, settings, small_disks=small_disks) as world:
+        programs = Integrations(world, load.seconds)
         try:
             with trio.move_on_after(allowed) as bound:
-                await _play(world, load, schedule)
+                await _play(world, load, programs, schedule)
             # Cut short, a fault may have left Postgres down.
             if bound.cancelled_caught:
                 await world.server.stop()
@@ -92,27 +105,35 @@ async def _record(folder, source, load, schedule, logs):
             if logs:
                 _write_logs(world, logs, folder.name)
         seen = await _read_tables(world.stage.database, load) | _read_witnesses(world)
+        seen["schedules"] = await programs.read_schedules()
     return Record(
         **seen,
         customers=load.customers,
         people=load.people,
-        per_minute=SETTINGS["RATE_LIMIT_MESSAGES_PER_MINUTE"] if schedule else math.inf,
-        gap=SETTINGS["RATE_LIMIT_MESSAGE_DELAY_MS"] / 1000 if schedule else 0,
+        answers=programs.answers,
+        kept=programs.kept,
+        endpoints=programs.endpoints,
+        per_minute=pace.messages_per_minute if schedule else math.inf,
+        gap=pace.message_delay * (1 - pace.jitter_factor) if schedule else 0,
         processes_left=processes_in(folder),
         unfinished=f"still busy after {allowed:.0f} s" if bound.cancelled_caught else None,
     )
 
 
-async def _play(world, load, schedule):
+async def _play(world, load, programs, schedule):
+    seconds = load.seconds if schedule else 0
     await load.add_clients(world.stage)
+    await programs.prepare(seconds, sorted({person.client for person in load.people.values()}))
     began = trio.current_time()
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(load.play, world.stage, load.seconds if schedule else 0)
+        nursery.start_soon(load.play, world.stage, seconds)
+        nursery.start_soon(programs.play, seconds)
         for fault in schedule:
             await trio.sleep_until(began + fault.at)
             nursery.start_soon(FAULTS[fault.kind], world, fault)
     while not await patiently(world.stage.database.fetchval, _SETTLED, len(load.customers)):  # noqa: ASYNC110
         await trio.sleep(0.2)
+    await programs.fetch_lists()
 
 
 async def _read_tables(database, load):
@@ -124,6 +145,7 @@ async def _read_tables(database, load):
         "results": [tuple(row) for row in await rows(_RESULTS)],
         "handed_on": [url for (url,) in await rows("SELECT url FROM email_scraper_node")],
         "orders": [Order(*row) for row in await rows(_ORDERS)],
+        "endings": [tuple(row) for row in await rows(_ENDINGS)],
         "clients": {
             tag: Client(book, stored, load.credit.get(tag), balance, entries)
             for tag, book, stored, balance, entries in await rows(_CLIENTS)
@@ -135,6 +157,7 @@ def _read_witnesses(world):
     entries = [entry for machine in world.machines for life in machine.lives for entry in life.entries]
     return {
         "messages": [_message(sent) for sent in world.stage.waha.sent],
+        "posts": world.hooks.posts,
         "calls": len(world.stage.provider.calls),
         "spoiled_calls": world.stage.provider.spoiled,
         "repeated_calls": world.stage.provider.repeats,

@@ -1,7 +1,9 @@
 """The processes of a run: a Postgres, and daemons that are started again whenever they end."""
 
 import math
+import random
 import signal
+import socket
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
@@ -13,29 +15,29 @@ from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.migrate import migrate
 from nursery_tasks.database.pool import open_database
 from nursery_tasks.database.postgres_cluster import DATA_FOLDER
+from nursery_tasks.database.postgres_socket import DATABASE, PORT, USER, socket_folder
 from nursery_tasks.runtime.nurseries import open_helpers
 from tests.chaos.checker import Exit
+from tests.chaos.crm import Hooks, open_hooks
+from tests.chaos.disks import small_disk
 from tests.chaos.load import SlowProvider
-from tests.fakes.harness import Stage, eventually
+from tests.chaos.relay import open_relay
+from tests.fakes.harness import ADMIN, Stage, eventually
 from tests.fakes.process import PATIENCE, Daemon
 from tests.fakes.waha import fake_waha
 from tests.fakes.wire import serve_on_wire
 
 LEASE_SECONDS = 2
-SETTINGS = {
-    "LEASE_SECONDS": LEASE_SECONDS,
-    "DRAIN_SECONDS": 1,
-    "API_TIMEOUT_MS": 2000,
-    "WHATSAPP_TIMEOUT_MS": 3000,
-    "MAX_CONCURRENCY": 20,
-    "SCRAPE_LIMIT": 4,
-    "SEARCH_CACHE_DAYS": 0,  # The customers repeat a few trades, and the faults must meet calls.
-    # Near what the load asks for, so that the window fills.
+# All else is at its default. docs/guarantees.md says why these are not.
+SETTINGS = {"LEASE_SECONDS": LEASE_SECONDS, "API_TIMEOUT_MS": 2000, "WHATSAPP_TIMEOUT_MS": 3000}
+# For a run that must end within a minute. The pace is near what the load asks for, so that the window fills.
+HURRIED = {
+    "RETRY_DELAY_MS": 20,
     "RATE_LIMIT_MESSAGES_PER_MINUTE": 100,
     "RATE_LIMIT_MESSAGE_DELAY_MS": 100,
-    "RATE_LIMIT_JITTER_FACTOR": 0,
     "RATE_LIMIT_INITIAL_BACKOFF_MS": 200,
 }
+_DISK_MEGABYTES = {"database": 768, "daemons": 16}
 _SECOND_SIGNAL_AFTER = 4
 
 
@@ -44,23 +46,28 @@ class Server:
 
     def __init__(self, folder):
         self.busy = trio.Lock()
-        self._folder = folder
+        self.folder = folder
         self._running = AsyncExitStack()
 
     async def start(self):
-        self.url = (await self._running.enter_async_context(embedded_server(self._folder))).url
-        pid = (self._folder / DATA_FOLDER / "postmaster.pid").read_text().split()[0]
+        self.url = (await self._running.enter_async_context(embedded_server(self.folder))).url
+        pid = (self.folder / DATA_FOLDER / "postmaster.pid").read_text().split()[0]
         self.postmaster = psutil.Process(int(pid))
 
     async def stop(self):
         await self._running.aclose()
 
+    async def connect(self):
+        return await trio.open_unix_socket(socket_folder(self.folder / DATA_FOLDER) / f".s.PGSQL.{PORT}")
+
 
 class Machine:
     """One daemon and its service manager."""
 
-    def __init__(self, environment, folder):
+    def __init__(self, environment, folder, link):
         self.busy = trio.Lock()
+        self.address = environment["HTTP_LISTEN"]
+        self.link = link  # to Postgres
         self.lives = []
         self.exits = []
         self._environment = environment
@@ -114,12 +121,44 @@ class World:
     stage: Stage
     server: Server
     machines: list[Machine]
+    hooks: Hooks
+    daemons_disk: Path  # their state and their temporary files
+
+
+def _free_address():
+    """Below the ports that the kernel hands out, or a connection might take it while its daemon is down."""
+    for port in random.sample(range(10_000, 30_000), 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return f"127.0.0.1:{port}"
+    raise OSError("No port is free.")
+
+
+def _environment(stage, hooks, link, own_folder):
+    """Only where things are, and who may order: the shortcuts of other tests stay out."""
+    return {
+        "DATABASE_URL": f"postgresql://{USER}@127.0.0.1:{link.port}/{DATABASE}?sslmode=disable",
+        "STATE_DIRECTORY": own_folder / "state",
+        "TMPDIR": own_folder,
+        "HTTP_LISTEN": _free_address(),
+        "EXTERNAL_API_URL": stage.provider.url,
+        "SCRAPER_API_KEY": stage.provider.key,
+        "WHATSAPP_GATEWAY": "waha",
+        "WHATSAPP_URL": stage.waha.url,
+        "WHATSAPP_API_KEY": stage.waha.key,
+        "WEBHOOKS_ALLOW_HOSTS": hooks.host,
+        "ADMINS": f"+{ADMIN}",
+        "ACCESS": "open",
+    }
 
 
 @asynccontextmanager
-async def open_world(folder, source, daemons, call_seconds, **settings):
+async def open_world(folder, source, daemons, call_seconds, settings, *, small_disks):
     """Ready daemons that run the code in *source*. Whatever still runs when the block ends is stopped."""
     async with AsyncExitStack() as stack:
+        for name, megabytes in _DISK_MEGABYTES.items():
+            (folder / name).mkdir()
+            if small_disks:
+                stack.enter_context(small_disk(folder / name, megabytes))
         server = Server(folder / "database")
         stack.push_async_callback(server.stop)
         await server.start()
@@ -129,18 +168,20 @@ async def open_world(folder, source, daemons, call_seconds, **settings):
         provider = SlowProvider(call_seconds)
         provider.wire = await stack.enter_async_context(serve_on_wire(provider))
         stage = Stage(database, folder, provider, await stack.enter_async_context(fake_waha()))
-        given = SETTINGS | settings | {"PYTHONPATH": source}
-        machines = [
-            Machine(stage.environment(STATE_DIRECTORY=folder / f"state-{number}", **given), folder)
-            for number in range(daemons)
-        ]
+        hooks = await stack.enter_async_context(open_hooks())
+        machines = []
+        for number in range(daemons):
+            (own_folder := folder / "daemons" / str(number)).mkdir()
+            link = await stack.enter_async_context(open_relay(server.connect))
+            given = _environment(stage, hooks, link, own_folder) | settings | {"PYTHONPATH": source}
+            machines.append(Machine({name: str(value) for name, value in given.items()}, folder, link))
         helpers = await stack.enter_async_context(open_helpers())
         for machine in machines:
             await helpers.start(machine.run)
         for machine in machines:
             await machine.wait_ready()
         await stage.waha.wait_connected()
-        yield World(stage, server, machines)
+        yield World(stage, server, machines, hooks, folder / "daemons")
 
 
 def processes_in(folder):

@@ -13,15 +13,19 @@ from tests.chaos.checker import (
     RULES,
     Client,
     Exit,
+    Kept,
     Message,
     Order,
     Person,
+    Post,
     Query,
     Record,
+    Run,
+    Schedule,
     check,
     files_of,
 )
-from tests.chaos.faults import FAULTS
+from tests.chaos.faults import FAULTS, WITHOUT_DISKS
 from tests.chaos.run import ROOT, experiment
 from tests.chaos.schedule import make_schedule
 from tests.chaos.unfenced import copy_without_fencing
@@ -36,6 +40,15 @@ SORRY = Message("ann", 2, f"This {REFUND}.")
 REFUNDED = [Order("ann", finished=True, charged=False)]
 PREPAID = Client(["a", "b"], bulk_leads=0, credit=5, balance=3, entries=[("credit", 5), ("charge", -2)])
 BULK = Client(["a"], bulk_leads=1, credit=None, balance=None, entries=[("charge", -1)])
+ORDERED = Kept(1, "api", whole=True, leads=["a", "b"])
+SCHEDULED = [Kept(2, "daily", whole=True, leads=["c"]), Kept(3, "daily", whole=True, leads=[])]
+# The first run is an hour late, and the third finds the second still going.
+RUNS = [Run(0, 3610, 2, None), Run(3660, 3661, 3, None), Run(3720, 3720, None, "still_running")]
+SCHEDULE = Schedule(first=0, runs=RUNS, next=3780, until=3750)
+ENDED = Post(None, "msg_1", (("api", "order.finished", 1),), accepted=True)
+ADDED = Post("bulk", "msg_2", (("bulk", "leads.added", "a"),), accepted=True)
+LOW = Post("bulk", "msg_3", (("bulk", "balance.low", None),), accepted=True)
+SPENT = evolve(BULK, credit=1, balance=0, entries=[("credit", 1), ("charge", -1)])
 CALM = Record(
     queries={1: DONE, 2: PARKED},
     results=[("a",), ("b",)],
@@ -48,6 +61,9 @@ CALM = Record(
     exits=[Exit("SIGTERM", 0, "Goodbye."), Exit("SIGKILL", -9, "Ready.")],
     crashes=[],
     processes_left=[],
+    answers={"api": [1, 1, 1]},
+    schedules={"daily": SCHEDULE},
+    kept=[ORDERED, *SCHEDULED],
 )
 
 
@@ -61,6 +77,18 @@ def anns(messages=CALM.messages, **change):
         "people": {"ann": Person("acme", twin="ann")},
         "clients": {"acme": evolve(PREPAID, **change)},
     }
+
+
+def schedule(kept=SCHEDULED, **change):
+    return {"schedules": {"daily": evolve(SCHEDULE, **change)}, "kept": [ORDERED, *kept]}
+
+
+def ended(*posts):
+    return {"endpoints": [None], "endings": ENDED.causes, "posts": posts}
+
+
+def added(*posts, client=BULK):
+    return {"endpoints": ["bulk"], "clients": {"bulk": client}, "posts": posts}
 
 
 DOCTORED = {
@@ -102,6 +130,49 @@ DOCTORED = {
         anns([ASKED, SORRY]) | {"orders": REFUNDED},
         {"clients": {"bulk": evolve(BULK, bulk_leads=2)}},
         {"clients": {"bulk": evolve(BULK, balance=0)}},
+        {"clients": {"api": evolve(BULK, bulk_leads=0)}},
+    ],
+    "an_idempotency_key_gives_one_order": [
+        {"kept": SCHEDULED},
+        {"kept": [ORDERED, Kept(4, "api", whole=True, leads=[]), *SCHEDULED]},
+        {"answers": {"api": [1, 4, 1]}},
+        {"answers": {"api": [1, '{"code": "crashed"}', 1]}},
+        {"answers": {"api": []}},
+    ],
+    "each_due_time_runs_once": [
+        schedule(runs=[*RUNS, RUNS[2]]),
+        schedule(runs=[RUNS[0], RUNS[2]], kept=SCHEDULED[:1]),
+        schedule(runs=RUNS[:2]),
+        schedule(runs=RUNS[:2], next=3720),
+        schedule(runs=[RUNS[0], Run(60, 3611, 3, None)], next=3660, until=3650),
+        schedule(runs=[*RUNS[:2], Run(3720, 3720, None, "no_credit")]),
+        schedule(runs=[*RUNS[:2], Run(3720, 3720, None, None)]),
+        schedule(runs=[*RUNS[:2], evolve(RUNS[2], ran=3719)], next=3720, until=3700),
+        schedule(first=-60),
+        schedule(kept=[*SCHEDULED, Kept(4, "daily", whole=True, leads=[])]),
+        schedule(kept=SCHEDULED[:1]),
+    ],
+    "kept_lists_equal_a_fault_free_run": [
+        {"kept": [evolve(ORDERED, leads=["a"]), *SCHEDULED]},
+        {"kept": [evolve(ORDERED, whole=False, leads=["z"]), *SCHEDULED]},
+        schedule(kept=[SCHEDULED[0], evolve(SCHEDULED[1], leads=["c"])]),
+        schedule(kept=[evolve(SCHEDULED[0], whole=False, leads=[]), SCHEDULED[1]]),
+    ],
+    "every_cause_has_its_event": [
+        ended(),
+        ended(evolve(ENDED, accepted=False)),
+        ended(evolve(ENDED, causes=(("api", "order.failed", 1),))),
+        added(),
+        added(evolve(ADDED, endpoint=None)),
+        added(ADDED, evolve(ENDED, endpoint="bulk")) | {"endings": ENDED.causes},
+        added(ADDED, Post("bulk", "msg_4", (("bulk", "leads.added", "z"),), accepted=False)),
+        added(ADDED, client=SPENT),
+        added(ADDED, LOW),
+    ],
+    "events_are_signed_and_keep_their_ids": [
+        ended(ENDED, evolve(ENDED, causes=None)),
+        ended(evolve(ENDED, id="msg_0", accepted=False), ENDED),
+        added(ADDED, evolve(LOW, id=ADDED.id), client=SPENT),
     ],
     "no_message_sent_twice": [{"messages": [ASKED, FILE, evolve(ASKED, time=2)]}],
     "auto_responders_get_silence": [
@@ -123,7 +194,7 @@ DOCTORED = {
 
 
 async def test_the_guarantees_hold_under_one_fault_of_each_kind():
-    run, calm = await experiment(len(FAULTS), seed=1)
+    run, calm = await experiment(len(WITHOUT_DISKS), seed=1, hurried=True)
     assert check(run, calm) == {}
     # Of two people of one client who order the same, only one gets a file.
     lists = {calm.people.get(chat, chat) for chat in calm.customers}
@@ -138,6 +209,11 @@ async def test_the_guarantees_hold_under_one_fault_of_each_kind():
     # The faults really struck, and not every order took the easy way out, a refund.
     assert run.spoiled_calls
     assert files_of(run)
+    assert all(order.whole for order in calm.kept)
+    assert any(order.whole and order.leads for order in run.kept)
+    assert any(not post.accepted for post in run.posts)
+    kinds = {kind for post in run.posts for _, kind, _ in post.causes}
+    assert kinds >= {"order.finished", "order.failed", "leads.added"}
     assert Counter(exit.signal for exit in run.exits) == {"SIGKILL": 1, "SIGTERM": 3}
 
 
@@ -157,6 +233,10 @@ def test_a_doctored_record_breaks_its_rule_and_no_other(rule, change):
         {"messages": [ASKED, SORRY], "orders": REFUNDED},
         {"messages": [ASKED, evolve(FILE, text=PARTIAL, rows=(("a",),))]},
         {"messages": [ASKED, FILE, *alerts(2, 60)]},
+        {"kept": [evolve(ORDERED, whole=False, leads=["a"]), *SCHEDULED]},
+        schedule(kept=[evolve(SCHEDULED[0], whole=False, leads=[]), evolve(SCHEDULED[1], leads=["c"])]),
+        ended(evolve(ENDED, accepted=False), ENDED, ENDED),
+        added(ADDED, LOW, client=SPENT),
     ],
 )
 def test_an_honest_outcome_passes(change):
