@@ -1,9 +1,10 @@
-"""Measures Leadline on this machine. docs/benchmarks.md has the method."""
+"""Measures Leadline on this machine, and writes the figures into docs/benchmarks.md."""
 
 import argparse
 import signal
 import sys
 
+import structlog
 import trio
 
 from tests.benchmarks import (
@@ -21,18 +22,20 @@ from tests.benchmarks import (
     inbox,
     instances,
     limits,
+    overture,
+    reading,
     reply,
     reports,
     state,
 )
 from tests.benchmarks.bench import CannotMeasure, open_bench
+from tests.benchmarks.figures import MACHINE, markdown_table, write_block
 
-# Each is `async def run(bench)`, and prints its own table.
+# Each is `async def run(bench)`, and returns a list of tables. The longest are last.
 BENCHMARKS = {
     "bulk": bulk.run,
     "daily-cap": daily_cap.run,
     "limits": limits.run,
-    "endurance": limits.endure,
     "claim": claim.run,
     "email-speed": email_speed.run,
     "reply": reply.run,
@@ -47,6 +50,9 @@ BENCHMARKS = {
     "book": book.run,
     "files": files.run,
     "email-accuracy": email_accuracy.run,
+    "reading": reading.run,
+    "overture": overture.run,
+    "endurance": limits.endure,
 }
 _LONGEST_SECONDS = 1200
 
@@ -57,22 +63,35 @@ async def run_all(names, quick):
         print(bench.describe())
         for name in names:
             print(f"\n== {name} ==", flush=True)
+            began = trio.current_time()
             try:
                 with trio.fail_after(_LONGEST_SECONDS):
-                    await BENCHMARKS[name](bench)
-            except (CannotMeasure, trio.TooSlowError) as error:
+                    figures = "\n\n".join(map(markdown_table, await BENCHMARKS[name](bench)))
+            except* (CannotMeasure, trio.TooSlowError) as errors:
                 failures.append(name)
-                print(str(error) or f"Gave up after {_LONGEST_SECONDS} s.", file=sys.stderr)
+                print(_reason(errors), file=sys.stderr)
+            else:
+                print(f"{figures}\n\nIt took {trio.current_time() - began:.0f} s.", flush=True)
+                if not quick:
+                    write_block(MACHINE, bench.describe())
+                    write_block(name, figures)
     return f"Not measured: {', '.join(failures)}" if failures else None
+
+
+def _reason(error):
+    if isinstance(error, BaseExceptionGroup):
+        return _reason(error.exceptions[0])
+    return str(error) or "A wait ran out of time."
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; by default all")
-    parser.add_argument("--quick", action="store_true", help="a short run, to see that it works")
+    parser.add_argument("--quick", action="store_true", help="a short trial that writes nothing")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
         parser.error(f"no benchmark is called {unknown[0]!r}; choose from {', '.join(BENCHMARKS)}")
+    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     # Unwinding is what ends the child processes.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:

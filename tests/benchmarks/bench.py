@@ -1,7 +1,8 @@
-"""What the benchmarks share: one Postgres, child processes that are always ended, and tables."""
+"""What the benchmarks share: one Postgres, and child processes that are always ended."""
 
 import os
 import platform
+import re
 import subprocess
 import tempfile
 from contextlib import asynccontextmanager, suppress
@@ -15,6 +16,7 @@ from attrs import frozen
 from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.migrate import migrate
 from nursery_tasks.database.pool import open_database
+from tests.benchmarks.figures import markdown_table
 from tests.fakes.postgres import Postgres
 
 ROOT = Path(__file__).parents[2]
@@ -32,13 +34,12 @@ class Bench:
     quick: bool
 
     def describe(self):
-        version, fsync, commit = self.postgres.psql(
-            "SHOW server_version; SHOW fsync; SHOW synchronous_commit"
-        ).splitlines()
+        version = self.postgres.psql("SHOW server_version").split()[0]
+        model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
         return (
-            f"{os.cpu_count()} cores ({platform.machine()}), load {os.getloadavg()[0]:.1f}, "
-            f"Python {platform.python_version()}, "
-            f"Postgres {version.split()[0]} (fsync {fsync}, synchronous_commit {commit})"
+            f"{os.cpu_count()} cores ({model[1] if model else platform.machine()}), "
+            f"{psutil.virtual_memory().total / 2**30:.0f} GB of memory, "
+            f"Python {platform.python_version()} and Postgres {version}."
         )
 
 
@@ -79,17 +80,8 @@ def cpu_seconds(process):
 
 
 def print_table(rows):
-    """*rows* are dictionaries by column title. The table is Markdown, ready for the docs."""
-    lines = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    for line in lines:
-        print("|", " | ".join(map(str.ljust, line, widths)), "|", flush=True)
+    print(markdown_table(rows), flush=True)
 
 
 def p99(times):
     return quantiles(times, n=100, method="inclusive")[-1]
-
-
-def verdict(met):
-    return "met" if met else "MISSED"

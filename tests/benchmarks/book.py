@@ -1,10 +1,8 @@
-"""What a book of a million leads adds to an order, and to storing bulk results."""
+"""What a book of a million leads adds to an order, to storing bulk results and to reading a page."""
 
 import time
 from itertools import count
 from statistics import median
-
-import structlog
 
 from nursery_tasks.clients.accounts import shell_account
 from nursery_tasks.database.pool import open_database
@@ -12,14 +10,17 @@ from nursery_tasks.maps_fetch.writer import SQL as WRITER
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
-from tests.benchmarks.bench import CannotMeasure, print_table
+from tests.benchmarks.api import serving, timed
+from tests.benchmarks.bench import CannotMeasure
+from tests.benchmarks.provider import cheap_provider
 from tests.fakes.orders import Listed, begin, deliver
 
 _ROUNDS = 9
-_LEADS = 100
+_LEADS = _PAGE = 100
+_PAGE_ROUNDS = 30
 _QUERIES, _RESULTS = 20, 20
 _REQUEST = Request(("dentists",), (Area("80302", "US", "80302"),), fresh=True)
-FILL = """
+_FILL = """
 SET session_replication_role = replica;
 INSERT INTO client_details SELECT tag, '{{80302}}' FROM unnest('{{large}}'::text[] || ARRAY(
     SELECT 'new ' || generate_series(0, {rounds})
@@ -53,14 +54,14 @@ def _shop(n):
 
 
 async def run(bench):
-    structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     size = 20_000 if bench.quick else 1_000_000
     unseen = map(_shop, count(size + 1))
     with bench.postgres.scratch("migrated") as url:
         async with open_database(url) as database:
             await database.connect()
             account = await database.transaction(shell_account, "large")
-            bench.postgres.psql(FILL.format(size=size, rounds=_ROUNDS, account=account.id), url)
+            bench.postgres.psql(_FILL.format(size=size, rounds=_ROUNDS, account=account.id), url)
+            pages = await _read_pages(bench, url, size)
             # In turns, so that both meet the same load. The first round warms up.
             orders = [
                 (await _order(database, f"new {round}", unseen), await _order(database, "large", unseen))
@@ -70,17 +71,39 @@ async def run(bench):
                 (await _write(database, "DISABLE", unseen), await _write(database, "ENABLE", unseen))
                 for _ in range(_ROUNDS + 1)
             ]
-    print_table(
+    return [
         [
-            _row(f"An order of {_LEADS} leads: a new client, and one with {size:,}", orders[1:]),
-            _row(f"Storing {_QUERIES * _RESULTS} bulk results: without the book, and with it", writes[1:]),
+            _row(f"An order of {_LEADS} leads: a new client, then one with {size:,}", orders[1:]),
+            _row(f"Storing {_QUERIES * _RESULTS} bulk results: without the book, then with it", writes[1:]),
+            _row("`GET /book`: the first page, then the last", pages[1:]),
         ]
-    )
+    ]
 
 
 def _row(what, pairs):
     first, second = (1000 * median(times) for times in zip(*pairs, strict=True))
-    return {"What": what, "ms": f"{first:.0f}, {second:.0f}", "Ratio": f"{second / first:.2f}"}
+    return {
+        "": what,
+        "First, ms": f"{first:.0f}",
+        "Second, ms": f"{second:.0f}",
+        "Ratio": f"{second / first:.2f}",
+    }
+
+
+async def _read_pages(bench, url, size):
+    async def read(path, last):
+        milliseconds, page = await timed(api, path)
+        if (len(page["items"]), page["items"][-1]["name"]) != (_PAGE, f"Shop {last}"):
+            raise CannotMeasure(f"{path} does not end at lead {last}.")
+        return milliseconds / 1000
+
+    async with cheap_provider() as provider_url, serving(bench, url, provider_url, "large") as (api, _):
+        # The cursor that paging would have reached, without the 10,000 requests.
+        cursor = (await api.get(f"/book?newest_first=true&limit={_PAGE + 1}")).json()["next"]
+        return [
+            (await read("/book", _PAGE), await read(f"/book?cursor={cursor}", size))
+            for _ in range(_PAGE_ROUNDS + 1)
+        ]
 
 
 async def _order(database, client, unseen):

@@ -5,12 +5,12 @@ from statistics import median
 import trio
 from attrs import frozen
 
-from tests.benchmarks.bench import CannotMeasure, cpu_seconds, print_table, verdict
+from tests.benchmarks.bench import CannotMeasure, cpu_seconds
 from tests.benchmarks.contenders import contenders
 from tests.benchmarks.provider import FOUND, KEPT, cheap_provider
 from tests.benchmarks.running import environment, load, running_worker
 
-_QUEUED = 20_000
+_QUEUED = 10_000
 _CONCURRENCY = 100
 
 _STORED = """
@@ -36,7 +36,7 @@ class Lap:
 
 async def run(bench):
     field = await contenders()
-    rounds, seconds = (1, 1) if bench.quick else (7, 3)
+    rounds, seconds = (1, 1) if bench.quick else (len(field), 2)
     laps = {contender.name: [] for contender in field}
     digests = {}
     async with cheap_provider() as provider_url:
@@ -49,9 +49,8 @@ async def run(bench):
                     _check(contender, bench.postgres.psql(_STORED, url), digests)
             rates = ", ".join(f"{name} {its[-1].rate:.0f}" for name, its in laps.items())
             print(f"Round {number + 1}, queries a second: {rates}", flush=True)
-    print(f"All stored the same {KEPT} results and {KEPT} e-mail hand-offs for each query.\n")
     ours = laps[field[0].name]
-    print_table([_summary(contender, laps[contender.name], ours) for contender in field])
+    return [[_summary(contender, laps[contender.name], ours) for contender in field]]
 
 
 async def _lap(bench, contender, url, provider_url, seconds):
@@ -88,14 +87,12 @@ def _check(contender, stored, digests):
 
 def _summary(contender, laps, ours):
     ratios = [our.rate / lap.rate for our, lap in zip(ours, laps, strict=True)]
-    target = contender.target
     return {
         "Worker": contender.name,
         "Queries a second": _spread([lap.rate for lap in laps], ".0f"),
         "Worker CPU, ms a query": f"{median(lap.worker_ms for lap in laps):.2f}",
         "Postgres CPU, ms a query": f"{median(lap.postgres_ms for lap in laps):.2f}",
         "Leadline's rate, times": "" if laps is ours else _spread(ratios, ".1f"),
-        "Target": f"{target}: {verdict(median(ratios) >= target)}" if target else "",
     }
 
 

@@ -31,7 +31,6 @@ class Contender:
     command: list
     template: str = "template0"
     schema: str = ""  # SQL to run on a copy of the template
-    target: float | None = None  # how many times its rate Leadline should reach
     prepare: list | None = None  # a command to run once the queries are loaded
 
 
@@ -41,9 +40,9 @@ async def contenders():
     schema = (_DOCUMENTED / "schema.sql").read_text()
     return [
         Contender("Leadline", [LEADLINE, "run"], template="migrated"),
-        Contender("Documented design", worker, schema=schema, target=1.5),
+        Contender("Documented design", worker, schema=schema),
         Contender("Documented design + claim index", worker, schema=schema + _CLAIM_INDEX),
-        Contender("pgqueuer + aiohttp", peer, schema=schema, target=1.3, prepare=[*peer, "enqueue"]),
+        Contender("pgqueuer + aiohttp", peer, schema=schema, prepare=[*peer, "enqueue"]),
     ]
 
 

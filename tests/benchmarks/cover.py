@@ -116,7 +116,7 @@ def measure(maps, centre, radius_km):
 
 async def run(bench):
     count, seeds = (500, 1) if bench.quick else (3000, 4)
-    print_table(list(measure([clustered(count, 200 + seed) for seed in range(seeds)], BOULDER, 6)))
+    return [list(measure([clustered(count, 200 + seed) for seed in range(seeds)], BOULDER, 6))]
 
 
 def read_points(path):

@@ -8,8 +8,9 @@ import trio
 
 from nursery_tasks.places.gazetteer import locate
 from nursery_tasks.runtime.nurseries import open_helpers
-from tests.benchmarks.bench import CannotMeasure, cpu_seconds, print_table
+from tests.benchmarks.bench import CannotMeasure, cpu_seconds
 from tests.benchmarks.bot import phone, running_bot
+from tests.benchmarks.figures import measures
 from tests.fakes.harness import BUSY, rows_of
 from tests.fakes.provider import business
 from tests.fakes.waha import person
@@ -24,7 +25,7 @@ _ORDERS = "SELECT chat, started_at, finished_at FROM leadline.orders ORDER BY st
 
 
 async def run(bench):
-    size = 50 if bench.quick else 1000
+    size = 20 if bench.quick else 1000
     # A postcode each, so that a file shows whose it is.
     postcodes = {person(phone(number)): code for number, code in enumerate(islice(_postcodes(), size))}
     async with running_bot(bench, answer=_answer, RATE_LIMIT_ENABLED="false") as bot:
@@ -59,7 +60,7 @@ async def run(bench):
         "Daemon CPU, ms an order": f"{1000 * cpu / size:.0f}",
         "Peak RSS, without Postgres": f"{max(rss) / 1e6:.0f} MB",
     }
-    print_table([{"Measure": name, "Result": result} for name, result in figures.items()])
+    return [measures(figures)]
 
 
 def _postcodes():

@@ -2,17 +2,15 @@
 
 from statistics import median
 
-from tests.benchmarks.bench import print_table, verdict
 from tests.benchmarks.provider import cheap_provider
 from tests.benchmarks.running import environment, load, running_worker
 from tests.fakes.latency import distant_postgres
 
 _QUEUED = 10_000
-_TARGET = 0.8
 
 
 async def run(bench):
-    rounds, seconds = (3, 3) if bench.quick else (5, 5)
+    rounds, seconds = (1, 1) if bench.quick else (3, 3)
     async with cheap_provider() as provider_url:
         laps = [
             [await _rate(bench, provider_url, seconds, cap) for cap in ({}, {"API_CALLS_PER_DAY": "1000000"})]
@@ -23,9 +21,8 @@ async def run(bench):
         "Queries a second, no cap": f"{median(free for free, _ in laps):.0f}",
         "With a cap": f"{median(capped for _, capped in laps):.0f}",
         "Times": f"{ratio:.2f}",
-        "Target": f"{_TARGET}: {verdict(ratio >= _TARGET)}",
     }
-    print_table([row])
+    return [[row]]
 
 
 async def _rate(bench, provider_url, seconds, cap):

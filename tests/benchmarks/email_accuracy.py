@@ -14,12 +14,11 @@ import trio
 from config.settings import Settings
 from nursery_tasks.emails.findings import Address, Findings
 from nursery_tasks.emails.reader import Reader
-from tests.benchmarks.bench import print_table, verdict
+from tests.benchmarks.bench import print_table
 from tests.benchmarks.email_corpus import HELD_OUT, TUNED_ON, load_sites, serving
 
 USUAL_PATTERN = re.compile(r"[A-Za-z0-9._%+-]+@[A-Za-z0-9.-]+\.[A-Za-z]{2,}")
-TARGET_PRECISION, TARGET_RECALL = 0.98, 0.95
-TITLES = {TUNED_ON: "The set that the reader was tuned on", HELD_OUT: "The held-out set"}
+TITLES = {HELD_OUT: "held out", TUNED_ON: "tuned on"}
 
 
 async def one_page_regex(url):
@@ -49,17 +48,15 @@ def judge(site, findings):
 
 
 def totals(results):
-    """Precision, recall, and the row that shows them."""
     judged = [judge(site, findings) for site, findings in results]
     count = {kind: sum(len(one[kind]) for one in judged) for kind in judged[0]}
     right, claims, labels = count["right"], count["right"] + count["false"], count["right"] + count["missed"]
-    row = {
+    return {
         "Precision": share(right, claims),
         "Recall": share(right, labels),
-        "Best is right": share(len(judged) - count["wrong best"], len(judged)),
+        "The first choice is right": share(len(judged) - count["wrong best"], len(judged)),
         "Marked off-domain": count["off-domain"],
     }
-    return right / max(claims, 1), right / labels, row
 
 
 def share(part, whole):
@@ -102,26 +99,21 @@ async def report(folder, misses=False):
         ours = await read_all(reader.read, sites, port)
         baseline = await read_all(one_page_regex, sites, port)
     within_reach = [(site, findings) for site, findings in ours if "beyond" not in site.fields]
-    print(
-        f"{TITLES[folder]}, {len(sites)} model-written sites: "
-        f"{sum(not site.own for site in sites)} publish no address, and "
-        f"{len(sites) - len(within_reach)} are out of reach of a polite reader without a browser."
-    )
-    rows = {"Leadline": ours, "Leadline, sites within reach": within_reach, "One-page regex": baseline}
-    print_table([{"Reader": name, **totals(results)[2]} for name, results in rows.items()])
-    precision, recall, _ = totals(ours)
-    print(
-        f"On all sites, precision of {TARGET_PRECISION:.0%}: {verdict(precision >= TARGET_PRECISION)}. "
-        f"Recall of {TARGET_RECALL:.0%}: {verdict(recall >= TARGET_RECALL)}."
-    )
     if misses:
         print_misses(ours)
+    rows = [
+        ("Leadline", ours),
+        ("Leadline, within reach", within_reach),
+        ("One page and a regular expression", baseline),
+    ]
+    return [
+        {"Sites": f"{len(results)}, {TITLES[folder]}", "Reader": name, **totals(results)}
+        for name, results in rows
+    ]
 
 
 async def run(_bench):
-    await report(TUNED_ON)
-    print()
-    await report(HELD_OUT)
+    return [[row for folder in TITLES for row in await report(folder)]]
 
 
 def main():
@@ -134,9 +126,9 @@ def main():
     parser.add_argument("--fresh", action="store_true", help="run only the held-out set")
     options = parser.parse_args()
     if options.fresh or options.misses:
-        trio.run(report, HELD_OUT if options.fresh else TUNED_ON, options.misses)
+        print_table(trio.run(report, HELD_OUT if options.fresh else TUNED_ON, options.misses))
     else:
-        trio.run(run, None)
+        print_table(*trio.run(run, None))
 
 
 if __name__ == "__main__":

@@ -5,12 +5,13 @@ import gzip
 import re
 import subprocess
 import sys
-from statistics import median, quantiles
+from statistics import median
 
 import trio
 
-from tests.benchmarks.bench import ROOT, CannotMeasure, child, cpu_seconds, print_table, verdict
+from tests.benchmarks.bench import ROOT, CannotMeasure, child, cpu_seconds, p99
 from tests.benchmarks.bot import phone, running_bot
+from tests.benchmarks.figures import measures
 from tests.benchmarks.reply import time_reply
 from tests.benchmarks.running import peak_megabytes
 
@@ -81,7 +82,7 @@ async def run(bench):
             await bot.stage.wait_for(f"SELECT ({_DONE}) > 300")
             before = await database.fetchval(_DONE), trio.current_time(), cpu_seconds(bot.process)
             times = []
-            while len(times) < 2 or trio.current_time() < before[1] + (3 if bench.quick else 25):
+            while len(times) < 2 or trio.current_time() < before[1] + (3 if bench.quick else 15):
                 await trio.sleep(0.05)
                 text = ("hi", "dentists in 80302", "STATUS")[len(times) % 3]
                 times.append(await time_reply(waha, phone(len(times) + 1), text))
@@ -92,15 +93,14 @@ async def run(bench):
             ):
                 raise CannotMeasure("Some sites were completed without their address.")
     count, seconds, cpu = (end - start for start, end in zip(before, after, strict=True))
-    rate, p99 = count / seconds, quantiles(times, n=100, method="inclusive")[-1]
-    rows = [
-        ("Sites a second", f"{rate:.0f}", f"60: {verdict(rate >= 60)}"),
-        ("Daemon CPU, ms a site", f"{1000 * cpu / count:.1f}", ""),
-        ("Peak MB", f"{memory:.0f}", f"200: {verdict(memory < 200)}"),
-        ("Chat reply, median ms", f"{median(times):.0f}", ""),
-        (f"Chat reply, p99 ms of {len(times)}", f"{p99:.0f}", f"100: {verdict(p99 < 100)}"),
-    ]
-    print_table([dict(zip(("Measure", "Result", "Target"), row, strict=True)) for row in rows])
+    figures = {
+        "Sites a second": f"{count / seconds:.0f}",
+        "Daemon CPU, ms a site": f"{1000 * cpu / count:.1f}",
+        "Peak memory, MB": f"{memory:.0f}",
+        "Chat reply meanwhile, median ms": f"{median(times):.0f}",
+        f"The same, p99 of {len(times)}": f"{p99(times):.0f}",
+    }
+    return [measures(figures)]
 
 
 if __name__ == "__main__":

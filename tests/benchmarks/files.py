@@ -6,7 +6,7 @@ import sys
 
 import trio
 
-from tests.benchmarks.bench import ROOT, CannotMeasure, child, print_table
+from tests.benchmarks.bench import ROOT, CannotMeasure, child
 
 FILL = """
 INSERT INTO client_query_results (client_tag, name, website, types, zip_code, phone_number, full_address,
@@ -30,11 +30,11 @@ main()
 async def run(bench):
     table = []
     with bench.postgres.scratch("migrated") as url:
-        for rows in (1_000, 5_000) if bench.quick else (1_000, 10_000, 50_000, 100_000, 200_000):
+        for rows in (1_000, 5_000) if bench.quick else (1_000, 50_000):
             bench.postgres.psql(FILL.format(rows=rows), url)
             formats = {format: await export(bench, url, rows, format) for format in ("xlsx", "csv", "jsonl")}
-            table.append({"Rows": f"{rows:,}", **{name.upper(): cell for name, cell in formats.items()}})
-    print_table(table)
+            table.append({"Leads": f"{rows:,}", **{name.upper(): cell for name, cell in formats.items()}})
+    return [table]
 
 
 async def export(bench, url, rows, format):

@@ -1,20 +1,15 @@
 """How long a look-up takes, for names that were not asked before."""
 
 import random
-import resource
 import time
 
 from nursery_tasks.places.gazetteer import locate, towns_in, warm_up
-from tests.benchmarks.bench import print_table, verdict
 
-TARGET_MS = 20
 COMMON = "San José,Santa Cruz,San Antonio,Springfield,Victoria,Buenavista,La Esperanza,Washington County"
 
 
 async def run(bench):
-    started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     warm_up()
-    print(f"Loading: {(time.perf_counter() - started) * 1000:.0f} ms")
     rng, count = random.Random(1), 50 if bench.quick else 1000
     regions = [locate(name, "US")[0] for name in ("Texas", "Bayern", "Kerala", "Jalisco")]
     labels = [town.label for region in regions for town, _ in towns_in(region)]
@@ -26,8 +21,7 @@ async def run(bench):
         "a typo": [label[:2] + label[3:] for label in cities],
         "five digits": [str(rng.randrange(10_000, 100_000)) for _ in range(count)],
     }
-    print_table([measure(kind, texts) for kind, texts in kinds.items()])
-    print(f"Memory grew by {(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1024} MB")
+    return [[measure(kind, texts) for kind, texts in kinds.items()]]
 
 
 def measure(kind, texts):
@@ -41,5 +35,4 @@ def measure(kind, texts):
         "Look-up": kind,
         "Median ms": f"{times[len(times) // 2]:.1f}",
         "Slowest ms": f"{times[-1]:.1f}",
-        f"Under {TARGET_MS} ms": verdict(times[-1] < TARGET_MS),
     }

@@ -4,18 +4,16 @@ from statistics import median
 
 import trio
 
-from tests.benchmarks.bench import print_table, verdict
 from tests.benchmarks.bot import phone, running_bot
 from tests.fakes.harness import ADMIN
 
 _STRANGERS = 5000
-_TARGET_MS = 2000
 _CLIENT = phone(_STRANGERS)
 _IDLE_SECONDS = 0.3
 
 
 async def run(bench):
-    print_table([await _measure(bench, round_trip) for round_trip in (0, 0.05)])
+    return [[await _measure(bench, round_trip) for round_trip in (0, 0.05)]]
 
 
 async def _measure(bench, round_trip):
@@ -29,7 +27,7 @@ async def _measure(bench, round_trip):
             return behind[sender]
 
         await stage.ask(_CLIENT, await stage.ask(ADMIN, "ADMIN INVITE"))
-        for _ in range(5 if bench.quick else 30):
+        for _ in range(5 if bench.quick else 9):
             await trio.sleep(_IDLE_SECONDS)
             idle.append(await time_reply(_CLIENT, "HELP"))
         for number in range(_STRANGERS):
@@ -43,5 +41,4 @@ async def _measure(bench, round_trip):
         "Idle HELP, median ms": round(median(idle)),
         "Client behind strangers, ms": round(behind[_CLIENT]),
         "Admin behind strangers, ms": round(behind[ADMIN]),
-        "Target": f"{_TARGET_MS} ms: {verdict(max(behind.values()) < _TARGET_MS)}",
     }

@@ -9,11 +9,11 @@ import trio
 from config.settings import RateLimits
 from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import WINDOW_SECONDS, Priority
-from tests.benchmarks.bench import CannotMeasure, cpu_seconds, print_table, verdict
+from tests.benchmarks.bench import CannotMeasure, cpu_seconds
 from tests.benchmarks.bot import phone, running_bot
+from tests.benchmarks.figures import measures
 from tests.fakes.waha import person
 
-_TARGET_MB = 200
 _LIMITS = RateLimits()
 _CHATS = 5
 # More than the pace allows in the time, so that no instance runs dry.
@@ -23,7 +23,7 @@ _WITHDRAW = "UPDATE leadline.outbox SET state = 'withdrawn' WHERE state = 'waiti
 
 
 async def run(bench):
-    count, seconds = (10, 5) if bench.quick else (100, WINDOW_SECONDS + 10)
+    count, seconds = (10, 5) if bench.quick else (100, WINDOW_SECONDS + 5)
     instances = [f"shop{number}" for number in range(count)]
     async with running_bot(
         bench,
@@ -44,9 +44,13 @@ async def run(bench):
     times = [[each.time for each in sent if each.session == instance] for instance in instances]
     if min(map(len, times)) < 2:
         raise CannotMeasure(f"An instance sent fewer than two messages in {seconds} s.")
-    print(f"{count} instances sent {len(sent):,} messages in {seconds} s, each once and in its chat's order.")
-    print(f"The daemon used {cores:.0%} of a core.\n")
-    print_table(_summary(times, peak))
+    figures = {
+        "Messages sent": f"{len(sent):,}",
+        **_pace(times),
+        "Peak RSS, without Postgres": f"{peak:.0f} MB",
+        "Share of a core": f"{cores:.0%}",
+    }
+    return [measures(figures)]
 
 
 async def _queue_backlog(connection, instances):
@@ -65,17 +69,17 @@ def _check_order(sent):
             raise CannotMeasure(f"{instance} lost, repeated or reordered a message to {chat}: {texts}")
 
 
-def _summary(times, peak):
+def _pace(times):
     """*times* has a list for each instance."""
     limit, least = _LIMITS.messages_per_minute, _LIMITS.message_delay * (1 - _LIMITS.jitter_factor)
     gaps = [[later - earlier for earlier, later in pairwise(its)] for its in times]
     shortest = min(map(min, gaps))
     fullest = max(bisect_left(its, at + WINDOW_SECONDS) - i for its in times for i, at in enumerate(its))
     shares = [max(_LIMITS.message_delay, WINDOW_SECONDS / limit) / mean(its) for its in gaps]
-    rows = [
-        ("Shortest gap", f"{1000 * shortest:.0f} ms", f"{1000 * least:.0f} ms: {verdict(shortest >= least)}"),
-        (f"Fullest {WINDOW_SECONDS} s window", fullest, f"{limit}: {verdict(fullest <= limit)}"),
-        ("Share of the allowed pace", f"{mean(shares):.0%} (slowest instance {min(shares):.0%})", ""),
-        ("Peak RSS, without Postgres", f"{peak:.0f} MB", f"{_TARGET_MB} MB: {verdict(peak < _TARGET_MB)}"),
-    ]
-    return [dict(zip(("Measure", "Result", "Target"), row, strict=True)) for row in rows]
+    if shortest < least or fullest > limit:
+        raise CannotMeasure(f"The pace was broken: a gap of {shortest:.3f} s, a window of {fullest}.")
+    return {
+        "Shortest gap": f"{1000 * shortest:.0f} ms",
+        f"Fullest {WINDOW_SECONDS} s window": fullest,
+        "Share of the allowed pace": f"{mean(shares):.0%} (slowest instance {min(shares):.0%})",
+    }

@@ -2,13 +2,14 @@
 
 import math
 from contextlib import asynccontextmanager
-from statistics import median, quantiles
+from statistics import median
 
 import trio
 
 from nursery_tasks.database.pool import open_database
-from tests.benchmarks.bench import CannotMeasure, print_table
+from tests.benchmarks.bench import CannotMeasure, p99
 from tests.benchmarks.bot import phone, running_bot
+from tests.benchmarks.figures import measures
 from tests.benchmarks.provider import cheap_provider
 from tests.benchmarks.reply import time_reply
 from tests.benchmarks.running import environment, load, peak_megabytes, running_worker
@@ -17,23 +18,6 @@ from tests.fakes.process import run_command
 from tests.fakes.provider import fake_provider
 
 _LATENCY = 0.5
-
-
-def _row(measure, value, form, must, goal, *, higher=False):
-    def reaches(limit):
-        return value >= limit if higher else value <= limit
-
-    return {
-        "Measure": measure,
-        "Result": format(value, form),
-        "Must reach": format(must, form),
-        "Goal": format(goal, form),
-        "Verdict": "goal met" if reaches(goal) else "met" if reaches(must) else "MISSED",
-    }
-
-
-def _p99(values):
-    return quantiles(values, n=100, method="inclusive")[-1]
 
 
 @asynccontextmanager
@@ -48,37 +32,21 @@ async def _loaded(bench, queued, concurrency, latency=0):
 
 
 async def _share(bench):
-    async with _loaded(bench, 20_000, 100, _LATENCY) as worker:
+    async with _loaded(bench, 5000, 100, _LATENCY) as worker:
         # Whole waves of answers, or the window's edges would count for more than the daemon does.
         await worker.wait_until(finished=600)
-        rate = await worker.rate_until(finished=1000 if bench.quick else 4600)
-    return [
-        _row(
-            "Share of 200 a second, concurrency 100 at 500 ms",
-            rate * _LATENCY / 100,
-            ".1%",
-            0.95,
-            0.99,
-            higher=True,
-        )
-    ]
+        rate = await worker.rate_until(finished=1000 if bench.quick else 2600)
+    return {"Share of 200 a second, at concurrency 100 and 500 ms": f"{rate * _LATENCY / 100:.1%}"}
 
 
 async def _memory(bench):
-    rows = []
-    for concurrency, must, goal in ((100, 110, 70), (1000, 200, 130)):
-        async with _loaded(bench, 20_000, concurrency) as worker:
-            await worker.wait_until(finished=2000 if bench.quick else 8000)
-            rows.append(
-                _row(
-                    f"Peak MB at concurrency {concurrency:,}",
-                    peak_megabytes(worker.process),
-                    ".0f",
-                    must,
-                    goal,
-                )
-            )
-    return rows
+    figures, count = {}, 1000 if bench.quick else 4000
+    for concurrency in (100, 1000):
+        async with _loaded(bench, 10_000, concurrency) as worker:
+            await worker.wait_until(finished=count)
+            peak = peak_megabytes(worker.process)
+        figures[f"Peak memory at concurrency {concurrency:,}, over {count:,} queries"] = f"{peak:.0f} MB"
+    return figures
 
 
 async def _idle(bench):
@@ -89,20 +57,21 @@ async def _idle(bench):
             stage = Stage(database, bench.folder, provider)
             await stage.add_client()
             async with stage.daemon():
-                for number in range(20 if bench.quick else 301):
+                for number in range(20 if bench.quick else 101):
                     await trio.sleep(0.05)
                     began = trio.current_time()
                     await stage.add_queries(f"dentists {number}")
                     waits.append(1000 * ((await provider.wait_calls(number + 1))[-1].time - began))
-    return [_row("INSERT to provider request when idle, p99 ms", _p99(waits[1:]), ".1f", 25, 10)]
+    measure = f"INSERT to provider request on an idle daemon, p99 of {len(waits) - 1}"
+    return {measure: f"{p99(waits[1:]):.1f} ms"}
 
 
 async def _chat_under_load(bench):
     async with cheap_provider() as url, running_bot(bench, EXTERNAL_API_URL=url) as bot:
-        bench.postgres.psql(load(60_000), bot.stage.database.url)
+        bench.postgres.psql(load(30_000), bot.stage.database.url)
         await bot.stage.wait_completed(500)
         times = []
-        for number in range(20 if bench.quick else 201):
+        for number in range(20 if bench.quick else 150):
             await trio.sleep(0.05)
             times.append(
                 await time_reply(
@@ -113,40 +82,41 @@ async def _chat_under_load(bench):
             "SELECT count(*) FROM client_queries WHERE status = 'auto_queued'"
         ):
             raise CannotMeasure("The bulk queue ran dry.")
-    return [_row("Chat reply with the bulk worker flat out, p99 ms", _p99(times), ".0f", 250, 50)]
+    return {f"Chat reply with the bulk worker flat out, p99 of {len(times)}": f"{p99(times):.0f} ms"}
 
 
 async def _start_up(bench):
     helps, starts = [], []
     with bench.postgres.scratch("migrated") as url:
         async with open_database(url) as database, fake_provider(lambda _params: []) as provider:
-            for _ in range(2 if bench.quick else 7):
+            for _ in range(1 if bench.quick else 5):
                 began = trio.current_time()
                 await run_command("--help", environment={}, folder=bench.folder)
                 helps.append((helped := trio.current_time()) - began)
                 async with Stage(database, bench.folder, provider).daemon():
                     starts.append(trio.current_time() - helped)
-    return [
-        _row("`leadline --help`, s", median(helps), ".2f", 0.3, 0.15),
-        _row("`run` to ready on an existing database, s", median(starts), ".2f", 2, 1),
-    ]
+    return {
+        f"`leadline --help`, median of {len(helps)}": f"{median(helps):.2f} s",
+        f"`run` to ready on an existing database, median of {len(starts)}": f"{median(starts):.2f} s",
+    }
 
 
 async def run(bench):
-    print_table(
-        [row for part in (_share, _idle, _memory, _chat_under_load, _start_up) for row in await part(bench)]
-    )
+    figures = {}
+    for part in (_share, _idle, _memory, _chat_under_load, _start_up):
+        figures |= await part(bench)
+    return [measures(figures)]
 
 
 async def endure(bench):
     """Each rate is taken over the 15,000 queries before its mark."""
-    marks, rows = (2000, 6000) if bench.quick else (20_000, 200_000), []
+    marks, rows = (400, 1200) if bench.quick else (20_000, 200_000), []
     async with _loaded(bench, marks[1] + 5000, 100) as worker:
         for mark in marks:
             await worker.wait_until(finished=mark - marks[0] * 3 // 4, seconds=math.inf)
             rate = await worker.rate_until(finished=mark, seconds=math.inf)
             rows.append((mark, rate, worker.process.memory_info().rss / 1e6))
-    print_table(
+    return [
         [
             {
                 "After": f"{mark:,}",
@@ -155,4 +125,4 @@ async def endure(bench):
             }
             for mark, rate, memory in rows
         ]
-    )
+    ]

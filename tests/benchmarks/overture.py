@@ -1,10 +1,7 @@
-"""Imports a million invented places and times searches: python -m tests.benchmarks.overture [--places N]"""
+"""Imports a million invented places and times searches."""
 
-import argparse
 import gzip
 import itertools
-import logging
-import os
 import random
 import statistics
 import subprocess
@@ -17,16 +14,15 @@ import trio
 from attrs import evolve
 
 from config.settings import Settings
-from daemon.observe.logs import configure_logging
 from nursery_tasks.database.pool import open_database
 from nursery_tasks.places.gazetteer import warm_up
 from nursery_tasks.places.sources.overture.search import Overture
 from nursery_tasks.places.sources.source import Search
-from tests.benchmarks.bench import CannotMeasure, child, open_bench, print_table, verdict
+from tests.benchmarks.bench import CannotMeasure, child
+from tests.benchmarks.figures import measures
 from tests.fakes.overture import DENTIST, feature
 from tests.fakes.process import LEADLINE, clean_environment
 
-MEMORY_MB, SEARCH_MS = 300, 100
 _REPEATS = 15
 _DENVER = (39.74, -104.99)
 _RESTAURANT = "food_and_drink/restaurant"
@@ -73,7 +69,7 @@ def write_places(path, count):
             file.write(orjson.dumps(place) + b"\n")
 
 
-async def _import(bench, url, file, title):
+async def _import(bench, url, file):
     began, peak = time.perf_counter(), 0
     environment = clean_environment({"DATABASE_URL": url}, bench.folder)
     command = [LEADLINE, "places", "import", file]
@@ -84,8 +80,7 @@ async def _import(bench, url, file, title):
             await trio.sleep(0.05)
     if process.returncode:
         raise CannotMeasure(f"The import ended with {process.returncode}.")
-    seconds = f"{time.perf_counter() - began:.0f}"
-    return {"Import": title, "Seconds": seconds, "Peak MB": f"{peak:.0f}", "Goal": verdict(peak < MEMORY_MB)}
+    return {"Import, s": f"{time.perf_counter() - began:.0f}", "Its peak memory, MB": f"{peak:.0f}"}
 
 
 def _searches(count):
@@ -100,13 +95,13 @@ def _searches(count):
         "Restaurants in the densest ZIP": city("restaurants in 80202", 13),
         "Dentists in the city": city("dentists in Denver CO"),
         "Restaurants in the city": city("restaurants in Denver CO"),
-        "The same, a late page": evolve(city("restaurants in Denver CO"), offset=count // 40),
+        f"The same, from the {count // 40:,}th": evolve(city("restaurants in Denver CO"), offset=count // 40),
         "The same, as a bulk query": evolve(city("restaurants in Denver CO", 12), limit=0),
         "A rare trade, whole world in view": city("taxidermists", 2),
         "Restaurants in a state": anywhere("restaurants in Texas"),
         "Restaurants in a town known by name only": anywhere("restaurants in Town7"),
         "Restaurants everywhere": anywhere("restaurants"),
-        "The same, a late page ": evolve(anywhere("restaurants"), offset=count // 10),
+        f"The same, from the {count // 10:,}th": evolve(anywhere("restaurants"), offset=count // 10),
     }
 
 
@@ -123,27 +118,16 @@ async def time_searches(database, count):
             raise CannotMeasure(f"Nothing was found: {title}.")
         median = statistics.median(times)
         figures = {"Records": len(records), "Median ms": f"{median:.0f}", "Slowest ms": f"{max(times):.0f}"}
-        rows.append({"Search": title, **figures, "Goal": verdict(median < SEARCH_MS)})
-    print_table(rows)
+        rows.append({"Search": title, **figures})
+    return rows
 
 
-async def run(count, again):
-    async with open_bench(quick=False) as bench:
-        print(bench.describe(), flush=True)
-        file, url = bench.folder / "places.geojsonseq.gz", bench.postgres.create("places")
-        write_places(file, count)
-        print_table([await _import(bench, url, file, title) for title in ["First"] + ["Again"] * again])
+async def run(bench):
+    count, file = 20_000 if bench.quick else 1_000_000, bench.folder / "places.geojsonseq.gz"
+    write_places(file, count)
+    with bench.postgres.scratch("migrated") as url:
+        figures = {"Places": f"{count:,}"} | await _import(bench, url, file)
         async with open_database(url) as database:
             await database.connect()
             size = await database.fetchval("SELECT pg_size_pretty(pg_database_size(current_database()))")
-            print(f"\n{count:,} places take {size}. Load {os.getloadavg()[0]:.1f}.\n")
-            await time_searches(database, count)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--places", type=int, default=1_000_000)
-    parser.add_argument("--again", action="store_true", help="also time a second import of the same file")
-    arguments = parser.parse_args()
-    configure_logging([], logging.ERROR)  # The bulk query would warn at each repeat that it was cut off.
-    trio.run(run, arguments.places, arguments.again)
+            return [measures(figures | {"The database on disk": size}), await time_searches(database, count)]

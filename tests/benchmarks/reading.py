@@ -23,6 +23,7 @@ from nursery_tasks.places.names import name_key
 from nursery_tasks.whatsapp.gateway import Inbound
 
 CASES = Path(__file__).with_name("requests")
+_HELD_OUT = Path(__file__).with_name("requests_held_out.jsonl")
 RIGHT, ASKED, WRONG = OUTCOMES = ("right", "asked", "silently wrong")
 _WIDEST_NEIGHBOURHOOD_KM = 10
 
@@ -75,6 +76,12 @@ def _is_the_order(request, row):
         and areas[0].country == row["country"]
         and all(any(area.km_to(*point) <= row["within_km"] for area in areas) for point in points)
     )
+
+
+async def run(_bench):
+    counts = Counter(judge(row)[0] for row in rows_of(_HELD_OUT))
+    shares = {outcome.capitalize(): f"{counts[outcome] / counts.total():.1%}" for outcome in OUTCOMES}
+    return [[{"Requests": counts.total(), **shares}]]
 
 
 def main():

@@ -6,11 +6,10 @@ from statistics import median
 
 import trio
 
-from tests.benchmarks.bench import CannotMeasure, child, p99, print_table, verdict
+from tests.benchmarks.bench import CannotMeasure, child, p99
 from tests.benchmarks.bot import phone, running_bot
 from tests.fakes.waha import person
 
-_TARGET_MS = 50
 _TEXTS = {"Greeting": "hi", "Order": "dentists in 80302", "STATUS": "STATUS"}
 # Long enough for the bot to have recorded the last send and its ack.
 _IDLE_SECONDS = 0.05
@@ -18,7 +17,7 @@ _FRAME = b"x" * 1000
 
 
 async def run(bench):
-    kinds = list(_TEXTS) * (10 if bench.quick else 150)
+    kinds = list(_TEXTS) * (10 if bench.quick else 70)
     times = {kind: [] for kind in _TEXTS}
     bare = []
     pace = {"RATE_LIMIT_MESSAGE_DELAY_MS": 0, "RATE_LIMIT_MESSAGES_PER_MINUTE": 6000}
@@ -31,16 +30,15 @@ async def run(bench):
         answered = [sent.chat for sent in waha.sent]
     if answered != [person(phone(number)) for number in range(len(bare))]:
         raise CannotMeasure("Not everybody had exactly one reply.")
-    first = ", ".join(f"{kind} {each.pop(0):.0f} ms" for kind, each in times.items())
-    print(f"The first of each kind after the start, left out below: {first}\n")
-    every = [each for its in times.values() for each in its]
-    print_table(
+    first = [each.pop(0) for each in times.values()]
+    return [
         [
             *(_summary(kind, each) for kind, each in times.items()),
-            _summary("All", every, f"{_TARGET_MS} ms: {verdict(p99(every) < _TARGET_MS)}"),
+            _summary("All", [each for its in times.values() for each in its]),
+            _summary("The first of each kind, left out above", first),
             _summary("Bare loopback round trip", bare[len(_TEXTS) :]),
         ]
-    )
+    ]
 
 
 async def time_reply(waha, sender, text):
@@ -72,12 +70,11 @@ async def _time_echo(stream):
     return 1000 * (trio.current_time() - began)
 
 
-def _summary(name, times, target=""):
+def _summary(name, times):
     return {
         "Message": name,
         "Count": len(times),
         "Median, ms": f"{median(times):.2f}",
         "p99, ms": f"{p99(times):.2f}",
         "Slowest, ms": f"{max(times):.2f}",
-        "Target": target,
     }

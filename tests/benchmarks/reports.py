@@ -8,7 +8,7 @@ from nursery_tasks.database.pool import open_database
 from nursery_tasks.reports.export import copy_results
 from nursery_tasks.reports.period import Period
 from nursery_tasks.reports.traces import find_asker, find_traces
-from tests.benchmarks.bench import CannotMeasure, print_table
+from tests.benchmarks.bench import CannotMeasure
 from tests.fakes.crowded_results import FORGET_AND_LIST, SMALL_CLIENT, others
 
 _ROUNDS = 9
@@ -25,7 +25,7 @@ async def run(bench):
             bench.postgres.psql("ANALYZE", url)
             built = size
             rows.append({"Other results": f"{size:,}", **await _measure(url)})
-    print_table(rows)
+    return [rows]
 
 
 async def _measure(url):
