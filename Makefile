@@ -1,7 +1,10 @@
-.PHONY: service demo test lint bench chaos lock install bridge extra
+.PHONY: service demo demo-web screenshot test lint bench chaos lock install bridge extra
 
 demo: install
 	@.venv/bin/leadline demo
+
+demo-web: install
+	@.venv/bin/leadline demo --web
 
 test: install bridge extra
 	@.venv/bin/pytest -n 3

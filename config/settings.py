@@ -63,6 +63,7 @@ class Settings:
     map_tiles: str = setting("MAP_TILES", values.tile_address, default="", secret=True)
     map_tiles_credit: str = setting("MAP_TILES_CREDIT", str, default="")
     debug: bool = setting("DEBUG", switch, default=False)
+    samples: bool = False  # in the demo, whose businesses are invented
 
     places_source: str = setting("PLACES_SOURCE", OneOf(*SOURCE_KINDS), default="provider")
     provider_url: str = setting("EXTERNAL_API_URL", values.web_address, default="", secret=True)

@@ -3,6 +3,7 @@
 Nothing here runs by itself: ``daemon.tree`` starts the layers.
 """
 
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -11,6 +12,7 @@ from attrs import frozen
 
 from config.load import SettingsError
 from config.settings import Settings
+from config.values import TERMINAL
 from daemon.instances import Instances
 from daemon.layers import Layers
 from daemon.startup import prepare, warn_of_exposed_tables
@@ -48,7 +50,7 @@ class Role:
 
     terminal: Gateway | None = None
     bulk: bool = True
-    samples: bool = False
+    gateways: Mapping[str, Gateway] | None = None  # by instance, in place of those that the settings name
 
 
 class Branches:
@@ -73,10 +75,12 @@ class Branches:
         self.order_lease = NamedLease(
             "orders", database, listener, holder, settings.lease_seconds, follows="chat"
         )
-        self.instances = Instances(settings, database, listener, role.terminal)
+        self.instances = Instances(
+            settings, database, listener, {TERMINAL: role.terminal} if role.terminal else role.gateways
+        )
         self.pumps = self.instances.pumps
         chat = ChatNotifier(
-            role.samples, settings.notify_on_start, self.instances.show_typing, has_window(settings)
+            settings.samples, settings.notify_on_start, self.instances.show_typing, has_window(settings)
         )
         runners = [ANY_RUNNER, runner_for(settings)]
         self.orders = OrderQueue(

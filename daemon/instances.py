@@ -1,5 +1,6 @@
 """Builds each WhatsApp instance: its gateway, its socket and its pump."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import trio
@@ -25,12 +26,16 @@ from nursery_tasks.whatsapp.socket import Socket
 
 class Instances:
     def __init__(
-        self, settings: Settings, database: Database, listener: Listener, terminal: Gateway | None
+        self,
+        settings: Settings,
+        database: Database,
+        listener: Listener,
+        gateways: Mapping[str, Gateway] | None,
     ) -> None:
         self._settings = settings
         self._database = database
         self._listener = listener
-        gateways = {TERMINAL: terminal} if terminal else open_gateways(settings)
+        gateways = gateways or open_gateways(settings)
         self.pumps = {instance: self._pump(Link(instance, gateway)) for instance, gateway in gateways.items()}
 
     def add_services(self, layers: Layers, lease: NamedLease) -> None:

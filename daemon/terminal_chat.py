@@ -47,7 +47,7 @@ class TerminalChat:
         """
         count = 0
         self._prompt()
-        async for line in _input_lines():
+        async for line in input_lines():
             self._prompting = False
             if text := clean(line, MAX_TEXT).strip():
                 count += 1
@@ -81,7 +81,7 @@ class TerminalChat:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-async def _input_lines() -> AsyncIterator[str]:
+async def input_lines() -> AsyncIterator[str]:
     # Unbuffered, since a thread that is abandoned inside sys.stdin would hold its lock at exit.
     pending = b""
     while sys.stdin and (chunk := await trio.to_thread.run_sync(os.read, 0, 65536, abandon_on_cancel=True)):

@@ -5,6 +5,7 @@ import gc
 import logging
 import sys
 from functools import partial
+from typing import Annotated
 
 import typer
 
@@ -20,12 +21,18 @@ app = typer.Typer()
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    web: Annotated[
+        bool, typer.Option("--web", help="Start the web console instead, with sample clients.")
+    ] = False,
+) -> None:
     """Try it: a chat in this terminal, with sample businesses and nothing to set up."""
-    from daemon.demo.play import run_demo  # Its web server would only weigh on the daemon.
+    # Their web servers would only weigh on the daemon.
+    from daemon.demo.play import run_demo
+    from daemon.demo.web import run_web_demo
 
-    configure_logging([], logging.WARNING)
-    run_until_stopped(run_demo)
+    configure_logging([], logging.ERROR if web else logging.WARNING)  # Some of its work is meant to fail.
+    run_until_stopped(run_web_demo if web else run_demo)
 
 
 @app.command(cls=Command)

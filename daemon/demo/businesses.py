@@ -1,64 +1,141 @@
 """Invents businesses for any trade and place, the same ones every time, in the provider's own shape.
 
-Like a real answer it holds some from the next postcode, a repeat, and one that has closed.
+They belong to towns, so a search by name and a view of the map agree. As with a real provider, an answer
+holds some from the next postcode and some that have closed, and a large town takes closer views.
 """
 
 import math
 import random
 import re
+from functools import cached_property, lru_cache, partial
+
+from attrs import frozen
 
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.gazetteer import locate, state_of_zip
+from nursery_tasks.places.gazetteer import (
+    locate,
+    population_of,
+    populations_around,
+    postcodes_near,
+    state_of_zip,
+)
 from nursery_tasks.runtime.text import fold
 
-_FIRST = "Alder Aspen Beacon Birch Bluebird Canyon Cedar Compass Copper Harbor Maple Summit".split()
-_SECOND = "Bridge Corner Creek Gate Grove Hill Park Point Ridge Square Valley View".split()
+Point = tuple[float, float]
+
+_FIRST = """Alder Aspen Beacon Birch Bluebird Canyon Cedar Compass Copper Falcon Granite Harbor Heron Juniper
+Lantern Maple Meadow Orchard Silver Summit Sunrise Willow""".split()
+_SECOND = "Bridge Corner Creek Gate Grove Hill Lane Park Point Ridge Square Trail Valley View".split()
 _STREETS = "Main Market Mill Oak Pine River School Spring Station Walnut".split()
 _KM_PER_DEGREE = 111.2
+_MOST_IN_A_TOWN = 3000
+_MOST_SHOWN = 120
+_VIEW_KM_AT_ZOOM_0 = 60_000  # from the centre to the edge
 
 
-def invent(query: str, country: str, point: tuple[float, float] | None) -> list[dict[str, object]]:
+_postcodes_near = lru_cache(maxsize=16)(postcodes_near)
+
+
+@frozen(eq=False, slots=False)
+class _Business:
+    seed: float  # the lower, the better known
+    area: Area
+    point: Point | None
+
+    @cached_property
+    def postcode(self) -> str:
+        if self.area.postcode or not (point := self.point) or not (near := _postcodes_of(self.area)):
+            return self.area.postcode or ""
+        return near[min(near, key=partial(math.dist, point))]
+
+
+def invent(query: str, country: str, point: Point | None, zoom: float) -> list[dict[str, object]]:
     trade, has_place, place = query.rpartition(" in ")
     trade = trade if has_place else query
-    area = locate(place, country or None)[0] if has_place else Area("")
-    if area.latitude is not None and area.longitude is not None:
-        point = (area.latitude, area.longitude)
-    rng = random.Random(f"{fold(trade)}|{area.label or point}")
-    names = rng.sample([f"{first} {second}" for first in _FIRST for second in _SECOND], rng.randint(35, 60))
-    records = [_business(name, _singular(trade), area, point, rng) for name in names]
-    records[-1]["is_permanently_closed"] = True
-    return records + rng.sample(records, 3)
+    if has_place or point is None:
+        found = _in_place(fold(trade), locate(place, country or None)[0] if has_place else Area(""))
+    else:
+        found = _in_view(fold(trade), point, _VIEW_KM_AT_ZOOM_0 / 2**zoom)
+    shown = sorted(found, key=lambda business: business.seed)[:_MOST_SHOWN]
+    return [_record(business, _singular(trade)) for business in shown]
 
 
-def _business(
-    name: str, kind: str, area: Area, point: tuple[float, float] | None, rng: random.Random
-) -> dict[str, object]:
-    strays = rng.random() < 0.2
-    postcode = _postcode(area, strays, rng)
+def _in_place(trade: str, area: Area) -> list[_Business]:
+    if area.is_region and (centre := _centre(area)):
+        return _in_view(trade, centre, area.radius_km or 50)
+    if area.postcode and (centre := _centre(area)):
+        near = _in_view(trade, centre, 2 * (area.radius_km or 2))
+        if own := [business for business in near if business.postcode == area.postcode]:
+            others = [business for business in near if business.postcode != area.postcode]
+            others.sort(key=lambda other: math.dist(other.point or centre, centre))
+            return own + others[: len(own) // 4]
+    return _of_area(trade, area)
+
+
+def _in_view(trade: str, centre: Point, km: float) -> list[_Business]:
+    north = km / _KM_PER_DEGREE
+    east = north / _narrowing(centre)
+    return [
+        business
+        for town, _ in populations_around(int(centre[0]), int(centre[1]))
+        if (town.km_to(*centre) or 0) < 1.5 * km + (town.radius_km or 2)
+        for business in _of_area(trade, town)
+        if (at := business.point) and abs(at[0] - centre[0]) < north and abs(at[1] - centre[1]) < east
+    ]
+
+
+@lru_cache(maxsize=256)
+def _of_area(trade: str, area: Area) -> list[_Business]:
+    """They gather round a few centres, as shops do."""
+    rng, radius = random.Random(f"{trade}|{area.key or area.label}"), area.radius_km or 2
+    people = population_of(area) if area.kind == "town" else None
+    count = min(round(rng.uniform(0.5, 0.7) * math.sqrt(people or 5000)) + 1, _MOST_IN_A_TOWN)
+    centres = [_moved(_centre(area), radius * rng.uniform(0, 0.5), rng) for _ in range(4 + count // 20)]
+    return [
+        _Business(rng.random(), area, _moved(rng.choice(centres), radius * rng.triangular(0, 0.35, 0), rng))
+        for _ in range(count)
+    ]
+
+
+def _centre(area: Area) -> Point | None:
+    return None if area.latitude is None or area.longitude is None else (area.latitude, area.longitude)
+
+
+def _moved(point: Point | None, km: float, rng: random.Random) -> Point | None:
+    bearing, degrees = rng.uniform(0, math.tau), km / _KM_PER_DEGREE
+    return point and (
+        point[0] + degrees * math.cos(bearing),
+        point[1] + degrees * math.sin(bearing) / _narrowing(point),
+    )
+
+
+def _narrowing(point: Point) -> float:
+    return max(math.cos(math.radians(point[0])), 0.01)
+
+
+def _record(business: _Business, kind: str) -> dict[str, object]:
+    rng, area = random.Random(business.seed), business.area
     town = _town(area)
-    address = [f"{rng.randint(10, 2999)} {rng.choice(_STREETS)} St", _last_line(town, postcode, area.country)]
-    name = f"{name} {kind}"
+    last_line = _last_line(town, _whole_postcode(business, rng), area.country)
+    address = [f"{rng.randint(10, 2999)} {rng.choice(_STREETS)} St", last_line]
+    name = f"{rng.choice(_FIRST)} {rng.choice(_SECOND)} {kind}"
     host = "-".join([*re.findall("[a-z0-9]+", fold(name)), str(rng.randint(10, 999))])[-60:].strip("-")
-    record: dict[str, object] = {
+    latitude, longitude = business.point or (None, None)
+    return {
         "place_id": f"sample-{rng.getrandbits(64):016x}",
         "name": name,
         "full_address": ", ".join([name, *address]),
         "full_address_array": address,
         "city": town,
         "phone_number": f"+1202555{rng.randint(100, 199):04}",  # reserved for fiction
-        "website": f"http://{host}.example/" if rng.random() < 0.8 else None,
+        "website": f"http://{host}.example/" if rng.random() < 0.65 else None,
         "types": [kind],
         "rating": round(rng.triangular(3, 5, 4.6), 1),
         "review_count": round(rng.lognormvariate(3.5, 1)),
+        "latitude": latitude,
+        "longitude": longitude,
+        "is_permanently_closed": rng.random() < 0.04,
     }
-    if point:
-        radius = area.radius_km or 2
-        km, bearing = radius * (1.5 if strays else rng.uniform(0.02, 0.4)), rng.uniform(0, math.tau)
-        record["latitude"] = point[0] + km * math.cos(bearing) / _KM_PER_DEGREE
-        record["longitude"] = point[1] + km * math.sin(bearing) / _KM_PER_DEGREE / max(
-            math.cos(math.radians(point[0])), 0.01
-        )
-    return record
 
 
 def _last_line(town: str, postcode: str, country: str | None) -> str:
@@ -73,14 +150,23 @@ def _town(area: Area) -> str:
     return re.sub(r" ([A-Z]{2})$", r", \1", area.label) or "Sampletown"
 
 
-def _postcode(area: Area, strays: bool, rng: random.Random) -> str:
-    postcode = area.postcode or ""
-    if strays:
-        postcode = re.sub("[0-9](?=[^0-9]*$)", lambda digit: str((int(digit[0]) + 1) % 10), postcode)
-    # A British district or a Canadian prefix is only the first half of an address's postcode.
-    if postcode and " " not in postcode and area.country in ("GB", "CA"):
-        postcode += f" {rng.randint(1, 9)}A{'B' if area.country == 'GB' else '1'}"
+def _whole_postcode(business: _Business, rng: random.Random) -> str:
+    """A British district or a Canadian prefix is only the first half of an address's postcode."""
+    postcode, country = business.postcode, business.area.country
+    if postcode and " " not in postcode and country in ("GB", "CA"):
+        postcode += f" {rng.randint(1, 9)}A{'B' if country == 'GB' else '1'}"
     return postcode
+
+
+@lru_cache(maxsize=256)
+def _postcodes_of(town: Area) -> dict[Point, str]:
+    """Those of a whole square of degrees are looked up together, since that reads all of a country's."""
+    middle = Area("", town.country, latitude=round(town.latitude or 0), longitude=round(town.longitude or 0))
+    return {
+        point: code.postcode or ""
+        for code in reversed(_postcodes_near(middle, 110))
+        if (point := _centre(code)) and (town.km_to(*point) or 0) < (town.radius_km or 2) + 2
+    }
 
 
 def _singular(trade: str) -> str:

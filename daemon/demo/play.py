@@ -1,19 +1,14 @@
-"""Runs the demo. It reads none of the operator's settings, so it can touch nothing real."""
+"""Runs the demo of the chat, in the terminal."""
 
-import secrets
 import select
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import trio
 
-from config.settings import Settings
 from daemon.branches import Role
-from daemon.demo import sites
-from daemon.demo.loopback import serve_on_loopback
-from daemon.demo.provider import PATH, SampleProvider
+from daemon.demo.provider import SampleProvider
+from daemon.demo.samples import open_samples
 from daemon.signals import Stop, until
 from daemon.terminal_chat import TerminalChat
 from daemon.tree import open_tree
@@ -25,27 +20,12 @@ _SILENT_PIPE_SECONDS = 3
 
 
 async def run_demo(stop: Stop) -> None:
-    chat, key = TerminalChat(), secrets.token_hex()
-    provider = SampleProvider(key)
-    print(
-        "Leadline demo: the real daemon on a throw-away database. The businesses are invented samples.",
-        flush=True,
-    )
-    with tempfile.TemporaryDirectory(prefix="leadline-demo-") as folder:
-        async with serve_on_loopback(provider.app) as url, serve_on_loopback(sites.app) as sites_url:
-            trio.socket.set_custom_hostname_resolver(
-                sites.EveryNameLeadsHere(int(sites_url.rpartition(":")[2]))
-            )
-            settings = Settings(
-                state_directory=Path(folder),
-                provider_url=url + PATH,
-                provider_key=key,
-                drain_seconds=2,
-                find_emails=True,
-                emails_allow_hosts=(sites.HOSTS,),
-            )
-            async with open_tree(settings, stop, Role(chat.gateway, samples=True)) as branches:
-                await until(stop.requested, partial(_chat_or_play, chat, branches.database, provider))
+    chat = TerminalChat()
+    async with (
+        open_samples() as (settings, provider),
+        open_tree(settings, stop, Role(chat.gateway)) as branches,
+    ):
+        await until(stop.requested, partial(_chat_or_play, chat, branches.database, provider))
 
 
 async def _chat_or_play(chat: TerminalChat, database: Database, provider: SampleProvider) -> None:

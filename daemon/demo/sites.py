@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse
 from starlette.routing import Route
 
 HOSTS = "*.example"
+CRM = "crm.example:80"  # It takes webhooks, at /hooks.
 
 _CONTACT_PAGES = (
     '<a href="mailto:info@{host}">Write to us</a>',
@@ -30,7 +31,9 @@ async def _contact(request: Request) -> HTMLResponse:
     return HTMLResponse(f"<h1>Contact</h1>{random.Random(host).choice(_CONTACT_PAGES).format(host=host)}")
 
 
-app = Starlette(routes=[Route("/", _home), Route("/contact", _contact)])
+app = Starlette(
+    routes=[Route("/", _home), Route("/contact", _contact), Route("/hooks", _home, methods=["POST"])]
+)
 
 
 class EveryNameLeadsHere(trio.abc.HostnameResolver):

@@ -71,8 +71,8 @@ class BulkQuery:
     reason: str | None  # why it failed, or the provider's last word
 
 
-async def open_counts(connection: Connection) -> OpenCounts:
-    (row,) = await connection.fetch(SQL["open_counts"])
+async def open_counts(connection: Connection, most_waiting: int | None = None) -> OpenCounts:
+    (row,) = await connection.fetch(SQL["open_counts"], most_waiting)
     return OpenCounts(**row)
 
 

@@ -3,8 +3,10 @@
 SELECT count(*) FILTER (WHERE status = 'auto_queued') AS queued,
        (SELECT count(*) FROM public.client_queries WHERE status = 'auto_processing') AS processing,
        count(*) FILTER (WHERE status = 'auto_error') AS retrying
-FROM public.client_queries
-WHERE status = 'auto_queued' OR (status = 'auto_error' AND leadline_due_at IS DISTINCT FROM 'infinity');
+FROM (
+    SELECT status FROM public.client_queries
+    WHERE status = 'auto_queued' OR (status = 'auto_error' AND leadline_due_at IS DISTINCT FROM 'infinity') LIMIT $1
+) AS waiting;
 
 -- name: retry
 -- Queues the failed queries of client $1 (or all) with ids $2 (or all) afresh. $3: cancelled ones too.

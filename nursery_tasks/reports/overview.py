@@ -24,11 +24,11 @@ class Overview:
     handovers: Handovers
 
 
-async def read_overview(connection: Connection, settings: Settings) -> Overview:
+async def read_overview(connection: Connection, settings: Settings, most_waiting: int | None = None) -> Overview:
     return Overview(
         await read_controls(connection, settings),
         await count_open(connection),
-        await open_counts(connection),
+        await open_counts(connection, most_waiting),
         await read_gate(connection, settings),
         await instance_statuses(connection, settings.chat_instances or None),
         await recent_incidents(connection),

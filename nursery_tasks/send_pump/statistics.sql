@@ -20,5 +20,5 @@ SELECT name,
        extract(epoch FROM now() - last_event_at)::float8 AS seconds_since_event
 FROM unnest(coalesce($1::text[], ARRAY(SELECT name FROM leadline.instances WHERE name <> 'terminal'))) AS name
 LEFT JOIN leadline.instances USING (name),
-LATERAL (SELECT EXISTS (SELECT FROM leadline.leases AS lease WHERE lease.ends_at > now()) AS owned) AS chat_side
+LATERAL (SELECT EXISTS (SELECT FROM leadline.leases AS lease WHERE lease.name = 'chat' AND lease.ends_at > now()) AS owned) AS chat_side
 ORDER BY name;

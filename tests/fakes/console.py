@@ -45,23 +45,9 @@ class Shown:
         return self.texts("//*[@class='error' or (@role='alert' and not(@hidden))]")
 
 
-class Operator:
-    """``await console.get("/clients")``. Orders run once a ``stage.tree()`` is open beside it."""
-
-    def __init__(self, stage, routes=ROUTES, **given):
-        self.database, self.settings = stage.database, settings_of(**stage.environment(**given))
-        self.app = Console(routes, self.settings, lambda: self.database)
-        self.http = httpx.AsyncClient(
-            transport=httpx.ASGITransport(self.app),
-            base_url="http://127.0.0.1",
-            headers={"Origin": "http://127.0.0.1"},
-            follow_redirects=True,
-        )
-
-    async def sign_in(self):
-        secret = (await create_link(self.database, "", "a test")).url.partition("#")[2]
-        await self.http.post("/console/sign-in", data={"secret": secret}, follow_redirects=False)
-        return self
+class Visitor:
+    def __init__(self, http):
+        self.http = http
 
     async def get(self, path, **query):
         return Shown(await self.http.get(_whole(path), params=query or None))
@@ -81,6 +67,25 @@ class Operator:
         if form.method == "GET":
             return await self.get(action, **fields | typed)
         return Shown(await self.http.post(action, data=fields | typed, files=files))
+
+
+class Operator(Visitor):
+    """``await console.get("/clients")``. Orders run once a ``stage.tree()`` is open beside it."""
+
+    def __init__(self, stage, routes=ROUTES, **given):
+        self.database, self.settings = stage.database, settings_of(**stage.environment(**given))
+        self.app = Console(routes, self.settings, lambda: self.database)
+        self.http = httpx.AsyncClient(
+            transport=httpx.ASGITransport(self.app),
+            base_url="http://127.0.0.1",
+            headers={"Origin": "http://127.0.0.1"},
+            follow_redirects=True,
+        )
+
+    async def sign_in(self):
+        secret = (await create_link(self.database, "", "a test")).url.partition("#")[2]
+        await self.http.post("/console/sign-in", data={"secret": secret}, follow_redirects=False)
+        return self
 
 
 def _whole(path):

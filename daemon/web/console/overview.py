@@ -20,6 +20,7 @@ from nursery_tasks.reports.troubles import MAX_LISTED, MAX_PARKED, read_troubles
 from nursery_tasks.webhooks.failures import retry_endpoint
 
 _ORDERS_SHOWN = 8
+_MOST_WAITING = 100_000  # bulk queries to count, since the page refreshes itself
 
 
 @frozen
@@ -64,7 +65,7 @@ async def show_overview(visit: Visit) -> View:
     hours = await read_day(database, now.date(), zone)
     return View(
         "overview.html",
-        overview=await read_overview(database, visit.settings),
+        overview=await read_overview(database, visit.settings, _MOST_WAITING),
         troubles=await read_troubles(database),
         queue=await read_queue(database, _ORDERS_SHOWN),
         now=now,
@@ -72,6 +73,7 @@ async def show_overview(visit: Visit) -> View:
         charts=_charts(hours),
         wanted=Texts("en").request,
         max_parked=MAX_PARKED,
+        most_waiting=_MOST_WAITING,
         max_listed=MAX_LISTED,
     )
 

@@ -10,8 +10,6 @@ CREATE TABLE leadline.console_sessions (
     flash text
 );
 
--- The overview reads today's orders, and counts the parked queries.
+-- The overview reads today's orders.
 CREATE INDEX ON leadline.orders (finished_at);
 CREATE INDEX ON leadline.orders (delivered_at) WHERE delivered_at IS NOT NULL;
-CREATE INDEX leadline_queries_parked ON public.client_queries (client_tag)
-WHERE status = 'auto_error' AND leadline_due_at = 'infinity' AND api_status IS DISTINCT FROM 'Cancelled';

@@ -1,0 +1,105 @@
+"""Every page of the console on a large database, and a crowded map in Chromium."""
+
+import re
+import time
+from functools import partial
+from statistics import median
+
+import trio
+
+from daemon.web.console.pages import Page
+from daemon.web.console.routes import ROUTES
+from nursery_tasks.database.postgres_socket import connection_url, socket_folder
+from nursery_tasks.database.statements import load_statements
+from tests.benchmarks.bench import CannotMeasure, print_table, verdict
+from tests.fakes.browser import open_chromium
+from tests.fakes.demo import open_signed_in, open_web_demo, signed_in, upload_queries
+
+SQL = load_statements(__file__)
+
+_TARGET_MS = 200
+_ROUNDS = 5
+# Each page is asked for bare, and with these. Words that match nothing make a search read the most.
+_QUERIES = {
+    "/orders": ["q=zzz", "q=dent&client=peak-dental", "state=failed", "origin=api", "last=2001-01-01"],
+    "/orders/new": ["text=dentists+in+Denver+CO&client=peak-dental"],
+    "/orders/{id}": ["q=zzz", "verdict=closed"],
+    "/clients/{tag}/book": ["q=zzz"],
+    "/bulk/queries": ["state=failed", "state=cancelled", "state=queued", "client=client-7"],
+}
+_NEEDED = {"/map/backdrop": "?west=-105.5&south=39.5&east=-104.5&north=40"}
+_FRAMES = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
+
+async def run(bench):
+    orders, points = (2_000, 2_000) if bench.quick else (100_000, 20_000)
+    async with open_web_demo(bench.folder) as demo:
+        http = await signed_in(await demo.next_link())
+        (state,) = bench.folder.glob("leadline-demo-*")
+        psql = partial(bench.postgres.psql, url=connection_url(socket_folder(state / "postgres")))
+        await http.post("/console/workers", data={"workers": 0}, follow_redirects=False)
+        psql("UPDATE leadline.orders SET stop_requested = true WHERE finished_at IS NULL")
+        await _grow(psql, orders, points)
+        print(psql("SELECT count(*) || ' orders, ' || sum(leads) || ' leads' FROM leadline.orders"))
+        parts = {
+            "/clients/{tag}/schedules/{id}": "/clients/peak-dental/schedules/2",
+            "/businesses/{id}/{position}": psql(
+                f"SELECT '/businesses/{1000 + orders}/' || max(position) FROM leadline.order_places"
+            ).strip(),
+            "/bulk/uploads/{id}": await upload_queries(http),
+            "{account}": psql("SELECT account_id FROM leadline.handovers").strip(),
+            "{tag}": "peak-dental",
+            "{name}": "sample",
+            "{id}": str(1000 + orders),
+        }
+        print_table([await _time_page(http, shown, path) for shown, path in _addresses(parts)])
+        await demo.process.stdin.send_all(b"\n")
+        print_table([await _time_map(await demo.next_link(), 1000 + orders, points)])
+
+
+async def _grow(psql, orders, points):
+    def write(name):
+        psql("SET session_replication_role = replica;" + SQL[name].format(orders=orders, points=points))
+
+    write("clients")
+    write("orders")
+    async with trio.open_nursery() as nursery:
+        for name in ("places", "book", "queries"):
+            nursery.start_soon(trio.to_thread.run_sync, write, name)
+    psql("VACUUM ANALYZE")
+    psql("CHECKPOINT")
+
+
+def _addresses(parts):
+    for route in (route for route in ROUTES if isinstance(route, Page)):
+        path = re.sub("|".join(map(re.escape, parts)), lambda found: parts[found[0]], route.path)
+        for query in (_NEEDED.get(route.path, ""), *(f"?{one}" for one in _QUERIES.get(route.path, ()))):
+            yield route.path + query, f"/console{path}{query}"
+
+
+async def _time_page(http, shown, path):
+    times = []
+    for _ in range(1 + _ROUNDS):
+        began = time.perf_counter()
+        if (answer := await http.get(path)).status_code != 200:
+            raise CannotMeasure(f"{path} gave {answer.status_code}.")
+        times.append(1000 * (time.perf_counter() - began))
+    first, later = times[0], median(times[1:])
+    target = verdict(max(first, later) <= _TARGET_MS)
+    return {"Page": shown, "First, ms": f"{first:.0f}", "Later, ms": f"{later:.0f}", "Target": target}
+
+
+async def _time_map(link, order_id, points):
+    with open_chromium() as chromium:
+        page, origin = await open_signed_in(chromium, link)
+        began = time.perf_counter()
+        await page.goto(f"{origin}/console/orders/{order_id}")
+        await page.locator("[data-drawn] .map-legend", has_text=f"Leads {points:,}").wait_for()
+        row = {"Points": f"{points:,}", "Loaded and drawn, ms": f"{1000 * (time.perf_counter() - began):.0f}"}
+        times = []
+        for way in ("in", "in", "in", "out", "out", "out") * 2:
+            began = time.perf_counter()
+            await page.evaluate(f"() => document.querySelector('.leaflet-control-zoom-{way}').click()")
+            await page.evaluate(_FRAMES)
+            times.append(1000 * (time.perf_counter() - began))
+    return row | {"A zoom, ms": f"{median(times):.0f}", "Slowest zoom": f"{max(times):.0f}"}
