@@ -23,7 +23,7 @@ _PAGE, _PAGE_BACKWARDS, _BY_KEY, _BY_WORDS = (
     SQL[name].format(entries=SQL["entries"]) for name in ("page", "page_backwards", "by_key", "by_words")
 )
 
-SEARCHED_AT_ONCE = 25_000
+SEARCHED_AT_ONCE = 20_000
 
 
 @frozen(kw_only=True)

@@ -48,13 +48,30 @@ class Statement:
 async def read_statement(connection: Connection, period: Period, client: str, currency: str) -> Statement:
     """*currency* is that of a price which has none."""
     since, until = period.bounds
-    rows = await connection.fetch(SQL["lines"], client, since, until, period.zone, currency)
+    rows = await connection.fetch(
+        SQL["lines"] + " ORDER BY 1, min(entries.id)", client, since, until, period.zone, currency
+    )
     return Statement(
         (await read_profile(connection, client)).name or client,
         period,
         await connection.fetchval(SQL["opening"], client, since, until),
         [Line(**row) for row in rows],
     )
+
+
+async def read_excerpt(
+    connection: Connection, period: Period, client: str, currency: str, skip: int, limit: int
+) -> tuple[list[list[Figure]], list[list[Figure]]]:
+    """Of ``rows_of``: the totals, and some lines, the newest first. It is quick however many there are."""
+    since, until = period.bounds
+    terms = client, since, until, period.zone, currency
+    opening = await connection.fetchval(SQL["opening"], client, since, until)
+    sums = [Line(**row) for row in await connection.fetch(SQL["sums"], *terms)]
+    _title, *rows = rows_of(Statement(client, period, opening, sums))
+    some = await connection.fetch(
+        SQL["lines"] + " ORDER BY 1 DESC, min(entries.id) DESC OFFSET $6 LIMIT $7", *terms, skip, limit
+    )
+    return [row for row in rows if row[0] is None], [_row(Line(**row)) for row in some]
 
 
 def rows_of(statement: Statement) -> list[list[Figure]]:

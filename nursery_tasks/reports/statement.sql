@@ -5,7 +5,14 @@ SELECT (at AT TIME ZONE $4)::date AS day, kind, order_id, prepaid, price, coales
 FROM leadline.entries JOIN leadline.balances ON balances.id = balance_id
 WHERE client_tag = $1 AND at >= coalesce($2::timestamptz, '-infinity') AND at < coalesce($3::timestamptz, 'infinity')
 GROUP BY 1, 2, 3, 4, 5, 6, 7, CASE WHEN kind = 'credit' THEN entries.id END
-ORDER BY 1, min(entries.id);
+
+-- name: sums
+-- As few lines as give the same totals.
+SELECT (min(at) AT TIME ZONE $4)::date AS day, kind, NULL::bigint AS order_id, prepaid, price,
+       coalesce(currency, $5) AS currency, NULL AS note, sum(entries.leads)::bigint AS leads
+FROM leadline.entries JOIN leadline.balances ON balances.id = balance_id
+WHERE client_tag = $1 AND at >= coalesce($2::timestamptz, '-infinity') AND at < coalesce($3::timestamptz, 'infinity')
+GROUP BY 2, 4, 5, 6;
 
 -- name: opening
 -- The balance before $2. NULL if the client had no credit before $3.

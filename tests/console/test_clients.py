@@ -7,9 +7,13 @@ from starlette.responses import Response
 
 from daemon.web.console.pages import url
 from nursery_tasks.clients import accounts, keys
+from nursery_tasks.clients.credit import add_credit
 from nursery_tasks.clients.profiles import read_profile, set_profile
 from nursery_tasks.clients.registry import territories_of
 from nursery_tasks.ledger import lead
+from nursery_tasks.reports.period import Period
+from nursery_tasks.reports.statement import read_excerpt, read_statement
+from nursery_tasks.reports.statement import rows_of as rows_of_statement
 from nursery_tasks.schedules.registry import find_schedule, list_schedules
 from nursery_tasks.webhooks.endpoints import find_endpoint, receiver_of
 from tests.fakes import schedules
@@ -177,6 +181,19 @@ async def test_credit_is_added_once_and_the_statement_adds_up(console):
     assert "Top-up: Invoice 7" in (await console.get(shown.html.xpath("//a[.='CSV']/@href")[0])).response.text
     assert "Nothing in this month" in (await console.get(f"{ACME}/balance", month="2020-02")).text
     assert (await console.get(f"{ACME}/balance", month="2020-13")).status == 422
+
+
+async def test_the_statement_on_the_page_is_the_one_in_the_file(console):
+    database, period = console.database, Period(None, None, "UTC")
+    for number in range(12):
+        await database.transaction(set_profile, "acme", {"price_per_lead": ["", "0.25", "1"][number % 3]})
+        await fill_book(database, number + 1, f"Batch {number}:")
+        if number > 3:
+            await database.transaction(add_credit, "acme", -3 if number % 2 else 50)
+    _title, *rows = rows_of_statement(await read_statement(database, period, "acme", "USD"))
+    totals, lines = await read_excerpt(database, period, "acme", "USD", 2, 5)
+    assert totals == [row for row in rows if not row[0]]
+    assert lines == [row for row in reversed(rows) if row[0]][2:7]
 
 
 async def test_suppression_lists(console):

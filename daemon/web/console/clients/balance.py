@@ -8,7 +8,7 @@ import trio
 from attrs import frozen
 from msgspec import Meta
 
-from daemon.web.console.clients.tab import ClientPath, Number, find_client, sliced
+from daemon.web.console.clients.tab import ROWS, ClientPath, Number, find_client, paged
 from daemon.web.console.forms import about
 from daemon.web.console.pages import Action, Done, Page, View, Visit
 from nursery_tasks.clients.credit import MAX_NOTE, Credited, add_credit, read_amount
@@ -16,7 +16,7 @@ from nursery_tasks.files.document import Document
 from nursery_tasks.files.formats import Format
 from nursery_tasks.ledger import book
 from nursery_tasks.reports.period import Period
-from nursery_tasks.reports.statement import read_statement, rows_of, statement_document
+from nursery_tasks.reports.statement import read_excerpt, read_statement, statement_document
 
 
 @frozen
@@ -34,25 +34,23 @@ class Credit:
 
 async def show_balance(visit: Visit, path: ClientPath, query: Month) -> View | Document:
     settings, database = visit.settings, visit.database
-    # So that a file which did not arrive is not billed.
-    await database.transaction(book.settle, (await find_client(visit, path)).tag)
     client = await find_client(visit, path)
     now = datetime.now(ZoneInfo(settings.time_zone)).date().replace(day=1)
     month = date.fromisoformat(f"{query.month}-01") if query.month else now
-    found = await read_statement(
-        database, Period.month_of(month, settings.time_zone), client.tag, settings.currency
-    )
+    terms = Period.month_of(month, settings.time_zone), client.tag, settings.currency
     if query.file:
-        stem = f"{client.tag}-statement-{month:%Y-%m}"
+        # The daemon refunds in its own time, but an invoice must not be ahead of that.
+        await database.transaction(book.settle, client.tag)
+        found, stem = await read_statement(database, *terms), f"{client.tag}-statement-{month:%Y-%m}"
         return await trio.to_thread.run_sync(statement_document, found, stem, query.file)
-    _title, *rows = await trio.to_thread.run_sync(rows_of, found)
-    lines, next = sliced([row for row in reversed(rows) if row[0]], query.after)
+    totals, some = await read_excerpt(database, *terms, query.after, ROWS + 1)
+    lines, next = paged(dict(enumerate(some, query.after + 1)))
     return client.view(
         "balance",
         month=month,
         earlier=month - timedelta(days=1),
         later=month + timedelta(days=31) if month < now else None,
-        totals=[row for row in rows if not row[0]],
+        totals=totals,
         lines=lines,
         next=next,
     )
