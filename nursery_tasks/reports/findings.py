@@ -69,9 +69,9 @@ async def read_points(
 async def read_ground(database: Database, order: ListedOrder, settings: Settings) -> list[Searched]:
     """By replaying its pages, as a restart does. An order that another has gone on from has none."""
     areas, _ = await locate_order(database, order.request, order.client, settings.country)
-    # The source may have been changed since. Only a paid one gives a receipt an age.
+    # The source may have been changed since. The free one lists everything, makes no call and has no age.
     receipt = order.receipt if order.receipt and order.receipt.verdicts else None
-    exhaustive = receipt.data_age is None if receipt else source_traits(settings).exhaustive
+    exhaustive = not receipt.calls and receipt.data_age is None if receipt else source_traits(settings).exhaustive
     plan = await trio.to_thread.run_sync(
         Plan, order.request.trades, areas, page_size(settings), exhaustive, order.client is not None
     )

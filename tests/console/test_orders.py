@@ -57,7 +57,7 @@ async def test_an_order_from_its_text_to_its_file(tab, stage):
     await tab.get_by_label("What, and where").fill("dentists in my territory, 4+ stars")
     await tab.get_by_label("For", exact=True).select_option("acme")
     await tab.press_button("Check")
-    await expect(tab.locator(".reading")).to_contain_text("Dentists in your territory")
+    await expect(tab.locator(".reading")).to_contain_text("Dentists in the whole territory")
     await expect(tab.locator("[data-drawn]")).to_contain_text("Territory")
     await tab.check_page("order-new")
     await tab.get_by_label("What, and where").press_sequentially("!")

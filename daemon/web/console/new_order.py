@@ -11,10 +11,11 @@ from msgspec import Meta
 from daemon.web.console.forms import BadFields, about
 from daemon.web.console.maps import Dot, Drawing, Layer
 from daemon.web.console.order_map import draw_request
-from daemon.web.console.orders import SAY, OrderPath, client_options, find
+from daemon.web.console.orders import OrderPath, client_options, find, wanted
 from daemon.web.console.pages import Action, Done, Page, View, Visit, url
-from nursery_tasks.chat.ordering_by_text import FIELDS, Asked, Unclear, named_area, read_request, warnings_of
+from nursery_tasks.chat.ordering_by_text import FIELDS, Asked, Unclear, read_request, warnings_of
 from nursery_tasks.chat.parsing.wording import MAX_TEXT
+from nursery_tasks.chat.texts import in_full
 from nursery_tasks.clients.credit import read_balance
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.orders.kept import place_kept_order, place_more, why_no_more
@@ -63,10 +64,8 @@ async def show_new_order(visit: Visit, query: Typed) -> View:
     except Unclear as unclear:
         if not unclear.choices or unclear.draft.notes:
             raise BadFields(text=str(unclear)) from None
-        choices = list(map(named_area, unclear.choices))
-        dots = [
-            Dot(one.latitude, one.longitude or 0, one.name) for one in choices if one.latitude is not None
-        ]
+        choices, placed = list(map(in_full, unclear.choices)), (one for one in unclear.choices if one.latitude)
+        dots = [Dot(one.latitude or 0, one.longitude or 0, one.label) for one in placed]
         page.values |= {"choices": choices, "drawing": Drawing([Layer("Choices", "lead", dots=dots)])}
     else:
         page.values |= await _estimate(visit, request, client, query.max_calls)
@@ -131,7 +130,7 @@ async def _estimate(
     visit: Visit, request: Request, client: str | None, max_calls: int | None, after: int | None = None
 ) -> dict[str, object]:
     """For ``order_estimate.html``."""
-    values: dict[str, object] = {"request": request, "client": client, "say": SAY, "refused": None}
+    values: dict[str, object] = {"request": request, "client": client, "wanted": wanted, "refused": None}
     try:
         preview = await preview_order(visit.database, request, client, visit.settings, max_calls, after)
     except OrderRefused as refusal:

@@ -24,6 +24,7 @@ from nursery_tasks.files.layouts import IMPORTERS
 from nursery_tasks.orders.kept import why_no_more
 from nursery_tasks.orders.lifecycle import stop_order
 from nursery_tasks.orders.order import Verdict
+from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.status import read_order, series_of
 from nursery_tasks.places.sources.cost import cost_text
 from nursery_tasks.places.sources.gate import read_gate
@@ -84,6 +85,12 @@ class Shape:
     shape: Literal["xlsx", "csv", "jsonl", "hubspot", "pipedrive", "gohighlevel", "instantly"] | None = None
 
 
+def wanted(request: Request, full: bool = False) -> str:
+    """In a chat's words, but the territory is not the reader's own."""
+    words = SAY.request(request, full=full).replace(SAY("in_territory"), "in the whole territory")
+    return words[:1].upper() + words[1:]
+
+
 async def find(visit: Visit, order_id: int) -> ListedOrder:
     if not (found := await list_orders(visit.database, Selection(id=order_id), 1)):
         raise NotFound(f"order {order_id}")
@@ -121,7 +128,7 @@ async def show_history(visit: Visit, query: History) -> View:
         query=query,
         filtered=query != History(),
         clients=await client_options(visit, query.client),
-        say=SAY,
+        wanted=wanted,
         cost_text=cost_text,
     )
 
@@ -145,7 +152,7 @@ async def show_progress(visit: Visit, path: OrderPath) -> View:
 async def show_order(visit: Visit, path: OrderPath, query: Businesses) -> View:
     database, order = visit.database, await find(visit, path.id)
     seen = await list_seen(database, order, query.after, _PER_PAGE + 1, query.verdict, query.q)
-    receipt = order.receipt
+    request, receipt = order.request, order.receipt
     return View(
         "order.html",
         **await _progress(visit, order),
@@ -154,12 +161,14 @@ async def show_order(visit: Visit, path: OrderPath, query: Businesses) -> View:
         next=seen[-2].position if len(seen) > _PER_PAGE else None,
         series=await series_of(database, order.id),
         no_more=await why_no_more(database, order.id),
-        warnings=warnings_of(order.request),
+        warnings=warnings_of(request),
         # The page has the verdicts as a table.
         remarks=receipt and remarks(evolve(receipt, verdicts=Counter()), SAY, None),
         shapes=_SHAPES,
         names=VERDICTS,
         say=SAY,
+        wanted=wanted,
+        title=wanted(Request(request.trades, request.areas, whole_territory=request.whole_territory)),
     )
 
 

@@ -9,6 +9,7 @@ from attrs import frozen
 from msgspec import Meta
 
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS
+from daemon.web.console.orders import wanted
 from daemon.web.console.pages import Action, Done, Page, View, Visit
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.controls import set_control
@@ -71,7 +72,7 @@ async def show_overview(visit: Visit) -> View:
         now=now,
         hours=hours,
         charts=_charts(hours),
-        wanted=Texts("en").request,
+        wanted=wanted,
         max_parked=MAX_PARKED,
         most_waiting=_MOST_WAITING,
         max_listed=MAX_LISTED,

@@ -3,9 +3,9 @@
 
 const EQUATOR_KM = 40075;
 const SHAPES = {
-  area: { fill: 0.07, width: 2 },
-  territory: { fill: 0.04, width: 1.5, dash: [6, 4] },
-  searched: { fill: 0.11, width: 1, each: true },
+  area: { fill: 0.05, width: 2 },
+  territory: { fill: 0.02, width: 1.5, dash: [6, 4] },
+  searched: { fill: 0.1, width: 1, each: true },
   unsearched: { fill: 0.55, hatched: true },
 };
 const MOST_IN_A_POPUP = 5;
@@ -77,7 +77,8 @@ class Painter {
     this.zoom = map.getZoom();
     this.scale = 2 ** this.zoom;
     this.origin = map.getPixelBounds().min;
-    this.taken = [];
+    // Where the zoom buttons and the scale are.
+    this.taken = [20, 50, 80, 100].map((y) => ({ x: 20, y, half: 20 })).concat({ x: 55, y: this.size.y - 24, half: 50 });
     L.DomUtil.setPosition(this.canvas, map.containerPointToLayerPoint([0, 0]));
     Object.assign(this.canvas.style, { width: `${this.size.x}px`, height: `${this.size.y}px` });
     this.pen = this.cleared(this.canvas);
@@ -175,21 +176,21 @@ class Painter {
     }
   }
 
-  // Each is left out if an earlier one is in its way.
-  labels(labels, look, room) {
+  // Each takes the first of its heights above or below its point that no earlier one is in the way of.
+  labels(labels, look, room, heights = [0]) {
     const { pen } = this;
     Object.assign(pen, { fillStyle: this.colour(look), strokeStyle: this.colour("land"), lineWidth: 3 });
-    for (const [x, below, { text, people }] of this.seen(labels, -20)) {
-      const y = look === "town" ? below - 10 : below;
-      const size = people >= 500000 ? 14 : people >= 50000 ? 13 : people >= 5000 ? 12 : 11;
+    for (const [x, level, { text, people }] of this.seen(labels, -20)) {
+      const size = people >= 500000 ? 13 : people >= 5000 ? 12 : 11;
       pen.font = `${people >= 50000 || look === "area" ? 600 : 450} ${size}px Inter, sans-serif`;
       const half = pen.measureText(text).width / 2;
-      if (x < half || x + half > this.size.x) continue;
-      if (this.taken.some((other) => Math.abs(other.x - x) < other.half + half + room && Math.abs(other.y - y) < 12 + room)) continue;
+      const isFree = (y) => !this.taken.some((other) => Math.abs(other.x - x) < other.half + half + room && Math.abs(other.y - y) < 12 + room);
+      const y = heights.map((height) => level + height).find(isFree);
+      if (y === undefined || x < half || x + half > this.size.x) continue;
       this.taken.push({ x, y, half });
       pen.strokeText(text, x, y);
       pen.fillText(text, x, y);
-      if (look === "town") pen.fillRect(x - 1.5, below - 1.5, 3, 3);
+      if (look === "town") pen.fillRect(x - 1.5, level - 1.5, 3, 3);
     }
   }
 }
@@ -314,9 +315,11 @@ class MapFigure {
     const crowd = shown.reduce((sum, { dots }) => sum + [...painter.seen(dots)].length, 0);
     shown.forEach((layer) => layer.dots.length && painter.dots(layer, crowd));
     const ours = shown.filter(({ look }) => look === "area").flatMap(({ circles }) => circles);
-    painter.labels(backdrop.towns.slice(0, 1), "town", 0);
-    painter.labels(ours.filter(({ text, radius }) => text && radius * painter.scale > 14), "area", 2);
-    painter.labels(backdrop.towns, "town", 16);
+    const towns = [...painter.seen(backdrop.towns, -20)].map(([, , town]) => town);
+    if (!this.details && crowd < 30) painter.labels(shown.flatMap(({ dots }) => dots.map((dot) => ({ ...dot, text: dot.about }))), "area", 0, [-14, 14]);
+    painter.labels(towns.slice(0, 2), "town", 2, [-10, 11]);
+    painter.labels(ours.filter(({ text, radius }) => text && radius * painter.scale > 14), "area", 2, [0, -14, 14]);
+    painter.labels(towns.slice(2), "town", 14, [-10]);
     painter.labels(backdrop.postcodes.filter(({ text }) => !ours.some((circle) => circle.text === text)), "postcode", 26);
     // For whoever waits to take its picture.
     this.figure.toggleAttribute("data-drawn", !this.asking && !this.loading);
