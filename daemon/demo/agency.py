@@ -2,7 +2,6 @@
 
 import trio
 from attrs import frozen
-from nursery_tasks.clients.invitations import invite
 
 from config.settings import Settings
 from daemon.demo.provider import SampleProvider
@@ -12,6 +11,7 @@ from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.ordering_by_text import Asked, read_request
 from nursery_tasks.chat.scheduling_by_text import When, add_wanted, read_wanted, run_now
 from nursery_tasks.clients.credit import add_credit, read_balance
+from nursery_tasks.clients.invitations import invite
 from nursery_tasks.clients.keys import create_key
 from nursery_tasks.clients.profiles import set_profile
 from nursery_tasks.database.controls import set_control

@@ -71,7 +71,9 @@ async def read_ground(database: Database, order: ListedOrder, settings: Settings
     areas, _ = await locate_order(database, order.request, order.client, settings.country)
     # The source may have been changed since. The free one lists everything, makes no call and has no age.
     receipt = order.receipt if order.receipt and order.receipt.verdicts else None
-    exhaustive = not receipt.calls and receipt.data_age is None if receipt else source_traits(settings).exhaustive
+    exhaustive = (
+        not receipt.calls and receipt.data_age is None if receipt else source_traits(settings).exhaustive
+    )
     plan = await trio.to_thread.run_sync(
         Plan, order.request.trades, areas, page_size(settings), exhaustive, order.client is not None
     )

@@ -24,7 +24,9 @@ class Overview:
     handovers: Handovers
 
 
-async def read_overview(connection: Connection, settings: Settings, most_waiting: int | None = None) -> Overview:
+async def read_overview(
+    connection: Connection, settings: Settings, most_waiting: int | None = None
+) -> Overview:
     return Overview(
         await read_controls(connection, settings),
         await count_open(connection),

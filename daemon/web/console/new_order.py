@@ -64,7 +64,10 @@ async def show_new_order(visit: Visit, query: Typed) -> View:
     except Unclear as unclear:
         if not unclear.choices or unclear.draft.notes:
             raise BadFields(text=str(unclear)) from None
-        choices, placed = list(map(in_full, unclear.choices)), (one for one in unclear.choices if one.latitude)
+        choices, placed = (
+            list(map(in_full, unclear.choices)),
+            (one for one in unclear.choices if one.latitude),
+        )
         dots = [Dot(one.latitude or 0, one.longitude or 0, one.label) for one in placed]
         page.values |= {"choices": choices, "drawing": Drawing([Layer("Choices", "lead", dots=dots)])}
     else:

@@ -60,7 +60,9 @@ async def _draw_ground(visit: Visit, order: ListedOrder) -> Drawing:
             (left,) = (await draw_areas(searched.others, "Not searched in full", "unsearched")).layers
             layers.insert(0, evolve(left, without=evolve(done, circles=())))  # Postcodes' circles overlap.
     doubted = order.receipt and (order.receipt.unsure or order.receipt.crowded)
-    return Drawing(layers, ["Businesses may be missing on searched ground too: see the receipt."] * bool(doubted))
+    return Drawing(
+        layers, ["Businesses may be missing on searched ground too: see the receipt."] * bool(doubted)
+    )
 
 
 async def _draw_dots(visit: Visit, order: ListedOrder, earlier: list[int]) -> Drawing:
@@ -77,9 +79,7 @@ async def _draw_dots(visit: Visit, order: ListedOrder, earlier: list[int]) -> Dr
     ):
         layers.insert(-1, Layer("Leads of earlier parts", "had", dots=dots, count=len(dots)))
     undrawn = counts.total() - sum(map(len, points.values()))
-    notes = [f"Only in the table, for want of a position or of room: {undrawn:,}."] * (
-        undrawn > 0
-    )
+    notes = [f"Only in the table, for want of a position or of room: {undrawn:,}."] * (undrawn > 0)
     return Drawing(layers, notes, url("/businesses"))
 
 

@@ -11,7 +11,6 @@ from msgspec import Meta
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS
 from daemon.web.console.orders import wanted
 from daemon.web.console.pages import Action, Done, Page, View, Visit
-from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.controls import set_control
 from nursery_tasks.places.sources.cost import amount_text, total
 from nursery_tasks.reports.day import Hour, read_day
