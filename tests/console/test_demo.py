@@ -38,7 +38,7 @@ async def test_the_demo_has_no_dead_link_and_takes_an_order(tmp_path):
         await demo.process.stdin.send_all(b"\n")
         http = await signed_in(await demo.next_link())
         states = set(Shown(await http.get("/console/orders")).texts("//tbody//*[contains(@class, 'badge')]"))
-        assert states >= {"Complete", "Running", "Waiting", "Stopped", "Failed"}
+        assert states >= {"Complete", "Running", "Waiting", "Cancelled", "Failed"}
         await upload_queries(http)
 
         pages = await crawl(http, "/console/", BACKDROP)
