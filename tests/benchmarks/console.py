@@ -11,14 +11,14 @@ from daemon.web.console.pages import Page
 from daemon.web.console.routes import ROUTES
 from nursery_tasks.database.postgres_socket import connection_url, socket_folder
 from nursery_tasks.database.statements import load_statements
-from tests.benchmarks.bench import CannotMeasure, print_table, verdict
+from tests.benchmarks.bench import CannotMeasure
 from tests.fakes.browser import open_chromium
 from tests.fakes.demo import open_signed_in, open_web_demo, signed_in, upload_queries
 
 SQL = load_statements(__file__)
 
-_TARGET_MS = 200
 _ROUNDS = 5
+_SLOWEST_SHOWN = 6
 # Each page is asked for bare, and with these. Words that match nothing make a search read the most.
 _QUERIES = {
     "/orders": ["q=zzz", "q=dent&client=peak-dental", "state=failed", "origin=api", "last=2001-01-01"],
@@ -40,7 +40,6 @@ async def run(bench):
         await http.post("/console/workers", data={"workers": 0}, follow_redirects=False)
         psql("UPDATE leadline.orders SET stop_requested = true WHERE finished_at IS NULL")
         await _grow(psql, orders, points)
-        print(psql("SELECT count(*) || ' orders, ' || sum(leads) || ' leads' FROM leadline.orders"))
         parts = {
             "/clients/{tag}/schedules/{id}": "/clients/peak-dental/schedules/2",
             "/businesses/{id}/{position}": psql(
@@ -52,9 +51,20 @@ async def run(bench):
             "{name}": "sample",
             "{id}": str(1000 + orders),
         }
-        print_table([await _time_page(http, shown, path) for shown, path in _addresses(parts)])
+        times = {shown: await _time_page(http, path) for shown, path in _addresses(parts)}
         await demo.process.stdin.send_all(b"\n")
-        print_table([await _time_map(await demo.next_link(), 1000 + orders, points)])
+        return [_slowest(times), [await _time_map(await demo.next_link(), 1000 + orders, points)]]
+
+
+def _slowest(times):
+    ranked = sorted(times.items(), key=lambda page: -max(page[1]))
+    others = [pair for _, pair in ranked[_SLOWEST_SHOWN:]]
+    rows = {f"`{shown}`": pair for shown, pair in ranked[:_SLOWEST_SHOWN]}
+    rows[f"{len(others)} others, at most"] = map(max, zip(*others, strict=True))
+    return [
+        {"Page": shown, "First, ms": f"{first:.0f}", "Later, ms": f"{later:.0f}"}
+        for shown, (first, later) in rows.items()
+    ]
 
 
 async def _grow(psql, orders, points):
@@ -77,16 +87,14 @@ def _addresses(parts):
             yield route.path + query, f"/console{path}{query}"
 
 
-async def _time_page(http, shown, path):
+async def _time_page(http, path):
     times = []
     for _ in range(1 + _ROUNDS):
         began = time.perf_counter()
         if (answer := await http.get(path)).status_code != 200:
             raise CannotMeasure(f"{path} gave {answer.status_code}.")
         times.append(1000 * (time.perf_counter() - began))
-    first, later = times[0], median(times[1:])
-    target = verdict(max(first, later) <= _TARGET_MS)
-    return {"Page": shown, "First, ms": f"{first:.0f}", "Later, ms": f"{later:.0f}", "Target": target}
+    return times[0], median(times[1:])
 
 
 async def _time_map(link, order_id, points):

@@ -129,6 +129,12 @@ def ago(moment: datetime | None) -> str:
     return "just now" if seconds < 120 else f"{duration(seconds)} ago"
 
 
+def compile_templates() -> None:
+    """At start, since compiling a page takes longer than answering it."""
+    for name in environment().list_templates():
+        environment().get_template(name)
+
+
 @cache
 def environment() -> jinja2.Environment:
     jinja = jinja2.Environment(

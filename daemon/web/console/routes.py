@@ -16,6 +16,7 @@ from daemon.web.console import (
     sign_in,
     whatsapp,
 )
+from daemon.web.console.rendering import compile_templates
 from daemon.web.console.serving import Console
 from nursery_tasks.clients.console_sessions import PREFIX
 
@@ -33,4 +34,5 @@ ROUTES: list[pages.Route] = [
 
 
 def console_route(settings: Settings, health: Health) -> Route:
+    compile_templates()
     return Route(PREFIX + "{rest:path}", Console(ROUTES, settings, health.ready_database))
