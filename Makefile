@@ -6,6 +6,10 @@ demo: install
 demo-web: install
 	@.venv/bin/leadline demo --web
 
+# The README's picture. It needs Chromium on PATH.
+screenshot: install
+	@.venv/bin/python -m tests.screenshot
+
 test: install bridge extra
 	@.venv/bin/pytest -n 3
 

@@ -83,6 +83,19 @@ async def test_an_order_from_its_text_to_its_file(tab, stage):
     await expect(tab.locator("tbody tr")).to_contain_text(["Complete"])
 
 
+async def test_a_running_order_is_followed_without_loading_the_page_again(tab, console, stage):
+    await place(console)
+    await tab.visit("/orders/1")
+    await stage.database.execute("UPDATE leadline.orders SET state = 'running', started_at = now()")
+    await expect(tab.locator(".page-head .badge")).to_have_text("Running")
+    await (search := tab.get_by_label("Name, address, phone or website")).fill("half a wo")
+    await tab.evaluate("() => (window.isSamePage = true)")
+    await stage.database.execute("UPDATE leadline.orders SET searches = 7, planned = 9")
+    await expect(tab.locator("#progress")).to_contain_text("7 of about 9")
+    await expect(search).to_have_value("half a wo")
+    assert await tab.evaluate("() => window.isSamePage")
+
+
 async def test_what_an_order_saw_can_be_searched_and_saved(console, stage):
     stage.provider.answer = lambda params: SHOPS
     await place(console, "dentists in 80302, 4+ stars")

@@ -32,6 +32,7 @@ A template extends ``layout.html``, with the macros of ``ui.html`` as ``ui`` and
 
 The Content-Security-Policy allows no inline style or script. Colours and spaces are the tokens at the top of
 ``static/console.css``. A group's own stylesheet or script goes in ``static/``, and in its block ``head``.
+Scripts are modules, so that their names cannot collide.
 
 Tests have the fixtures ``console`` (plain HTTP) and ``tab`` (Chromium); ``tests/console/test_frame.py`` uses
 both, and every macro. With ``SCREENSHOTS=FOLDER``, ``tab.check_page("name")`` saves pictures of the page.

@@ -1,5 +1,4 @@
 // Copying a secret. Over plain HTTP a browser has no clipboard to offer, so there it is only selected.
-"use strict";
 
 document.querySelector("[data-copies]")?.addEventListener("click", async ({ target }) => {
   const secret = document.getElementById(target.dataset.copies);

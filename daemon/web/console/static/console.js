@@ -1,5 +1,4 @@
 // What every page does in the browser: sign in, ask first, send a form once, and keep live parts fresh.
-"use strict";
 
 function offerSignIn() {
   const form = document.getElementById("with-link");
@@ -77,7 +76,7 @@ async function keepFresh(part) {
     document.getElementById("stale").hidden = Boolean(html);
     if (!html || isInUse(part)) continue;
     const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(part.id);
-    if (!fresh || (!fresh.dataset.refresh && "reload" in part.dataset)) return location.reload();
+    if (!fresh || fresh.dataset.reload !== part.dataset.reload) return location.reload();
     if (withoutNonces(fresh) === shown) continue;
     shown = withoutNonces(fresh);
     swap(part, fresh);

@@ -1,5 +1,4 @@
 // Draws each <figure class="map">. Leaflet moves the view. All else is one canvas, on which 20,000 dots take a few frames.
-"use strict";
 
 const EQUATOR_KM = 40075;
 const SHAPES = {

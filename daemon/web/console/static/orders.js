@@ -1,5 +1,4 @@
 // A button that spends confirms what was checked, so it is off while the form above says something else.
-"use strict";
 
 for (const confirming of document.querySelectorAll("[data-confirms]")) {
   const asking = document.getElementById(confirming.dataset.confirms);

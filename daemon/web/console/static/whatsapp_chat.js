@@ -1,5 +1,4 @@
 // Keeps the latest message in view, unless the reader has scrolled up.
-"use strict";
 
 const transcript = document.querySelector(".transcript");
 let following = true;
