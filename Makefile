@@ -1,4 +1,4 @@
-.PHONY: service demo demo-web screenshot test lint bench chaos lock install bridge extra
+.PHONY: service demo demo-web screenshot test lint docs bench chaos lock install bridge extra
 
 demo: install
 	@.venv/bin/leadline demo
@@ -24,9 +24,14 @@ lint: install
 	.venv/bin/lint-imports
 	.ci/bridge check
 
+# Rewrites the manual's generated blocks.
+docs: install
+	@.venv/bin/python -m tests.docs.generate
+
 # Some of them, briefly: make bench BENCH="claim --quick"
 bench: install
 	@.venv/bin/python -m tests.benchmarks $(BENCH)
+	@.venv/bin/python -m tests.docs.generate
 
 # About eight minutes. Other schedules, or shorter ones: make chaos CHAOS="--seeds 2 3 --faults 30"
 chaos: install

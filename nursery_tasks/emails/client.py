@@ -25,7 +25,7 @@ from nursery_tasks.net.dialler import (
 )
 from nursery_tasks.net.urls import Url
 
-USER_AGENT = "Leadline/0.1 (reads a business's contact pages; obeys robots.txt)"
+USER_AGENT = "Leadline/0.2 (reads a business's contact pages; obeys robots.txt)"
 MAX_BYTES = 2 * 2**20
 # Few pages are larger than this while still compressed. Only so many of those are in memory at once.
 _LARGE_BYTES = 2**17
