@@ -18,7 +18,7 @@ from tests.fakes.whatsapp_web import require_node, whatsapp_web
 from tests.whatsapp.gateways.builtin.test_builtin_daemon import gateway_of, scan
 
 GUIDE = (Path(__file__).parents[2] / "docs/guide.md").read_text("utf-8")
-CLIENT = "15555550101"
+CLIENT = "15555550199"  # the admin, who uses the invitation
 BUSINESSES = [
     *(business(f"Dentist {number}") for number in range(38)),
     *(business(f"Far {number}", zip="80301") for number in range(9)),
