@@ -17,7 +17,7 @@ async def take_picture(folder):
     async with open_web_demo(folder) as demo:
         link = await demo.next_link()
         with open_chromium() as chromium:
-            page, origin = await open_signed_in(chromium, link, viewport={"width": 1360, "height": 1050})
+            page, origin = await open_signed_in(chromium, link, viewport={"width": 1360, "height": 1090})
             await page.goto(f"{origin}/console/orders")
             await page.get_by_role("link", name="Dentists in Boulder CO, rated").click()
             await page.locator("[data-drawn] .map-legend", has_text="Leads").wait_for()

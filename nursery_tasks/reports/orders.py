@@ -27,7 +27,7 @@ _CONDITIONS = {
     "aliases": "account_id IN (SELECT account_id FROM leadline.aliases WHERE alias = ANY ({}::text[]))",
     "states": "state = ANY ({}::text[])",
     "origin": "origin = {}",
-    "words": "leadline.order_words(request) LIKE ALL (leadline.word_patterns({}))",
+    "words": "words LIKE ALL ((SELECT leadline.word_patterns({}))::text[])",
     "since": "created_at >= {}",
     "before": "created_at < {}",
 }
@@ -119,6 +119,12 @@ async def list_orders(connection: Connection, selection: Selection, at_most: int
     wanted = [_CONDITIONS[name].format(f"${number}") for number, name in enumerate(given, start=2)]
     statement = SQL["list"].format(phone=inlined(PHONE, "accounts.id"), wanted=" AND ".join(wanted) or "true")
     return [_listed(row) for row in await connection.fetch(statement, at_most, *given.values())]
+
+
+async def search_orders(connection: Connection, selection: Selection, at_most: int) -> list[ListedOrder]:
+    """In a transaction. It is planned for the values given, since the best index depends on their rarity."""
+    await connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
+    return await list_orders(connection, selection, at_most)
 
 
 async def find_order(connection: Connection, order_id: int) -> ListedOrder:

@@ -17,6 +17,7 @@ from tests.fakes.demo import open_signed_in, open_web_demo, signed_in, upload_qu
 
 SQL = load_statements(__file__)
 
+_STEP = 20_000  # orders
 _ROUNDS = 5
 _SLOWEST_SHOWN = 6
 # Each page is asked for bare, and with these. Words that match nothing make a search read the most.
@@ -68,14 +69,26 @@ def _slowest(times):
 
 
 async def _grow(psql, orders, points):
-    def write(name):
-        psql("SET session_replication_role = replica;" + SQL[name].format(orders=orders, points=points))
+    def write(name, first=1, last=orders):
+        sql = SQL[name].format(orders=orders, points=points, first=first, last=last)
+        psql("SET session_replication_role = replica;" + sql)
+
+    async def write_in_steps(name):
+        for first in range(1, orders + 1, _STEP):
+            await trio.to_thread.run_sync(write, name, first, first + _STEP - 1)
 
     write("clients")
     write("orders")
+    # Building an index afterwards is several times quicker than keeping it up.
+    indexes = [line.split("|", 1) for line in psql(SQL["plain_indexes"]).splitlines()]
+    psql(";".join(f"DROP INDEX {name}" for name, _ in indexes))
     async with trio.open_nursery() as nursery:
-        for name in ("places", "book", "queries"):
-            nursery.start_soon(trio.to_thread.run_sync, write, name)
+        nursery.start_soon(write_in_steps, "places")
+        nursery.start_soon(write_in_steps, "book")
+        nursery.start_soon(trio.to_thread.run_sync, write, "queries")
+    async with trio.open_nursery() as nursery:
+        for _, definition in indexes:
+            nursery.start_soon(trio.to_thread.run_sync, psql, definition)
     psql("VACUUM ANALYZE")
     psql("CHECKPOINT")
 

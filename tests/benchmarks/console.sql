@@ -6,6 +6,7 @@ INSERT INTO leadline.balances (client_tag) SELECT 'client-' || n FROM generate_s
 
 -- name: orders
 -- Copies of the first, over 28 days. A fifth are its own client's. The last is the large one.
+ALTER TABLE leadline.orders ALTER words DROP EXPRESSION;  -- So that whole rows can be copied.
 INSERT INTO leadline.orders OVERRIDING SYSTEM VALUE
 SELECT copy.* FROM leadline.orders AS first, generate_series(1, {orders}) AS n,
 LATERAL (SELECT now() - ({orders} - n) * interval '28 days' / {orders} AS at) AS moment,
@@ -28,7 +29,7 @@ SELECT id, 'id:' || key, key || '.example', key, 'new', place || jsonb_build_obj
     'name', 'Dentist ' || key, 'latitude', 39.65 + 0.2 * random(), 'longitude', -105.12 + 0.25 * random())
 FROM (SELECT place || '{{}}' AS place FROM leadline.order_places WHERE order_id = 1 AND verdict = 'new' LIMIT 1) AS first,
      leadline.orders, generate_series(1, leads) AS n, LATERAL (SELECT (1e11 + id * 1e5 + n)::text AS key) AS its
-WHERE id > 1000;
+WHERE id - 1000 BETWEEN {first} AND {last};
 
 -- name: book
 INSERT INTO leadline.book (client_tag, route, order_id, given_at, place_key, website_key, line_key, phone, address, fields)
@@ -36,7 +37,7 @@ SELECT client_tag, 'order', id, finished_at, 'id:' || key, key || '.example', ke
        fields || jsonb_build_object('name', 'Dentist ' || key)
 FROM (SELECT address, fields || '{{}}' AS fields FROM leadline.book WHERE order_id = 1 LIMIT 1) AS first,
      leadline.orders, generate_series(1, leads) AS n, LATERAL (SELECT (1e11 + id * 1e5 + n)::text AS key) AS its
-WHERE id > 1000;
+WHERE id - 1000 BETWEEN {first} AND {last};
 
 -- name: queries
 -- Twice as many as orders are done, as many again wait, and a few have failed.
@@ -50,3 +51,8 @@ SELECT now() - (2 * {orders} - n) * interval '14 days' / {orders}, 'client-' || 
 FROM generate_series(1, 2 * {orders}) AS n;
 INSERT INTO leadline.call_costs (at, client_tag, currency, amount)
 SELECT at, client_tag, 'USD', 0.002 FROM leadline.bulk_usage;
+
+-- name: plain_indexes
+SELECT indexrelid::regclass, pg_get_indexdef(indexrelid) FROM pg_index
+WHERE indrelid IN ('leadline.book'::regclass, 'leadline.order_places'::regclass)
+  AND indexrelid NOT IN (SELECT conindid FROM pg_constraint);

@@ -29,7 +29,7 @@ from nursery_tasks.orders.status import read_order, series_of
 from nursery_tasks.places.sources.cost import cost_text
 from nursery_tasks.places.sources.gate import read_gate
 from nursery_tasks.reports.findings import list_seen, verdicts_of
-from nursery_tasks.reports.orders import ListedOrder, OriginKind, Selection, State, list_orders
+from nursery_tasks.reports.orders import ListedOrder, OriginKind, Selection, State, list_orders, search_orders
 from nursery_tasks.reports.period import Period
 
 SAY = Texts("en")
@@ -120,7 +120,7 @@ async def show_history(visit: Visit, query: History) -> View:
         before=before,
         below_id=query.after,
     )
-    orders = await list_orders(visit.database, selection, _PER_PAGE + 1)
+    orders = await visit.database.transaction(search_orders, selection, _PER_PAGE + 1)
     return View(
         "orders.html",
         orders=orders[:_PER_PAGE],
