@@ -44,7 +44,8 @@ async def run(bench):
         parts = {
             "/clients/{tag}/schedules/{id}": "/clients/peak-dental/schedules/2",
             "/businesses/{id}/{position}": psql(
-                f"SELECT '/businesses/{1000 + orders}/' || max(position) FROM leadline.order_places"
+                f"SELECT '/businesses/{1000 + orders}/' || max(position) FROM leadline.order_places "
+                f"WHERE order_id = {1000 + orders}"
             ).strip(),
             "/bulk/uploads/{id}": await upload_queries(http),
             "{account}": psql("SELECT account_id FROM leadline.handovers").strip(),
