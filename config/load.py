@@ -22,6 +22,7 @@ T = TypeVar("T")
 # A whole settings file can be handed over as one systemd credential of this name.
 SETTINGS_CREDENTIAL = "leadline.env"
 _MAX_FILE_BYTES = 2**20
+_MAX_VALUE = 10_000
 _SUPABASE = ("SUPABASE_URL", "SUPABASE_SERVICE_KEY")
 _REDIS = ("RATE_LIMIT_REDIS_URI", "CACHE_REDIS_URI")
 Problems = dict[str, str]  # by its text, the setting that each is about, if any
@@ -131,6 +132,8 @@ def _structure(kind: type[T], given: Mapping[str, str], problems: Problems) -> T
 def _explaining(name: str, read: Callable[[str], object], secret: bool) -> Callable[[str, object], object]:
     def hook(text: str, _type: object) -> object:
         try:
+            if len(text) > _MAX_VALUE or "\0" in text:
+                raise ValueError(f"text of at most {_MAX_VALUE:,} characters, none of them NUL")
             return read(text)
         except ValueError as accepted:
             shown = "" if secret else f", not {text[:60]!r}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -92,21 +93,28 @@ def country(text: str) -> str:
 
 
 def time_zone(text: str) -> str:
-    try:
-        return ZoneInfo(text).key
-    except (KeyError, ValueError, OSError):
-        raise ValueError("a time zone such as America/Denver") from None
+    # zoneinfo imports each part of an unknown name as a package, which can fail in any way.
+    if re.fullmatch(r"[A-Za-z][\w+-]*(/[A-Za-z][\w+-]*){0,3}", text, re.A):
+        with suppress(KeyError, ValueError, OSError):
+            return ZoneInfo(text).key
+    raise ValueError("a time zone such as America/Denver")
 
 
 def folder(text: str) -> Path:
-    path = Path(text).expanduser().absolute()
-    if path.exists() and not path.is_dir():
-        raise ValueError("a folder, not a file")
+    path = file(text)
+    try:
+        if path.exists() and not path.is_dir():
+            raise ValueError("a folder, not a file")
+    except OSError as error:
+        raise ValueError(f"a folder that can be reached ({error.strerror})") from None
     return path
 
 
 def file(text: str) -> Path:
-    return Path(text).expanduser().absolute()
+    try:
+        return Path(text).expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("a path that begins with ~/ or with ~ and an existing user, or has no ~") from None
 
 
 def name(text: str) -> str:

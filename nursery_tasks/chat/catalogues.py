@@ -104,6 +104,9 @@ def _read_sections(path: Path, problems: list[str]) -> dict[str, Catalogue]:
     except tomllib.TOMLDecodeError as error:
         problems.append(f'it is not valid TOML: {error}. Write each text as: key = "text"')
         return {}
+    except (ValueError, RecursionError):
+        problems.append('it holds a huge number or deeply nested lists. Write each text as: key = "text"')
+        return {}
     tables = {name: value for name, value in written.items() if isinstance(value, dict)}
     for name in tables.keys() - LANGUAGES:
         problems.append(f"[{clean(name, 60)}] is not a language. Choose from: {', '.join(LANGUAGES)}.")

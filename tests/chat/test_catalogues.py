@@ -10,7 +10,7 @@ from config.load import SettingsError
 from config.values import LANGUAGES
 from daemon.cli import app
 from daemon.doctor.settings import check_settings
-from nursery_tasks.chat.catalogues import built_in, use_catalogues
+from nursery_tasks.chat.catalogues import built_in, read_catalogues, use_catalogues
 from nursery_tasks.chat.confirmations import Target, confirmation_endings
 from nursery_tasks.chat.standing import read_standing
 from nursery_tasks.chat.texts import Texts
@@ -114,3 +114,10 @@ async def test_a_thumbs_up_still_knows_a_reworded_confirmation(chat, use):
     account = await chat.database.transaction(identify, [f"{A}@c.us"])
     asked_id = await chat.database.fetchval("SELECT message_id FROM leadline.outbox")
     assert (await read_standing(chat.database, account, asked_id)).target is Target.LATEST_CONFIRMATION
+
+
+@pytest.mark.parametrize("value", ["9" * 5000, "[" * 3000], ids=["number", "lists"])
+def test_a_value_that_the_toml_reader_gives_up_on_is_explained(tmp_path, value):
+    (file := tmp_path / "texts.toml").write_text(f"thanks = {value}")
+    with pytest.raises(SettingsError, match="a huge number or deeply nested lists"):
+        read_catalogues(settings_of(TEXTS_FILE=file))

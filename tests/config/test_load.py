@@ -1,11 +1,13 @@
 import re
 from pathlib import Path
+from zoneinfo import available_timezones
 
 import pytest
 
 import config
 from config.load import SettingsError, load_settings
 from config.settings import DEFINITIONS, Settings
+from config.values import time_zone
 from tests.fakes.harness import settings_of
 from tests.fakes.process import run_command
 
@@ -26,6 +28,13 @@ def problems(environment, env_file=None):
         ("API_TIMEOUT_MS", "2m", "milliseconds from 1"),
         ("LEASE_SECONDS", "nan", "seconds from 1"),
         ("RATE_LIMIT_JITTER_FACTOR", "1.5", "from 0 to 1"),
+        ("STATE_DIRECTORY", "~no-such-user/state", "an existing user"),
+        ("STATE_DIRECTORY", "a" * 300, "File name too long"),
+        ("TEXTS_FILE", "~no-such-user/texts.toml", "an existing user"),
+        ("TEXTS_FILE", "texts\0.toml", "none of them NUL"),
+        pytest.param("LANGUAGE", "." * 10_001, "at most 10,000 characters", id="endless"),
+        ("TIME_ZONE", "__init__/UTC", "a time zone such as"),
+        pytest.param("TIME_ZONE", "a/" * 3000 + "b", "a time zone such as", id="deep"),
         ("DEBUG", "maybe", "true or false"),
         ("WHATSAPP_GATEWAY", "telegram", "one of none, "),
         ("WHATSAPP_INSTANCES", "main, terminal", "other than 'terminal'"),
@@ -53,6 +62,10 @@ def test_a_wrong_value_names_the_setting_and_what_it_accepts(name, value, accept
 @pytest.mark.parametrize(("typed", "code"), [("uk", "GB"), ("de", "DE"), ("XK", "XK"), ("PN", "PN")])
 def test_a_real_country_is_taken(typed, code):
     assert settings_of(DEFAULT_COUNTRY=typed).country == code
+
+
+def test_every_time_zone_is_taken():
+    assert all(time_zone(name) == name for name in available_timezones())
 
 
 async def test_any_command_names_the_setting_that_was_meant(tmp_path):
