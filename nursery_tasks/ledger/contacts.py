@@ -1,6 +1,7 @@
 """Reading websites, e-mail addresses and phone numbers out of the cells of a CRM export. Pure."""
 
 import re
+import unicodedata
 from functools import cache
 
 import phonenumbers
@@ -37,7 +38,8 @@ class Contacts:
 
 
 def words_of(cell: str) -> list[str]:
-    text = _INVISIBLE.sub("", cell[:_MAX_CELL])
+    # A Mac may save an accent apart from its letter.
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell[:_MAX_CELL]))
     return [word for piece in _BETWEEN_ADDRESSES.split(text) if (word := piece.strip("'‘’`*()[].,"))]
 
 

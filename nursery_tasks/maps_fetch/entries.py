@@ -92,6 +92,11 @@ def read_clients(
     return clients
 
 
+def countries_named(entries: Iterable[Entry], country: str | None) -> Iterator[tuple[str, str | None]]:
+    """Each entry's tag and country, spelt as ``read_clients`` reads them."""
+    return ((_words(cells["client"]), _value(cells, "country") or country) for _, cells in entries)
+
+
 def read_clients_file(
     file: Path | bytes, client: str | None, sheet: str | None, encoding: str | None
 ) -> Table:

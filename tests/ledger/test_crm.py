@@ -162,3 +162,14 @@ def test_a_phone_is_in_its_owners_country(tmp_path, titles, order):
 
 def test_a_markdown_fence_is_no_row(tmp_path):
     assert values(read(tmp_path, "```csv\nName,Website\nAcme,acme.test\n```\n")) == [["acme.test"]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "found"),
+    [
+        ("mu\u0308ller.test", (["müller.test"], [])),
+        ("jose\u0301@mu\u0308ller.test", ([], ["josé@müller.test"])),
+    ],
+)
+def test_an_accent_that_was_saved_apart_from_its_letter_gives_the_same_address(cell, found):
+    assert addresses_in(cell) == found

@@ -1,6 +1,8 @@
 import pytest
 
-from nursery_tasks.maps_fetch.entries import read_clients, read_queries
+from nursery_tasks.clients.countries import read_countries
+from nursery_tasks.maps_fetch.adding_clients import add_clients
+from nursery_tasks.maps_fetch.entries import read_clients, read_clients_file, read_queries
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 
 
@@ -139,3 +141,25 @@ def test_a_zip_tells_a_state_from_a_country(typed, region, code):
     assert read_clients([("", {"client": "a", "postcodes": typed, "region": region})], None, Notes()) == {
         "a": [code]
     }
+
+
+@pytest.mark.parametrize(
+    ("tag", "country", "default"),
+    [("Cafe\u0301 Nord", "DE", None), ("Café\u200b  Nord", "DE\u200e", None), ("Café Nord", "n/a", "DE")],
+)
+async def test_a_client_keeps_its_country_however_its_row_is_spelt(database, tag, country, default):
+    entry = "Row 2", {"client": tag, "postcodes": "10117", "country": country}
+    await add_clients(database, [entry], False, default, "US", Notes())
+    assert await read_countries(database) == {"café nord": "DE"}
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_a_list_of_towns_may_have_every_cell_in_quotes(separator):
+    text = f'"town"{separator}"state"\r\n"Boulder"{separator}"CO"\r\n'
+    (row,) = read_clients_file(text.encode(), "acme", None, None).rows
+    assert row.cells == {"town": "Boulder", "province": "CO"}
+
+
+def test_an_unknown_header_in_quotes_is_not_blamed_on_its_quotes():
+    with pytest.raises(BadInput, match="No header row names the columns"):
+        read_clients_file(b'"who","what"\n"acme","80302"\n', None, None, None)

@@ -50,11 +50,20 @@ def readings(text: str) -> Iterator[tuple[Sheet, Sheet]]:
     separators = _SEPARATORS
     if declared := _DECLARED_SEPARATOR.match(text):
         separators, text = declared[1], text[declared.end() :]
-    for separator in separators:
+    # Where no header decides, the first is taken, and "a","b" cannot be read as one column.
+    for separator in sorted(separators, key=lambda one: _breaks_first_row(text, one)):
         yield (
             Sheet(None, filled(_lines(text[: 2**18], separator, strict=False))),
             Sheet(None, filled(_lines(text, separator, strict=True))),
         )
+
+
+def _breaks_first_row(text: str, separator: str) -> bool:
+    try:
+        next(iter(filled(_lines(text[: 2**16], separator, strict=True))), None)
+    except TableError:
+        return True
+    return False
 
 
 def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Line]:
