@@ -127,6 +127,8 @@ def _point(value: object, where: str) -> Point:
     """A height, if there is one, is left out."""
     numbers = _list(value, where, "coordinates")[:2]
     match numbers:
+        case [bool(), _] | [_, bool()]:
+            pass
         case [int() | float() as x, int() | float() as y] if abs(x) < 1e12 and abs(y) < 1e12:
             return x, y
         case [list(), *_]:

@@ -218,3 +218,12 @@ def test_the_lists_stay_bounded(texts):
     for terms in (filters.categories, filters.without_categories, filters.without_names):
         assert len(terms) <= MAX_TERMS
         assert all(0 < len(term.strip()) <= MAX_TERM_LENGTH for term in terms)
+
+
+@pytest.mark.parametrize(
+    ("text", "unknown"),
+    [("name and fax, phone", ["fax"]), ("name" + " /" * 20_000 + " fax phone", ["fax"])],
+    ids=["a few", "thousands"],
+)
+def test_what_joins_columns_is_passed_once_and_is_no_unknown_column(text, unknown):
+    assert columns_in(text) == ((Column.NAME, Column.PHONE), unknown)

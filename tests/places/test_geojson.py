@@ -3,6 +3,7 @@ import json
 import pytest
 
 from nursery_tasks.places import geojson
+from nursery_tasks.places.geojson import read_polygons
 from nursery_tasks.places.outline import Extent
 from nursery_tasks.places.own_area import own_area
 from nursery_tasks.places.region import region_of
@@ -114,3 +115,11 @@ def test_the_size_is_capped(read, monkeypatch, cap, cause):
     monkeypatch.setattr(geojson, cap, 9)
     with pytest.raises(BadInput, match=cause):
         read(SHAPE)
+
+
+@pytest.mark.parametrize("point", ["[true, 40]", "[-105, false]"])
+def test_true_and_false_are_no_coordinates(tmp_path, point):
+    file = tmp_path / "area.geojson"
+    file.write_text(f'{{"type": "Polygon", "coordinates": [[{point}, [-104, 40], [-104, 41]]]}}')
+    with pytest.raises(BadInput, match="is not two numbers"):
+        read_polygons(file)

@@ -15,6 +15,7 @@ _JOINT = pattern(r"(?:[ ,;/&+]|(?!@email)@between_items(?= )|@joined_and)*")
 _BEFORE = r"(?<!\w)(?:@before_columns ){0,3}"
 _COLUMNS_FOLLOW = pattern(rf"{_BEFORE}@columns(?: ?(?P<colon>[:=])| (?=\w))")
 _USUAL_COLUMNS = pattern(rf"{_BEFORE}(?:@usual @columns|@columns ?: ?@usual)(?!\w)")
+_ANY_WORD = re.compile(r"[^ ,;]+")
 _ONE_WORD = pattern(r"(?:[ ,]|@between_items )*(?P<word>[^\W\d]+)(?=,|$| @between_items )")
 
 _SEND_IT = r"(?:@send(?:[ -]@after_send)* )?"
@@ -88,25 +89,34 @@ def columns_in(text: str) -> tuple[tuple[Column, ...], list[str]]:
     """The columns that *text* lists, and the words in it that name none."""
     columns: list[Column] = []
     unknown: list[str] = []
-    while text:
-        found, text = _leading_columns(text)
+    folded, end = shadow(text), 0
+    while True:
+        found, end = _columns_at(folded, end)
         columns += found
-        if stranger := re.search(r"[^ ,;]+", text):
-            unknown.append(stranger[0])
-        text = text[stranger.end() :] if stranger else ""
-    return tuple(dict.fromkeys(columns)), unknown
+        if not (stranger := _ANY_WORD.search(text, _after_joint(folded, end))):
+            return tuple(dict.fromkeys(columns)), unknown
+        unknown.append(stranger[0])
+        end = stranger.end()
 
 
 def _leading_columns(text: str) -> tuple[list[Column], str]:
     """The columns that *text* begins with, and what follows them."""
-    folded, end = shadow(text), 0
+    columns, end = _columns_at(shadow(text), 0)
+    return columns, text[end:]
+
+
+def _columns_at(folded: str, end: int) -> tuple[list[Column], int]:
     columns: list[Column] = []
     while True:
-        start = joint.end() if (joint := _JOINT.match(folded, end)) else end
+        start = _after_joint(folded, end)
         ends = {
             column: found.end() for column, words in _COLUMNS.items() if (found := words.match(folded, start))
         }
         if not ends:
-            return columns, text[end:]
+            return columns, end
         columns.append(max(ends, key=ends.__getitem__))  # "adresse mail" is not "adresse"
         end = ends[columns[-1]]
+
+
+def _after_joint(folded: str, position: int) -> int:
+    return joint.end() if (joint := _JOINT.match(folded, position)) else position

@@ -26,6 +26,9 @@ from nursery_tasks.places.sources.overture.features import (
 MAX_LINE = 2**20
 
 _HEAD = 8192
+# ijson's memory grows with the square of the depth, which is counted a chunk at a time.
+_MAX_DEPTH = 200
+_CHUNK = 4096
 _ROWS_AT_ONCE = 1000
 _AROUND_A_LINE = b"\x1e\xef\xbb\xbf \t\r\n"  # RFC 8142's record separator, and a byte order mark
 # Where the features are in JSON that is not one feature a line, in ijson's notation.
@@ -82,6 +85,7 @@ class _Text(RawIOBase):
     def __init__(self, head: bytes, rest: BufferedIOBase) -> None:
         self._head, self._rest = head, rest
         self.allowance: int | None = None  # bytes that may still be read
+        self.depth = 0  # brackets opened and not closed, since the allowance was given
 
     def readable(self) -> bool:
         return True
@@ -93,6 +97,9 @@ class _Text(RawIOBase):
             if self.allowance < 0:
                 raise BadFile(f"It holds over 1 MB that is not one place. Make it with: {HOW_TO_DOWNLOAD}")
             self.allowance -= len(data)
+            self.depth += sum(map(data.count, b"[{")) - sum(map(data.count, b"]}"))
+            if self.depth > _MAX_DEPTH:
+                raise BadFile(f"Its brackets are nested too deeply. Make it with: {HOW_TO_DOWNLOAD}")
         buffer[: len(data)] = data
         return len(data)
 
@@ -107,8 +114,8 @@ def _lines(stream: BufferedReader) -> Iterator[tuple[int, bytes]]:
 
 def _members(text: _Text, path: str) -> Iterator[object]:
     text.allowance = MAX_LINE
-    for member in ijson.items(text, path, use_float=True, multiple_values=True):
-        text.allowance = MAX_LINE
+    for member in ijson.items(text, path, use_float=True, multiple_values=True, buf_size=_CHUNK):
+        text.allowance, text.depth = MAX_LINE, 0
         yield member
 
 
