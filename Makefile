@@ -1,4 +1,4 @@
-.PHONY: service demo demo-web screenshot test lint docs bench chaos lock install bridge extra
+.PHONY: service demo demo-web screenshot test lint docs bench chaos fuzz lock install bridge extra
 
 demo: install
 	@.venv/bin/leadline demo
@@ -36,6 +36,10 @@ bench: install
 # About eight minutes. Other schedules, or shorter ones: make chaos CHAOS="--seeds 2 3 --faults 30"
 chaos: install
 	@.venv/bin/python -m tests.chaos $(CHAOS)
+
+# Six minutes. Some parsers, or an earlier run's inputs: make fuzz FUZZ="pages outlines --seed 7 --seconds 60"
+fuzz: install
+	@.venv/bin/python -m tests.fuzz $(FUZZ)
 
 # Keeps the versions already pinned. To move them: make lock LOCK_FLAGS=--upgrade
 lock:
