@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from nursery_tasks.clients.boundaries import boundary_of
 from nursery_tasks.clients.typed_territory import Part
-from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.pool import Connection, in_thread
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.places.area import Area
 from nursery_tasks.runtime.bad_input import BadInput, Notes
@@ -130,9 +130,13 @@ async def _add_areas(connection: Connection, tag: str, kept: list[Area], parts: 
                 raise BadInput(
                     f"Client {tag!r} would have more than {MAX_AREAS:,} towns, regions and ranges."
                 )
-            boundary = None if area.postcode else cattrs.unstructure(boundary_of(area))
+            boundary = None if area.postcode else await in_thread(_stored_boundary, area)
             await connection.execute(SQL["add_area"], tag, cattrs.unstructure(area), boundary)
     return list(labels.values())
+
+
+def _stored_boundary(area: Area) -> object:
+    return cattrs.unstructure(boundary_of(area))
 
 
 async def remove_part(connection: Connection, typed_tag: str, label: str) -> None:

@@ -93,7 +93,11 @@ class Territories:
 
     async def _bounded(self, client_tag: str | None, version: Row) -> BoundedTerritory:
         parts = await patiently(self._database.fetch, SQL["parts"], client_tag) if version["ids"] else []
-        return BoundedTerritory(
-            Territory(version["postcodes"] or [], [cattrs.structure(part["area"], Area) for part in parts]),
-            [cattrs.structure(part["boundary"], Boundary) for part in parts if part["boundary"]],
-        )
+        return await trio.to_thread.run_sync(_bounded_of, version["postcodes"] or [], parts)
+
+
+def _bounded_of(postcodes: list[str], parts: list[Row]) -> BoundedTerritory:
+    return BoundedTerritory(
+        Territory(postcodes, [cattrs.structure(part["area"], Area) for part in parts]),
+        [cattrs.structure(part["boundary"], Boundary) for part in parts if part["boundary"]],
+    )

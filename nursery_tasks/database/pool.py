@@ -13,6 +13,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar, TypeVarTuple
 
 import asyncpg
 import orjson
+import sniffio
 import structlog
 import trio
 import trio_asyncio
@@ -103,7 +104,10 @@ class Database:
         return await self._borrow(lambda connection: connection.fetchval(sql, *args))
 
     async def transaction(self, work: Callable[[Connection, *Args], Awaitable[T]], *args: *Args) -> T:
-        """Run *work* in one transaction. It runs under asyncio, so it may await only its connection."""
+        """Run *work* in one transaction.
+
+        It runs under asyncio, so it may await only its connection, and ``in_thread``.
+        """
 
         async def atomically(connection: Connection) -> T:
             await connection.execute(_BEGIN)
@@ -246,6 +250,13 @@ async def open_database(url: str, pool_size: int = POOL_SIZE) -> AsyncIterator[D
             await database.aclose()
     if failure:
         raise failure
+
+
+async def in_thread(work: Callable[[*Args], T], *args: *Args) -> T:
+    """Long computing, for code that takes a ``Connection`` and so may run under either library."""
+    if sniffio.current_async_library() == "trio":
+        return await trio.to_thread.run_sync(work, *args)
+    return await asyncio.to_thread(work, *args)
 
 
 async def patiently(call: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:

@@ -8,7 +8,7 @@ from typing import Any
 
 import cattrs
 
-from nursery_tasks.database.pool import Connection, Row
+from nursery_tasks.database.pool import Connection, Row, in_thread
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.ledger.branches import branch_of, is_among
 from nursery_tasks.ledger.premises import same_business
@@ -94,6 +94,10 @@ async def _add(connection: Connection, order_id: int) -> None:
 
 async def _leads_among(connection: Connection, statement: str, order_id: int) -> list[str]:
     rows = await connection.fetch(statement, order_id)
+    return await in_thread(_keys_of_those_had, rows) if rows else []
+
+
+def _keys_of_those_had(rows: list[Row]) -> list[str]:
     return [row["place_key"] for row in rows if _is_had(cattrs.structure(row["place"], Place), row)]
 
 

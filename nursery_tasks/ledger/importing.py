@@ -1,5 +1,6 @@
 """From a file that has been read to a stored suppression list, and what to tell of it."""
 
+import trio
 from attrs import frozen
 
 from nursery_tasks.database.pool import Database
@@ -32,8 +33,7 @@ async def import_list(
     keyed = await lists.find_keys(database, export.rows, notes)
     if not keyed.keys:
         raise BadInput(*notes.lines(), "No row names a business by its own website, phone or e-mail.")
-    for row in keyed.without_key:
-        notes.add("Rows that gave no key", "", f"{row.where} ({row.name})" if row.name else row.where)
+    counts = await trio.to_thread.run_sync(_take_stock, keyed, notes)
     return Imported(
         None
         if dry_run
@@ -41,6 +41,12 @@ async def import_list(
         export.columns,
         len(export.rows),
         [row.where for row in keyed.without_key],
-        {"websites": keyed.count("site"), "phones": keyed.count("phone"), "emails": keyed.count("email")},
+        counts,
         export.notes + notes.lines(),
     )
+
+
+def _take_stock(keyed: lists.Keyed, notes: Notes) -> dict[str, int]:
+    for row in keyed.without_key:
+        notes.add("Rows that gave no key", "", f"{row.where} ({row.name})" if row.name else row.where)
+    return {"websites": keyed.count("site"), "phones": keyed.count("phone"), "emails": keyed.count("email")}

@@ -1,6 +1,7 @@
 """Suppression lists: turning a file's rows into keys, and keeping them. Each import is a list of its own."""
 
 import hashlib
+import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
@@ -9,7 +10,7 @@ from attrs import frozen
 
 from nursery_tasks.clients.accounts import shell_alias
 from nursery_tasks.clients.registry import lock_imports
-from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.pool import Connection, in_thread
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.ledger.contacts import Contacts
 from nursery_tasks.ledger.sites import own_site, spellings
@@ -20,7 +21,7 @@ from nursery_tasks.whatsapp import ids
 SQL = load_statements(__file__)
 
 SHELL = shell_alias(None)
-_BATCH = 10_000
+_BATCH = 4000
 
 
 @frozen
@@ -85,9 +86,13 @@ async def website_keys(connection: Connection, websites: Iterable[str]) -> dict[
 
 
 async def find_keys(connection: Connection, rows: Sequence[Contacts], notes: Notes) -> Keyed:
-    known = await website_keys(
-        connection, (text for row in rows for text in [*row.websites, *map(_domain, row.emails)])
+    websites = await in_thread(
+        lambda: {text for row in rows for text in [*row.websites, *map(_domain, row.emails)]}
     )
+    return await in_thread(_keyed, rows, await website_keys(connection, websites), notes)
+
+
+def _keyed(rows: Sequence[Contacts], known: Mapping[str, str], notes: Notes) -> Keyed:
     keyed = Keyed({}, [])
     for row in rows:
         if not (keys := list(_keys(row, known, notes))):
@@ -123,13 +128,12 @@ def _keys(row: Contacts, known: Mapping[str, str], notes: Notes) -> Iterator[str
 
 async def save(connection: Connection, owner: Owner, name: str, keyed: Keyed, replace: bool) -> Saved:
     """Needs a transaction. With *replace*, the owner's other lists go."""
-    keys = sorted(keyed.keys)
+    keys, digest = await in_thread(_sorted_and_digest, list(keyed.keys))
     whose = owner.client_tag, owner.alias
-    digest = hashlib.sha256("\n".join(keys).encode()).digest()
     await lock_imports(connection)
     list_id = await connection.fetchval(SQL["same"], *whose, digest)
     if new := list_id is None:
-        entries = sum(map(keyed.count, ("site", "phone", "email")))
+        entries = await in_thread(sum, map(keyed.count, ("site", "phone", "email")))
         list_id = await connection.fetchval(SQL["create"], *whose, digest, name, entries)
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]
@@ -139,6 +143,12 @@ async def save(connection: Connection, owner: Owner, name: str, keyed: Keyed, re
             )
     replaced = await connection.fetch(SQL["remove_others"], *whose, list_id) if replace else []
     return Saved(list_id, new, sorted(row["id"] for row in replaced))
+
+
+def _sorted_and_digest(keys: list[str]) -> tuple[list[str], bytes]:
+    # In runs, since a sort keeps the interpreter until it ends.
+    keys = list(heapq.merge(*(sorted(keys[start : start + _BATCH]) for start in range(0, len(keys), _BATCH))))
+    return keys, hashlib.sha256("\n".join(keys).encode()).digest()
 
 
 async def all_lists(connection: Connection) -> list[SuppressionList]:

@@ -1,13 +1,14 @@
 """The bulk queue as an operator sees and steers it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from attrs import evolve, frozen
+import orjson
+from attrs import frozen
 
 from nursery_tasks.clients import registry
 from nursery_tasks.clients.profiles import archived_text, read_profiles
-from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.pool import Connection, in_thread
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch.entries import NewQuery
 from nursery_tasks.maps_fetch.regions import has_zip_in
@@ -142,27 +143,47 @@ async def queue(
 async def add(connection: Connection, queries: Sequence[NewQuery], again: bool, notes: Notes) -> list[int]:
     """Queue all that are new, or none if any could give no lead. Needs a transaction."""
     await registry.lock_imports(connection)
-    queries = await _with_known_clients(connection, queries, notes)
-    rows = await connection.fetch(
-        SQL["add"],
-        [query.client_tag for query in queries],
-        [query.text for query in queries],
-        [query.region for query in queries],
-        [query.latitude for query in queries],
-        [query.longitude for query in queries],
-        again,
-        list({query.client_tag for query in queries}),
-    )
+    found = await _known_clients(connection, queries, notes)
+
+    # As JSON, since asyncpg would encode arrays on the event loop, and slowly.
+    def encode() -> str:
+        return orjson.dumps(
+            [
+                {
+                    "tag": found[query.client_tag],
+                    "text": query.text,
+                    "region": query.region,
+                    "latitude": query.latitude,
+                    "longitude": query.longitude,
+                }
+                for query in queries
+            ]
+        ).decode()
+
+    rows = await connection.fetch(SQL["add"], await in_thread(encode), again, list({*found.values()}))
     return [row["id"] for row in rows]
 
 
-async def _with_known_clients(
+async def _known_clients(
     connection: Connection, queries: Sequence[NewQuery], notes: Notes
-) -> list[NewQuery]:
+) -> dict[str, str | None]:
+    """Each tag as it is stored, by how it was typed. Raises ``BadInput`` if a query could give no lead."""
     tags = await registry.read_tags(connection)
     found = {typed: tags.find(typed, notes) for typed in dict.fromkeys(query.client_tag for query in queries)}
     territories = await registry.territories_of(connection, list(filter(None, found.values())))
     archived = {tag for tag, profile in (await read_profiles(connection)).items() if profile.archived}
+    if problems := await in_thread(_problems, queries, tags, found, territories, archived):
+        raise BadInput(*problems)
+    return found
+
+
+def _problems(
+    queries: Sequence[NewQuery],
+    tags: registry.Tags,
+    found: Mapping[str, str | None],
+    territories: Mapping[str, registry.Listed],
+    archived: set[str],
+) -> list[str]:
     groups: dict[tuple[str, str | None], list[str]] = {}
     for query in queries:
         groups.setdefault((query.client_tag, query.region), []).append(query.where)
@@ -186,9 +207,7 @@ async def _with_known_clients(
             problems.append(at(f"{where} and {len(others):,} more" if where and others else where, problem))
         if len(problems) == _MAX_PROBLEMS:
             break
-    if problems:
-        raise BadInput(*problems)
-    return [evolve(query, client_tag=found[query.client_tag] or "") for query in queries]
+    return problems
 
 
 def _why_no_leads(tag: str, listed: registry.Listed, region: str | None) -> str | None:

@@ -17,14 +17,15 @@ WHERE status = 'auto_error'
   AND ($3 OR api_status IS DISTINCT FROM 'Cancelled');
 
 -- name: add
--- Queues the searches in the arrays $1 to $5, in order, and returns their ids. Unless $6, it leaves out
+-- Queues the searches in the JSON array $1, in order, and returns their ids. Unless $2, it leaves out
 -- those that the client already has. One sort finds them: a join planned on stale statistics is quadratic.
 WITH candidates AS (
-    SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::float8[], $5::float8[])
-        WITH ORDINALITY AS given(client_tag, query, region, latitude, longitude, position)
+    SELECT * FROM ROWS FROM (
+        json_to_recordset($1::text::json) AS (tag text, text text, region text, latitude float8, longitude float8)
+    ) WITH ORDINALITY AS given(client_tag, query, region, latitude, longitude, position)
     UNION ALL
     SELECT client_tag, query, region, latitude::float8, longitude::float8, 0 FROM public.client_queries
-    WHERE NOT $6 AND client_tag = ANY ($7::text[])
+    WHERE NOT $2 AND client_tag = ANY ($3::text[])
       AND (status, api_status) IS DISTINCT FROM ('auto_error', 'Cancelled')
 ), ranked AS (
     SELECT *, row_number() OVER (

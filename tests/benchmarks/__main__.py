@@ -27,6 +27,7 @@ from tests.benchmarks import (
     reading,
     reply,
     reports,
+    stalls,
     state,
 )
 from tests.benchmarks.bench import CannotMeasure, open_bench
@@ -53,6 +54,7 @@ BENCHMARKS = {
     "files": files.run,
     "email-accuracy": email_accuracy.run,
     "reading": reading.run,
+    "stalls": stalls.run,
     "overture": overture.run,
     "endurance": limits.endure,
 }

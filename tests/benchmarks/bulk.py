@@ -36,7 +36,7 @@ class Lap:
 
 async def run(bench):
     field = await contenders()
-    rounds, seconds = (1, 1) if bench.quick else (len(field), 2)
+    rounds, seconds = 1 if bench.quick else len(field), 2
     laps = {contender.name: [] for contender in field}
     digests = {}
     async with cheap_provider() as provider_url:

@@ -1,9 +1,11 @@
+import threading
+
 import pytest
 import trio
 
 from nursery_tasks.database.listener import Listener, notify
 from nursery_tasks.database.migrate import migrate
-from nursery_tasks.database.pool import POOL_SIZE, DatabaseAway, Refused, open_database, patiently
+from nursery_tasks.database.pool import POOL_SIZE, DatabaseAway, Refused, in_thread, open_database, patiently
 from tests.fakes.harness import eventually
 
 OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
@@ -81,3 +83,11 @@ async def test_a_wrong_number_of_arguments_is_no_outage(database):
     with pytest.raises(Refused, match="expects 2 arguments"):
         await database.fetch("SELECT $1::int, $2::int", 1)
     assert not database.away
+
+
+async def test_long_work_leaves_the_loop_inside_a_transaction_and_outside(database):
+    async def thread_of_work(_connection):
+        return await in_thread(threading.get_ident)
+
+    assert await thread_of_work(database) != threading.get_ident()
+    assert await database.transaction(thread_of_work) != threading.get_ident()

@@ -72,15 +72,16 @@ class StateMap(Source):
     async def search(self, search):
         self.calls += 1
         await trio.lowlevel.checkpoint()
-        reach = max(self._city.view) * 180 / 2**search.zoom
-        first, last = (bisect_left(self._northwards, ((search.latitude + way,),)) for way in (-reach, reach))
-        self._city.points = sorted(
-            (number, at)
-            for at, number in self._northwards[first:last]
-            if abs(at[1] - search.longitude) <= reach
-        )
-        shown = self._city.look((search.latitude, search.longitude), search.zoom)
+        shown = self.look(search.latitude, search.longitude, search.zoom)
         return Found([self._place(*one) for one in shown[search.offset : search.offset + search.limit]])
+
+    def look(self, latitude, longitude, zoom):
+        reach = max(self._city.view) * 180 / 2**zoom
+        first, last = (bisect_left(self._northwards, ((latitude + way,),)) for way in (-reach, reach))
+        self._city.points = sorted(
+            (number, at) for at, number in self._northwards[first:last] if abs(at[1] - longitude) <= reach
+        )
+        return self._city.look((latitude, longitude), zoom)
 
     def _place(self, number, point):
         site = "chain" if number % round(1 / _CHAIN_SHARE) == 0 else f"shop{number}"

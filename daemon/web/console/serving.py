@@ -121,13 +121,13 @@ class Console:
     async def _show(self, visit: Visit, rendering: Rendering) -> Response:
         page, typed = self._find("GET", rendering.address)
         try:
-            return _response_of(await _call(page, visit, typed), rendering)
+            return await _response_of(await _call(page, visit, typed), rendering)
         except BadInput as problem:
             if not typed["query"]:
                 raise
             # The query came from a form too: the page without it has that form.
             rendering.refusal = _refusal(rendering.path, typed["query"], problem)
-            return _response_of(await _call(page, visit, typed | {"query": {}}), rendering)
+            return await _response_of(await _call(page, visit, typed | {"query": {}}), rendering)
 
     async def _act(self, request: Request, visit: Visit, address: str) -> Response:
         action, typed = self._find("POST", address)
@@ -151,7 +151,7 @@ class Console:
             await audit.record(visit.database, Caller(visit.admin), " ".join(words)[:300], obeyed)
         if isinstance(answer, Done):
             await set_flash(visit.database, visit.session_id, answer.message or None)
-        return _response_of(answer, rendering)
+        return await _response_of(answer, rendering)
 
     async def _call_once(self, action: Action, visit: Visit, typed: dict[str, Typed], sent: bytes) -> object:
         """Each form on each page has its own nonce, so equal contents mean a double click or a reload."""
@@ -205,10 +205,12 @@ def _refusal(action: str, typed: Typed, problem: BadInput) -> Refusal:
     return Refusal(action, typed, {}, list(map(str, problem.args)))
 
 
-def _response_of(answer: object, rendering: Rendering) -> Response:
+async def _response_of(answer: object, rendering: Rendering) -> Response:
     match answer:
         case View():
-            return HTMLResponse(render(answer, rendering), 422 if rendering.refusal else 200)
+            # A template is compiled at its first use.
+            html = await trio.to_thread.run_sync(render, answer, rendering)
+            return HTMLResponse(html, 422 if rendering.refusal else 200)
         case Done():
             return RedirectResponse(answer.to or rendering.address, 303)
         case Document():
