@@ -160,6 +160,11 @@ def test_a_list_of_towns_may_have_every_cell_in_quotes(separator):
     assert row.cells == {"town": "Boulder", "province": "CO"}
 
 
+def test_a_list_of_towns_may_have_one_cell_in_quotes():
+    table = read_clients_file(b'town,state\nAustin,TX\n"Boulder, Denver",CO\n', "acme", None, None)
+    assert [row.cells["town"] for row in table.rows] == ["Austin", "Boulder, Denver"]
+
+
 def test_an_unknown_header_in_quotes_is_not_blamed_on_its_quotes():
     with pytest.raises(BadInput, match="No header row names the columns"):
         read_clients_file(b'"who","what"\n"acme","80302"\n', None, None, None)

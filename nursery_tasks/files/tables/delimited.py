@@ -4,7 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from itertools import islice
 
+from nursery_tasks.files.tables.header import SEARCHED_ROWS
 from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES, Line, Sheet, TableError, filled
 
 # The first is for a file of one column, whose commas are part of the text.
@@ -51,16 +53,16 @@ def readings(text: str) -> Iterator[tuple[Sheet, Sheet]]:
     if declared := _DECLARED_SEPARATOR.match(text):
         separators, text = declared[1], text[declared.end() :]
     # Where no header decides, the first is taken, and "a","b" cannot be read as one column.
-    for separator in sorted(separators, key=lambda one: _breaks_first_row(text, one)):
+    for separator in sorted(separators, key=lambda one: _breaks_quotes(text, one)):
         yield (
             Sheet(None, filled(_lines(text[: 2**18], separator, strict=False))),
             Sheet(None, filled(_lines(text, separator, strict=True))),
         )
 
 
-def _breaks_first_row(text: str, separator: str) -> bool:
+def _breaks_quotes(text: str, separator: str) -> bool:
     try:
-        next(iter(filled(_lines(text[: 2**16], separator, strict=True))), None)
+        list(islice(filled(_lines(text[: 2**18], separator, strict=True)), SEARCHED_ROWS))
     except TableError:
         return True
     return False
