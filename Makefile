@@ -33,7 +33,7 @@ bench: install
 	@.venv/bin/python -m tests.benchmarks $(BENCH)
 	@.venv/bin/python -m tests.docs.generate
 
-# About eight minutes. Other schedules, or shorter ones: make chaos CHAOS="--seeds 2 3 --faults 30"
+# About twenty minutes. Other schedules, or shorter ones: make chaos CHAOS="--hurried --seeds 2 3 --faults 30"
 chaos: install
 	@.venv/bin/python -m tests.chaos $(CHAOS)
 

@@ -1,11 +1,14 @@
 """Runs two daemons under load and faults, then checks the guarantees. docs/guarantees.md has the method."""
 
 import argparse
+import io
 import logging
+import multiprocessing
 import signal
 import sys
 import time
 import traceback
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +19,7 @@ from tests.benchmarks.bench import print_table
 from tests.chaos import checker
 from tests.chaos.disks import enter_own_namespace
 from tests.chaos.run import experiment
-from tests.chaos.schedule import MEAN_GAP
+from tests.chaos.timing import DEFAULT, HURRIED
 
 _SHOWN_BREACHES = 5
 
@@ -62,25 +65,48 @@ def report(run, calm):
 
 
 def passes(seed, given, small_disks):
-    print(f"{given.faults} faults over {given.faults * MEAN_GAP:.0f} s, seed {seed}\n", flush=True)
+    """Prints only when it ends, and all at once, since the other seeds run beside it."""
     began, logs = time.monotonic(), given.logs and given.logs / str(seed)
     options = {"fencing": not given.without_fencing, "logs": logs, "small_disks": small_disks}
+    with redirect_stdout(io.StringIO()) as said:
+        try:
+            held = report(*trio.run(partial(experiment, given.faults, seed, given.timing, **options)))
+        except Exception:
+            traceback.print_exc(file=said)
+            held = False
+    verdict = f"Seed {seed} {'passed' if held else 'FAILED'} in {time.monotonic() - began:.0f} s."
+    print(f"{said.getvalue()}\n{verdict}\n", flush=True)
+    sys.exit(not held)
+
+
+def failed_seeds(given, small_disks):
+    """A process for each: a run mostly waits."""
+    fork = multiprocessing.get_context("fork").Process
+    runs = {seed: fork(target=passes, args=(seed, given, small_disks)) for seed in given.seeds}
+    for run in runs.values():
+        run.start()
     try:
-        held = report(*trio.run(partial(experiment, given.faults, seed, **options)))
-    except Exception:  # The other seeds still get their turn.
-        traceback.print_exc()
-        held = False
-    print(
-        f"\nSeed {seed} {'passed' if held else 'FAILED'} in {time.monotonic() - began:.0f} s.\n", flush=True
-    )
-    return held
+        for run in runs.values():
+            run.join()
+    finally:
+        for run in runs.values():
+            run.terminate()
+    return [seed for seed, run in runs.items() if run.exitcode]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
     parser.add_argument("--faults", type=int, default=200, metavar="N", help="1-2000; by default 200")
     parser.add_argument(
-        "--seeds", type=int, nargs="+", default=[1], metavar="S", help="a run for each; by default 1"
+        "--seeds", type=int, nargs="+", default=[1], metavar="S", help="a run for each, side by side"
+    )
+    parser.add_argument(
+        "--hurried",
+        dest="timing",
+        action="store_const",
+        const=HURRIED,
+        default=DEFAULT,
+        help="short leases, timeouts and retries, and faults four times as dense",
     )
     parser.add_argument("--without-fencing", action="store_true", help="break the product, to see it fail")
     parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep the daemons' logs, by seed")
@@ -93,9 +119,12 @@ def main():
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if hindrance := enter_own_namespace():
         print(f"NO FULL DISK is among the faults: {hindrance}.\n")
+    print(
+        f"{given.faults} faults over {given.timing.seconds(given.faults):.0f} s for each seed\n", flush=True
+    )
     try:
-        failed = [seed for seed in given.seeds if not passes(seed, given, small_disks=not hindrance)]
-    except* KeyboardInterrupt:
+        failed = failed_seeds(given, small_disks=not hindrance)
+    except KeyboardInterrupt:
         raise SystemExit(130) from None
     outcome = f"Failed seeds: {', '.join(map(str, failed))}" if failed else "Every seed passed"
     lack = ", but no full disk" if hindrance else ""

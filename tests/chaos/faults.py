@@ -11,7 +11,6 @@ import trio
 from nursery_tasks.database.pool import patiently
 from tests.chaos.checker import MAX_ROBOT_REPLIES, ROBOTS
 from tests.chaos.disks import filled
-from tests.chaos.world import LEASE_SECONDS
 from tests.fakes import provider
 from tests.fakes.harness import eventually
 
@@ -23,7 +22,6 @@ _GARBAGE = (
     provider.status(200, {"status": "ok", "data": "nothing"}),
 )
 _AIM_SECONDS = 5
-_TAKEOVER_SECONDS = 12
 _MEETING_SECONDS = 20
 _NOTICE_SECONDS = 30
 _SILENCE_SECONDS = 10
@@ -92,7 +90,7 @@ async def _wait_for_more(count):
 
 async def _spoil(world, fault, *responses):
     """From a few calls to more than it takes to pause the provider."""
-    await world.stage.provider.spoil(responses, 0.3 + 1.5 * fault.strength)
+    await world.stage.provider.spoil(responses, (0.3 + 1.5 * fault.strength) * world.stretch)
 
 
 async def sigkill(world, fault):
@@ -108,9 +106,9 @@ async def sigterm(world, fault):
 async def _wait_taken_over(world, fault):
     """Until the other daemon has the victim's queries, so that its late writes meet the fence."""
     ask = partial(patiently, world.stage.database.fetchval)
-    with trio.move_on_after(_TAKEOVER_SECONDS):
+    with trio.move_on_after(1.5 * world.lease + 9):
         claims = await ask(_CLAIMS)
-        await trio.sleep(LEASE_SECONDS * (1.5 + fault.strength))
+        await trio.sleep(world.lease + 1 + 2 * fault.strength)
         while await ask(_HURRY_TAKEOVER, claims):  # noqa: ASYNC110
             await trio.sleep(0.2)
 
@@ -171,7 +169,7 @@ async def postgres_crash(world, fault):
 async def postgres_freeze(world, fault):
     async with world.server.busy:
         with _frozen(world.server.postmaster):
-            await trio.sleep(LEASE_SECONDS * (0.25 + 1.25 * fault.strength))
+            await trio.sleep(world.lease * (0.25 + 1.25 * fault.strength))
 
 
 async def postgres_sockets_dropped(world, fault):
@@ -208,7 +206,7 @@ async def provider_garbage(world, fault):
 
 async def provider_outage(world, fault):
     """Far longer than a query's retries."""
-    await world.stage.provider.spoil([provider.status(503)], 3 + 3 * fault.strength)
+    await world.stage.provider.spoil([provider.status(503)], (3 + 3 * fault.strength) * world.stretch)
 
 
 async def provider_silence(world, fault):
@@ -216,7 +214,7 @@ async def provider_silence(world, fault):
     ask = partial(patiently, world.stage.database.fetchval)
     await eventually(partial(ask, "SELECT canary IS NOT NULL FROM leadline.provider"), seconds=math.inf)
     with world.stage.provider.spoiling([provider.empty()]):
-        with trio.move_on_after(_NOTICE_SECONDS):
+        with trio.move_on_after(_NOTICE_SECONDS * world.stretch):
             await eventually(
                 partial(ask, "SELECT upper_inf(silence) FROM leadline.provider"), seconds=math.inf
             )
@@ -225,7 +223,7 @@ async def provider_silence(world, fault):
 
 async def _fail_hooks(world, fault, how):
     with world.hooks.failing(how):
-        await trio.sleep(0.5 + 2 * fault.strength)
+        await trio.sleep((0.5 + 2 * fault.strength) * world.stretch)
 
 
 async def receiver_500(world, fault):

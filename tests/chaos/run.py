@@ -5,23 +5,25 @@ import tempfile
 from pathlib import Path
 
 import trio
+from attrs import evolve
 
 from nursery_tasks.database.pool import patiently
 from tests.chaos.checker import Client, Message, Order, Query, Record
 from tests.chaos.faults import FAULTS, WITHOUT_DISKS
 from tests.chaos.integrations import Integrations
 from tests.chaos.load import Load
-from tests.chaos.schedule import MEAN_GAP, make_schedule
+from tests.chaos.schedule import make_schedule
+from tests.chaos.timing import HURRIED
 from tests.chaos.unfenced import copy_without_fencing
-from tests.chaos.world import HURRIED, SETTINGS, open_world, processes_in
+from tests.chaos.world import open_world, processes_in
 from tests.fakes.harness import rows_of, settings_of
 
 ROOT = Path(__file__).parents[2]
 _CALL_SECONDS = 0.4
-# Added to three times the load's length: messages and retries go on long after the last fault.
+# With twice the unstretched load's length: messages and retries go on long after the last fault.
 _SETTLE_SECONDS = 300
 _CHAT_TAKEN = ("This daemon holds a lease.", "chat")
-_CALM = HURRIED | {"RATE_LIMIT_ENABLED": "false"}
+_CALM = evolve(HURRIED, settings={"RETRY_DELAY_MS": 20, "RATE_LIMIT_ENABLED": "false"})
 _SETTLED = """
 SELECT NOT EXISTS (SELECT FROM client_queries
                    WHERE status <> 'auto_completed' AND leadline_due_at IS DISTINCT FROM 'infinity')
@@ -59,37 +61,37 @@ FROM client_details AS details LEFT JOIN leadline.balances USING (client_tag)
 """
 
 
-async def experiment(faults, seed, *, fencing=True, logs=None, hurried=False, small_disks=False):
+async def experiment(faults, seed, timing, *, fencing=True, logs=None, small_disks=False):
     """The records of the run with faults and of the one without. *logs* is a folder for the daemons' logs.
 
     *small_disks* mounts them, and so is only for a process with a mount namespace of its own.
     """
-    schedule = make_schedule(FAULTS if small_disks else WITHOUT_DISKS, faults, seed)
-    load = Load(faults * MEAN_GAP)
+    schedule = make_schedule(FAULTS if small_disks else WITHOUT_DISKS, faults, seed, timing)
+    load = Load(HURRIED.seconds(faults))
     with tempfile.TemporaryDirectory(prefix="leadline-chaos-") as name:
         folder = Path(name)
         await trio.Path(folder).chmod(0o711)  # Under root, Postgres runs as another user.
         source = ROOT if fencing else copy_without_fencing(ROOT, folder / "source")
         records = {}
 
-        async def record(name, source, schedule, settings):
-            records[name] = await _record(folder / name, source, load, schedule, settings, logs)
+        async def record(name, source, schedule, timing):
+            records[name] = await _record(folder / name, source, load, schedule, timing, logs)
 
         async with trio.open_nursery() as nursery:
             nursery.start_soon(record, "calm", ROOT, [], _CALM)
-            nursery.start_soon(record, "chaos", source, schedule, SETTINGS | (HURRIED if hurried else {}))
+            nursery.start_soon(record, "chaos", source, schedule, timing)
         return records["chaos"], records["calm"]
 
 
-async def _record(folder, source, load, schedule, settings, logs):
+async def _record(folder, source, load, schedule, timing, logs):
     """With no schedule, one daemon takes the load as fast as it can."""
     folder.mkdir()
     folder.chmod(0o711)
-    daemons, call_seconds = (2, _CALL_SECONDS) if schedule else (1, 0)
+    daemons, call_seconds = (2, _CALL_SECONDS * timing.stretch) if schedule else (1, 0)
     small_disks = any(fault.kind not in WITHOUT_DISKS for fault in schedule)
-    pace = settings_of(**settings).rate_limits
-    allowed = 3 * load.seconds + _SETTLE_SECONDS
-    async with open_world(folder, source, daemons, call_seconds, settings, small_disks=small_disks) as world:
+    pace = settings_of(**timing.settings).rate_limits
+    allowed = (timing.stretch + 2) * load.seconds + _SETTLE_SECONDS
+    async with open_world(folder, source, daemons, call_seconds, timing, small_disks=small_disks) as world:
         programs = Integrations(world, load.seconds)
         try:
             with trio.move_on_after(allowed) as bound:
@@ -121,7 +123,7 @@ async def _record(folder, source, load, schedule, settings, logs):
 
 
 async def _play(world, load, programs, schedule):
-    seconds = load.seconds if schedule else 0
+    seconds = load.seconds * world.stretch if schedule else 0
     await load.add_clients(world.stage)
     await programs.prepare(seconds, sorted({person.client for person in load.people.values()}))
     began = trio.current_time()

@@ -1,10 +1,12 @@
 """Which fault strikes when. Pure: the same seed gives the same schedule."""
 
 import random
+from itertools import cycle
 
 from attrs import frozen
 
-MEAN_GAP = 1.2
+# Each lasts as long as a lease or a timeout.
+LONG = ("sigstop_past_the_lease", "partition_from_postgres", "postgres_freeze", "provider_hang")
 
 
 @frozen
@@ -15,10 +17,15 @@ class Fault:
     strength: float  # 0-1; each kind scales its length or its count by it
 
 
-def make_schedule(kinds, count, seed):
-    """Kinds are dealt from a shuffled deck, so that even a short run meets every one."""
+def make_schedule(kinds, count, seed, timing):
+    """Kinds are dealt from shuffled decks, so that even a short run meets every one."""
     rng, deck, faults = random.Random(seed), [], []
+    short = [kind for kind in kinds if kind not in LONG]
+    decks = cycle([list(kinds)] + [short] * (timing.long_faults_every - 1))
     for number in range(count):
-        deck = deck or rng.sample(list(kinds), len(kinds))
-        faults.append(Fault((number + rng.random()) * MEAN_GAP, deck.pop(), rng.randrange(2), rng.random()))
+        if not deck:
+            rng.shuffle(deck := next(decks).copy())
+        faults.append(
+            Fault(timing.seconds(number + rng.random()), deck.pop(), rng.randrange(2), rng.random())
+        )
     return faults

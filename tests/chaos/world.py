@@ -22,23 +22,14 @@ from tests.chaos.crm import Hooks, open_hooks
 from tests.chaos.disks import small_disk
 from tests.chaos.load import SlowProvider
 from tests.chaos.relay import open_relay
-from tests.fakes.harness import ADMIN, Stage, eventually
+from tests.fakes.harness import ADMIN, Stage, eventually, settings_of
 from tests.fakes.process import PATIENCE, Daemon
 from tests.fakes.waha import fake_waha
 from tests.fakes.wire import serve_on_wire
 
-LEASE_SECONDS = 2
-# All else is at its default. docs/guarantees.md says why these are not.
-SETTINGS = {"LEASE_SECONDS": LEASE_SECONDS, "API_TIMEOUT_MS": 2000, "WHATSAPP_TIMEOUT_MS": 3000}
-# For a run that must end within a minute. The pace is near what the load asks for, so that the window fills.
-HURRIED = {
-    "RETRY_DELAY_MS": 20,
-    "RATE_LIMIT_MESSAGES_PER_MINUTE": 100,
-    "RATE_LIMIT_MESSAGE_DELAY_MS": 100,
-    "RATE_LIMIT_INITIAL_BACKOFF_MS": 200,
-}
 _DISK_MEGABYTES = {"database": 768, "daemons": 16}
 _SECOND_SIGNAL_AFTER = 4
+_READY_SECONDS = 300  # Postgres may be frozen for much of it.
 
 
 class Server:
@@ -96,7 +87,7 @@ class Machine:
             return len(self.lives) > len(self.exits) and self.daemon.logged("Ready.")
 
         try:
-            await eventually(ready, "a daemon to be ready", PATIENCE)
+            await eventually(ready, "a daemon to be ready", _READY_SECONDS)
         except AssertionError as error:
             error.add_note(f"Its last exits: {self.exits[-2:]}")
             raise
@@ -123,6 +114,8 @@ class World:
     machines: list[Machine]
     hooks: Hooks
     daemons_disk: Path  # their state and their temporary files
+    lease: float
+    stretch: float
 
 
 def _free_address():
@@ -152,7 +145,7 @@ def _environment(stage, hooks, link, own_folder):
 
 
 @asynccontextmanager
-async def open_world(folder, source, daemons, call_seconds, settings, *, small_disks):
+async def open_world(folder, source, daemons, call_seconds, timing, *, small_disks):
     """Ready daemons that run the code in *source*. Whatever still runs when the block ends is stopped."""
     async with AsyncExitStack() as stack:
         for name, megabytes in _DISK_MEGABYTES.items():
@@ -173,7 +166,7 @@ async def open_world(folder, source, daemons, call_seconds, settings, *, small_d
         for number in range(daemons):
             (own_folder := folder / "daemons" / str(number)).mkdir()
             link = await stack.enter_async_context(open_relay(server.connect))
-            given = _environment(stage, hooks, link, own_folder) | settings | {"PYTHONPATH": source}
+            given = _environment(stage, hooks, link, own_folder) | timing.settings | {"PYTHONPATH": source}
             machines.append(Machine({name: str(value) for name, value in given.items()}, folder, link))
         helpers = await stack.enter_async_context(open_helpers())
         for machine in machines:
@@ -181,7 +174,8 @@ async def open_world(folder, source, daemons, call_seconds, settings, *, small_d
         for machine in machines:
             await machine.wait_ready()
         await stage.waha.wait_connected()
-        yield World(stage, server, machines, hooks, folder / "daemons")
+        lease = settings_of(**timing.settings).lease_seconds
+        yield World(stage, server, machines, hooks, folder / "daemons", lease, timing.stretch)
 
 
 def processes_in(folder):

@@ -27,7 +27,8 @@ from tests.chaos.checker import (
 )
 from tests.chaos.faults import FAULTS, WITHOUT_DISKS
 from tests.chaos.run import ROOT, experiment
-from tests.chaos.schedule import make_schedule
+from tests.chaos.schedule import LONG, make_schedule
+from tests.chaos.timing import DEFAULT, HURRIED
 from tests.chaos.unfenced import copy_without_fencing
 from tests.chaos.world import processes_in
 from tests.fakes.harness import settings_of
@@ -194,7 +195,7 @@ DOCTORED = {
 
 
 async def test_the_guarantees_hold_under_one_fault_of_each_kind():
-    run, calm = await experiment(len(WITHOUT_DISKS), seed=1, hurried=True)
+    run, calm = await experiment(len(WITHOUT_DISKS), 1, HURRIED)
     assert check(run, calm) == {}
     # Of two people of one client who order the same, only one gets a file.
     lists = {calm.people.get(chat, chat) for chat in calm.customers}
@@ -249,8 +250,12 @@ def test_the_run_without_faults_is_checked_too():
 
 
 def test_a_seed_fixes_the_schedule_and_every_kind_has_its_turn():
-    schedule = make_schedule(FAULTS, 2 * len(FAULTS), 1)
-    assert schedule == make_schedule(FAULTS, len(schedule), 1) != make_schedule(FAULTS, len(schedule), 2)
+    schedule = make_schedule(FAULTS, 2 * len(FAULTS), 1, HURRIED)
+    assert (
+        schedule
+        == make_schedule(FAULTS, len(schedule), 1, HURRIED)
+        != make_schedule(FAULTS, len(schedule), 2, HURRIED)
+    )
     assert Counter(fault.kind for fault in schedule) == dict.fromkeys(FAULTS, 2)
 
 
@@ -263,3 +268,10 @@ def test_a_process_left_in_the_folder_is_found(tmp_path):
 def test_the_fences_can_still_be_found_and_removed(tmp_path):
     copy = copy_without_fencing(ROOT, tmp_path)
     assert "leadline_claim = done.claim" not in (copy / "nursery_tasks/maps_fetch/writer.sql").read_text()
+
+
+def test_at_the_default_settings_long_faults_are_rarer_but_none_is_left_out():
+    kinds = [fault.kind for fault in make_schedule(FAULTS, 200, 1, DEFAULT)]
+    assert DEFAULT.settings == {}
+    assert set(kinds) == set(FAULTS)
+    assert {kinds.count(kind) for kind in LONG} == {3}
