@@ -43,6 +43,7 @@ _BY_INDEX = {
 }
 _BEGIN_BY_INDEX = _BEGIN + "".join(f"; SET LOCAL {name} = {value}" for name, value in _BY_INDEX.items())
 _CONFLICT_TRIES = 5
+_STOPPING = "Leadline is stopping"
 _OUTAGES = (
     OSError,
     asyncpg.PostgresConnectionError,
@@ -85,6 +86,7 @@ class Database:
         self._pool_size = pool_size
         self.behind_pooler = False
         self.away = False
+        self._closed = False
         self._pool: asyncpg.Pool | None = None
 
     async def connect(self) -> None:
@@ -158,14 +160,20 @@ class Database:
         return await self._cross(open_listening)
 
     async def aclose(self) -> None:
+        self._closed = True
         if self._pool is not None:
             with trio.move_on_after(1, shield=True):
                 await trio_asyncio.aio_as_trio(self._pool.close, loop=self._loop)()
             self._pool.terminate()
 
     async def _cross(self, work: Callable[[*Args], Awaitable[T]], *args: *Args) -> T:
+        # An HTTP request can outlive the bridge, which cancels its calls as it closes.
+        if self._closed:
+            raise DatabaseAway(_STOPPING)
         try:
             result: T = await trio_asyncio.aio_as_trio(work, loop=self._loop)(*args)
+        except asyncio.CancelledError as error:
+            raise DatabaseAway(_STOPPING) from error
         except (*_OUTAGES, asyncpg.PostgresError) as error:
             # asyncpg reports a bad argument, and a wrong number of them, as interface errors.
             bad_call = isinstance(error, ValueError) or str(error).startswith("the server expects")

@@ -91,3 +91,20 @@ async def test_long_work_leaves_the_loop_inside_a_transaction_and_outside(databa
 
     assert await thread_of_work(database) != threading.get_ident()
     assert await database.transaction(thread_of_work) != threading.get_ident()
+
+
+async def test_a_call_that_outlives_the_bridge_meets_an_outage():
+    """As a request to the API does when the daemon stops while Postgres is silent."""
+    (listener,) = await trio.open_tcp_listeners(0, host="127.0.0.1")
+    url = f"postgresql://nobody@127.0.0.1:{listener.socket.getsockname()[1]}/none"
+
+    async def connect(database):
+        with pytest.raises(DatabaseAway, match="stopping"):
+            await database.connect()
+
+    async with listener, trio.open_nursery() as requests:
+        async with open_database(url) as database:
+            requests.start_soon(connect, database)
+            silent = await listener.accept()
+        await connect(database)
+    await silent.aclose()
