@@ -1,7 +1,6 @@
 """Suppression lists: turning a file's rows into keys, and keeping them. Each import is a list of its own."""
 
 import hashlib
-import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
@@ -16,6 +15,7 @@ from nursery_tasks.ledger.contacts import Contacts
 from nursery_tasks.ledger.sites import own_site, spellings
 from nursery_tasks.places.domains import is_shared_mail
 from nursery_tasks.runtime.bad_input import BadInput, Notes
+from nursery_tasks.runtime.sorting import sorted_in_runs
 from nursery_tasks.whatsapp import ids
 
 SQL = load_statements(__file__)
@@ -146,8 +146,7 @@ async def save(connection: Connection, owner: Owner, name: str, keyed: Keyed, re
 
 
 def _sorted_and_digest(keys: list[str]) -> tuple[list[str], bytes]:
-    # In runs, since a sort keeps the interpreter until it ends.
-    keys = list(heapq.merge(*(sorted(keys[start : start + _BATCH]) for start in range(0, len(keys), _BATCH))))
+    keys = sorted_in_runs(keys)
     return keys, hashlib.sha256("\n".join(keys).encode()).digest()
 
 

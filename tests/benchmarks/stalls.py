@@ -72,7 +72,8 @@ async def measure(bench, leads, rows):
                 nursery.start_soon(load.upload, rows)
                 nursery.start_soon(load.order, state)
             done = await load.done()
-    return [_longest(list(map(json.loads, path.read_text().splitlines()[before_ready:]))), measures(done)]
+        stalls = list(map(json.loads, path.read_text().rpartition("\n")[0].splitlines()[before_ready:]))
+    return [_longest(stalls), measures(done)]
 
 
 def _answers(state):

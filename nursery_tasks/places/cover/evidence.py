@@ -14,6 +14,7 @@ from attrs import evolve, frozen
 
 from nursery_tasks.places.cover.answer import ANY_VIEW, FARTHEST, Answer, Reach, sure_of
 from nursery_tasks.places.cover.plane import Box, Spots, tile_width
+from nursery_tasks.runtime.sorting import sorted_in_runs
 
 # Taken on trust until a business goes missing from it: the short side of a wide view of two tiles.
 LEAST_VIEW = Reach(0.5, 0.5)
@@ -81,10 +82,12 @@ class Sightings:
 
     def __init__(self, answers: Sequence[Answer]) -> None:
         self.times = Counter(key for answer in answers for key in answer.keys)
-        zooms = sorted((answer.aim.zoom, key) for answer in answers if answer.aim for key in answer.keys)
+        zooms = sorted_in_runs(
+            (answer.aim.zoom, key) for answer in answers if answer.aim for key in answer.keys
+        )
         self.closest = {key: zoom for zoom, key in zooms}  # the closest zoom that showed each
         self._spots = Spots[tuple[int, int, str]]()
-        for spot in sorted({(dot.x, dot.y, dot.key) for answer in answers for dot in answer.dots}):
+        for spot in sorted_in_runs({(dot.x, dot.y, dot.key) for answer in answers for dot in answer.dots}):
             self._spots.add(*spot[:2], spot)
 
     def within(self, box: Box) -> list[tuple[int, int, str]]:
