@@ -75,14 +75,14 @@ async def test_a_fresh_install_covers_a_dense_city_in_95_calls_and_counts_them_a
     assert calls == len(chat.provider.calls) <= 95
 
 
-async def test_searches_run_three_at_a_time(chat):
+async def test_searches_run_six_at_a_time(chat):
     hold = chat.provider.hold()
     async with chat.tree():
-        await chat.order(ANA, "dentists and vets in 80301, 80302, 80303")
-        await chat.provider.wait_calls(3)
+        await chat.order(ANA, "dentists and vets in 80301, 80302, 80303, 80304")
+        await chat.provider.wait_calls(6)
         hold.release()
         await chat.hear(ANA)
-    assert chat.provider.peak == 3
+    assert chat.provider.peak == 6
 
 
 async def test_the_maximum_is_for_the_whole_order(chat):

@@ -126,6 +126,7 @@ class Played:
     share: float  # of the businesses in the circle
     inside: int
     calls: int
+    rounds: int  # how long it took, if every call takes 1
     plan: Plan
     pages: list
 
@@ -144,13 +145,15 @@ def play(city, centre, radius_km, *, max_calls=5000, at_once=AT_ONCE, says_last=
 
     plan = plan_for(centre, radius_km, **given)
     in_flight, results, found, calls, pages = deque(), {}, set(), 0, []
+    now = 0
     while True:
         while len(in_flight) < at_once and calls < max_calls and (step := plan.take()):
-            in_flight.append(step)
+            in_flight.append((now + 1, step))
             calls += 1
         if not in_flight:
             break
-        search = plan.search_for(step := in_flight.popleft())
+        now, step = in_flight.popleft()
+        search = plan.search_for(step)
         if not search.offset:
             results[step.question] = city.look((search.latitude, search.longitude), search.zoom)
         end = search.offset + min(search.limit, city.page)
@@ -160,4 +163,4 @@ def play(city, centre, radius_km, *, max_calls=5000, at_once=AT_ONCE, says_last=
         pages.append(Page(step, dots, says_last and end >= len(results[step.question])))
         plan.record(pages[-1])
     there = sum(inside(point) for _, point in city.points)
-    return Played(len(found) / there if there else 1, there, calls, plan, pages)
+    return Played(len(found) / there if there else 1, there, calls, now, plan, pages)

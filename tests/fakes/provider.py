@@ -175,6 +175,7 @@ class FakeProvider:
         self.answer = answer
         self.key = key
         self.short_pages = short_pages
+        self.latency = 0  # seconds, of each search
         self.calls = []  # every call, refused ones too
         self.in_flight = 0
         self.peak = 0
@@ -260,6 +261,8 @@ class FakeProvider:
     async def _respond(self, call):
         if reply := self._at_the_door(call):
             return reply
+        if self.latency:
+            await trio.sleep(self.latency)
         for hold in self._holds:
             if hold.when is None or hold.when(call.params):
                 await hold.wait_turn()

@@ -82,10 +82,10 @@ def test_an_answer_with_room_does_not_cover_more_than_its_view(count, label):
     assert play(City(clustered(count), view=(2, 1.1), cap=60), BOULDER, 6, label=label).share == 1
 
 
-@pytest.mark.parametrize(("page_size", "most"), [(150, 95), (20, 350)])
-def test_the_calls_for_three_thousand(page_size, most):
+@pytest.mark.parametrize(("page_size", "most", "rounds"), [(150, 90, 24), (20, 350, 80)])
+def test_the_calls_for_three_thousand(page_size, most, rounds):
     played = play(City(clustered(3000)), BOULDER, 6, page_size=page_size)
-    assert played.share >= 0.99 and played.calls <= most
+    assert played.share >= 0.99 and played.calls <= most and played.rounds <= rounds
 
 
 def test_a_page_that_is_known_to_be_the_last_is_not_followed():

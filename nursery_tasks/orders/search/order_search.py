@@ -42,7 +42,7 @@ from nursery_tasks.runtime.nurseries import open_helpers
 log = structlog.get_logger()
 
 # Each view is placed by what the earlier ones showed, so more at once would mean more searches in all.
-AT_ONCE = 3
+AT_ONCE = 6
 _LEADS_PER_CALL = 60
 # Somebody is waiting, so a search gets fewer tries than a bulk query.
 _TRIES = 3

@@ -28,8 +28,11 @@ __all__ = ["Page", "Plan", "Question", "Step", "behaviour_of"]
 # All the answers are weighed again when they have grown by this much, so the work grows as they do.
 _GROWTH = 1.25
 _VIEWS_TO_MEASURE = 3
-# Waiting for each view before placing the next saves a tenth of the calls. Long orders need the time.
+# Views placed before anything is known of the ground are mostly wasted, so their number at once grows.
+_ANSWERS_FOR_ANOTHER = 2.5
+# Where waiting for each view saves calls, only long orders place a few at once: they need the time.
 _PATIENT_PAGES = 80
+_FEW_AT_ONCE = 3
 _UNSEEN_SHARE = 0.005  # more than this is worth a warning
 
 
@@ -133,7 +136,8 @@ class Plan:
                 self._weigh()  # All the pages together may leave nothing to pay for.
             self._replayed = False
             self._catch_up()
-            if not (question := self._next_question()) and self._stale:
+            # Weighing is slow, and can wait for the answers that are on their way.
+            if not (question := self._next_question()) and self._stale and self._taken <= self._lost:
                 self._weigh()
                 question = self._next_question()
             if not question:
@@ -289,15 +293,21 @@ class Plan:
             if question := next(iter(waiting), None):
                 del waiting[question]
                 return question
-        return self._next_view(patient=True) or (
-            self._next_view(patient=False) if self._pages >= _PATIENT_PAGES else None
-        )
+        in_flight = len(self._taken - self._lost)
+        if self._regions and in_flight >= _FEW_AT_ONCE:
+            return None  # More would spread a budget over many cities, and finish none.
+        # A region has other patches to go on with. Where the nearest come first, a view's yield is unknown.
+        if self._regions or self._evidence.nearest_first:
+            hurried = self._pages >= _PATIENT_PAGES and in_flight < _FEW_AT_ONCE
+        else:
+            hurried = in_flight * _ANSWERS_FOR_ANOTHER <= self._views()
+        return self._next_view(patient=True) or (self._next_view(patient=False) if hurried else None)
 
     def _next_view(self, *, patient: bool) -> Question | None:
         """A patient plan has one view at a time in each town, or each patch of a region."""
         # The trades take turns, so that a list that ends early has some of each.
         for trade in sorted(self._covers, key=self._done.__getitem__):
-            asked: list[Box] = [one.view for one in self._taken if one.trade == trade and one.view]
+            asked = sorted(one.view for one in self._taken if one.trade == trade and one.view)
             awaited = [view for view in asked if patient and Question(trade, view=view) not in self._lost]
             if view := self._covers[trade].next_view(asked, awaited):
                 return Question(trade, view=view)

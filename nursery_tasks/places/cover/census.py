@@ -12,8 +12,9 @@ from nursery_tasks.places.cover.answer import Dot
 from nursery_tasks.places.cover.plane import Box, Boxes, Spots
 
 # The first guess at how many a full view has left out counts as this many observations.
-_PRIOR = 6
+_PRIOR = 2
 _FIRST_GUESS = 2.0
+_LEAST_GUESS = 1.8
 
 
 @define(eq=False)
@@ -80,7 +81,7 @@ class Census:
     def _guess_total(before: list[Known], shown: dict[str, Known], unsettled: int) -> float:
         counted = sum(known.counted for known in before)
         guess = sum(known.weight for known in before if not known.counted) / max(unsettled, 1)
-        guess = max(guess, 1.25) if before else _FIRST_GUESS
+        guess = max(guess, _LEAST_GUESS) if before else _FIRST_GUESS
         return unsettled * (counted + _PRIOR * guess) / (len(shown) - unsettled + _PRIOR)
 
     @staticmethod

@@ -14,6 +14,12 @@ from nursery_tasks.places.cover.census import Census
 from nursery_tasks.places.cover.density import Square
 from nursery_tasks.places.cover.plane import ZOOMS, Box, Boxes, between, tile_width
 
+# Fitted to plans played on simulated cities.
+_SHARE = 1.5  # what settling all the ground that is left is worth, in full views
+_FINISHED = 0.09  # and leaving nothing of one piece of it
+_SLIVER = 0.5  # the calls that each narrow strip left beside a view will cost
+_CAUTION = 1.2  # above 1, since the best of many guesses is likely to be a lucky one
+
 
 @frozen
 class Steering:
@@ -73,10 +79,12 @@ class Steering:
         east, north = self.reach.at(zoom)
         xs = (box.west + east, box.east - east, box.middle[0])
         ys = (box.south + north, box.north - north)
+        spots = list(product(xs if 2 * east > box.east - box.west else xs[:2], ys))
         if 2 * north >= box.north - box.south:
-            yield Box.aimed_at(*box.middle, zoom)
-        for x, y in product(xs if 2 * east > box.east - box.west else xs[:2], ys):
-            yield Box.aimed_at(x, y, zoom)
+            spots = [box.middle, *spots, *product(xs[:2], box.middle[1:])]
+        # Each zoom shows a quarter of the last. Hanging over the south edge gives a size in between.
+        spots += product(xs[:2], [box.south + north // 3])
+        return (Box.aimed_at(x, y, zoom) for x, y in spots)
 
     def _promise(
         self, census: Census, drawn: Box, near: list[Box], share: float, view: Box
@@ -100,18 +108,21 @@ class Steering:
             )
             total += unsampled
             variance += unsampled**2
-            spread = math.sqrt(variance + ((total - len(there)) / 5) ** 2 + 4)
+            spread = math.sqrt(variance + ((total - len(there)) / 4) ** 2 + 4)
         has_room = math.erfc((total - self.full_at) / spread / math.sqrt(2)) / 2
         if has_room < 0.01:
             return 0, total
         gain = sum(
             weight for x, y, weight in spots if view.holds(x, y) and any(box.holds(x, y) for box in near)
         )
-        finished = all(view.overlap(box) == box.overlap(box) for box in near)
-        settled = min(gain, self.full_at) + self.full_at * (share / 6 + finished / 20)
+        finished = sum(view.overlap(box) == box.overlap(box) for box in near)
+        settled = min(gain, self.full_at) + self.full_at * (_SHARE * share + _FINISHED * finished)
+        narrow = (view.east - view.west) / 4
+        slivers = sum(
+            0 < gap < narrow for box in near for gap in (view.west - box.west, box.east - view.east)
+        )
         calls = has_room * self._calls(min(total, self.full_at)) + (1 - has_room) * self._calls(self.full_at)
-        # Squared, since the best of many guesses is likely to be a lucky one.
-        return has_room**2 * settled / calls, total
+        return has_room**_CAUTION * settled / (calls * (1 + _SLIVER * slivers)), total
 
     def _calls(self, businesses: float) -> float:
         return 1 if self.full_at < self.page_size else 0.7 + businesses / self.page_size
