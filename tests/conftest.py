@@ -1,6 +1,7 @@
 """One real Postgres for the run, and a database of its own for each test that asks."""
 
 import queue
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -108,7 +109,9 @@ def logs():
             processors.format_exc_info,
             keep,
             structlog.dev.ConsoleRenderer(colors=False, exception_formatter=structlog.dev.plain_traceback),
-        ]
+        ],
+        # Not whatever sys.stdout is later: a command that runs in this process swaps it.
+        logger_factory=structlog.WriteLoggerFactory(sys.stdout),
     )
     yield entries
     structlog.reset_defaults()

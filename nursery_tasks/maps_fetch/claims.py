@@ -24,6 +24,7 @@ class Claims(Leases[Query]):
             Query(
                 id=row["id"],
                 claim=token,
+                claimed_at=row["claimed_at"],
                 client_tag=row["client_tag"],
                 text=row["query"],
                 region=row["region"],

@@ -53,7 +53,7 @@ WITH RECURSIVE due AS NOT MATERIALIZED (
     WHERE id = ANY (ARRAY(SELECT id FROM chosen))
     RETURNING id, client_tag, query, region, latitude::text, longitude::text, leadline_attempts
 )
-SELECT claimed.*, chosen.was_queued,
+SELECT claimed.*, chosen.was_queued, now() AS claimed_at,
        (SELECT zoom FROM leadline.query_views WHERE query_id = claimed.id AND query = claimed.query) AS zoom
 FROM claimed JOIN chosen USING (id)
 ORDER BY chosen.place, NOT chosen.was_queued, id;
@@ -70,7 +70,7 @@ WHERE id = ANY ($1::bigint[]) AND status IN ('auto_error', 'auto_processing') AN
 WITH silenced AS (
     DELETE FROM leadline.empty_answers
     WHERE at >= (SELECT lower(silence) FROM leadline.provider)
-      AND at < (SELECT coalesce(upper(silence), 'infinity') FROM leadline.provider)
+      AND claimed_at < (SELECT coalesce(upper(silence), 'infinity') FROM leadline.provider)
     RETURNING query_id
 ), requeued AS (
     UPDATE public.client_queries SET status = 'auto_queued', api_status = 'The provider answered everything with nothing'

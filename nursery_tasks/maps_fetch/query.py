@@ -1,6 +1,7 @@
 """A claimed query, and the ways it can end."""
 
 import math
+from datetime import datetime
 from uuid import UUID
 
 from attrs import field, frozen
@@ -12,6 +13,7 @@ from nursery_tasks.places.sources.cost import Cost
 class Query:
     id: int
     claim: UUID
+    claimed_at: datetime
     client_tag: str | None
     text: str | None
     region: str | None

@@ -120,6 +120,7 @@ def _arguments(completed: list[tuple[Query, Completed]]) -> tuple[object, object
         {
             "id": query.id,
             "claim": query.claim,
+            "claimed_at": query.claimed_at,
             "length": outcome.length,
             "calls": outcome.calls,
             "cost": cost_json(outcome.cost),

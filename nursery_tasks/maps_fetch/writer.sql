@@ -4,7 +4,8 @@
 WITH mine AS MATERIALIZED (
     SELECT done.*, fenced.client_tag, fenced.kept_before
     FROM jsonb_to_recordset($1)
-         AS done(id bigint, claim uuid, length integer, calls integer, cost jsonb, offered integer, dropped jsonb),
+         AS done(id bigint, claim uuid, claimed_at timestamptz, length integer, calls integer, cost jsonb,
+                 offered integer, dropped jsonb),
     LATERAL (
         SELECT client_tag, CASE WHEN api_status = 'Waits for prepaid leads' THEN leadline_kept ELSE 0 END AS kept_before
         FROM public.client_queries
@@ -64,7 +65,7 @@ WITH mine AS MATERIALIZED (
         FROM judged WHERE in_legacy OR standing IS NOT NULL GROUP BY 1
     ) AS unwanted USING (id)
 ), noted AS (
-    INSERT INTO leadline.empty_answers (query_id) SELECT id FROM mine WHERE length = 0
+    INSERT INTO leadline.empty_answers (query_id, claimed_at) SELECT id, claimed_at FROM mine WHERE length = 0
 ), paid AS (
     INSERT INTO leadline.call_costs (query_id, client_tag, currency, amount)
     SELECT id, client_tag, key, value::numeric FROM mine, jsonb_each_text(cost)

@@ -23,7 +23,6 @@ _GARBAGE = (
 )
 _AIM_SECONDS = 5
 _MEETING_SECONDS = 20
-_NOTICE_SECONDS = 30
 _SILENCE_SECONDS = 10
 _GROUP = "120363000000000001@g.us"
 # An order that cannot be read. It has an account of its own, so that every customer still has one order.
@@ -214,10 +213,7 @@ async def provider_silence(world, fault):
     ask = partial(patiently, world.stage.database.fetchval)
     await eventually(partial(ask, "SELECT canary IS NOT NULL FROM leadline.provider"), seconds=math.inf)
     with world.stage.provider.spoiling([provider.empty()]):
-        with trio.move_on_after(_NOTICE_SECONDS * world.stretch):
-            await eventually(
-                partial(ask, "SELECT upper_inf(silence) FROM leadline.provider"), seconds=math.inf
-            )
+        await eventually(partial(ask, "SELECT upper_inf(silence) FROM leadline.provider"), seconds=math.inf)
         await trio.sleep(fault.strength)
 
 

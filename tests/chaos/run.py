@@ -20,6 +20,7 @@ from tests.fakes.harness import rows_of, settings_of
 
 ROOT = Path(__file__).parents[2]
 _CALL_SECONDS = 0.4
+_QUIET_GAPS = 5  # The load outlasts the last fault: it takes work to notice a silent provider.
 # With twice the unstretched load's length: messages and retries go on long after the last fault.
 _SETTLE_SECONDS = 300
 _CHAT_TAKEN = ("This daemon holds a lease.", "chat")
@@ -67,7 +68,7 @@ async def experiment(faults, seed, timing, *, fencing=True, logs=None, small_dis
     *small_disks* mounts them, and so is only for a process with a mount namespace of its own.
     """
     schedule = make_schedule(FAULTS if small_disks else WITHOUT_DISKS, faults, seed, timing)
-    load = Load(HURRIED.seconds(faults))
+    load = Load(HURRIED.seconds(faults + _QUIET_GAPS))
     with tempfile.TemporaryDirectory(prefix="leadline-chaos-") as name:
         folder = Path(name)
         await trio.Path(folder).chmod(0o711)  # Under root, Postgres runs as another user.

@@ -116,6 +116,20 @@ async def test_queries_answered_with_nothing_in_a_silence_are_run_again(stage, a
     assert await stage.database.fetchval("SELECT sum(queries) FROM leadline.bulk_usage") == 121
 
 
+async def test_an_empty_answer_that_is_stored_after_the_silence_ended_is_run_again(stage):
+    """As when its daemon was cut off from Postgres while another noticed the silence, and its end."""
+    stage.provider.answer = lambda _: [] if len(stage.provider.calls) == 1 else one_page({"query": "late"})
+    hold = stage.provider.hold()
+    await stage.add_queries("late")
+    async with stage.tree(LEASE_SECONDS=5):
+        await stage.provider.wait_calls(1)
+        await stage.database.execute(
+            "UPDATE leadline.provider SET silence = tstzrange(now() - '1 min'::interval, now())"
+        )
+        hold.release()
+        await stage.wait_for("SELECT status = 'auto_completed' AND length = 3 FROM client_queries")
+
+
 async def test_honestly_empty_searches_pause_nothing_and_cost_few_canaries(stage):
     stage.provider.fail(faults.empty(), when=about("unicorns"))
     await stage.add_queries(*numbered("unicorns", 80))

@@ -117,8 +117,11 @@ async def test_reruns_give_only_what_is_new_unless_all_are_asked_for(chat):
 async def test_a_file_that_never_went_out_puts_nothing_in_the_ledger(chat):
     async with chat.tree():
         await chat.ask(ANA, "dentists in 80302")
-        chat.waha.fail_sends("463")
+        hold = chat.provider.hold()
         await chat.tell(ANA, "START")
+        await chat.waha.wait_sent(2)  # A slow order says that it has begun.
+        chat.waha.fail_sends("463")
+        hold.release()
         await chat.wait_for("SELECT true FROM leadline.outbox WHERE file_id IS NOT NULL AND state = 'failed'")
         assert len((await result(chat, "dentists in 80302"))[1]) == 3
 

@@ -1,6 +1,7 @@
 """Every origin's orders take one way, and a bad row costs only itself."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -183,6 +184,9 @@ async def test_an_order_goes_ahead_of_the_later_pages_of_bulk_work(chat):
     def twenty_pages(params):
         return [business(f"{params['query']} {number}") for number in range(20)]
 
+    def own():
+        return [place for place, call in enumerate(chat.provider.calls) if "dentists" in call.params["query"]]
+
     chat.provider.answer = twenty_pages
     await chat.add_client()
     await chat.add_queries(*(f"bulk {number}" for number in range(8)))
@@ -190,10 +194,9 @@ async def test_an_order_goes_ahead_of_the_later_pages_of_bulk_work(chat):
         await chat.ask(ANA, "dentists in 80302")
         await chat.provider.wait_calls(9)  # Now only later pages wait.
         await chat.tell(ANA, "START")
-        await chat.wait_for("SELECT searches = 0 AND seconds_run > 0 OR searches > 0 FROM leadline.orders")
-        before = len(chat.provider.calls)
-        await chat.provider.wait_until(lambda: len(chat.provider.calls) >= before + 4)
-    assert any("dentists" in call.params["query"] for call in chat.provider.calls[: before + 4])
+        await chat.provider.wait_until(lambda: len(own()) >= 4)
+    # In one line with the eight queries, eight of their pages would come between any two of the order's.
+    assert min(later - earlier for earlier, later in pairwise(own())) <= 4
 
 
 async def test_orders_move_to_the_daemon_that_holds_the_chats(chat):

@@ -14,7 +14,12 @@ ALTER TABLE leadline.provider ADD COLUMN canary_at timestamptz;
 ALTER TABLE leadline.provider ADD COLUMN silence tstzrange;
 
 -- The past day's queries that found nothing, to be queued again if they turn out to lie in such a spell.
-CREATE TABLE leadline.empty_answers (query_id bigint NOT NULL, at timestamptz NOT NULL DEFAULT now());
+-- The answer came between the two times: a daemon that was cut off stores it long after.
+CREATE TABLE leadline.empty_answers (
+    query_id bigint NOT NULL,
+    claimed_at timestamptz NOT NULL,
+    at timestamptz NOT NULL DEFAULT now()
+);
 CREATE INDEX ON leadline.empty_answers (at);
 
 -- Whether its origin has heard that it waits for the provider.

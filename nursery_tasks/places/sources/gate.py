@@ -97,6 +97,11 @@ async def read_gate(connection: Connection, settings: Settings) -> GateState:
     return GateState(reason, row["failed_probes"], max(row["wait"], 0), row["capped"], row["silent"])
 
 
+def _age(moment: float) -> float:
+    """Taken inside a transaction, whose now() is already fixed, so no delay makes *moment* seem later."""
+    return min(trio.current_time() - moment, 86400)
+
+
 class Gate:
     def __init__(self, source: Source, database: Database, listener: Listener, settings: Settings) -> None:
         self.source = source
@@ -320,7 +325,9 @@ class Gate:
             stored = _StoredCanary(
                 canary.text, canary.country, canary.latitude, canary.longitude, canary.zoom, canary.limit
             )
-            await self._database.execute(SQL["save_canary"], asdict(stored), trio.current_time() - found_at)
+            await self._database.transaction(
+                lambda connection: connection.execute(SQL["save_canary"], asdict(stored), _age(found_at))
+            )
             self._canary_saved_at = found_at
 
     async def _measured(self, search: Search, *, is_canary: bool = False) -> Found:
@@ -338,17 +345,13 @@ class Gate:
         return found
 
     async def _note_silence(self) -> None:
-        async def note(connection: Connection, seconds: float) -> None:
-            if await connection.fetch(SQL["begin_silence"], seconds):
+        async def note(connection: Connection, found_at: float) -> None:
+            if await connection.fetch(SQL["begin_silence"], _age(found_at)):
                 await connection.execute(SQL["uncache_silence"])
                 text = "The Maps provider answers with nothing. The queries so answered are queued again."
                 await raise_alert(connection, "provider silence", text)
 
-        await patiently(
-            lambda: self._database.transaction(
-                note, min(trio.current_time() - self._evidence.found_at, 86400)
-            )
-        )
+        await patiently(self._database.transaction, note, self._evidence.found_at)
         self.silent = True
 
     async def _resume(self) -> None:

@@ -29,7 +29,7 @@ UPDATE leadline.provider SET canary = $1, canary_at = greatest(canary_at, now() 
 
 -- name: begin_silence
 -- It began after the last search that found something: $1 seconds ago, as far as this daemon knows.
--- The margin is for the time that this statement took to arrive.
+-- The margin is for searches that were sent before that one and reached the provider after it.
 UPDATE leadline.provider
 SET silence = tstzrange(greatest(canary_at, now() - make_interval(secs => $1)) - interval '2 seconds', NULL)
 WHERE upper_inf(silence) IS NOT TRUE
