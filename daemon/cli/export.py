@@ -1,8 +1,6 @@
 """``leadline export``: a client's bulk results as a file."""
 
-from datetime import datetime
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 
@@ -18,13 +16,13 @@ from daemon.cli.out_file import (
     read_columns,
     scratch_file,
 )
-from daemon.cli.reporting import answer, counted, progress_bar
+from daemon.cli.reporting import answer, counted
 from daemon.cli.running import JsonCommand, in_transaction, read_settings
 from nursery_tasks.clients.profiles import Profile, read_profile
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Connection
-from nursery_tasks.files.columns import usual_columns
 from nursery_tasks.reports.export import Export, copy_results, leads_in
+from nursery_tasks.reports.exporting import style_of
 from nursery_tasks.runtime.bad_input import BadInput
 
 app = typer.Typer()
@@ -51,11 +49,9 @@ def export(
 
     with scratch_file(out) as scratch:
         found = in_transaction(settings, copy_results, client, period, scratch)
-        about = found.about(datetime.now(ZoneInfo(profile.time_zone or settings.time_zone)))
-        shown = chosen or profile.columns or usual_columns(emails=settings.find_emails)
-        with progress_bar() as bar:
-            leads = bar.track(leads_in(scratch, settings.country), found.leads, description="Writing")
-            fit = write_list(out, leads, about, columns=shown, layout=layout, force=force)
+        style = style_of(profile, settings, chosen)
+        leads, about = leads_in(scratch, style.country), found.about(style.now)
+        fit = write_list(out, leads, found.leads, about, columns=style.columns, layout=layout, force=force)
     if fit:
         found = found.without(fit.dropped)
     counts = {

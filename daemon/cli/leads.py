@@ -1,8 +1,6 @@
 """``leadline leads``: a client's book as a file."""
 
-from datetime import datetime
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 
@@ -17,10 +15,10 @@ from daemon.cli.out_file import (
     read_columns,
     scratch_file,
 )
-from daemon.cli.reporting import answer, counted, progress_bar
+from daemon.cli.reporting import answer, counted
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
-from nursery_tasks.files.columns import usual_columns
 from nursery_tasks.reports.book_export import copy_book, leads_in, mark_written
+from nursery_tasks.reports.exporting import style_of
 
 app = typer.Typer()
 
@@ -52,12 +50,9 @@ def leads(
         if not found.leads:
             answer(value, [f"{tag} has no {'new ' if new else ''}leads, so no file.", *later])
             return
-        about = found.about(datetime.now(ZoneInfo(profile.time_zone or settings.time_zone)))
-        shown = chosen or profile.columns or usual_columns(emails=settings.find_emails)
-        with progress_bar() as bar:
-            read = leads_in(scratch, profile.country or settings.country)
-            tracked = bar.track(read, found.leads, description="Writing")
-            fit = write_list(out, tracked, about, columns=shown, layout=layout, force=force)
+        style = style_of(profile, settings, chosen)
+        read, about = leads_in(scratch, style.country), found.about(style.now)
+        fit = write_list(out, read, found.leads, about, columns=style.columns, layout=layout, force=force)
     in_transaction(settings, mark_written, found.mark)
     written = fit.rows if fit else found.leads
     wrote = f"Wrote {counted(written, 'new lead' if new else 'lead')} to {files_text(out, fit)}."

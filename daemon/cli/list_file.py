@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO
 
 from daemon.cli.out_file import check_out, out_file
+from daemon.cli.reporting import progress_bar
 from nursery_tasks.chat.receipts import fit_remarks
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.files.document import Fit
@@ -18,6 +19,7 @@ from nursery_tasks.places.place import Place
 def write_list(
     path: Path,
     leads: Iterable[Place],
+    count: int,
     about: list[tuple[str, str | int]],
     *,
     columns: Sequence[Column],
@@ -26,7 +28,8 @@ def write_list(
 ) -> Fit | None:
     """Blocks. None for the plain layout, which leaves nothing out and is never split."""
     format = check_out(path, force=force)
-    with _drafts(path, force) as open_part:
+    with progress_bar() as bar, _drafts(path, force) as open_part:
+        leads = bar.track(leads, count, description="Writing")
         if layout is not Layout.PLAIN:
             return write_parts(open_part, leads, layout)
         write_leads(open_part(1), leads, about, format=format, columns=columns)

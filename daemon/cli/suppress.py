@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
+import trio
 import typer
 from attrs import asdict
 
 from daemon.cli.reporting import Encoding, SheetName, answer, counted
 from daemon.cli.running import JsonCommand, read_settings, with_database
+from nursery_tasks.clients.countries import read_country
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Database
 from nursery_tasks.ledger import lists
@@ -37,7 +39,8 @@ def import_(
     ] = None,
     account: Annotated[str | None, typer.Option(metavar="PHONE", help="For this one person.")] = None,
     country: Annotated[
-        str | None, typer.Option(help="For phones without a country code. Default: DEFAULT_COUNTRY.")
+        str | None,
+        typer.Option(help="For phones without a country code. Default: the client's, or DEFAULT_COUNTRY."),
     ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Remove the owner's earlier lists.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report what would be matched.")] = False,
@@ -48,6 +51,10 @@ def import_(
 
     async def work(database: Database) -> None:
         owner = await _owner(database, client, account)
+        home = country_code(country) or await read_country(database, owner.client_tag) or settings.country
+        export = await trio.to_thread.run_sync(
+            lambda: read_export(file, home, notes, sheet=sheet, encoding=encoding)
+        )
         done = await import_list(database, owner, file.name, export, notes, replace=replace, dry_run=dry_run)
         saved, rows, without = done.saved, done.rows, len(done.rows_without_key)
         sites, phones, emails = done.keys.values()
@@ -73,9 +80,8 @@ def import_(
     settings, notes = read_settings(), Notes()
     if (client is None) == (account is None):
         raise BadInput("Say whose list it is: either --client TAG or --account PHONE.")
-    if (home := country_code(country or settings.country)) is None:
+    if country and not country_code(country):
         raise BadInput(f"{country!r} is not a country. Give a code such as GB.")
-    export = read_export(file, home, notes, sheet=sheet, encoding=encoding)
     with_database(settings, work)
 
 

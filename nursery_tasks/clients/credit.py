@@ -52,6 +52,11 @@ def is_used_up(balance: int | None) -> bool:
     return balance is not None and balance <= 0
 
 
+async def lock_book(connection: Connection, client_tag: str) -> None:
+    """Until the transaction ends, nobody else changes the client's book or its balance."""
+    await connection.execute(SQL["lock"], client_tag)
+
+
 async def add_credit(connection: Connection, typed_tag: str, leads: int, note: str = "") -> Credited:
     """Needs a transaction. Raises ``BadInput``, having written nothing."""
     if not leads:
@@ -60,7 +65,7 @@ async def add_credit(connection: Connection, typed_tag: str, leads: int, note: s
         raise BadInput(f"The note is too long. Keep it to {MAX_NOTE} characters.")
     await lock_imports(connection)
     tag = await known_tag(connection, typed_tag)
-    await connection.execute(SQL["lock"], tag)
+    await lock_book(connection, tag)
     before = await read_balance(connection, tag) or 0
     if leads < 0 and before + leads < 0:
         raise BadInput(f"The balance of {tag} is {before:,}, so {-leads:,} cannot be taken off.")

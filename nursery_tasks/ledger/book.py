@@ -8,6 +8,7 @@ from typing import Any
 
 import cattrs
 
+from nursery_tasks.clients.credit import lock_book
 from nursery_tasks.database.pool import Connection, Row, in_thread
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.ledger.branches import branch_of, is_among
@@ -56,7 +57,7 @@ async def settle(connection: Connection, client: str | None = None) -> None:
     For *client*, or for all. Needs a transaction.
     """
     for tag in sorted({row["client_tag"] for row in await connection.fetch(SQL["unsettled"], client, None)}):
-        await connection.execute(SQL["lock_book"], tag)
+        await lock_book(connection, tag)
         await _settle_book(connection, tag)
 
 

@@ -64,9 +64,6 @@ WHERE this.id = $1 AND matches > 0;
 -- A person with no client has no book, but their orders too end one at a time.
 SELECT client_tag, leadline.lock_book(coalesce(client_tag, account_id::text)) FROM leadline.orders WHERE id = $1;
 
--- name: lock_book
-SELECT leadline.lock_book($1);
-
 -- name: note_in_ledger
 INSERT INTO leadline.ledger (account_id, key, order_id, source, place_id, latitude, longitude, branches, premises)
 SELECT DISTINCT ON (key) account_id, key, $1, place->>'source', place->>'place_id',

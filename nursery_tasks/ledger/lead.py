@@ -1,6 +1,6 @@
 """A lead as other programs get it, from the API and in webhooks. Its values are those of the files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -8,7 +8,8 @@ import cattrs
 import trio
 from attrs import evolve, frozen
 
-from nursery_tasks.database.pool import Connection, Database
+from nursery_tasks.clients.countries import read_country
+from nursery_tasks.database.pool import Connection, Database, Row
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.emails.cache import SiteReading
 from nursery_tasks.emails.findings import Findings
@@ -86,9 +87,14 @@ def book_place(entry: Mapping[str, Any], default_country: str) -> Place:
     place = book.lead_of(entry, default_country)
     if entry["route"] == "bulk" and not place.cid:  # Only its key has kept it.
         place = evolve(place, cid=cid_of((entry["place_key"] or "").removeprefix("id:")))
-    if read := entry["reading"]:
-        findings = cattrs.structure(read["findings"], Findings)
-        place = SiteReading(findings, datetime.fromisoformat(read["read_at"])).added_to(place)
+    return with_reading(place, entry["reading"])
+
+
+def with_reading(place: Place, reading: Mapping[str, Any] | None) -> Place:
+    """A stored place as it is handed out. *reading* is its site's row of ``site_findings``."""
+    if reading:
+        findings = cattrs.structure(reading["findings"], Findings)
+        place = SiteReading(findings, datetime.fromisoformat(reading["read_at"])).added_to(place)
     return place if place.name else evolve(place, name="(no name)")
 
 
@@ -100,6 +106,14 @@ def book_lead(entry: Mapping[str, Any], default_country: str) -> Lead:
         query_id=entry["query_id"],
         given_at=entry["given_at"],
     )
+
+
+async def book_leads(
+    database: Database, client: str | None, rows: Sequence[Row], default_country: str
+) -> list[Lead]:
+    """A lead that shows no country is taken to be in its client's."""
+    country = await read_country(database, client) or default_country
+    return await trio.to_thread.run_sync(lambda: [book_lead(row, country) for row in rows])
 
 
 async def read_book(
@@ -114,7 +128,8 @@ async def read_book(
     """By their ids in the book. Its writers take turns, so no lead ever enters behind one that was read."""
     statement, start = (_PAGE_BACKWARDS, 2**63 - 1) if newest_first else (_PAGE, 0)
     rows = await database.fetch_by_index(statement, client, start if after is None else after, limit)
-    return await trio.to_thread.run_sync(lambda: {row["id"]: book_lead(row, default_country) for row in rows})
+    leads = await book_leads(database, client, rows, default_country)
+    return {row["id"]: lead for row, lead in zip(rows, leads, strict=True)}
 
 
 @frozen
@@ -134,7 +149,7 @@ async def browse_book(
     elif not (rows := await database.fetch_by_index(_BY_KEY, client, start, limit + 1, words)):
         floor = await database.fetchval(SQL["floor"], client, start, SEARCHED_AT_ONCE)
         rows = await database.fetch_by_index(_BY_WORDS, client, start, limit + 1, words, floor or 0)
-    leads = await trio.to_thread.run_sync(lambda: [book_lead(row, default_country) for row in rows[:limit]])
+    leads = await book_leads(database, client, rows[:limit], default_country)
     if len(rows) > limit:
         return BookPage(leads, rows[limit - 1]["id"])
     return BookPage(leads, floor and floor + 1, floor is not None)

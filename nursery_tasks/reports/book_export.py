@@ -5,18 +5,16 @@ import tempfile
 from collections.abc import Iterator
 from datetime import datetime
 from typing import IO
-from zoneinfo import ZoneInfo
 
-import orjson
 import trio
 from attrs import frozen
 
 from config.settings import Settings
+from nursery_tasks.clients.credit import lock_book
 from nursery_tasks.clients.profiles import Profile, read_profile
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.files.columns import usual_columns
 from nursery_tasks.files.document import Document
 from nursery_tasks.files.formats import Format, Layout
 from nursery_tasks.files.importer_files import importer_document
@@ -25,6 +23,7 @@ from nursery_tasks.ledger import book
 from nursery_tasks.ledger.lead import book_place, count_book
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.registry import credit_of
+from nursery_tasks.reports.exporting import copy_rows, rows_in, style_of
 from nursery_tasks.runtime.bad_input import BadInput
 
 SQL = load_statements(__file__)
@@ -74,16 +73,15 @@ async def book_document(
         raise BadInput(f"The book has over {MAX_IN_MEMORY:,} leads. Write it with: leadline leads")
     with tempfile.TemporaryFile() as scratch:
         found = await copy_book(database, client, False, scratch)
-        profile = found.profile
-        leads = leads_in(scratch, profile.country or settings.country)
-        now = datetime.now(ZoneInfo(profile.time_zone or settings.time_zone))
-        stem = f"{client}-leads-{now:%Y-%m-%d}"
+        style = style_of(found.profile, settings)
+        leads, stem = leads_in(scratch, style.country), f"{client}-leads-{style.now:%Y-%m-%d}"
 
         def write() -> Document:
             if isinstance(shape, Layout):
                 return importer_document(f"{stem}.csv", leads, shape)
-            columns = profile.columns or usual_columns(emails=settings.find_emails)
-            write_leads(file := io.BytesIO(), leads, found.about(now), format=shape, columns=columns)
+            write_leads(
+                file := io.BytesIO(), leads, found.about(style.now), format=shape, columns=style.columns
+            )
             return Document(f"{stem}.{shape}", MEDIA_TYPES[shape], file.getvalue())
 
         return await trio.to_thread.run_sync(write)
@@ -94,32 +92,24 @@ async def mark_written(connection: Connection, mark: Mark) -> None:
 
 
 def leads_in(scratch: IO[bytes], default_country: str) -> Iterator[Place]:
-    scratch.seek(0)
-    for line in scratch:
-        yield book_place(orjson.loads(line), default_country)
+    return (book_place(row, default_country) for row in rows_in(scratch))
 
 
 async def _take_mark(connection: Connection, client: str) -> Mark:
     if not await connection.fetchval(SQL["has_book"], client):
         client = await known_tag(connection, client)
     # Waits for the rows that have an id but are not committed yet.
-    await connection.execute(book.SQL["lock_book"], client)
+    await lock_book(connection, client)
     await book.settle(connection, client)
     ((up_to, awaited_orders),) = await connection.fetch(SQL["standing"], client)
     return Mark(client, up_to, awaited_orders)
 
 
 async def _copy(connection: Connection, mark: Mark, only_new: bool, scratch: IO[bytes]) -> BookExport:
-    scratch.seek(0)
-    scratch.truncate()
-    leads, sources = 0, set[str | None]()
     last = await connection.fetchrow(SQL["last_mark"], mark.client) if only_new else None
     await connection.execute(
         SQL["open_leads"], mark.client, mark.up_to, mark.awaited_orders, *(last or (0, []))
     )
-    while rows := await connection.fetch(SQL["next_leads"]):
-        scratch.writelines(f"{row[0]}\n".encode() for row in rows)
-        leads += len(rows)
-        sources.update(row[1] for row in rows)
+    leads, sources = await copy_rows(connection, SQL["next_leads"], scratch)
     awaited = await connection.fetchval(SQL["count_of_orders"], mark.awaited_orders)
     return BookExport(mark, await read_profile(connection, mark.client), only_new, leads, awaited, sources)

@@ -1,26 +1,21 @@
-"""A client's bulk results as leads, with their receipt.
-
-They are copied to a scratch file first, so the database's snapshot is not held while a workbook is written.
-"""
+"""A client's bulk results as leads, with their receipt."""
 
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from typing import IO
 
-import cattrs
-import orjson
 from attrs import evolve, frozen
 
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.emails.cache import SiteReading
-from nursery_tasks.emails.findings import Findings
+from nursery_tasks.ledger.lead import with_reading
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import country_code
 from nursery_tasks.places.sources.listing import Listing, place_of
 from nursery_tasks.places.sources.registry import credit_of
+from nursery_tasks.reports.exporting import copy_rows, rows_in
 from nursery_tasks.reports.period import Period
 from nursery_tasks.runtime.payloads import structure
 
@@ -94,26 +89,15 @@ async def copy_results(connection: Connection, client: str, period: Period, scra
     await connection.execute(SQL["one_snapshot"])
     if not await connection.fetchval(SQL["has_results"], client):
         client = await known_tag(connection, client)
-    scratch.seek(0)
-    scratch.truncate()
-    leads, sources = 0, set[str | None]()
     await connection.execute(SQL["open_results"], client, *period.bounds)
-    while rows := await connection.fetch(SQL["next_results"]):
-        scratch.writelines(f"{row[0]}\n".encode() for row in rows)
-        leads += len(rows)
-        sources.update(row[1] for row in rows)
+    leads, sources = await copy_rows(connection, SQL["next_results"], scratch)
     (receipt,) = await connection.fetch(SQL["receipt"], client, *period.bounds)
     return Export(client, period, leads, sources, **receipt)
 
 
 def leads_in(scratch: IO[bytes], default_country: str) -> Iterator[Place]:
     """Other workers write these rows too, so they are read as warily as the provider's."""
-    scratch.seek(0)
-    for line in scratch:
-        record = orjson.loads(line)
+    for record in rows_in(scratch):
         country = country_code(structure(record["region"], str)) or default_country
         place = place_of(structure(record, Listing) or Listing(), None, country)
-        if read := record["reading"]:
-            findings = cattrs.structure(read["findings"], Findings)
-            place = SiteReading(findings, datetime.fromisoformat(read["read_at"])).added_to(place)
-        yield place if place.name else evolve(place, name="(no name)")
+        yield with_reading(place, record["reading"])

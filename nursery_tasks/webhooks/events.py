@@ -4,13 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import cattrs
 import orjson
-import trio
 from attrs import asdict, evolve, frozen
 
 from config.settings import Settings
 from nursery_tasks.database.pool import Database, Row
 from nursery_tasks.ledger import lead
-from nursery_tasks.ledger.lead import Lead, book_lead, lead_from
+from nursery_tasks.ledger.lead import Lead, book_leads, lead_from
 from nursery_tasks.places.place import Place
 from nursery_tasks.reports.orders import find_order
 from nursery_tasks.webhooks.options import EventType
@@ -81,7 +80,7 @@ async def body_of(event: Event, database: Database, settings: Settings) -> bytes
         rows = await database.fetch_by_index(_LEADS, event.client, event.lead_ids)
         if not rows:
             return None
-        leads = await trio.to_thread.run_sync(lambda: [book_lead(row, settings.country) for row in rows])
+        leads = await book_leads(database, event.client, rows, settings.country)
         if settings.find_emails and event.age < WAIT_FOR_SITES and any(map(_is_unread, rows, leads)):
             raise SitesUnread
         data = _of_leads(leads, event.flat)

@@ -7,8 +7,13 @@ import openpyxl
 import pytest
 
 from daemon.cli.dates import read_period
+from nursery_tasks.ledger.lead import read_book
 from nursery_tasks.reports.period import Period
-from tests.fakes.harness import rows_of
+from nursery_tasks.webhooks import sender
+from nursery_tasks.webhooks.endpoints import add_endpoint
+from nursery_tasks.webhooks.events import Event, body_of
+from nursery_tasks.webhooks.options import Options
+from tests.fakes.harness import rows_of, settings_of
 from tests.fakes.provider import business, status
 
 ADD_RESULTS = """
@@ -206,3 +211,27 @@ def test_a_month_follows_the_clocks_of_its_zone():
     assert (
         read_period("last", None, None, "UTC").bounds[1] == read_period("this", None, None, "UTC").bounds[0]
     )
+
+
+async def test_every_route_reads_a_national_phone_in_its_clients_country(stage, leadline):
+    database, out, crm = stage.database, stage.folder / "list.xlsx", stage.folder / "crm.csv"
+    await leadline("clients", "add", "acme", "E1", "--country", "GB")
+    settings = settings_of(WEBHOOKS_ALLOW_HOSTS="127.0.0.1")
+    hook = await add_endpoint(database, settings, "acme", Options("http://127.0.0.1/hook"))
+    await database.execute(
+        "INSERT INTO client_query_results (client_tag, name, website, phone_number) "
+        "VALUES ('acme', 'Shop', 'https://shop.example', '020 7946 0143')"
+    )
+    event = Event(**await database.fetchrow(sender.SQL["next"], hook.endpoint.id))
+    phones = {
+        "API": (await read_book(database, "acme", None, 1, "US")).popitem()[1].phone,
+        "webhook": json.loads(await body_of(event, database, settings))["data"]["leads"][0]["phone"],
+    }
+    for command in (["leads"], ["export", "--client"]):
+        await leadline(*command, "acme", "--out", out, "--force")
+        phones[command[0]] = rows_of(out.read_bytes())[0]["Phone"]
+    assert phones == dict.fromkeys(phones, "+442079460143")
+
+    crm.write_text("Company,Phone\nShop,020 7946 0143\n")
+    await leadline("suppress", "import", crm, "--client", "acme")
+    assert "+442079460143" in await leadline("suppress", "show", 1)

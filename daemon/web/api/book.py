@@ -3,7 +3,6 @@
 from attrs import frozen
 
 from daemon.web.api.operation import Call, ForClient, Operation, Page, Paging
-from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.ledger.lead import Lead, read_book
 from nursery_tasks.orders.search.covering import settled_balance
 
@@ -29,8 +28,7 @@ class Balance:
 
 async def list_book(call: Call, query: BookQuery) -> Page[Lead]:
     """Every business that the client has been given."""
-    client = await call.one_client(query.client)
-    country = (await read_profile(call.database, client)).country or call.settings.country
+    client, country = await call.one_client(query.client), call.settings.country
     return query.page(
         await read_book(
             call.database, client, query.after, query.wanted, country, newest_first=query.newest_first

@@ -2,7 +2,7 @@
 
 import math
 
-from nursery_tasks.clients.credit import read_balance
+from nursery_tasks.clients.credit import lock_book, read_balance
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.ledger import book
@@ -46,7 +46,7 @@ async def price_of_sending(connection: Connection, order_id: int) -> tuple[str |
     """
     if (client := await connection.fetchval(SQL["prepaid_client"], order_id)) is None:
         return None, 0, 0
-    await connection.execute(book.SQL["lock_book"], client)
+    await lock_book(connection, client)
     balance = await settled_balance(connection, client) or 0
     if (leads := await connection.fetchval(SQL["unbooked_leads"], order_id)) is None:
         return client, 0, balance

@@ -27,10 +27,9 @@ async def show_book(visit: Visit, path: ClientPath, query: Search) -> View | Doc
         if query.file not in _SHAPES:
             raise BadFields(file="Choose one of the options.")
         return await book_document(database, client.tag, _SHAPES[query.file], visit.settings)
-    country = client.profile.country or visit.settings.country
     return client.view(
         "book",
-        page=await browse_book(database, client.tag, query.q, query.after, ROWS, country),
+        page=await browse_book(database, client.tag, query.q, query.after, ROWS, visit.settings.country),
         total=await count_book(database, client.tag, MAX_IN_MEMORY + 1),
         most=MAX_IN_MEMORY,
         stretch=SEARCHED_AT_ONCE,
