@@ -115,3 +115,9 @@ def test_the_senders_country(aliases, country):
 def test_homes_are_strongest_first():
     assert homes_of("NZ", "GB", "US") == ("NZ", "GB", "US")
     assert homes_of(None, "US", "US") == ("US",)
+
+
+@pytest.mark.parametrize("pin", ["near 40.0176,-105.2797", "https://maps.google.com/?q=40.01,-105.27"])
+def test_unused_words_are_named_back_beside_a_pin_too(pin):
+    draft = after(f"cheap dentists {pin}")
+    assert (draft.unread, [area.kind for area in draft.request.areas]) == (("cheap",), ["pin"])

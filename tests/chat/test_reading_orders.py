@@ -154,6 +154,11 @@ def test_a_pin_joins_the_trade_in_either_order():
     assert with_pin(after("cafes 2km"), 40.015, -105.27).request == CAFES
 
 
+def test_a_pin_keeps_the_choice_of_excel_over_a_clients_layout():
+    assert with_pin(after("cafes as excel"), 40.015, -105.27).plain
+    assert after("cafes as excel | 40.015,-105.27").plain
+
+
 @pytest.mark.parametrize(
     "link",
     [

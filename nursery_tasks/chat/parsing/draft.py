@@ -135,7 +135,7 @@ def with_pin(draft: Draft, latitude: float, longitude: float) -> Draft:
     if not (abs(latitude) <= 90 and abs(longitude) <= 180):
         return evolve(draft, notes=(Note.LINK_UNREADABLE,))
     pin = Area("", None, None, latitude, longitude, draft.radius_km or PIN_RADIUS_KM, kind="pin")
-    return Draft(evolve(draft.request, areas=(pin,)), radius_km=draft.radius_km, repeat=draft.repeat)
+    return evolve(_asking(draft, areas=(pin,)), questions=())
 
 
 def with_radius(draft: Draft, radius_km: float) -> Draft:
@@ -346,7 +346,7 @@ def _with_terms(draft: Draft, field_name: str, terms: tuple[str, ...]) -> Draft:
 
 def _with_details(draft: Draft, said: Said) -> Draft:
     if said.pin:
-        draft = evolve(with_pin(draft, *said.pin), notes=draft.notes)
+        draft = with_pin(draft, *said.pin)
     if Note.NEEDS_PIN in draft.notes:
         if said.subjects.places or any(not area.label for area in draft.request.areas):
             draft = evolve(draft, notes=tuple(note for note in draft.notes if note is not Note.NEEDS_PIN))
