@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from nursery_tasks.emails.markup import SEAM
 from nursery_tasks.emails.vocabulary import all_of
 from nursery_tasks.places.domains import has_real_ending
+from nursery_tasks.runtime.text import INVISIBLE, JOINERS
 
 _MAX_SIGNS = 10  # in one link or attribute
 _REACH = 200
@@ -21,7 +22,7 @@ _BOX_BACKWARDS = re.compile(f"(?:{_BOX}|{SEAM})*+")
 _DOMAIN_AHEAD = re.compile(f"[{_LETTERS}.{SEAM}-]++|[а-яёА-ЯЁ0-9.-]++")
 _ADDRESS = re.compile(rf"(?=\w){_BOX}{{1,64}}(?<![.'])@(?:(?!-)[\w-]{{1,63}}(?<!-)\.){{1,8}}[\w-]{{2,24}}")
 _PHONE_FIRST = re.compile(r"\d[\d.-]*[.-]\d{2,}[a-z]|\d{7,}[a-z]{3}|www\.")
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_INVISIBLE = re.compile(f"[{INVISIBLE}{JOINERS}]")
 _WIDE = re.compile("[\uff01-\uff5e\ufe6b]{1,200}")
 _IN_URL = re.compile(r"//[^\s\"'<>,|]*+\Z")
 _NEXT_SENTENCE = re.compile(r"(?<=[a-z])\.(?=[A-Z][a-z]{2,}\Z)")

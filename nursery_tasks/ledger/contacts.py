@@ -10,11 +10,10 @@ from attrs import frozen
 from config.whatsapp_ids import other_spelling
 from nursery_tasks.places.domains import has_real_ending
 from nursery_tasks.places.websites import clean_website
-from nursery_tasks.runtime.text import fold, one_line
+from nursery_tasks.runtime.text import fold, one_line, visible
 
 _MAX_CELL = 4000
 _SHORTEST_PHONE, _LONGEST_PHONE = 6, 34  # in characters
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 # Google Contacts puts " ::: " between values. A comma may also be part of a web address.
 _BETWEEN_ADDRESSES = re.compile(r"[\s;|<>\"“”]+|:::|,(?=https?:|[\w.+@-]*\.[^\W\d]{2})")
 _EMAIL = re.compile(r"(?:mailto:)?([^\s@/:]{0,64})@([\w-]+(?:\.[\w-]+)+)(?:\?.*)?", re.IGNORECASE)
@@ -39,7 +38,7 @@ class Contacts:
 
 def words_of(cell: str) -> list[str]:
     # A Mac may save an accent apart from its letter.
-    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell[:_MAX_CELL]))
+    text = unicodedata.normalize("NFC", visible(cell[:_MAX_CELL]))
     return [word for piece in _BETWEEN_ADDRESSES.split(text) if (word := piece.strip("'‘’`*()[].,"))]
 
 
@@ -57,7 +56,7 @@ def addresses_in(cell: str) -> tuple[list[str], list[str]]:
 
 def phones_in(cell: str, country: str) -> list[phonenumbers.PhoneNumber]:
     """Those without a country code are taken to be in *country*."""
-    text = fold(_INVISIBLE.sub("", cell[:_MAX_CELL]))
+    text = fold(visible(cell[:_MAX_CELL]))
     if _ROUNDED.search(text):  # A spreadsheet has cut off its last digits.
         return []
     phones: list[phonenumbers.PhoneNumber] = []

@@ -18,7 +18,7 @@ from nursery_tasks.maps_fetch.regions import has_zip_in, settle_regions
 from nursery_tasks.places.postcodes import country_code, read_postcode, split_entry
 from nursery_tasks.runtime.bad_input import BadInput, Notes, at
 from nursery_tasks.runtime.data_files import read_data_file
-from nursery_tasks.runtime.text import one_line
+from nursery_tasks.runtime.text import one_line, visible
 
 # Where it was written ("Row 7"; empty on the command line), and its values by column.
 Entry: TypeAlias = tuple[str, Mapping[str, str]]
@@ -42,7 +42,6 @@ _COUNTY_WORDS = ("county", "parish", "borough")
 QUERY_COLUMNS = _TITLES
 
 _NOTHING = frozenset(["", "-", "–", "—", "n/a", "null", "none", "nan", "\\n"])
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _DEGREES = re.compile(r"([+-]?(?:\d{1,3}(?:[.,]\d*)?|[.,]\d+)(?:E[+-]?\d\d?)?) ?°? ?([NSEW]?)")
 _POINT = re.compile(r"\(?-?\d+\.\d+[,; ]+-?\d+\.\d+\)?")
 
@@ -119,7 +118,7 @@ def _is_state(cells: Mapping[str, str]) -> bool:
 
 def _territory_in(cells: Mapping[str, str]) -> str:
     if "postcodes" in cells:
-        return _INVISIBLE.sub("", cells["postcodes"])
+        return visible(cells["postcodes"])
     places = {name: text for name in _PLACE_COLUMNS if (text := _value(cells, name))}
     finest = next(iter(places), "province")
     state = places.get("province", "")
@@ -198,7 +197,7 @@ def _placed(text: str, cells: Mapping[str, str], country: str | None) -> Iterato
 
 
 def _words(text: str) -> str:
-    return unicodedata.normalize("NFC", one_line(_INVISIBLE.sub("", text).replace("\r", " "), 10 * MAX_QUERY))
+    return unicodedata.normalize("NFC", one_line(visible(text).replace("\r", " "), 10 * MAX_QUERY))
 
 
 def _value(cells: Mapping[str, str], column: str) -> str:

@@ -9,12 +9,21 @@ from itertools import product
 
 # Postgres refuses NUL and lone surrogates; the other control characters steer terminals.
 _UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# For a character class: the soft hyphen, spaces of no width, and the marks that steer right-to-left text.
+# Pasted text brings them along. The two joiners are not among them, since Persian spells with one.
+INVISIBLE = "\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
+JOINERS = "\u200c\u200d"
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
 
 
 def clean(text: str, limit: int | None = None) -> str:
     """*text* without control characters (tabs and newlines stay), cut to *limit* characters."""
     text = text[:limit]
     return text if text.isprintable() else _UNSTORABLE.sub("", text)
+
+
+def visible(text: str) -> str:
+    return _INVISIBLE.sub("", text)
 
 
 def one_line(text: str, limit: int) -> str:

@@ -131,6 +131,7 @@ def test_phones(cell, country, expected):
         ("Jo <Jo@A.test>,al@b.test", [], ["jo@a.test", "al@b.test"]),
         ("mailto:jo@a.test?subject=Hi", [], ["jo@a.test"]),
         ("@a.test", [], ["@a.test"]),
+        ("\u2068a.test\u2069 \u2066jo@b.test\u2069", ["a.test"], ["jo@b.test"]),
         ("J.Smith report.pdf 1.5 n.a.", [], []),
     ],
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from nursery_tasks.chat.parsing.vocabulary import any_phrase
-from nursery_tasks.runtime.text import fold, one_line
+from nursery_tasks.runtime.text import INVISIBLE, JOINERS, fold, one_line
 
 MAX_TEXT = 500
 # What the share buttons of maps give. None of these links holds a position.
@@ -29,7 +29,7 @@ _PUNCTUATION = {
     "，": ",",
     "。": ".",
 }
-_INVISIBLE = re.compile("[\u064b-\u0652\u0640\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0f\ufeff]")
+_INVISIBLE = re.compile(f"[{INVISIBLE}{JOINERS}\u064b-\u0652\u0640\ufe0f]")
 
 
 def tidy(text: str) -> str:

@@ -13,7 +13,7 @@ from functools import lru_cache
 from nursery_tasks.places.postcodes.countries import country_code, country_named, name_key
 from nursery_tasks.places.postcodes.formats import QUIRKS, Format, format_of
 from nursery_tasks.places.postcodes.words import CODE_LABEL, NUMBER_LABEL, STREET
-from nursery_tasks.runtime.text import fold
+from nursery_tasks.runtime.text import INVISIBLE, JOINERS, fold
 
 _LONGEST_ADDRESS = 600
 _SHORTEST_LONG_CODE = 5  # in most countries, house numbers stop short of this many digits
@@ -36,7 +36,7 @@ _UNMISTAKABLE = re.compile(r"(?=.{5})(?:.*[A-Za-z]){2}.*|\d{5}-\d{3}")
 
 _COMMA = re.compile(r"[,،、;()\n]")
 _DIGIT = re.compile(r"\d")
-_NOT_ASCII_NUMBER = re.compile(r"(?![0-9])\d|[‐‑‒–—−\u200b-\u200f\u202a-\u202e\u2066-\u2069]")
+_NOT_ASCII_NUMBER = re.compile(rf"(?![0-9])\d|[‐‑‒–—−{INVISIBLE}{JOINERS}]")
 _NAME_BESIDE_CODE = re.compile(r"(\D+?) ?\d{3,6}|\d{4} (\D+)")  # "Singapore 018956", "1052 Hungary"
 _LEADING_NAME = re.compile(r"(中国|日本|대한민국)|\d*(台灣)")  # these scripts run on without commas
 

@@ -16,7 +16,7 @@ from nursery_tasks.places.postcodes.formats import (
 )
 from nursery_tasks.places.postcodes.prefixes import ANY, stem_of
 from nursery_tasks.places.postcodes.ranges import plain_range
-from nursery_tasks.runtime.text import fold
+from nursery_tasks.runtime.text import INVISIBLE, JOINERS, fold
 
 _LONGEST_TYPED_CODE = 40
 
@@ -38,7 +38,7 @@ _LETTERED_COUNTRIES = ("GB", "CA", "NL", "IE", "AR")
 
 _SEPARATOR = re.compile(r"[,;|/\n\r\t،，、]")
 _DASH = re.compile(r" ?[-‐‑‒–—−] ?")
-_WRAPPING = re.compile(r"""["'`‘’“”=()\[\]{}*〒\u200b-\u200f\u202a-\u202e\ufeff]""")
+_WRAPPING = re.compile(rf"""["'`‘’“”=()\[\]{{}}*〒{INVISIBLE}{JOINERS}]""")
 _FLOAT = re.compile(r"(\d+)\.0{1,2}")
 # "CH-8001", "L1234", "NY 10001". Other letters belong to the code, as in Malta's "VLT 1117".
 _COUNTRY_PREFIX = re.compile(
