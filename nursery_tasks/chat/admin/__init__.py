@@ -2,9 +2,10 @@
 
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS, Settings
 from nursery_tasks.chat.admin import audit, chats, people, service
-from nursery_tasks.chat.admin.command import AdminReply, Call, Caller, CannotObey, Command, WrongArguments
+from nursery_tasks.chat.admin.command import AdminReply, Call, Caller, Command, WrongArguments
 from nursery_tasks.clients import codes
 from nursery_tasks.database.pool import Connection
+from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
 
 _MAX_LENGTH = 500
@@ -78,5 +79,5 @@ async def _obey(name: str, call: Call) -> AdminReply:
         return AdminReply(await command.run(call), confidential=name in ("INVITE", "CONSOLE"))
     except WrongArguments:
         return AdminReply(f"Usage: ADMIN {command.usage}", obeyed=False)
-    except CannotObey as reason:
+    except BadInput as reason:
         return AdminReply(str(reason), obeyed=False)

@@ -3,7 +3,7 @@
 import re
 
 from nursery_tasks.chat import handover
-from nursery_tasks.chat.admin.command import Call, CannotObey, WrongArguments
+from nursery_tasks.chat.admin.command import Call, WrongArguments
 from nursery_tasks.chat.admin.people import SQL, account_named
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import clean
@@ -18,17 +18,14 @@ async def say(call: Call) -> str:
     text = "".join(clean(call.text).split(maxsplit=2 + words)[2 + words :]).strip()
     if not text:
         raise WrongArguments
-    try:
-        heard = await handover.say_to(call.connection, account_id, text, call.settings)
-    except BadInput as refusal:
-        raise CannotObey(str(refusal)) from None
+    heard = await handover.say_to(call.connection, account_id, text, call.settings)
     return f"On its way to #{account_id}." + " ADMINS is empty, so the bot will answer them." * (not heard)
 
 
 async def done(call: Call) -> str:
     account_id = await account_named(call, call.words)
     if not await handover.end(call.connection, account_id):
-        raise CannotObey(f"The bot has the chat with #{account_id} already. ADMIN STATUS lists yours.")
+        raise BadInput(f"The bot has the chat with #{account_id} already. ADMIN STATUS lists yours.")
     return f"The bot answers #{account_id} again."
 
 
@@ -49,7 +46,7 @@ async def _addressee(call: Call) -> tuple[int, int]:
     if not readings:
         raise WrongArguments
     if not known:
-        raise CannotObey("Nobody with that number has written to the bot. ADMIN STATUS lists who waits.")
+        raise BadInput("Nobody with that number has written to the bot. ADMIN STATUS lists who waits.")
     if len(known) > 1:
-        raise CannotObey("I cannot tell where the phone number ends. Name them by their #number.")
+        raise BadInput("I cannot tell where the phone number ends. Name them by their #number.")
     return await account_named(call, call.words[: known[0]]), known[0]

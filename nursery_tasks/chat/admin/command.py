@@ -12,11 +12,7 @@ MAX_LINES = 30
 
 
 class WrongArguments(Exception):
-    """Answered with the command's usage line."""
-
-
-class CannotObey(Exception):
-    """Answered with its own text."""
+    """Answered with the command's usage line. A ``BadInput`` is answered with its own text."""
 
 
 @frozen

@@ -6,7 +6,6 @@ from zoneinfo import available_timezones
 from nursery_tasks.chat.admin.command import (
     MAX_LINES,
     Call,
-    CannotObey,
     WrongArguments,
     listing,
     whole_number,
@@ -46,7 +45,7 @@ async def cancel(call: Call) -> str:
         order_ids = [row["id"] for row in rows]
     stopped = [order_id for order_id in order_ids if await stop_order(call.connection, order_id, notifiers())]
     if not stopped:
-        raise CannotObey("No such order is running or waiting. ADMIN QUEUE lists them.")
+        raise BadInput("No such order is running or waiting. ADMIN QUEUE lists them.")
     return f"Order {', '.join(map(str, stopped))} is cancelled."
 
 
@@ -56,11 +55,8 @@ async def invite(call: Call) -> str:
         words, days = words[:-1], whole_number(valid_for[1], 1, invitations.MAX_DAYS)
     client_tag = (await read_tags(call.connection)).find(" ".join(words), Notes()) if words else None
     if words and client_tag is None:
-        raise CannotObey(f"There is no client {' '.join(words)!r}. Add it with: leadline clients add")
-    try:
-        new = await invitations.invite(call.connection, client_tag, days)
-    except BadInput as problem:
-        raise CannotObey(str(problem)) from None
+        raise BadInput(f"There is no client {' '.join(words)!r}. Add it with: leadline clients add")
+    new = await invitations.invite(call.connection, client_tag, days)
     terms = f"Invitation {new.number}: for one person, to be used within {days} days."
     return f"{Texts(new.language or call.settings.language)('invitation', code=new.code)}\n\n{terms}"
 
@@ -71,7 +67,7 @@ async def revoke(call: Call) -> str:
     if number is None and not hashes:
         raise WrongArguments
     if (revoked := await revoke_invitation(call.connection, number, hashes)) is None:
-        raise CannotObey("There is no such invitation.")
+        raise BadInput("There is no such invitation.")
     return f"Invitation {revoked} is revoked, along with the access of whoever used it."
 
 
@@ -125,7 +121,7 @@ async def account_named(call: Call, words: list[str], *, create: bool = False) -
     text = " ".join(words)
     if own := re.fullmatch("client: ?(.+)", text, re.IGNORECASE):
         if (tag := (await read_tags(call.connection)).find(own[1], Notes())) is None:
-            raise CannotObey(f"There is no client {own[1]!r}.")
+            raise BadInput(f"There is no client {own[1]!r}.")
         return (await accounts.client_account(call.connection, tag)).id
     number = _serial(text)
     alias = None if number is not None else ids.from_typed(text)
@@ -137,7 +133,7 @@ async def account_named(call: Call, words: list[str], *, create: bool = False) -
         return int(found[0]["id"])
     if alias and (create or found):  # An account under each spelling: they merge.
         return (await accounts.identify(call.connection, [alias])).id
-    raise CannotObey("There is no such account. ADMIN USERS lists them.")
+    raise BadInput("There is no such account. ADMIN USERS lists them.")
 
 
 def _person(account_id: int, name: str) -> str:

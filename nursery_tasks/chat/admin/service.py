@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from config.settings import MAX_SCRAPE_LIMIT, MAX_WORKERS
-from nursery_tasks.chat.admin.command import MAX_LINES, Call, CannotObey, WrongArguments, listing
+from nursery_tasks.chat.admin.command import MAX_LINES, Call, WrongArguments, listing
 from nursery_tasks.clients.console_sessions import LINK_MINUTES, console_origin, create_link, revoke_sessions
 from nursery_tasks.clients.credit import add_credit, describe_balance, read_amount, read_balance
 from nursery_tasks.clients.registry import read_tags
@@ -63,13 +63,10 @@ async def credit(call: Call) -> str:
     if whole and not tags.find(" ".join(first), Notes()):
         return describe_balance(whole, await read_balance(connection, whole))
     if whole:
-        raise CannotObey(f"That could mean {whole} or {' '.join(first)}. Use: leadline clients credit")
+        raise BadInput(f"That could mean {whole} or {' '.join(first)}. Use: leadline clients credit")
     if not first:
-        raise CannotObey(tags.unknown(last))
-    try:
-        return str(await add_credit(connection, " ".join(first), read_amount(last)))
-    except BadInput as problem:
-        raise CannotObey(str(problem)) from None
+        raise BadInput(tags.unknown(last))
+    return str(await add_credit(connection, " ".join(first), read_amount(last)))
 
 
 async def usage(call: Call) -> str:
@@ -89,9 +86,6 @@ async def console(call: Call) -> str:
     if [word.upper() for word in call.words] == ["REVOKE"]:
         return f"Console sessions ended: {len(await revoke_sessions(call.connection, None))}."
     call.no_arguments()
-    try:
-        link = await create_link(call.connection, console_origin(call.settings), call.caller.id)
-    except BadInput as problem:
-        raise CannotObey(str(problem)) from None
+    link = await create_link(call.connection, console_origin(call.settings), call.caller.id)
     elsewhere = "" if call.settings.console_url else " If this device cannot reach it, set CONSOLE_URL."
     return f"{link.url}\nIt works once, within {LINK_MINUTES} minutes.{elsewhere}"
