@@ -13,6 +13,7 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.boundary import Boundary
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.runtime.recent import remember
 
 SQL = load_statements(__file__)
 
@@ -86,10 +87,7 @@ class Territories:
         cached = self._cache.get(client_tag)
         if cached is None or cached.version != version:
             cached = _Cached(0, version, version and await self._bounded(client_tag, version))
-        self._cache.pop(client_tag, None)
-        self._cache[client_tag] = evolve(cached, read_at=trio.current_time())
-        if len(self._cache) > _MAX_CACHED:
-            del self._cache[next(iter(self._cache))]
+        remember(self._cache, client_tag, evolve(cached, read_at=trio.current_time()), _MAX_CACHED)
 
     async def _bounded(self, client_tag: str | None, version: Row) -> BoundedTerritory:
         parts = await patiently(self._database.fetch, SQL["parts"], client_tag) if version["ids"] else []

@@ -3,6 +3,7 @@
 import trio
 from attrs import evolve
 
+from nursery_tasks.runtime.recent import remember
 from nursery_tasks.runtime.wakeup import Changes
 from nursery_tasks.send_pump.delivery import OPEN_STATES, Entry, Settlement, State, Tried
 from nursery_tasks.send_pump.outbox import TEXT_LIFE_SECONDS
@@ -95,7 +96,5 @@ class MemoryOutbox:
 
     def _end(self, message_id: str, settlement: Settlement) -> None:
         del self._open[message_id], self._contents[message_id]
-        self.ended[message_id] = settlement
-        if len(self.ended) > MAX_MESSAGES:
-            del self.ended[next(iter(self.ended))]
+        remember(self.ended, message_id, settlement, MAX_MESSAGES)
         self.changes.announce()

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 import trio
 from attrs import define, field
 
+from nursery_tasks.runtime.recent import remember
 from nursery_tasks.send_pump.pacing import Kind, Priority
 
 _MAX_PENDING = 1000
@@ -63,10 +64,7 @@ class TransientCalls:
     def answer(self, call: TransientCall, answer: str | None) -> None:
         call.answer = answer
         if call.kind is Kind.METADATA:
-            self._answers.pop(call.chat, None)
-            self._answers[call.chat] = (trio.current_time() + _CACHE_SECONDS, answer)
-            if len(self._answers) > _MAX_CACHED:
-                del self._answers[next(iter(self._answers))]
+            remember(self._answers, call.chat, (trio.current_time() + _CACHE_SECONDS, answer), _MAX_CACHED)
         self.drop(call.kind, call.chat)
 
     def drop(self, kind: Kind, chat: str) -> None:

@@ -9,6 +9,7 @@ import math
 from attrs import evolve
 
 from nursery_tasks.places.sources.source import Found, Search
+from nursery_tasks.runtime.recent import remember
 
 FAILURE_RUN = 3
 # The run doubles, up to the longest, each time that it proves honest.
@@ -54,10 +55,8 @@ class Evidence:
 
     def throttled_alone(self, search: Search, now: float) -> bool:
         """Counts one more. Return whether it keeps being throttled while others are answered."""
-        times, last = self._throttled.pop((search.text, search.offset), (0, now))
-        self._throttled[search.text, search.offset] = times + 1, now
-        if len(self._throttled) > _REMEMBERED:
-            del self._throttled[next(iter(self._throttled))]
+        times, last = self._throttled.get((search.text, search.offset), (0, now))
+        remember(self._throttled, (search.text, search.offset), (times + 1, now), _REMEMBERED)
         return times + 1 >= _THROTTLES and self.answered_at > last
 
     def makes_a_poor_probe(self, search: Search) -> bool:

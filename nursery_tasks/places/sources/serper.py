@@ -15,6 +15,7 @@ from nursery_tasks.places.sources.source import Found, Search, SearchFailed, Tra
 from nursery_tasks.places.sources.web_source import WebSource, map_view
 from nursery_tasks.runtime.finding import Finding
 from nursery_tasks.runtime.payloads import Strings, camel_case, structure_or_empty
+from nursery_tasks.runtime.recent import remember
 
 _VIEWS_KEPT = 10_000  # twice the most searches that can be under way
 
@@ -79,10 +80,7 @@ class Serper(WebSource):
             raise self._failure(reply, said, meaning=answer.status_code)
         found = self._found(search, records, _Place, _listing)
         if not view and (shown := answer.ll or _view_of(search, records)):
-            self._views.pop(subject, None)
-            self._views[subject] = shown[:100]
-            if len(self._views) > _VIEWS_KEPT:
-                del self._views[next(iter(self._views))]
+            remember(self._views, subject, shown[:100], _VIEWS_KEPT)
         return found
 
     def _headers(self) -> dict[str, str]:

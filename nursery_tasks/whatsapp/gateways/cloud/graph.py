@@ -11,6 +11,7 @@ from nursery_tasks.files.document import Document
 from nursery_tasks.net.http_client import HttpFailure
 from nursery_tasks.runtime.finding import Finding
 from nursery_tasks.runtime.payloads import key, structure
+from nursery_tasks.runtime.recent import remember
 from nursery_tasks.runtime.text import clean, one_line
 from nursery_tasks.runtime.wakeup import Wakeup
 from nursery_tasks.whatsapp.gateway import (
@@ -170,10 +171,7 @@ class Cloud(Gateway):
 
     def note_heard(self, message: Inbound) -> None:
         """Typing can only be shown in answer to a message."""
-        self._last_heard.pop(message.chat, None)
-        self._last_heard[message.chat] = message.id
-        if len(self._last_heard) > _MAX_REMEMBERED:
-            del self._last_heard[next(iter(self._last_heard))]
+        remember(self._last_heard, message.chat, message.id, _MAX_REMEMBERED)
 
     async def show_typing(self, chat: str) -> None:
         if heard := self._last_heard.get(chat):
