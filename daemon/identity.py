@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from nursery_tasks.database.postgres_cluster import opened, try_lock
-from nursery_tasks.database.postgres_process import hand_over, owner_of
+from nursery_tasks.runtime.descriptors import opened, try_lock
+from nursery_tasks.runtime.owners import hand_over, owner_of
 
 _MAX_DAEMONS_PER_FOLDER = 64
 

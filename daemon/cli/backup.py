@@ -16,9 +16,10 @@ from daemon.identity import daemon_runs_in
 from nursery_tasks.database import backup
 from nursery_tasks.database.backup import ARCHIVE_MARK, BackupError, Restored
 from nursery_tasks.database.embedded import EmbeddedServerError, embedded_server
-from nursery_tasks.database.postgres_cluster import DATA_FOLDER, try_lock
-from nursery_tasks.database.postgres_process import owner_of
+from nursery_tasks.database.postgres_cluster import DATA_FOLDER
 from nursery_tasks.files.private_file import check_target, private_file
+from nursery_tasks.runtime.descriptors import try_lock
+from nursery_tasks.runtime.owners import owner_of
 
 app = typer.Typer()
 

@@ -12,9 +12,9 @@ import typer
 
 from daemon.cli.running import fail
 from nursery_tasks.chat.parsing.file_options import columns_in
-from nursery_tasks.database.postgres_process import Account, owner_of
 from nursery_tasks.files.formats import Column, Format, Layout, layout_for
 from nursery_tasks.files.private_file import check_target, private_file
+from nursery_tasks.runtime.owners import Account, owner_of
 
 _OUT = typer.Option("--out", metavar="FILE", help="The file to write: .xlsx, .csv or .jsonl.")
 Out = Annotated[Path, _OUT]

@@ -8,8 +8,8 @@ import trio
 
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
-from nursery_tasks.database.postgres_process import owner_of
 from nursery_tasks.files.private_file import private_file
+from nursery_tasks.runtime.owners import owner_of
 
 log = structlog.get_logger()
 

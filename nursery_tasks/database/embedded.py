@@ -18,24 +18,12 @@ import structlog
 import trio
 
 from nursery_tasks.database.postgres_binaries import find_binaries
-from nursery_tasks.database.postgres_cluster import (
-    DATA_FOLDER,
-    LOG_FILE,
-    Launcher,
-    open_log,
-    opened,
-    try_lock,
-)
-from nursery_tasks.database.postgres_process import (
-    POLL_SECONDS,
-    Child,
-    EmbeddedServerError,
-    account_for,
-    stop,
-    wait_until,
-)
+from nursery_tasks.database.postgres_cluster import DATA_FOLDER, LOG_FILE, Launcher, open_log
+from nursery_tasks.database.postgres_process import STOP_STAGES, EmbeddedServerError, account_for
 from nursery_tasks.database.postgres_socket import accepts_connections, connection_url, socket_folder
 from nursery_tasks.runtime.backoff import RECONNECT
+from nursery_tasks.runtime.children import POLL_SECONDS, Child, stop, wait_until
+from nursery_tasks.runtime.descriptors import opened, try_lock
 
 __all__ = ["EmbeddedServer", "EmbeddedServerError", "embedded_server"]
 
@@ -105,7 +93,7 @@ class EmbeddedServer:
             if not try_lock(lock, fcntl.LOCK_EX):
                 return False
             if self._child:
-                await stop(self._child)
+                await stop(self._child, STOP_STAGES)
             account = account_for(self._state, self._data)
             self.binaries = await trio.to_thread.run_sync(find_binaries, self._data, account)
             self._child = await Launcher(self._state, self.binaries, account, lock).start()
@@ -131,7 +119,7 @@ class EmbeddedServer:
                     lock = until_stopped.enter_context(opened(self._data))
                     await wait_until(lambda: try_lock(lock, fcntl.LOCK_EX))
             finally:
-                await stop(self._child)
+                await stop(self._child, STOP_STAGES)
 
 
 @asynccontextmanager

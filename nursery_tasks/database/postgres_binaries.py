@@ -9,7 +9,8 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from nursery_tasks.database.postgres_process import Account, EmbeddedServerError
+from nursery_tasks.database.postgres_process import EmbeddedServerError
+from nursery_tasks.runtime.owners import Account
 
 OLDEST_MAJOR = 14
 _SYSTEM_PATTERNS = (

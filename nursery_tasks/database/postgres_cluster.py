@@ -1,6 +1,5 @@
 """Creates the data folder and starts a server on it. The caller holds the state directory's lock."""
 
-import fcntl
 import os
 import shutil
 import sys
@@ -11,18 +10,11 @@ from pathlib import Path
 import trio
 from attrs import frozen
 
-from nursery_tasks.database.postgres_process import (
-    POLL_SECONDS,
-    Account,
-    Child,
-    EmbeddedServerError,
-    account_for,
-    hand_over,
-    spawn,
-    stop,
-    wait_exited,
-)
+from nursery_tasks.database.postgres_process import STOP_STAGES, EmbeddedServerError, account_for
 from nursery_tasks.database.postgres_socket import DATABASE, PORT, USER, accepts_connections, socket_folder
+from nursery_tasks.runtime.children import POLL_SECONDS, Child, spawn, stop, wait_exited
+from nursery_tasks.runtime.descriptors import opened
+from nursery_tasks.runtime.owners import Account, hand_over
 
 DATA_FOLDER = "postgres"
 LOG_FILE = "postgres.log"
@@ -70,7 +62,7 @@ class Launcher:
                         await trio.sleep(POLL_SECONDS)
                 raise self._failure("start", log, log_start)
             except BaseException:
-                await stop(server)
+                await stop(server, STOP_STAGES)
                 raise
 
     async def _create(self, data: Path, log: int) -> None:
@@ -100,7 +92,7 @@ class Launcher:
             with trio.move_on_after(_START_SECONDS):
                 await wait_exited(child)
         finally:
-            await stop(child)
+            await stop(child, STOP_STAGES)
         if child.returncode != 0:
             raise self._failure("create its data folder", log, log_start)
 
@@ -126,23 +118,6 @@ class Launcher:
 
 def _holds_files(folder: Path) -> bool:
     return folder.exists() and any(folder.iterdir())
-
-
-@contextmanager
-def opened(path: Path, flags: int = os.O_RDONLY | os.O_DIRECTORY) -> Iterator[int]:
-    descriptor = os.open(path, flags, 0o600)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def try_lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 @contextmanager

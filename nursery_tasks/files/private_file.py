@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from nursery_tasks.database.postgres_cluster import opened
-from nursery_tasks.database.postgres_process import Account, hand_over
+from nursery_tasks.runtime.descriptors import opened
+from nursery_tasks.runtime.owners import Account, hand_over
 
 
 def check_target(path: Path, *, overwrite: bool) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from nursery_tasks.runtime.descriptors import opened
+
 
 @contextmanager
 def short_address(folder: Path, name: str) -> Iterator[str]:
@@ -13,8 +15,5 @@ def short_address(folder: Path, name: str) -> Iterator[str]:
         yield str(path)
         return
     # A socket's address holds about 100 bytes, and an open folder has a short name whatever its path.
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
+    with opened(folder) as descriptor:
         yield f"/proc/self/fd/{descriptor}/{name}"
-    finally:
-        os.close(descriptor)

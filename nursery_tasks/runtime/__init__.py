@@ -1,1 +1,1 @@
-"""What every task needs: backoff, wake-ups, nurseries, counters and safe text."""
+"""What every task needs: backoff, wake-ups, nurseries, child processes, counters and safe text."""

@@ -15,8 +15,8 @@ import structlog
 import trio
 from attrs import frozen
 
-from nursery_tasks.database.postgres_process import hand_over, owner_of
 from nursery_tasks.net.unix_socket import short_address
+from nursery_tasks.runtime.owners import hand_over, owner_of
 from nursery_tasks.send_pump.delivery import Settlement, State
 from nursery_tasks.send_pump.memory_outbox import OutboxFull
 from nursery_tasks.send_pump.pacing import Priority

@@ -9,16 +9,18 @@ import re
 import shutil
 import signal
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 
 import trio
 
-from nursery_tasks.database.postgres_process import Account, Child, owner_of, spawn, wait_exited
+from nursery_tasks.runtime.children import Child, spawn, stop, wait_exited
+from nursery_tasks.runtime.descriptors import opened, try_lock
+from nursery_tasks.runtime.owners import Account, owner_of
 from nursery_tasks.whatsapp.gateway import SetupError
 
 OLDEST_NODE = 20
-STOP_SECONDS = 2
+_STOP_STAGES = ((signal.SIGINT, 2), (signal.SIGKILL, 2))
 _VERSION_SECONDS = 30
 _KEPT_OUTPUT_BYTES = 4096
 _GET_NODE = (
@@ -59,19 +61,12 @@ class Host:
     @contextmanager
     def try_lock(self, folder: Path) -> Iterator[int | None]:
         """Create and lock *folder*; None if it is taken. A child that inherits the lock keeps it too."""
-        with self.as_owner():
-            for step in (self.state, self.folder, folder):
-                step.mkdir(mode=0o700, parents=True, exist_ok=True)
-            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        lock: int | None = descriptor
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                lock = None
-            yield lock
-        finally:
-            os.close(descriptor)
+        with ExitStack() as until_unlocked:
+            with self.as_owner():
+                for step in (self.state, self.folder, folder):
+                    step.mkdir(mode=0o700, parents=True, exist_ok=True)
+                lock = until_unlocked.enter_context(opened(folder))
+            yield lock if try_lock(lock, fcntl.LOCK_EX) else None
 
     async def check_node(self) -> str:
         """Return its version."""
@@ -123,7 +118,4 @@ class Host:
             try:
                 yield child, output
             finally:
-                for number in (signal.SIGINT, signal.SIGKILL):
-                    child.send_signal(number)
-                    with trio.move_on_after(STOP_SECONDS, shield=True):
-                        await wait_exited(child)
+                await stop(child, _STOP_STAGES)

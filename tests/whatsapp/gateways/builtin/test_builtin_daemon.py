@@ -13,8 +13,8 @@ import pytest
 import trio
 
 from daemon.cli import pair
-from nursery_tasks.database.postgres_process import Account
 from nursery_tasks.runtime.nurseries import open_helpers
+from nursery_tasks.runtime.owners import Account
 from nursery_tasks.whatsapp import socket
 from nursery_tasks.whatsapp.gateway import GatewayError, SetupError
 from nursery_tasks.whatsapp.gateways import open_gateways
