@@ -10,7 +10,8 @@ import typer
 from attrs import asdict
 
 from daemon.cli.credit import TAKES_NEGATIVES, credit
-from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, describe_counts
+from daemon.cli.in_file import Encoding, File, SheetName
+from daemon.cli.reporting import answer, describe_counts
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.clients import registry
 from nursery_tasks.clients.profiles import Profile, archive_client, read_profile, read_profiles, set_profile
@@ -24,6 +25,7 @@ from nursery_tasks.maps_fetch.entries import Entry, read_clients_file
 from nursery_tasks.maps_fetch.website_scope import read_scope, switch_scope
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.bad_input import BadInput, Notes
+from nursery_tasks.runtime.text import counted
 
 app = typer.Typer(name="clients", help="Clients, their territories and their settings.", no_args_is_help=True)
 

@@ -11,6 +11,7 @@ from nursery_tasks.orders.order import CHAT, Ending, Verdict
 from nursery_tasks.orders.request import request_of
 from nursery_tasks.orders.search.verdicts import failed_filter
 from nursery_tasks.places.sources.cid import cid_of
+from nursery_tasks.reports.orders import State
 from nursery_tasks.reports.traces import MAX_MATCHES, Asker, Sighting, Traces
 
 _LEFT_OUT = {
@@ -122,13 +123,13 @@ def _delivery(order: Row) -> str:
         return "a lead, in the file that has just been sent"
     if sends & {"waiting", "sending", "unsure"}:
         return "a lead, in a file that is still on its way"
-    if order["state"] in ("accepted", "waiting", "running"):
+    if order["state"] in State.OPEN.stored:
         return "a lead, but the order has not finished"
     return "a lead, but no file was delivered, so it still counts as new"
 
 
 def _coverage(order: Row) -> str:
-    if order["state"] in ("accepted", "waiting", "running"):
+    if order["state"] in State.OPEN.stored:
         return "not finished yet"
     if order["ending"] in _PARTIAL:
         return f"partial, because {_PARTIAL[order['ending']]}"

@@ -16,7 +16,7 @@ from daemon.cli.out_file import (
     read_columns,
     scratch_file,
 )
-from daemon.cli.reporting import answer, counted
+from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, in_transaction, read_settings
 from nursery_tasks.clients.profiles import Profile, read_profile
 from nursery_tasks.clients.registry import known_tag
@@ -24,6 +24,7 @@ from nursery_tasks.database.pool import Connection
 from nursery_tasks.reports.export import Export, copy_results, leads_in
 from nursery_tasks.reports.exporting import style_of
 from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.runtime.text import counted
 
 app = typer.Typer()
 

@@ -6,12 +6,14 @@ from typing import Annotated, TypeVar
 import typer
 from attrs import asdict
 
-from daemon.cli.reporting import answer, counted
+from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, fail, in_transaction, read_settings, with_database
 from nursery_tasks.chat.forgetting import forget_person, person_id
 from nursery_tasks.database.pool import Database
 from nursery_tasks.ledger import forgetting
 from nursery_tasks.ledger.forgetting import Erasure
+from nursery_tasks.ledger.lists import owner_name
+from nursery_tasks.runtime.text import counted
 
 app = typer.Typer()
 
@@ -68,7 +70,7 @@ def _confirm(erasure: Erasure) -> None:
 
 
 def _forget_person(id: str, yes: bool) -> None:
-    settings, shown = read_settings(), f"+{id.removesuffix('@c.us')}" if id.endswith("@c.us") else id
+    settings, shown = read_settings(), owner_name(None, id)
     if not yes:
         _ask([f"This forgets {shown}: number, name, messages, draft, access and any block. Open orders end."])
     erased = in_transaction(settings, forget_person, id, settings)

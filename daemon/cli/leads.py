@@ -15,10 +15,11 @@ from daemon.cli.out_file import (
     read_columns,
     scratch_file,
 )
-from daemon.cli.reporting import answer, counted
+from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.reports.book_export import copy_book, leads_in, mark_written
 from nursery_tasks.reports.exporting import style_of
+from nursery_tasks.runtime.text import counted
 
 app = typer.Typer()
 

@@ -6,10 +6,20 @@ from typing import Annotated
 import typer
 
 from daemon.cli.order_run import OrderOptions, place_and_watch
-from daemon.cli.order_text import Choices, Country, Near, Outline, RadiusKm, read_outline, read_point, refuse
+from daemon.cli.order_text import (
+    Choices,
+    Country,
+    Near,
+    Outline,
+    RadiusKm,
+    read_outline,
+    read_point,
+    refuse,
+    refusing_unclear,
+)
 from daemon.cli.out_file import Columns, Force, LayoutOption, OptionalOut, check_out, read_columns
 from daemon.cli.running import JsonCommand, read_settings, run_async, with_database
-from nursery_tasks.chat.ordering_by_text import FLAGS, Asked, Unclear, homes_for, read_draft
+from nursery_tasks.chat.ordering_by_text import FLAGS, Asked, homes_for, read_draft
 from nursery_tasks.clients.countries import read_country
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Database
@@ -91,7 +101,7 @@ def order(
         refuse("--more goes on with the searches already made. For --fresh, give the order again.")
     if not more:
         of_client = with_database(settings, _client_country, client) if client else None
-        try:
+        with refusing_unclear():
             homes = homes_for(of_client, country, settings, FLAGS)
             asked = Asked(
                 " ".join(words or []),
@@ -105,8 +115,6 @@ def order(
                 confirmed=True,
             )
             draft = read_draft(asked, homes, bool(client), settings, FLAGS)
-        except Unclear as unclear:
-            refuse(str(unclear), unclear.draft)
         request, unread, plain = draft.request, draft.unread, draft.plain
     if out:
         check_out(out, force=force)

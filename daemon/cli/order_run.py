@@ -15,7 +15,7 @@ from daemon.cli.list_file import files_text, fit_json, write_document
 from daemon.cli.order_estimate import estimate_text
 from daemon.cli.order_text import reading_json, refuse
 from daemon.cli.out_file import check_out, choose_layout
-from daemon.cli.reporting import answer, counted, progress_bar
+from daemon.cli.reporting import answer, progress_bar
 from daemon.cli.running import EXIT_UNAVAILABLE, fail
 from daemon.signals import Stop, stop_on_signals
 from daemon.startup import prepared_database
@@ -37,8 +37,9 @@ from nursery_tasks.orders.request import Request, file_name, in_layout
 from nursery_tasks.orders.status import last_order, read_file, read_order
 from nursery_tasks.orders.watch import watching
 from nursery_tasks.places.sources.cost import cost_json, cost_text
+from nursery_tasks.reports.receipt import receipt_json
 from nursery_tasks.runtime.bad_input import BadInput
-from nursery_tasks.runtime.text import clean
+from nursery_tasks.runtime.text import clean, counted
 
 _SAY = Texts("en")
 _EXIT_CODES = {Ending.PROVIDER: EXIT_UNAVAILABLE, Ending.DEADLINE: EXIT_UNAVAILABLE, Ending.CRASHED: 1}
@@ -113,19 +114,8 @@ async def _order(database: Database, options: OrderOptions, settings: Settings) 
     value = {
         "order_id": order_id,
         "file": path if receipt.leads else None,
-        "leads": receipt.leads,
-        "seen": receipt.verdicts.total(),
-        "verdicts": {str(verdict): number for verdict, number in receipt.verdicts.items()},
-        "calls": receipt.calls,
+        **receipt_json(receipt),
         "cost": cost_json(cost),
-        "cached_answers": receipt.reused,
-        "data_age_seconds": None if receipt.data_age is None else round(receipt.data_age),
-        "ending": receipt.ending,
-        "crowded_spots": receipt.crowded,
-        "unsure": receipt.unsure,
-        "complete": receipt.complete,
-        "share_covered": receipt.covered and round(receipt.covered, 3),
-        "towns_without_data": receipt.lacking,
         **fit_json(path, receipt.fit),
     }
     answer(value, _report(receipt, options.client, path, cost_text(cost)))

@@ -1,24 +1,24 @@
 """The place options of ``leadline order``, and how it shows what it has read or refused."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
 from attrs import asdict
 
-from daemon.cli.reporting import counted
 from daemon.cli.running import fail, print_json
 from daemon.cli.shared_options import shared
-from nursery_tasks.chat.ordering_by_text import named_area
+from nursery_tasks.chat.ordering_by_text import Unclear, named_area
 from nursery_tasks.chat.parsing.intent import Draft, Homes
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.geojson import read_polygons
 from nursery_tasks.places.own_area import own_area
 from nursery_tasks.runtime.bad_input import BadInput
-from nursery_tasks.runtime.text import one_line
+from nursery_tasks.runtime.text import counted, one_line
 
 Near = Annotated[str | None, typer.Option(metavar="LAT,LNG", help="Search around this point.")]
 RadiusKm = Annotated[float | None, typer.Option(help="How far around it, or around the town.")]
@@ -43,6 +43,14 @@ def refuse(problem: str, draft: Draft | None = None) -> NoReturn:
         value = {"refused": 1, "problems": [problem], "choices": list(map(_area_json, draft.choices))}
         print_json(value | reading_json(draft.request, draft.unread))
     fail(problem)
+
+
+@contextmanager
+def refusing_unclear() -> Iterator[None]:
+    try:
+        yield
+    except Unclear as unclear:
+        refuse(str(unclear), unclear.draft)
 
 
 def read_outline(path: Path, homes: Homes) -> Area:

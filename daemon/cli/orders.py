@@ -11,12 +11,12 @@ from attrs import asdict, evolve
 from daemon.cli.dates import FirstDay, LastDay, Month, read_period
 from daemon.cli.list_file import files_text, fit_json, fit_lines, write_document
 from daemon.cli.out_file import Force, LayoutOption, OptionalOut, check_out, choose_layout
-from daemon.cli.reporting import answer, counted
+from daemon.cli.reporting import aligned, answer
 from daemon.cli.running import JsonCommand, fail, in_transaction, read_settings, with_database
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.order_lists import document_of
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.clients.registry import known_tag_if_given
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.files.formats import Format
 from nursery_tasks.orders.lifecycle import stop_order
@@ -24,7 +24,7 @@ from nursery_tasks.orders.request import file_name, in_layout
 from nursery_tasks.places.sources.cost import cost_json, cost_text
 from nursery_tasks.reports.orders import ListedOrder, OriginKind, Selection, State, find_order, list_orders
 from nursery_tasks.runtime.bad_input import BadInput
-from nursery_tasks.runtime.text import one_line
+from nursery_tasks.runtime.text import counted, one_line
 from nursery_tasks.whatsapp import ids
 
 app = typer.Typer(name="orders", help="Orders, wherever they came from.", no_args_is_help=True)
@@ -52,7 +52,7 @@ def list_(
 
     async def read(connection: Connection) -> list[ListedOrder]:
         selection = Selection(
-            client=None if client is None else await known_tag(connection, client),
+            client=await known_tag_if_given(connection, client),
             aliases=list(ids.spellings([alias])) if alias else None,
             states=state.stored if state else None,
             origin=origin.value if origin else None,
@@ -168,8 +168,7 @@ def _table(orders: list[ListedOrder], zone: str) -> list[str]:
         ]
         for order in orders
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return aligned(rows)
 
 
 def _delivery(order: ListedOrder) -> str:

@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 import typer
 from attrs import asdict
 
-from daemon.cli.reporting import answer, counted
+from daemon.cli.reporting import aligned, answer
 from daemon.cli.running import JsonCommand, read_settings, with_database
 from nursery_tasks.clients.people import list_people
-from nursery_tasks.runtime.text import one_line
+from nursery_tasks.runtime.text import counted, one_line
 
 app = typer.Typer()
 
@@ -33,8 +33,7 @@ def people(
         )
         for person in found
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     answer(
-        list(map(asdict, found)), lines or ["There is nobody yet. Invite somebody: leadline admin invite TAG"]
+        list(map(asdict, found)),
+        aligned(rows) or ["There is nobody yet. Invite somebody: leadline admin invite TAG"],
     )

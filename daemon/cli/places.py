@@ -12,7 +12,7 @@ import typer
 from attrs import asdict
 
 from config.settings import Settings
-from daemon.cli.reporting import answer, counted, progress_bar
+from daemon.cli.reporting import answer, progress_bar
 from daemon.cli.running import Command, JsonCommand, fail, read_settings, with_database
 from nursery_tasks.database.pool import Database
 from nursery_tasks.places.sources.overture import store
@@ -23,6 +23,7 @@ from nursery_tasks.places.sources.overture.formats import read_features
 from nursery_tasks.places.sources.overture.search import NOTHING_IMPORTED, Overture, no_such_trade
 from nursery_tasks.places.sources.overture.store import Tally, count_by_category, holdings, load
 from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.runtime.text import counted
 
 app = typer.Typer(
     name="places", help="Real businesses with no key: places from Overture Maps.", no_args_is_help=True

@@ -10,8 +10,9 @@ from attrs import asdict
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 
 from config.settings import Settings
+from daemon.cli.in_file import Encoding, File, SheetName
 from daemon.cli.queries_generate import generate
-from daemon.cli.reporting import Encoding, File, SheetName, answer, counted, describe_counts, progress_bar
+from daemon.cli.reporting import answer, describe_counts, progress_bar
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, run_until_stopped, with_database
 from daemon.signals import Stop, until
 from daemon.startup import prepared_database
@@ -21,7 +22,7 @@ from nursery_tasks.maps_fetch import backlog, generating
 from nursery_tasks.maps_fetch.entries import Entry, read_queries, read_queries_file
 from nursery_tasks.places.sources.gate import read_gate
 from nursery_tasks.runtime.bad_input import BadInput, Notes
-from nursery_tasks.runtime.text import one_line
+from nursery_tasks.runtime.text import counted, one_line
 
 app = typer.Typer(name="queries", help="The bulk queue. Each query is a paid search.", no_args_is_help=True)
 

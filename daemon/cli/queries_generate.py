@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from daemon.cli.reporting import answer, counted
+from daemon.cli.reporting import answer
 from daemon.cli.running import fail, in_transaction, read_settings, with_database
 from nursery_tasks.maps_fetch import generating
 from nursery_tasks.maps_fetch.generating import Proposal, Wanted
 from nursery_tasks.places.sources.cost import amount_text
 from nursery_tasks.runtime.bad_input import BadInput
-from nursery_tasks.runtime.text import clean
+from nursery_tasks.runtime.text import clean, counted
 
 _EXAMPLES = 3
 

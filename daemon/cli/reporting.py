@@ -1,8 +1,6 @@
-"""What commands tell their user: answers, counts and progress, and the options for a table file."""
+"""What commands tell their user: answers, tables and progress."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -13,19 +11,18 @@ from daemon.cli.shared_options import shared
 from nursery_tasks.maps_fetch.backlog import Counts
 from nursery_tasks.runtime.text import clean
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, TSV or XLSX file with a header row.")]
-SheetName = Annotated[str | None, typer.Option("--sheet", help="Read only this sheet of a workbook.")]
-Encoding = Annotated[str | None, typer.Option(help="A text file's encoding, if it is guessed wrong.")]
-
 _QUERY_STATES = ("queued", "running", "retrying", "completed", "failed", "cancelled", "other")
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def describe_counts(counts: Counts) -> str:
     return ", ".join(f"{n:,} {state}" for state in _QUERY_STATES if (n := getattr(counts, state))) or "none"
+
+
+def aligned(rows: Sequence[Sequence[str]], *, figures: bool = False) -> list[str]:
+    """As lines, in columns. With *figures*, all but the first are set to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pad = str.rjust if figures else str.ljust
+    return ["  ".join([row[0].ljust(widths[0]), *map(pad, row[1:], widths[1:])]).rstrip() for row in rows]
 
 
 def progress_bar(*columns: ProgressColumn, transient: bool = True, auto_refresh: bool = True) -> Progress:

@@ -3,31 +3,39 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 from attrs import asdict
 
 from config.settings import Settings
 from daemon.cli.order_estimate import ranges_text
-from daemon.cli.order_text import Choices, Country, Near, Outline, RadiusKm, read_outline, read_point, refuse
+from daemon.cli.order_text import (
+    Choices,
+    Country,
+    Near,
+    Outline,
+    RadiusKm,
+    read_outline,
+    read_point,
+    refusing_unclear,
+)
 from daemon.cli.out_file import Columns, LayoutOption, read_columns
 from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from daemon.observe.heartbeat import read_daemons
-from nursery_tasks.chat.ordering_by_text import FLAGS, Asked, Unclear, homes_for, warnings_of
+from nursery_tasks.chat.ordering_by_text import FLAGS, Asked, homes_for, warnings_of
 from nursery_tasks.chat.schedule_records import run_record, schedule_record
 from nursery_tasks.chat.scheduling_by_text import When, add_wanted, read_change, read_wanted, run_now
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.profiles import read_profile
-from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.clients.registry import known_tag_if_given
 from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.files.formats import Format
 from nursery_tasks.orders.lifecycle import MAX_CALLS
 from nursery_tasks.orders.order import CHAT
 from nursery_tasks.orders.preview import preview_order
-from nursery_tasks.orders.refusals import OrderRefused, refusal_sentence
-from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.orders.refusals import OrderRefused, refusals_in_words
 from nursery_tasks.schedules import registry
 from nursery_tasks.schedules.outlook import hindrances
 from nursery_tasks.schedules.schedule import Run, Schedule, reason_text
@@ -74,7 +82,7 @@ def add(
     settings = read_settings()
 
     async def work(database: Database) -> None:
-        tag = None if client is None else await known_tag(database, client)
+        tag = await known_tag_if_given(database, client)
         homes = homes_for((await read_profile(database, tag)).country, country, settings, FLAGS)
         asked = Asked(
             " ".join(words),
@@ -90,17 +98,13 @@ def add(
             confirmed=True,
         )
         wanted = await read_wanted(database, asked, When(cron, every, time_zone), tag, settings, _NAMES)
-        try:
+        with refusals_in_words(tag, settings):
             schedule = await database.transaction(add_wanted, wanted, tag, settings, to, max_calls)
-        except OrderRefused as refusal:
-            _refuse_order(refusal, tag, settings)
         await _report_saved(database, schedule, settings)
 
     point, chosen_columns = read_point(near) if near else None, read_columns(columns)
-    try:
+    with refusing_unclear():
         with_database(settings, work)
-    except Unclear as unclear:
-        refuse(str(unclear), unclear.draft)
 
 
 @app.command(cls=JsonCommand)
@@ -122,16 +126,12 @@ def change(
     async def work(database: Database) -> None:
         old, when = await registry.find_schedule(database, number), When(cron, every, time_zone)
         wanted = await read_change(database, old, asked, when, max_calls, settings, _NAMES)
-        try:
+        with refusals_in_words(old.client_tag, settings):
             schedule = await database.transaction(registry.change_schedule, number, wanted, settings)
-        except OrderRefused as refusal:
-            _refuse_order(refusal, old.client_tag, settings)
         await _report_saved(database, schedule, settings)
 
-    try:
+    with refusing_unclear():
         with_database(settings, work)
-    except Unclear as unclear:
-        refuse(str(unclear), unclear.draft)
 
 
 @app.command("list", cls=JsonCommand)
@@ -141,9 +141,7 @@ def list_(
     """List schedules, wherever they were added, with their last and next runs."""
 
     async def read(database: Database) -> list[Schedule]:
-        return await registry.list_schedules(
-            database, None if client is None else await known_tag(database, client)
-        )
+        return await registry.list_schedules(database, await known_tag_if_given(database, client))
 
     found = with_database(read_settings(), read)
     lines = [line for schedule in found for line in _lines(schedule, 1)]
@@ -182,10 +180,8 @@ def run(number: Number) -> None:
 
     async def work(database: Database) -> None:
         schedule = await registry.find_schedule(database, number)
-        try:
+        with refusals_in_words(schedule.client_tag, settings):
             order_id = await database.transaction(run_now, number, settings)
-        except OrderRefused as refusal:
-            _refuse_order(refusal, schedule.client_tag, settings)
         warnings = await _daemon_warnings(database)
         placed = (
             f"Schedule {number} has placed order {order_id}. Follow it with: leadline orders show {order_id}"
@@ -206,10 +202,6 @@ def remove(number: Number) -> None:
 def _change(change: Callable[[Connection, int], Awaitable[Schedule]], number: int) -> None:
     schedule = in_transaction(read_settings(), change, number)
     answer(_json(schedule), _lines(schedule))
-
-
-def _refuse_order(refusal: OrderRefused, client_tag: str | None, settings: Settings) -> NoReturn:
-    raise BadInput(refusal_sentence(refusal, client_tag, settings)) from None
 
 
 async def _report_saved(database: Database, schedule: Schedule, settings: Settings) -> None:

@@ -7,7 +7,8 @@ import trio
 import typer
 from attrs import asdict
 
-from daemon.cli.reporting import Encoding, SheetName, answer, counted
+from daemon.cli.in_file import Encoding, SheetName
+from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, read_settings, with_database
 from nursery_tasks.clients.countries import read_country
 from nursery_tasks.clients.registry import known_tag
@@ -18,6 +19,7 @@ from nursery_tasks.ledger.importing import import_list
 from nursery_tasks.ledger.lists import Owner, SuppressionList, alias_of, all_lists, owner_name
 from nursery_tasks.places.postcodes import country_code
 from nursery_tasks.runtime.bad_input import BadInput, Notes
+from nursery_tasks.runtime.text import counted
 
 app = typer.Typer(
     name="suppress", help="Lists of businesses that a client or a person already has.", no_args_is_help=True

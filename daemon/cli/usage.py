@@ -8,7 +8,7 @@ import typer
 from config.settings import Settings
 from daemon.cli.dates import FirstDay, LastDay, Month, read_period
 from daemon.cli.out_file import Force, check_out, out_file
-from daemon.cli.reporting import answer, counted
+from daemon.cli.reporting import aligned, answer
 from daemon.cli.running import JsonCommand, fail, in_transaction, read_settings, with_database
 from nursery_tasks.files.formats import Format
 from nursery_tasks.files.statement import write_statement
@@ -17,7 +17,7 @@ from nursery_tasks.places.sources import cost
 from nursery_tasks.reports import statement
 from nursery_tasks.reports.period import Period
 from nursery_tasks.reports.usage import Usage, invoiced_tag, read_usage, total_of
-from nursery_tasks.runtime.text import one_line
+from nursery_tasks.runtime.text import counted, one_line
 
 app = typer.Typer()
 
@@ -93,7 +93,7 @@ def _tables(rows: list[Usage], total: Usage) -> list[str]:
         ),
     ]
     if not any(row.billable_leads or row.due for row in rows):
-        return _aligned(work)
+        return aligned(work, figures=True)
     billing = [
         ["Client", "Billable leads", "Prepaid", "Due", "Cost", "Margin"],
         *(
@@ -109,16 +109,11 @@ def _tables(rows: list[Usage], total: Usage) -> list[str]:
     ]
     if any(row.due and row.margin is None for _, row in named):
         notes.append("There is no margin where a cost is in another currency than what is due.")
-    return [*_aligned(work), "", *_aligned(billing), *notes]
+    return [*aligned(work, figures=True), "", *aligned(billing, figures=True), *notes]
 
 
 def _money(amount: cost.Cost | None) -> str:
     return cost.cost_text(amount or {}) or "-"
-
-
-def _aligned(lines: list[list[str]]) -> list[str]:
-    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return ["  ".join([who.ljust(first), *map(str.rjust, figures, others)]) for who, *figures in lines]
 
 
 def _who(row: Usage) -> str:

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from attrs import asdict
 
-from daemon.cli.reporting import answer, counted
+from daemon.cli.reporting import answer
 from daemon.cli.running import EXIT_UNAVAILABLE, JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.runtime.bad_input import BadInput
-from nursery_tasks.runtime.text import clean
+from nursery_tasks.runtime.text import clean, counted
 from nursery_tasks.webhooks import endpoints, failures
 from nursery_tasks.webhooks.endpoints import Endpoint, Saved
 from nursery_tasks.webhooks.events import TEST

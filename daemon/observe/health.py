@@ -23,9 +23,12 @@ class Health:
         self.phase = phase
         self.changes.announce()
 
-    def ready_database(self) -> Database | None:
+    def ready_branches(self) -> Branches | None:
         """A draining daemon still answers: what it stores is for whichever daemon runs next."""
-        return self.branches.database if self.branches and self.phase is not Phase.STARTING else None
+        return None if self.phase is Phase.STARTING else self.branches
+
+    def ready_database(self) -> Database | None:
+        return branches.database if (branches := self.ready_branches()) else None
 
     def summary(self) -> str:
         if (branches := self.branches) is None:

@@ -77,8 +77,8 @@ class Endpoints:
         return PlainTextResponse(f"{health.summary()}\n", 503)
 
     async def _metrics(self, _request: Request) -> Response:
-        branches, overview = self._health.branches, None
-        if branches and self._health.phase is not Phase.STARTING:
+        branches, overview = self._health.ready_branches(), None
+        if branches:
             with trio.move_on_after(_DATABASE_SECONDS), suppress(DatabaseAway):
                 async with self._asking:
                     overview = await read_overview(branches.database, branches.settings)

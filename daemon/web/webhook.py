@@ -14,7 +14,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from config.settings import Settings
-from daemon.observe.health import Health, Phase
+from daemon.observe.health import Health
 from daemon.web.server import read_body
 from nursery_tasks.database.pool import DatabaseAway
 from nursery_tasks.whatsapp.gateway import CallRefused, Inbound, Item, Skipped, Status, Webhook
@@ -75,15 +75,13 @@ class Endpoint:
 class Keeper:
     """Stores for whichever daemon owns the chat side, so a standby or a draining one takes calls too."""
 
-    def __init__(self, settings: Settings, health: Health, webhook: Webhook) -> None:
+    def __init__(self, health: Health, webhook: Webhook) -> None:
         self._webhook = webhook
-        self._settings = settings
         self._health = health
         self._writers = trio.Semaphore(_MAX_WRITERS)
 
     async def take(self, items: Sequence[tuple[str, Item]]) -> bool:
-        branches = self._health.branches
-        if branches is None or self._health.phase is Phase.STARTING:
+        if (branches := self._health.ready_branches()) is None:
             return False
         wanted: list[tuple[str, Inbound | Status]] = []
         for instance, item in items:
@@ -112,4 +110,4 @@ def webhook_routes(settings: Settings, health: Health) -> list[Route]:
     if not (open_webhook := gateway_class(settings).webhook):
         return []
     webhook = open_webhook(settings)
-    return Endpoint(webhook, Keeper(settings, health, webhook).take).routes
+    return Endpoint(webhook, Keeper(health, webhook).take).routes

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from nursery_tasks.clients.registry import read_tags
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.places.postcodes import country_code
-from nursery_tasks.runtime.bad_input import Notes
 
 _READ = "SELECT country FROM leadline.client_profiles WHERE client_tag = $1"
 _READ_ALL = "SELECT client_tag, country FROM leadline.client_profiles WHERE country IS NOT NULL"
@@ -36,5 +35,5 @@ async def read_countries(connection: Connection) -> dict[str, str]:
 
 async def save_countries(connection: Connection, by_tag: dict[str, str]) -> None:
     tags = await read_tags(connection)
-    stored = {tag: country for typed, country in by_tag.items() if (tag := tags.find(typed, Notes()))}
+    stored = {tag: country for typed, country in by_tag.items() if (tag := tags.find(typed))}
     await connection.execute(_SAVE, list(stored), list(stored.values()))

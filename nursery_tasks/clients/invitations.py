@@ -7,11 +7,9 @@ from attrs import field, frozen
 from config.settings import Settings
 from nursery_tasks.clients import accounts, codes
 from nursery_tasks.clients.accounts import Account, Quota
-from nursery_tasks.clients.profiles import archived_text, read_profile
-from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.clients.profiles import active_tag, read_profile
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.runtime.bad_input import BadInput
 
 SQL = load_statements(__file__)
 
@@ -48,13 +46,10 @@ class Member:
 
 
 async def invite(connection: Connection, typed_tag: str | None, days: int = USUAL_DAYS) -> NewInvitation:
-    tag = None if typed_tag is None else await known_tag(connection, typed_tag)
-    profile = await read_profile(connection, tag)
-    if tag and profile.archived:
-        raise BadInput(archived_text(tag))
+    tag = await active_tag(connection, typed_tag)
     code = codes.new_code()
     number = await connection.fetchval(SQL["invite"], codes.hash_of(code), tag, days)
-    return NewInvitation(number, code, profile.language)
+    return NewInvitation(number, code, (await read_profile(connection, tag)).language)
 
 
 async def open_invitations(

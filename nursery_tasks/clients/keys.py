@@ -7,8 +7,8 @@ from datetime import datetime
 
 from attrs import field, frozen
 
-from nursery_tasks.clients.profiles import archived_text, read_profile
-from nursery_tasks.clients.registry import known_tag, lock_imports
+from nursery_tasks.clients.profiles import active_tag
+from nursery_tasks.clients.registry import known_tag_if_given, lock_imports
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.runtime.bad_input import BadInput
@@ -59,9 +59,7 @@ async def create_key(connection: Connection, typed_tag: str | None, name: str = 
     if len(name) > MAX_NAME:
         raise BadInput(f"The name is too long. Keep it to {MAX_NAME} characters.")
     await lock_imports(connection)
-    tag = None if typed_tag is None else await known_tag(connection, typed_tag)
-    if tag is not None and (await read_profile(connection, tag)).archived:
-        raise BadInput(archived_text(tag))
+    tag = await active_tag(connection, typed_tag)
     if await connection.fetchval(SQL["count"], tag) >= MAX_KEYS:
         raise BadInput(f"{tag or 'The operator'} has {MAX_KEYS} keys already. Revoke one first.")
     secret = _PREFIX + secrets.token_hex(32)
@@ -72,7 +70,7 @@ async def create_key(connection: Connection, typed_tag: str | None, name: str = 
 
 
 async def list_keys(connection: Connection, typed_tag: str | None = None) -> list[Key]:
-    tag = None if typed_tag is None else await known_tag(connection, typed_tag)
+    tag = await known_tag_if_given(connection, typed_tag)
     return [Key(*row) for row in await connection.fetch(SQL["list"], tag)]
 
 

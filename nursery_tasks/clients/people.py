@@ -7,7 +7,7 @@ from datetime import datetime
 from attrs import frozen
 
 from nursery_tasks.clients import accounts
-from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.clients.registry import known_tag_if_given
 from nursery_tasks.database.listener import notify
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
@@ -35,7 +35,7 @@ class Erased:
 
 
 async def list_people(connection: Connection, typed_tag: str | None) -> list[Person]:
-    tag = None if typed_tag is None else await known_tag(connection, typed_tag)
+    tag = await known_tag_if_given(connection, typed_tag)
     return [Person(**row) for row in await connection.fetch(SQL["list"], tag)]
 
 

@@ -10,7 +10,7 @@ import cattrs
 from attrs import evolve, fields_dict, frozen
 
 from config import values
-from nursery_tasks.clients.registry import known_tag, lock_imports
+from nursery_tasks.clients.registry import known_tag, known_tag_if_given, lock_imports
 from nursery_tasks.database.pool import Connection, Row
 from nursery_tasks.database.statements import inlined, load_statements
 from nursery_tasks.files.formats import Column, Layout
@@ -85,6 +85,14 @@ async def archive_client(connection: Connection, typed_tag: str, archived: bool)
     await lock_imports(connection)
     tag = await known_tag(connection, typed_tag)
     await connection.execute(SQL["archive"], tag, archived)
+    return tag
+
+
+async def active_tag(connection: Connection, typed: str | None) -> str | None:
+    """For giving a client a new key, invitation or webhook, which an archived one does not get."""
+    tag = await known_tag_if_given(connection, typed)
+    if tag is not None and (await read_profile(connection, tag)).archived:
+        raise BadInput(archived_text(tag))
     return tag
 
 

@@ -52,13 +52,14 @@ class Tags:
     def add(self, tag: str) -> None:
         self._spellings.setdefault(tag.casefold(), []).append(tag)
 
-    def find(self, typed: str, notes: Notes) -> str | None:
+    def find(self, typed: str, notes: Notes | None = None) -> str | None:
         spellings = self._spellings.get(typed.casefold(), [])
         if typed in spellings:
             return typed
         if len(spellings) != 1:
             return None
-        notes.add("Clients matched in another letter case", "", f"{typed!r} as {spellings[0]!r}")
+        if notes is not None:
+            notes.add("Clients matched in another letter case", "", f"{typed!r} as {spellings[0]!r}")
         return spellings[0]
 
     def unknown(self, typed: str) -> str:
@@ -75,11 +76,19 @@ async def read_tags(connection: Connection) -> Tags:
     return Tags(row[0] for row in await connection.fetch(SQL["tags"]))
 
 
+async def find_tag(connection: Connection, typed: str) -> str | None:
+    return (await read_tags(connection)).find(typed)
+
+
 async def known_tag(connection: Connection, typed: str) -> str:
     tags = await read_tags(connection)
-    if (tag := tags.find(typed, Notes())) is None:
+    if (tag := tags.find(typed)) is None:
         raise BadInput(tags.unknown(typed))
     return tag
+
+
+async def known_tag_if_given(connection: Connection, typed: str | None) -> str | None:
+    return None if typed is None else await known_tag(connection, typed)
 
 
 async def territories_of(connection: Connection, tags: list[str] | None = None) -> dict[str, Listed]:

@@ -3,10 +3,10 @@
 from attrs import frozen
 
 from nursery_tasks.clients.accounts import client_alias, shell_alias
-from nursery_tasks.clients.registry import MAX_TAG, known_tag, lock_imports, read_tags
+from nursery_tasks.clients.registry import MAX_TAG, find_tag, known_tag, lock_imports
 from nursery_tasks.database.pool import INDEXING_SECONDS, Connection
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.runtime.bad_input import BadInput, Notes
+from nursery_tasks.runtime.bad_input import BadInput
 
 SQL = load_statements(__file__)
 
@@ -24,7 +24,7 @@ async def rename_client(connection: Connection, typed_old: str, typed_new: str) 
         raise BadInput(f"The new tag must be printable text of 1 to {MAX_TAG} characters.")
     await lock_imports(connection)
     old = await known_tag(connection, typed_old)
-    taken = (await read_tags(connection)).find(new, Notes())
+    taken = await find_tag(connection, new)
     if new == old or taken not in (None, old):
         raise BadInput(f"There is already a client {taken!r}.")
     tables = [row[0] for row in await connection.fetch(SQL["tables"])]

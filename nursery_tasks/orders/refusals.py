@@ -1,6 +1,8 @@
 """Why an order may not be placed. A chat has its own words for the codes."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 
 from config.settings import Settings
@@ -11,6 +13,7 @@ from nursery_tasks.orders.request import Request
 from nursery_tasks.places.every_trade import means_every_trade
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.places.sources.source import Traits
+from nursery_tasks.runtime.bad_input import BadInput
 
 
 class Refusal(StrEnum):
@@ -79,6 +82,15 @@ def refusal_sentence(
         archived=archived_text(client_tag or ""),
         top_up=shlex.join(["leadline", "clients", "credit", client_tag or "", "500"]),
     )
+
+
+@contextmanager
+def refusals_in_words(client_tag: str | None, settings: Settings) -> Iterator[None]:
+    """Turns an ``OrderRefused`` from the block into a ``BadInput`` for the operator."""
+    try:
+        yield
+    except OrderRefused as refusal:
+        raise BadInput(refusal_sentence(refusal, client_tag, settings)) from None
 
 
 def source_refusal(request: Request, traits: Traits, has_emails: bool) -> OrderRefused | None:

@@ -13,7 +13,7 @@ from nursery_tasks.ledger.sites import own_site
 from nursery_tasks.ledger.suppression import phone_key
 from nursery_tasks.orders.order import Verdict
 from nursery_tasks.places.place import Place
-from nursery_tasks.runtime.bad_input import BadInput, Notes
+from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
 
 SQL = load_statements(__file__)
@@ -63,7 +63,7 @@ class Traces:
 
 async def find_asker(connection: Connection, typed: str) -> Asker:
     tags = Tags(row[0] for row in await connection.fetch(SQL["tags"]))
-    if tag := tags.find(typed, Notes()):
+    if tag := tags.find(typed):
         return Asker(owner_name(tag, None), client_tag=tag)
     if (alias := alias_of(typed)) is None:
         raise BadInput(tags.unknown(typed), "For a person, give the phone number with its country code.")

@@ -1,4 +1,4 @@
-"""Making outside text safe to store, log and compare."""
+"""Making outside text safe to store, log and compare, and writing counts."""
 
 import re
 import unicodedata
@@ -28,6 +28,11 @@ def visible(text: str) -> str:
 
 def one_line(text: str, limit: int) -> str:
     return " ".join(clean(text, limit).split())
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    """In English: "1 lead", "1,200 leads"."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def fold(text: str) -> str:

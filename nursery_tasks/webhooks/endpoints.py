@@ -6,8 +6,8 @@ import trio
 from attrs import field, frozen
 
 from config.settings import Settings
-from nursery_tasks.clients.profiles import read_profile
-from nursery_tasks.clients.registry import known_tag, lock_imports
+from nursery_tasks.clients.profiles import active_tag
+from nursery_tasks.clients.registry import known_tag_if_given, lock_imports
 from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.net.dialler import NotPublic, UnknownHost
@@ -70,7 +70,7 @@ async def change_endpoint(
 
 async def list_endpoints(connection: Connection, client: str | None = None) -> list[Endpoint]:
     """Of *client*, or all."""
-    return await _read(connection, None, None if client is None else await known_tag(connection, client))
+    return await _read(connection, None, await known_tag_if_given(connection, client))
 
 
 async def find_endpoint(connection: Connection, id: int) -> Endpoint:
@@ -115,10 +115,7 @@ async def _check_host(typed: str, settings: Settings) -> list[str]:
 
 async def _insert(connection: Connection, client: str | None, columns: dict[str, object]) -> Endpoint:
     await lock_imports(connection)
-    if client is not None:
-        client = await known_tag(connection, client)
-        if (await read_profile(connection, client)).archived:
-            raise BadInput(f"{client} is archived, so it gets no new webhook.")
+    client = await active_tag(connection, client)
     ((in_all, its_own),) = await connection.fetch(SQL["count"], client)
     if in_all >= MAX_IN_ALL or its_own >= MAX_PER_CLIENT:
         raise BadInput(f"There can be {MAX_PER_CLIENT} webhooks for a client, and {MAX_IN_ALL} in all.")

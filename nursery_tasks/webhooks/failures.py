@@ -7,7 +7,7 @@ from uuid import uuid4
 from attrs import frozen
 
 from config.settings import Settings
-from nursery_tasks.clients.registry import known_tag
+from nursery_tasks.clients.registry import known_tag_if_given
 from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.net.dialler import GuardedConnection
@@ -54,7 +54,7 @@ async def failed_events(
     """Those that were tried and have not arrived, the newest first."""
     if id is not None:
         await find_endpoint(connection, id)
-    client = None if client is None else await known_tag(connection, client)
+    client = await known_tag_if_given(connection, client)
     return [FailedEvent(**row) for row in await connection.fetch(SQL["failed"], at_most, id, client)]
 
 

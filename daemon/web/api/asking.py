@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Annotated
 
@@ -106,7 +108,17 @@ def asked_of(call: Call, body: Asking) -> Asked:
     )
 
 
-def unclear_problem(unclear: Unclear) -> Problem:
+@contextmanager
+def order_problems(call: Call, client: str | None) -> Iterator[None]:
+    try:
+        yield
+    except Unclear as unclear:
+        raise _unclear(unclear) from None
+    except OrderRefused as refusal:
+        raise _refused(call, refusal, client) from None
+
+
+def _unclear(unclear: Unclear) -> Problem:
     choices = [
         {"number": number, **asdict(named_area(area))} for number, area in enumerate(unclear.choices, 1)
     ]
@@ -115,7 +127,7 @@ def unclear_problem(unclear: Unclear) -> Problem:
     )
 
 
-def refused(call: Call, refusal: OrderRefused, client: str | None) -> Problem:
+def _refused(call: Call, refusal: OrderRefused, client: str | None) -> Problem:
     headers = {}
     if refusal.code is Refusal.QUEUE_FULL:
         headers["Retry-After"] = str(_QUEUE_SECONDS)

@@ -21,10 +21,10 @@ from msgspec import Meta
 from config.settings import Settings
 from daemon.web.api.problem import not_found
 from nursery_tasks.clients.keys import Caller
-from nursery_tasks.clients.registry import MAX_TAG, read_tags
+from nursery_tasks.clients.registry import MAX_TAG, find_tag
 from nursery_tasks.database.idempotency import Attempt, once
 from nursery_tasks.database.pool import Connection, Database
-from nursery_tasks.runtime.bad_input import BadInput, Notes
+from nursery_tasks.runtime.bad_input import BadInput
 
 T = TypeVar("T")
 
@@ -65,7 +65,7 @@ class Call:
         """The key's own client, or the one that an operator names. None: an operator has named none."""
         if typed is None:
             return self.caller.client
-        tag = (await read_tags(self.database)).find(typed, Notes())
+        tag = await find_tag(self.database, typed)
         if tag is None or not self.may_see(tag):
             raise not_found(f"client {typed!r}")
         return tag

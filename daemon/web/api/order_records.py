@@ -13,6 +13,7 @@ from nursery_tasks.orders.preview import Figures, Preview, figures_of
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.sources.cost import cost_json
 from nursery_tasks.reports.orders import ListedOrder
+from nursery_tasks.reports.receipt import receipt_json
 
 _SAY = Texts("en")
 
@@ -136,18 +137,7 @@ def dry_run_record(request: Request, preview: Preview, currency: str | None) -> 
 def _receipt(request: Request, receipt: Receipt) -> OrderReceipt:
     return OrderReceipt(
         summary=plain_summary(request, receipt),
-        leads=receipt.leads,
-        seen=receipt.verdicts.total(),
-        verdicts={str(verdict): count for verdict, count in receipt.verdicts.items()},
-        ending=receipt.ending,
-        complete=receipt.complete,
         partial=receipt.partial,
-        crowded_spots=receipt.crowded,
-        unsure=receipt.unsure,
-        share_covered=receipt.covered and round(receipt.covered, 3),
-        towns_without_data=receipt.lacking,
-        calls=receipt.calls,
-        cached_answers=receipt.reused,
-        data_age_seconds=None if receipt.data_age is None else round(receipt.data_age),
         source=receipt.source,
+        **receipt_json(receipt),
     )

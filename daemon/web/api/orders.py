@@ -7,13 +7,13 @@ from typing import Annotated
 from attrs import evolve, frozen
 from msgspec import Meta
 
-from daemon.web.api.asking import Asking, asked_of, refused, unclear_problem
+from daemon.web.api.asking import Asking, asked_of, order_problems
 from daemon.web.api.operation import Call, ForClient, Id, Operation, Page, Paging
 from daemon.web.api.order_records import STATUSES, DryRun, Order, OrderStatus, dry_run_record, order_record
 from daemon.web.api.problem import Problem, not_found
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.order_lists import Lack, NoList, document_of, leads_of
-from nursery_tasks.chat.ordering_by_text import Unclear, read_request
+from nursery_tasks.chat.ordering_by_text import read_request
 from nursery_tasks.database.idempotency import earlier_answer
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.files.document import Document
@@ -23,7 +23,6 @@ from nursery_tasks.orders.kept import place_kept_order
 from nursery_tasks.orders.lifecycle import stop_order
 from nursery_tasks.orders.order import kept_origin
 from nursery_tasks.orders.preview import preview_order
-from nursery_tasks.orders.refusals import OrderRefused
 from nursery_tasks.reports import orders
 from nursery_tasks.reports.orders import ListedOrder, Selection
 
@@ -63,13 +62,7 @@ async def place_order(call: Call, body: NewOrder) -> Order | DryRun:
     if (order_id := await earlier_answer(call.database, call.attempt, int)) is not None:
         return _record(call, await _find(call, order_id))
     client, settings, by_operator = await call.client(body.client), call.settings, call.caller.is_operator
-    try:
-        request = await read_request(call.database, asked_of(call, body), client, settings)
-    except Unclear as unclear:
-        raise unclear_problem(unclear) from None
-    request = evolve(
-        request, include_sent=body.include_sent or request.include_sent, fresh=body.fresh or request.fresh
-    )
+    asked = evolve(asked_of(call, body), include_sent=body.include_sent, fresh=body.fresh)
 
     async def place(connection: Connection) -> int:
         origin = kept_origin("api", f"key {call.caller.key_id}")
@@ -77,13 +70,12 @@ async def place_order(call: Call, body: NewOrder) -> Order | DryRun:
             connection, client, request, origin, settings, by_operator=by_operator, max_calls=body.max_calls
         )
 
-    try:
+    with order_problems(call, client):
+        request = await read_request(call.database, asked, client, settings)
         if body.dry_run:
             preview = await preview_order(call.database, request, client, settings, body.max_calls)
             return dry_run_record(request, preview, settings.currency if by_operator else None)
         return _record(call, await _find(call, await call.once(int, place)))
-    except OrderRefused as refusal:
-        raise refused(call, refusal, client) from None
 
 
 async def list_orders(call: Call, query: OrdersQuery) -> Page[Order]:

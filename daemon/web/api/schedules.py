@@ -6,14 +6,12 @@ from typing import Annotated
 from attrs import frozen
 from msgspec import Meta
 
-from daemon.web.api.asking import Asking, asked_of, refused, unclear_problem
+from daemon.web.api.asking import Asking, asked_of, order_problems
 from daemon.web.api.operation import Call, ForClient, Id, Operation, Page, Paging
 from daemon.web.api.problem import Problem, not_found
-from nursery_tasks.chat.ordering_by_text import Unclear
 from nursery_tasks.chat.schedule_records import ScheduleRecord, ScheduleRun, run_record, schedule_record
 from nursery_tasks.chat.scheduling_by_text import When, add_wanted, read_wanted, run_now
 from nursery_tasks.database.pool import Connection
-from nursery_tasks.orders.refusals import OrderRefused
 from nursery_tasks.schedules import registry
 from nursery_tasks.schedules.recurrence import MAX_CRON
 from nursery_tasks.schedules.runs import CannotRunNow
@@ -56,13 +54,9 @@ async def add_schedule(call: Call, body: NewSchedule) -> ScheduleRecord:
     async def add(connection: Connection) -> int:
         return (await add_wanted(connection, wanted, client, call.settings, None, body.max_calls)).id
 
-    try:
+    with order_problems(call, client):
         wanted = await read_wanted(call.database, asked_of(call, body), when, client, call.settings)
         return _record(await _find(call, await call.once(int, add)))
-    except Unclear as unclear:
-        raise unclear_problem(unclear) from None
-    except OrderRefused as refusal:
-        raise refused(call, refusal, client) from None
 
 
 async def list_schedules(call: Call, query: SchedulesQuery) -> Page[ScheduleRecord]:
@@ -99,11 +93,10 @@ async def run_schedule(call: Call, path: SchedulePath) -> Placed:
     """Run a schedule now, once more."""
     schedule = await _find(call, path.id)
     try:
-        return Placed(await call.once(int, lambda connection: run_now(connection, path.id, call.settings)))
+        with order_problems(call, schedule.client_tag):
+            return Placed(await call.once(int, lambda within: run_now(within, path.id, call.settings)))
     except CannotRunNow as obstacle:
         raise Problem(409, "cannot_run_now", str(obstacle)) from None
-    except OrderRefused as refusal:
-        raise refused(call, refusal, schedule.client_tag) from None
 
 
 async def remove_schedule(call: Call, path: SchedulePath) -> None:

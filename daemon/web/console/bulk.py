@@ -7,10 +7,9 @@ from typing import Annotated
 from attrs import frozen
 from msgspec import Meta
 
-from daemon.web.console.forms import BadFields, Upload, about
-from daemon.web.console.pages import Action, Done, NotFound, Page, View, Visit, url
-from daemon.web.console.rendering import counted
-from nursery_tasks.clients.registry import read_tags
+from daemon.web.console.forms import Upload, about
+from daemon.web.console.orders import client_options
+from daemon.web.console.pages import BODY_WITH_FILE, Action, Done, NotFound, Page, View, Visit, paged, url
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES
 from nursery_tasks.maps_fetch import backlog, uploads
@@ -23,9 +22,9 @@ from nursery_tasks.maps_fetch.uploads import Choices
 from nursery_tasks.places.sources.cost import amount_text
 from nursery_tasks.places.sources.gate import read_gate
 from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.runtime.text import counted
 
 _PAGE = 50
-_PROBLEMS_SHOWN = 20
 _READING_SECONDS = 300
 _OPTIONS_AS_FIELDS = {
     "give --client": "choose a client",
@@ -78,13 +77,14 @@ async def show_queries(visit: Visit, query: QueryFilter) -> View:
     with about("client"):
         client = await backlog.tag_to_filter_by(visit.database, query.client)
     found = await backlog.list_queries(visit.database, client, query.state, query.after, _PAGE + 1)
+    queries, next = paged({one.id: one for one in found}, _PAGE)
     return View(
         "bulk_queries.html",
         **await (_standing(visit, client) if client else _for_forms(visit)),
         client=client,
         state=query.state,
-        queries=found[:_PAGE],
-        next=found[_PAGE - 1].id if len(found) > _PAGE else None,
+        queries=queries,
+        next=next,
     )
 
 
@@ -138,7 +138,7 @@ async def cancel_queries(visit: Visit, form: OfClient) -> Done:
 
 async def _standing(visit: Visit, client: str | None) -> dict[str, object]:
     database, settings = visit.database, visit.settings
-    return await _for_forms(visit) | {
+    return await _for_forms(visit, client) | {
         "progress": await read_progress(database, client),
         "days": RECENT_DAYS,
         "failures": await read_failures(database, client),
@@ -147,7 +147,7 @@ async def _standing(visit: Visit, client: str | None) -> dict[str, object]:
     }
 
 
-async def _for_forms(visit: Visit) -> dict[str, object]:
+async def _for_forms(visit: Visit, client: str | None = None) -> dict[str, object]:
     cost = await read_query_cost(visit.database, visit.settings)
 
     def cost_of(queries: int) -> tuple[str, str]:
@@ -156,21 +156,18 @@ async def _for_forms(visit: Visit) -> dict[str, object]:
         money = price and " to ".join(amount_text(price.amount * n) for n in calls) + f" {price.currency}"
         return " to ".join(f"{n:,}" for n in calls), money or ""
 
-    tags = sorted(await read_tags(visit.database), key=str.casefold)
-    return {"clients": [(tag, tag) for tag in tags], "cost_of": cost_of, "paid": bool(cost.most_calls)}
+    return {"clients": await client_options(visit, client), "cost_of": cost_of, "paid": bool(cost.most_calls)}
 
 
 @contextmanager
 def _reading(choices: Choices) -> Iterator[None]:
     with about("region"):
         given_country(choices.region or "")
-    try:
-        yield
-    except BadInput as problem:
-        causes = [_for_the_page(str(cause)) for cause in problem.args[:_PROBLEMS_SHOWN]]
-        if more := len(problem.args) - len(causes):
-            causes.append(f"And {more:,} more.")
-        raise BadFields(file="\n".join(causes)) from None
+    with about("file"):
+        try:
+            yield
+        except BadInput as problem:
+            raise BadInput(*(_for_the_page(str(cause)) for cause in problem.args)) from None
 
 
 def _for_the_page(text: str) -> str:
@@ -183,8 +180,7 @@ ROUTES = [
     Page("/bulk", show_bulk),
     Page("/bulk/queries", show_queries),
     Page("/bulk/uploads/{id}", show_upload),
-    # With room for the other fields, so that a file just over the limit gets its error beside the field.
-    Action("/bulk/uploads", upload_queries, max_body=MAX_FILE_BYTES + 2**20, seconds=_READING_SECONDS),
+    Action("/bulk/uploads", upload_queries, max_body=BODY_WITH_FILE, seconds=_READING_SECONDS),
     Action("/bulk/uploads/{id}/read", read_upload_again, seconds=_READING_SECONDS),
     Action("/bulk/uploads/{id}/queue", queue_upload, seconds=_READING_SECONDS),
     Action("/bulk/uploads/{id}/discard", discard_upload),

@@ -21,6 +21,7 @@ from starlette.types import Message
 
 from nursery_tasks.runtime.bad_input import BadInput
 
+_CAUSES_SHOWN = 20
 _ASK_FOR = {int: "Enter a whole number", float: "Enter a number", date: "Enter a date, as in 2026-03-31"}
 
 
@@ -49,7 +50,10 @@ def about(name: str) -> Iterator[None]:
     except BadFields:
         raise
     except BadInput as problem:
-        raise BadFields(**{name: "\n".join(map(str, problem.args))}) from None
+        causes = list(map(str, problem.args[:_CAUSES_SHOWN]))
+        if more := len(problem.args) - len(causes):
+            causes.append(f"And {more:,} more.")
+        raise BadFields(**{name: "\n".join(causes)}) from None
 
 
 async def parse_form(request: Request, body: bytes) -> Typed:

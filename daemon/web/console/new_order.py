@@ -1,8 +1,6 @@
 """Reading an order, showing its area and its cost, and only then placing it. Also going on from one."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated
 
 from attrs import asdict, field, frozen
@@ -22,7 +20,7 @@ from nursery_tasks.orders.kept import place_kept_order, place_more, why_no_more
 from nursery_tasks.orders.lifecycle import MAX_CALLS
 from nursery_tasks.orders.order import Origin, kept_origin
 from nursery_tasks.orders.preview import figures_of, preview_order
-from nursery_tasks.orders.refusals import OrderRefused, refusal_sentence
+from nursery_tasks.orders.refusals import OrderRefused, refusal_sentence, refusals_in_words
 from nursery_tasks.orders.request import Request
 from nursery_tasks.runtime.bad_input import BadInput
 
@@ -80,7 +78,7 @@ async def place_order(visit: Visit, form: Typed) -> Done:
     request, client = await _read(visit, form)
     if _digest(request) != form.shown:
         raise BadInput("The order now reads differently, so it was not placed. Check it again.")
-    with _in_words(visit, client):
+    with refusals_in_words(client, visit.settings):
         order_id = await visit.once(
             int,
             lambda connection: place_kept_order(
@@ -106,7 +104,7 @@ async def show_more(visit: Visit, path: OrderPath, query: Budget) -> View:
 
 async def order_more(visit: Visit, path: OrderPath, form: Budget) -> Done:
     order = await find(visit, path.id)
-    with _in_words(visit, order.client):
+    with refusals_in_words(order.client, visit.settings):
         order_id = await visit.once(
             int,
             lambda connection: place_more(
@@ -152,14 +150,6 @@ def _digest(request: Request) -> str:
 
 def _origin(visit: Visit) -> Origin:
     return kept_origin("console", f"session {visit.session_id}")
-
-
-@contextmanager
-def _in_words(visit: Visit, client: str | None) -> Iterator[None]:
-    try:
-        yield
-    except OrderRefused as refusal:
-        raise BadInput(refusal_sentence(refusal, client, visit.settings)) from None
 
 
 ROUTES = [

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from daemon.web.console.forms import BadFields
 from daemon.web.console.maps import Look
-from daemon.web.console.pages import Action, Done, NotFound, Page, View, Visit, url
+from daemon.web.console.pages import ROWS, Action, Done, NotFound, Page, View, Visit, paged, url
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.order_lists import document_of
 from nursery_tasks.chat.ordering_by_text import warnings_of
@@ -33,7 +33,6 @@ from nursery_tasks.reports.orders import ListedOrder, OriginKind, Selection, Sta
 from nursery_tasks.reports.period import Period
 
 SAY = Texts("en")
-_PER_PAGE = 25
 _SHAPES = [("", "As it was ordered"), *((format, format.upper()) for format in Format)]
 _SHAPES += [(layout, f"CSV for {importer.title}") for layout, importer in IMPORTERS.items()]
 
@@ -120,11 +119,12 @@ async def show_history(visit: Visit, query: History) -> View:
         before=before,
         below_id=query.after,
     )
-    orders = await visit.database.transaction(search_orders, selection, _PER_PAGE + 1)
+    found = await visit.database.transaction(search_orders, selection, ROWS + 1)
+    orders, next = paged({order.id: order for order in found})
     return View(
         "orders.html",
-        orders=orders[:_PER_PAGE],
-        next=orders[-2].id if len(orders) > _PER_PAGE else None,
+        orders=orders,
+        next=next,
         query=query,
         filtered=query != History(),
         clients=await client_options(visit, query.client),
@@ -151,14 +151,15 @@ async def show_progress(visit: Visit, path: OrderPath) -> View:
 
 async def show_order(visit: Visit, path: OrderPath, query: Businesses) -> View:
     database, order = visit.database, await find(visit, path.id)
-    seen = await list_seen(database, order, query.after, _PER_PAGE + 1, query.verdict, query.q)
+    found = await list_seen(database, order, query.after, ROWS + 1, query.verdict, query.q)
+    seen, next = paged({one.position: one for one in found})
     request, receipt = order.request, order.receipt
     return View(
         "order.html",
         **await _progress(visit, order),
         query=query,
-        seen=seen[:_PER_PAGE],
-        next=seen[-2].position if len(seen) > _PER_PAGE else None,
+        seen=seen,
+        next=next,
         series=await series_of(database, order.id),
         no_more=await why_no_more(database, order.id),
         warnings=warnings_of(request),

@@ -1,6 +1,6 @@
 """What a group of pages is written with."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar, get_type_hints
 from urllib.parse import quote, urlencode
@@ -11,8 +11,14 @@ from config.settings import Settings
 from nursery_tasks.clients.console_sessions import PREFIX
 from nursery_tasks.database.idempotency import Attempt, once
 from nursery_tasks.database.pool import Connection, Database
+from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES
 
 T = TypeVar("T")
+Key = TypeVar("Key")
+
+ROWS = 25
+# With room for the other fields, so that a file just over the limit gets its error beside the field.
+BODY_WITH_FILE = MAX_FILE_BYTES + 2**20
 
 
 class NotFound(Exception):
@@ -72,7 +78,6 @@ class Page(Route):
 class Action(Route):
     method = "POST"
     max_body: int = 2**20
-    repeatable: bool = False  # It changes nothing, like a preview, so it runs each time that it is sent.
 
 
 def url(path: str, /, *segments: object, **query: object) -> str:
@@ -80,3 +85,8 @@ def url(path: str, /, *segments: object, **query: object) -> str:
     given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, doseq=True)
     rest = "".join(f"/{quote(str(segment), safe='')}" for segment in segments)
     return f"{PREFIX}{path}{rest}{'?' if given else ''}{given}"
+
+
+def paged(found: Mapping[Key, T], rows: int = ROWS) -> tuple[list[T], Key | None]:
+    """From up to ``rows + 1``: those to show, and the key after which the next page begins."""
+    return list(found.values())[:rows], list(found)[rows - 1] if len(found) > rows else None

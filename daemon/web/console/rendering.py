@@ -17,6 +17,7 @@ from config.settings import Settings
 from daemon.web.console.forms import Typed
 from daemon.web.console.pages import View, url
 from nursery_tasks.clients.console_sessions import PREFIX
+from nursery_tasks.runtime.text import counted
 
 _HERE = Path(__file__).parent
 STATIC = _HERE / "static"
@@ -99,10 +100,6 @@ def static(name: str) -> str:
 
 def number(value: float | None) -> str:
     return "–" if value is None else f"{value:,.0f}"
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def when(moment: date | None) -> str:

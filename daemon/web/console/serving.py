@@ -137,10 +137,7 @@ class Console:
         rendering = Rendering(self._settings, back if re.fullmatch(f"{PREFIX}/[!-~]*", back) else url("/"))
         obeyed = False
         try:
-            if action.repeatable:
-                answer = await _call(action, visit, typed)
-            else:
-                answer = await self._call_once(action, visit, typed, _fingerprint(address, form))
+            answer = await self._call_once(action, visit, typed, _fingerprint(address, form))
             obeyed = True
         except BadInput as problem:
             rendering.refusal = _refusal(address, form, problem)

@@ -14,11 +14,11 @@ from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.revoking import revoke_invitation, set_blocked
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import accounts, codes, invitations
-from nursery_tasks.clients.registry import read_tags
+from nursery_tasks.clients.registry import find_tag
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.lifecycle import stop_order
 from nursery_tasks.reports.queue import read_queue
-from nursery_tasks.runtime.bad_input import BadInput, Notes
+from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.whatsapp import ids
 
@@ -53,7 +53,7 @@ async def invite(call: Call) -> str:
     words, days = call.words, invitations.USUAL_DAYS
     if words and (valid_for := re.fullmatch("([0-9]+)d", words[-1], re.IGNORECASE)):
         words, days = words[:-1], whole_number(valid_for[1], 1, invitations.MAX_DAYS)
-    client_tag = (await read_tags(call.connection)).find(" ".join(words), Notes()) if words else None
+    client_tag = await find_tag(call.connection, " ".join(words)) if words else None
     if words and client_tag is None:
         raise BadInput(f"There is no client {' '.join(words)!r}. Add it with: leadline clients add")
     new = await invitations.invite(call.connection, client_tag, days)
@@ -120,7 +120,7 @@ async def account_named(call: Call, words: list[str], *, create: bool = False) -
     """The account that *words* name, by its number, a phone number or client:TAG. A phone may be new."""
     text = " ".join(words)
     if own := re.fullmatch("client: ?(.+)", text, re.IGNORECASE):
-        if (tag := (await read_tags(call.connection)).find(own[1], Notes())) is None:
+        if (tag := await find_tag(call.connection, own[1])) is None:
             raise BadInput(f"There is no client {own[1]!r}.")
         return (await accounts.client_account(call.connection, tag)).id
     number = _serial(text)

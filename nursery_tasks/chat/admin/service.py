@@ -13,7 +13,7 @@ from nursery_tasks.maps_fetch import backlog
 from nursery_tasks.reports.overview import describe, read_overview
 from nursery_tasks.reports.period import Period
 from nursery_tasks.reports.usage import read_usage
-from nursery_tasks.runtime.bad_input import BadInput, Notes
+from nursery_tasks.runtime.bad_input import BadInput
 
 
 async def status(call: Call) -> str:
@@ -59,8 +59,8 @@ async def credit(call: Call) -> str:
     if not call.words:
         raise WrongArguments
     *first, last = call.words
-    whole = tags.find(" ".join(call.words), Notes())
-    if whole and not tags.find(" ".join(first), Notes()):
+    whole = tags.find(" ".join(call.words))
+    if whole and not tags.find(" ".join(first)):
         return describe_balance(whole, await read_balance(connection, whole))
     if whole:
         raise BadInput(f"That could mean {whole} or {' '.join(first)}. Use: leadline clients credit")

@@ -8,9 +8,9 @@ import trio
 from attrs import frozen
 from msgspec import Meta
 
-from daemon.web.console.clients.tab import ROWS, ClientPath, Number, find_client, paged
+from daemon.web.console.clients.tab import ClientPath, Number, find_client
 from daemon.web.console.forms import about
-from daemon.web.console.pages import Action, Done, Page, View, Visit
+from daemon.web.console.pages import ROWS, Action, Done, Page, View, Visit, paged
 from nursery_tasks.clients.credit import MAX_NOTE, Credited, add_credit, read_amount
 from nursery_tasks.files.document import Document
 from nursery_tasks.files.formats import Format

@@ -2,9 +2,9 @@
 
 from attrs import frozen
 
-from daemon.web.console.clients.tab import ROWS, ClientPath, Number, Words, find_client
+from daemon.web.console.clients.tab import ClientPath, Number, Words, find_client
 from daemon.web.console.forms import BadFields
-from daemon.web.console.pages import Page, View, Visit
+from daemon.web.console.pages import ROWS, Page, View, Visit
 from nursery_tasks.files.document import Document
 from nursery_tasks.files.formats import Format, Layout
 from nursery_tasks.ledger.lead import SEARCHED_AT_ONCE, browse_book, count_book

@@ -2,16 +2,14 @@
 
 from attrs import frozen
 
-from daemon.web.console.clients.tab import ROWS, Words, check_tag, paged
+from daemon.web.console.clients.tab import Words, check_tag
 from daemon.web.console.clients.territory import TerritoryFile, entries_in, save_entries
 from daemon.web.console.forms import BadFields, about
-from daemon.web.console.pages import Action, Done, Page, View, Visit, url
+from daemon.web.console.pages import BODY_WITH_FILE, ROWS, Action, Done, Page, View, Visit, paged, url
 from nursery_tasks.clients.profiles import read_changes, set_profile
-from nursery_tasks.clients.registry import read_tags
-from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES
+from nursery_tasks.clients.registry import find_tag
 from nursery_tasks.maps_fetch.entries import given_country
 from nursery_tasks.reports.clients import list_summaries
-from nursery_tasks.runtime.bad_input import Notes
 
 
 @frozen
@@ -35,7 +33,7 @@ async def show_clients(visit: Visit, query: Search) -> View:
 
 async def add_client(visit: Visit, form: NewClient) -> Done:
     tag = " ".join(form.tag.split())
-    if taken := (await read_tags(visit.database)).find(tag, Notes()):
+    if taken := await find_tag(visit.database, tag):
         raise BadFields(tag=f"There is already a client {taken!r}.")
     check_tag(tag)
     with about("name"):
@@ -61,5 +59,5 @@ async def import_clients(visit: Visit, form: TerritoryFile) -> Done:
 ROUTES = [
     Page("/clients", show_clients),
     Action("/clients", add_client, seconds=120),
-    Action("/clients/import", import_clients, max_body=MAX_FILE_BYTES + 2**20, seconds=120),
+    Action("/clients/import", import_clients, max_body=BODY_WITH_FILE, seconds=120),
 ]

@@ -5,13 +5,13 @@ from typing import Annotated
 from attrs import frozen
 from msgspec import Meta
 
-from daemon.web.console.clients.tab import ROWS, ClientPath, DailyLimit, ItemPath, Number, find_client, paged
-from daemon.web.console.pages import Action, Done, NotFound, Page, View, Visit
-from daemon.web.console.rendering import counted
+from daemon.web.console.clients.tab import ClientPath, DailyLimit, ItemPath, Number, find_client
+from daemon.web.console.pages import ROWS, Action, Done, NotFound, Page, View, Visit, paged
 from nursery_tasks.chat.revoking import revoke_invitation, set_blocked
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import invitations
 from nursery_tasks.clients.accounts import set_quota
+from nursery_tasks.runtime.text import counted
 
 
 @frozen

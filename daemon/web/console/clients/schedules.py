@@ -9,18 +9,9 @@ from zoneinfo import ZoneInfo
 from attrs import asdict, field, frozen
 from msgspec import Meta
 
-from daemon.web.console.clients.tab import (
-    ROWS,
-    After,
-    Client,
-    ClientPath,
-    ItemPath,
-    Words,
-    find_client,
-    paged,
-)
-from daemon.web.console.forms import about
-from daemon.web.console.pages import Action, Done, NotFound, Page, View, Visit, url
+from daemon.web.console.clients.tab import After, Client, ClientPath, ItemPath, Words, find_client
+from daemon.web.console.forms import BadFields, about
+from daemon.web.console.pages import ROWS, Action, Done, NotFound, Page, View, Visit, paged, url
 from nursery_tasks.chat.ordering_by_text import FIELDS, Asked, Unclear, warnings_of
 from nursery_tasks.chat.schedule_records import order_text, run_record, schedule_record, times_text
 from nursery_tasks.chat.scheduling_by_text import (
@@ -37,7 +28,7 @@ from nursery_tasks.chat.texts import in_full
 from nursery_tasks.clients.accounts import client_quota
 from nursery_tasks.orders.lifecycle import MAX_CALLS
 from nursery_tasks.orders.preview import figures_of, preview_order
-from nursery_tasks.orders.refusals import OrderRefused, refusal_sentence
+from nursery_tasks.orders.refusals import OrderRefused, refusal_sentence, refusals_in_words
 from nursery_tasks.orders.request import Request
 from nursery_tasks.schedules import registry
 from nursery_tasks.schedules.outlook import hindrances
@@ -117,7 +108,7 @@ async def show_schedule_change(visit: Visit, path: ItemPath, query: Plan) -> Vie
 
 async def add_schedule(visit: Visit, path: ClientPath, form: Plan) -> Done:
     client = await find_client(visit, path)
-    with _refusing(visit, client):
+    with refusals_in_words(client.tag, visit.settings):
         wanted = await _wanted(visit, client, form)
         added = await visit.database.transaction(
             add_wanted, wanted, client.tag, visit.settings, form.to, form.max_calls
@@ -127,7 +118,7 @@ async def add_schedule(visit: Visit, path: ClientPath, form: Plan) -> Done:
 
 async def change_schedule(visit: Visit, path: ItemPath, form: Plan) -> Done:
     client, old = await _find(visit, path)
-    with _refusing(visit, client):
+    with refusals_in_words(client.tag, visit.settings):
         change = await _change(visit, old, form)
         await visit.database.transaction(registry.change_schedule, old.id, change, visit.settings)
     return Done(f"Schedule {old.id} is changed.", url("/clients", client.tag, "schedules", old.id))
@@ -145,7 +136,7 @@ async def resume_schedule(visit: Visit, path: ItemPath) -> Done:
 
 async def run_schedule(visit: Visit, path: ItemPath) -> Done:
     client, schedule = await _find(visit, path)
-    with _refusing(visit, client):
+    with refusals_in_words(client.tag, visit.settings):
         order_id = await visit.once(int, lambda connection: run_now(connection, schedule.id, visit.settings))
     return Done(f"Schedule {schedule.id} has placed order {order_id}.")
 
@@ -174,23 +165,15 @@ async def _change(visit: Visit, old: Schedule, plan: Plan) -> Change:
 
 
 @contextmanager
-def _refusing(visit: Visit, client: Client) -> Iterator[None]:
-    try:
-        yield
-    except OrderRefused as refusal:
-        raise Unclear(refusal_sentence(refusal, client.tag, visit.settings)) from None
-
-
-@contextmanager
 def _reading(visit: Visit, client: Client, outlook: dict[str, object]) -> Iterator[None]:
     """A place that may be several becomes a question, and other doubts about the text show beside it."""
     try:
-        with _refusing(visit, client):
-            yield
+        yield
+    except OrderRefused as refusal:
+        raise BadFields(text=refusal_sentence(refusal, client.tag, visit.settings)) from None
     except Unclear as unclear:
         if not unclear.choices:
-            with about("text"):
-                raise
+            raise BadFields(text=str(unclear)) from None
         outlook["choices"] = list(map(in_full, unclear.choices))
 
 

@@ -3,10 +3,9 @@
 import trio
 from attrs import frozen
 
-from daemon.web.console.clients.tab import ROWS, After, ClientPath, ItemPath, find_client, paged
+from daemon.web.console.clients.tab import After, ClientPath, ItemPath, find_client
 from daemon.web.console.forms import Upload, about
-from daemon.web.console.pages import Action, Done, Page, View, Visit
-from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES
+from daemon.web.console.pages import BODY_WITH_FILE, ROWS, Action, Done, Page, View, Visit, paged
 from nursery_tasks.ledger import lists
 from nursery_tasks.ledger.crm import read_export
 from nursery_tasks.ledger.importing import import_list
@@ -47,8 +46,6 @@ async def remove_suppression_list(visit: Visit, path: ItemPath) -> Done:
 
 ROUTES = [
     Page("/clients/{tag}/suppression", show_lists),
-    Action(
-        "/clients/{tag}/suppression", import_suppression_list, max_body=MAX_FILE_BYTES + 2**20, seconds=180
-    ),
+    Action("/clients/{tag}/suppression", import_suppression_list, max_body=BODY_WITH_FILE, seconds=180),
     Action("/clients/{tag}/suppression/{id}/remove", remove_suppression_list),
 ]

@@ -9,18 +9,15 @@ from starlette.responses import Response
 from daemon.web.console.clients.tab import ClientPath, Number, Words, find_client, sliced
 from daemon.web.console.forms import Upload, about
 from daemon.web.console.maps import as_json, draw_territory
-from daemon.web.console.pages import Action, Done, Page, View, Visit, url
-from daemon.web.console.rendering import counted
+from daemon.web.console.pages import BODY_WITH_FILE, Action, Done, Page, View, Visit, url
 from nursery_tasks.clients import registry
 from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.clients.typed_territory import kind_of
-from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES
 from nursery_tasks.maps_fetch.adding_clients import add_clients
 from nursery_tasks.maps_fetch.entries import Entry, read_clients_file
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.bad_input import BadInput, Notes, at
-
-_MOST_CAUSES = 10
+from nursery_tasks.runtime.text import counted
 
 
 @frozen
@@ -103,13 +100,9 @@ async def save_entries(
     visit: Visit, entries: Sequence[Entry], *, replace: bool = False, country: str = ""
 ) -> tuple[list[registry.Saved], list[str]]:
     notes = Notes()
-    try:
-        saved = await add_clients(
-            visit.database, entries, replace, country or None, visit.settings.country, notes
-        )
-    except BadInput as problem:
-        more = len(problem.args) - _MOST_CAUSES
-        raise BadInput(*problem.args[:_MOST_CAUSES], *[f"And {more:,} more."] * (more > 0)) from None
+    saved = await add_clients(
+        visit.database, entries, replace, country or None, visit.settings.country, notes
+    )
     return saved, notes.lines()
 
 
@@ -122,6 +115,6 @@ ROUTES = [
     Page("/clients/{tag}", show_territory),
     Page("/clients/{tag}/territory/map", draw),
     Action("/clients/{tag}/territory", add_to_territory, seconds=120),
-    Action("/clients/{tag}/territory/import", import_territory, max_body=MAX_FILE_BYTES + 2**20, seconds=120),
+    Action("/clients/{tag}/territory/import", import_territory, max_body=BODY_WITH_FILE, seconds=120),
     Action("/clients/{tag}/territory/remove", remove_from_territory),
 ]

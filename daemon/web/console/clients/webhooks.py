@@ -8,8 +8,8 @@ from msgspec import Meta
 from daemon.web.console.clients.tab import ClientPath, ItemPath, find_client
 from daemon.web.console.forms import about
 from daemon.web.console.pages import Action, Done, Page, View, Visit
-from daemon.web.console.rendering import counted
 from nursery_tasks.runtime.bad_input import BadInput
+from nursery_tasks.runtime.text import counted
 from nursery_tasks.webhooks import endpoints, failures
 from nursery_tasks.webhooks.options import MAX_BATCH, USUAL_BATCH, EventType, Options, columns_of
 
