@@ -21,7 +21,8 @@ from nursery_tasks.database.pool import Database
 from nursery_tasks.files.formats import Layout
 from nursery_tasks.maps_fetch import backlog
 from nursery_tasks.maps_fetch.adding_clients import add_clients
-from nursery_tasks.maps_fetch.entries import Entry, read_clients_file
+from nursery_tasks.maps_fetch.client_entries import read_clients_file
+from nursery_tasks.maps_fetch.entries import Entry
 from nursery_tasks.maps_fetch.website_scope import read_scope, switch_scope
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.bad_input import BadInput, Notes

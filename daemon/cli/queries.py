@@ -18,8 +18,9 @@ from daemon.signals import Stop, until
 from daemon.startup import prepared_database
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.database.pool import Database, patiently
-from nursery_tasks.maps_fetch import backlog, generating
-from nursery_tasks.maps_fetch.entries import Entry, read_queries, read_queries_file
+from nursery_tasks.maps_fetch import adding_queries, backlog, generating
+from nursery_tasks.maps_fetch.entries import Entry
+from nursery_tasks.maps_fetch.query_entries import read_queries, read_queries_file
 from nursery_tasks.places.sources.gate import read_gate
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 from nursery_tasks.runtime.text import counted, one_line
@@ -84,7 +85,7 @@ def _queue(
 ) -> None:
     settings, notes = read_settings(), Notes()
     queries = read_queries(entries, client, region, notes)
-    done = in_transaction(settings, backlog.queue, queries, again, dry_run, notes)
+    done = in_transaction(settings, adding_queries.queue, queries, again, dry_run, notes)
     remarks, skipped = file_notes + done.notes, done.skipped
     named = f" (id {done.ids[0]})" if len(done.ids) == 1 else ""
     lines = [

@@ -20,9 +20,9 @@ from nursery_tasks.database.statements import load_statements
 from nursery_tasks.ledger import lists
 from nursery_tasks.ledger.crm import read_export
 from nursery_tasks.ledger.importing import import_list
-from nursery_tasks.maps_fetch import backlog
+from nursery_tasks.maps_fetch import adding_queries
 from nursery_tasks.maps_fetch.adding_clients import add_clients
-from nursery_tasks.maps_fetch.entries import NewQuery
+from nursery_tasks.maps_fetch.query_entries import NewQuery
 from nursery_tasks.orders.kept import place_kept_order
 from nursery_tasks.orders.lifecycle import stop_order
 from nursery_tasks.orders.order import kept_origin
@@ -163,7 +163,7 @@ class SampleAgency:
 
     async def _queue(self, texts: dict[str, list[str]]) -> None:
         queries = [NewQuery("", tag, text, "US", None, None) for tag in texts for text in texts[tag]]
-        await self.database.transaction(backlog.add, queries, False, Notes())
+        await self.database.transaction(adding_queries.add, queries, False, Notes())
 
     async def _wait_for_work(self) -> None:
         while await self.database.fetchval(SQL["has_work"]):  # noqa: ASYNC110

@@ -7,7 +7,8 @@ import trio
 from nursery_tasks.clients import registry
 from nursery_tasks.clients.countries import agreed_countries, read_countries, save_countries
 from nursery_tasks.database.pool import Connection, Database
-from nursery_tasks.maps_fetch.entries import Entry, countries_named, read_clients
+from nursery_tasks.maps_fetch.client_entries import countries_named, read_clients
+from nursery_tasks.maps_fetch.entries import Entry
 from nursery_tasks.runtime.bad_input import Notes
 
 

@@ -14,9 +14,10 @@ from nursery_tasks.clients.territory_areas import areas_of
 from nursery_tasks.clients.typed_territory import TerritoryReader
 from nursery_tasks.database.pool import Connection, Database, Row
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.maps_fetch import backlog
-from nursery_tasks.maps_fetch.entries import MAX_QUERIES, NewQuery, given_country
+from nursery_tasks.maps_fetch import adding_queries
+from nursery_tasks.maps_fetch.entries import given_country
 from nursery_tasks.maps_fetch.query_cost import calls_for, cap_of
+from nursery_tasks.maps_fetch.query_entries import MAX_QUERIES, NewQuery
 from nursery_tasks.maps_fetch.views import Density, Planned, Splitter, View
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.every_trade import means_every_trade
@@ -118,7 +119,7 @@ async def queue(connection: Connection, proposal: Proposal) -> list[int]:
         NewQuery("", proposal.client, view.text, country, view.latitude, view.longitude)
         for view, country, _ in proposal.queries
     ]
-    ids = await backlog.add(connection, queries, False, Notes())
+    ids = await adding_queries.add(connection, queries, False, Notes())
     zooms = {
         _identity(view.text, None, view.latitude, view.longitude): view.zoom
         for view, _, _ in proposal.queries

@@ -9,6 +9,7 @@ from config.settings import Settings
 from nursery_tasks.clients.territories import Territories
 from nursery_tasks.database.leases import retry_wait
 from nursery_tasks.maps_fetch.query import Failed, HandedBack, Outcome, Query
+from nursery_tasks.maps_fetch.query_entries import MAX_QUERY
 from nursery_tasks.maps_fetch.sift import sift
 from nursery_tasks.places.sources.caller import Caller
 from nursery_tasks.places.sources.gate import Line, ProviderPaused
@@ -78,8 +79,8 @@ class Searcher:
 def _problem_with(query: Query) -> str | None:
     if not query.text or not query.text.strip():
         return "The query is empty"
-    if len(query.text) > 1000 or len(query.region or "") > 100:
-        return "The query is longer than 1000 characters, or its region longer than 100"
+    if len(query.text) > MAX_QUERY or len(query.region or "") > 100:
+        return f"The query is longer than {MAX_QUERY} characters, or its region longer than 100"
     if not (abs(query.latitude or 0) <= 90 and abs(query.longitude or 0) <= 180):
         return f"{query.latitude}, {query.longitude} is not a latitude and a longitude"
     return None

@@ -8,8 +8,8 @@ from attrs import frozen
 
 from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.maps_fetch import backlog
-from nursery_tasks.maps_fetch.entries import NewQuery, read_queries, read_queries_file
+from nursery_tasks.maps_fetch import adding_queries
+from nursery_tasks.maps_fetch.query_entries import NewQuery, read_queries, read_queries_file
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 from nursery_tasks.runtime.text import one_line
 
@@ -66,7 +66,7 @@ async def keep(database: Database, name: str, content: bytes, choices: Choices) 
 
     async def try_out(connection: Connection) -> int:
         await connection.execute("SAVEPOINT before")
-        ids = await backlog.add(connection, queries, choices.again, notes)
+        ids = await adding_queries.add(connection, queries, choices.again, notes)
         added = await connection.fetch(SQL["added"], ids)
         await connection.execute("ROLLBACK TO before")
         reading = Reading(
@@ -108,7 +108,8 @@ async def queue(database: Database, id: int) -> int:
     async def add(connection: Connection) -> int:
         if not await discard(connection, id):
             raise BadInput(GONE)
-        if (count := len(await backlog.add(connection, queries, shown.choices.again, Notes()))) > shown.new:
+        count = len(await adding_queries.add(connection, queries, shown.choices.again, Notes()))
+        if count > shown.new:
             raise BadInput(
                 f"The queue has changed: this file would now add {count:,} queries, not {shown.new:,}. "
                 "Nothing was queued. Read it again to see the new cost."

@@ -13,8 +13,9 @@ from typing import Any
 import httpx
 import trio
 
+from nursery_tasks.net.causes import root_cause
 from nursery_tasks.net.guard import Guard
-from nursery_tasks.net.http_client import root_cause, shared_ssl_context
+from nursery_tasks.net.http_client import shared_ssl_context
 from nursery_tasks.net.urls import Url
 
 _LOOK_UPS_AT_ONCE = 24  # of Trio's 40 threads, which calls to the gateway and the provider need too

@@ -4,7 +4,6 @@ They use httpx's transports without its client, which would log URLs and keep co
 followed: they would carry our keys to another host.
 """
 
-import base64
 import logging
 import re
 import ssl
@@ -13,17 +12,17 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from functools import cache, lru_cache
-from itertools import starmap
+from functools import cache
 from typing import Any
-from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import urlsplit
 
 import httpx
 import trio
 from attrs import frozen
 
 from nursery_tasks.net.bodies import decompress, is_compressed, read_up_to
+from nursery_tasks.net.causes import cause_of
+from nursery_tasks.net.endpoints import login, proxy_for, target_of
 from nursery_tasks.runtime.payloads import parse_json
 
 _HEADERS = {"user-agent": "Leadline", "accept": "application/json", "accept-encoding": "gzip"}
@@ -32,7 +31,6 @@ _MAX_RETRY_AFTER = 3600
 # Node closes an idle connection after 5 s. A request that crossed with that would have an unknown outcome.
 _IDLE_SECONDS = 4
 _ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=_IDLE_SECONDS)
-_PLAIN_IN_A_TARGET = "%/?:@!$&'()*+,;=~"
 
 _NOTHING_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL)
 
@@ -165,58 +163,5 @@ def read_retry_after(header: str, now: float) -> float:
     return min(max(wait, 0), _MAX_RETRY_AFTER)
 
 
-def proxy_for(url: SplitResult) -> SplitResult | None:
-    if url.hostname in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.hostname or ""):
-        return None
-    proxy = getproxies().get(url.scheme)
-    return urlsplit(proxy if "://" in proxy else f"http://{proxy}") if proxy else None
-
-
-def port_of(url: SplitResult) -> int:
-    return url.port or (443 if url.scheme == "https" else 80)
-
-
-def target_of(url: SplitResult, path: str, params: Mapping[str, str | int | float] | None) -> str:
-    query = "&".join(
-        filter(None, [quote(url.query, _PLAIN_IN_A_TARGET), *starmap(_pair, (params or {}).items())])
-    )
-    return (quote(url.path + path, _PLAIN_IN_A_TARGET) or "/") + (query and f"?{query}")
-
-
-@lru_cache(maxsize=256, typed=True)
-def _pair(name: str, value: str | int | float) -> str:
-    """Most are the same from call to call."""
-    return urlencode({name: value})
-
-
-def login(url: SplitResult, header: str = "authorization") -> dict[str, str]:
-    encoded = base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
-    return {header: f"Basic {encoded}"} if url.username or url.password else {}
-
-
 def _is_sendable(value: str) -> bool:
     return value.isascii() and value.isprintable() and value == value.strip()
-
-
-def cause_of(error: BaseException) -> str:
-    """In our words or the system's: httpx's quote the URL and the server's bytes."""
-    match error:
-        case httpx.InvalidURL():
-            return "the address is not valid"
-        case httpx.ConnectTimeout():
-            return "no answer"
-        case httpx.ProxyError():
-            return f"the proxy answered {str(error)[:3]}"
-        case httpx.ProtocolError():
-            return "it is cut short or not valid HTTP"
-        case zlib.error():
-            return "it cannot be decompressed"
-    return getattr(root_cause(error), "strerror", None) or "the connection was cut"
-
-
-def root_cause(error: BaseException) -> BaseException:
-    """The system's error beneath those of httpx, httpcore and Trio, if there is one."""
-    if isinstance(error, BaseExceptionGroup):  # The refusal of each address.
-        return root_cause(error.exceptions[0])
-    inner = error.__cause__ or error.__context__
-    return root_cause(inner) if inner and not getattr(error, "strerror", None) else error

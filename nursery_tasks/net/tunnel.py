@@ -8,7 +8,9 @@ import httpcore
 import httpx
 import trio
 
-from nursery_tasks.net.http_client import HttpFailure, cause_of, login, port_of, proxy_for, shared_ssl_context
+from nursery_tasks.net.causes import cause_of
+from nursery_tasks.net.endpoints import login, port_of, proxy_for
+from nursery_tasks.net.http_client import HttpFailure, shared_ssl_context
 
 
 async def open_stream(url: SplitResult, seconds: float) -> trio.abc.Stream:

@@ -6,12 +6,15 @@ from config.settings import Settings
 from nursery_tasks.clients.accounts import client_account, lock_account, shell_account
 from nursery_tasks.clients.registry import known_tag
 from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.lifecycle import place_order
 from nursery_tasks.orders.order import KEPT_KINDS, Origin
 from nursery_tasks.orders.refusals import OrderRefused, Refusal
 from nursery_tasks.orders.request import Request
-from nursery_tasks.orders.status import SQL, read_order, series_of
+from nursery_tasks.orders.status import read_order, series_of
 from nursery_tasks.runtime.bad_input import BadInput
+
+SQL = load_statements(__file__)
 
 
 async def place_kept_order(

@@ -25,9 +25,6 @@ ORDER BY finished_at IS NULL AND watched_until IS NULL DESC, id DESC LIMIT 1
 WITH first AS (SELECT coalesce(continues, id) AS id FROM leadline.orders WHERE id = $1)
 SELECT id FROM first UNION SELECT id FROM leadline.orders WHERE continues = (SELECT id FROM first) ORDER BY id;
 
--- name: standing
-SELECT account_id, client_tag, origin, finished_at < now() - interval '30 days' AS expired FROM leadline.orders WHERE id = $1;
-
 -- name: last_file
 SELECT id, file_id, summary FROM leadline.orders
 WHERE account_id = $1 AND file_id IS NOT NULL ORDER BY id DESC LIMIT 1;

@@ -105,13 +105,3 @@ WITH doubted AS (
 INSERT INTO leadline.instances (name) VALUES ($1)
 ON CONFLICT (name) DO UPDATE SET name = excluded.name
 RETURNING pace, extract(epoch FROM clock_timestamp() - pace_saved_at)::float8 AS age;
-
--- name: count_open
-SELECT count(*) FROM leadline.outbox WHERE instance = $1 AND state IN ('waiting', 'sending', 'unsure');
-
--- name: standing
-SELECT state, error FROM leadline.outbox WHERE message_id = $1;
-
--- name: withdraw
-UPDATE leadline.outbox SET state = 'withdrawn' WHERE message_id = $1 AND state = 'waiting'
-RETURNING true, pg_notify('leadline', 'outbox:' || instance);

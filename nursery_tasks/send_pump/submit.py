@@ -6,11 +6,14 @@ import trio
 
 from config.settings import RateLimits
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway, patiently
+from nursery_tasks.database.statements import load_statements
 from nursery_tasks.files.document import store_file
 from nursery_tasks.send_pump.delivery import OPEN_STATES, Settlement, State
-from nursery_tasks.send_pump.outbox import SQL, enqueue
+from nursery_tasks.send_pump.outbox import enqueue
 from nursery_tasks.send_pump.pacing import Priority
 from nursery_tasks.whatsapp.gateway import Outbound
+
+SQL = load_statements(__file__)
 
 MAX_WAITING = 10_000
 _POLL_SECONDS = 0.1

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from attrs import field, frozen
 
-from nursery_tasks.net.http_client import login
+from nursery_tasks.net.endpoints import login
 from nursery_tasks.net.urls import Url, parse_url
 from nursery_tasks.runtime.bad_input import BadInput
 

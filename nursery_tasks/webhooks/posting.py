@@ -10,9 +10,10 @@ from attrs import field, frozen
 
 from config.settings import Settings
 from nursery_tasks.net.bodies import read_up_to
+from nursery_tasks.net.causes import cause_of
 from nursery_tasks.net.dialler import DialError, Dialler, GuardedConnection, NotPublic
 from nursery_tasks.net.guard import Guard
-from nursery_tasks.net.http_client import cause_of, read_retry_after
+from nursery_tasks.net.http_client import read_retry_after
 from nursery_tasks.net.urls import Url
 from nursery_tasks.webhooks.options import read_url
 from nursery_tasks.webhooks.signing import signed_headers

@@ -1,7 +1,7 @@
 import pytest
 
 from nursery_tasks.clients.typed_territory import TerritoryReader
-from nursery_tasks.maps_fetch.entries import read_clients, read_clients_file
+from nursery_tasks.maps_fetch.client_entries import read_clients, read_clients_file
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 

@@ -40,9 +40,10 @@ from nursery_tasks.files.spreadsheet import write_leads
 from nursery_tasks.ledger.crm import read_export
 from nursery_tasks.ledger.importing import import_list
 from nursery_tasks.ledger.lists import Owner
-from nursery_tasks.maps_fetch import backlog
+from nursery_tasks.maps_fetch import adding_queries
 from nursery_tasks.maps_fetch.adding_clients import add_clients
-from nursery_tasks.maps_fetch.entries import read_clients_file, read_queries, read_queries_file
+from nursery_tasks.maps_fetch.client_entries import read_clients_file
+from nursery_tasks.maps_fetch.query_entries import read_queries, read_queries_file
 from nursery_tasks.net.http_client import HttpClient, Reply
 from nursery_tasks.net.urls import parse_url
 from nursery_tasks.places.geojson import read_polygons
@@ -167,7 +168,7 @@ def clients_file(world, content):
 def queries_file(world, content):
     table, notes = read_queries_file(content, "acme", None, None), Notes()
     queries = read_queries(table.rows, "acme", None, notes)
-    return world.transaction(backlog.queue, queries, True, True, notes), table.notes
+    return world.transaction(adding_queries.queue, queries, True, True, notes), table.notes
 
 
 def suppression_list(world, content):

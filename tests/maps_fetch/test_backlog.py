@@ -2,9 +2,9 @@ import pytest
 import trio
 
 from nursery_tasks.clients import registry
-from nursery_tasks.maps_fetch import backlog
+from nursery_tasks.maps_fetch import adding_queries, backlog
 from nursery_tasks.maps_fetch.backlog import Counts
-from nursery_tasks.maps_fetch.entries import NewQuery
+from nursery_tasks.maps_fetch.query_entries import NewQuery
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 
 
@@ -13,7 +13,7 @@ def new(text, tag="client_a", region="US", latitude=40.0176):
 
 
 async def add(stage, *queries, again=False):
-    return len(await stage.database.transaction(backlog.add, queries, again, Notes()))
+    return len(await stage.database.transaction(adding_queries.add, queries, again, Notes()))
 
 
 async def test_a_search_is_queued_once_unless_asked(stage):

@@ -2,7 +2,8 @@ import pytest
 
 from nursery_tasks.clients.countries import read_countries
 from nursery_tasks.maps_fetch.adding_clients import add_clients
-from nursery_tasks.maps_fetch.entries import read_clients, read_clients_file, read_queries
+from nursery_tasks.maps_fetch.client_entries import read_clients, read_clients_file
+from nursery_tasks.maps_fetch.query_entries import read_queries
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 
 

@@ -7,9 +7,10 @@ from attrs import frozen
 from msgspec import Meta
 
 from daemon.web.api.operation import Call, Id, Operation, Page, Paging, Tag
-from nursery_tasks.maps_fetch import backlog
-from nursery_tasks.maps_fetch.backlog import BulkQuery, Counts, QueryState, Queued
-from nursery_tasks.maps_fetch.entries import MAX_QUERY, read_queries
+from nursery_tasks.maps_fetch import adding_queries, backlog
+from nursery_tasks.maps_fetch.adding_queries import Queued
+from nursery_tasks.maps_fetch.backlog import BulkQuery, Counts, QueryState
+from nursery_tasks.maps_fetch.query_entries import MAX_QUERY, read_queries
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 
 MAX_AT_ONCE = 10_000
@@ -74,7 +75,7 @@ async def add_queries(call: Call, body: NewQueries) -> Queued:
     entries = [(f"queries[{at}]", {"query": text, "near": body.near}) for at, text in enumerate(body.queries)]
     queries = await trio.to_thread.run_sync(read_queries, entries, client, body.region, notes)
     return await call.once(
-        Queued, lambda connection: backlog.queue(connection, queries, body.again, body.dry_run, notes)
+        Queued, lambda connection: adding_queries.queue(connection, queries, body.again, body.dry_run, notes)
     )
 
 

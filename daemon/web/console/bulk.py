@@ -14,10 +14,11 @@ from nursery_tasks.database.controls import read_controls
 from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES
 from nursery_tasks.maps_fetch import backlog, uploads
 from nursery_tasks.maps_fetch.backlog import QueryState
-from nursery_tasks.maps_fetch.entries import MAX_QUERIES, given_country
+from nursery_tasks.maps_fetch.entries import given_country
 from nursery_tasks.maps_fetch.failures import read_failures, retry_cause
 from nursery_tasks.maps_fetch.progress import RECENT_DAYS, read_progress
 from nursery_tasks.maps_fetch.query_cost import read_query_cost
+from nursery_tasks.maps_fetch.query_entries import MAX_QUERIES
 from nursery_tasks.maps_fetch.uploads import Choices
 from nursery_tasks.places.sources.cost import amount_text
 from nursery_tasks.places.sources.gate import read_gate

@@ -9,7 +9,7 @@ from attrs import frozen
 
 from config.settings import Settings
 from nursery_tasks.database.pool import Database
-from nursery_tasks.net.http_client import port_of, proxy_for
+from nursery_tasks.net.endpoints import port_of, proxy_for
 from nursery_tasks.places.sources.listing import Listing
 from nursery_tasks.places.sources.source import Found, Search, SearchFailed, Traits
 from nursery_tasks.places.sources.web_source import WebSource

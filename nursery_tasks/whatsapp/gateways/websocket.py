@@ -10,7 +10,8 @@ import trio
 from attrs import frozen
 from trio_websocket import ConnectionClosed, ConnectionRejected, WebSocketConnection, wrap_client_stream
 
-from nursery_tasks.net.http_client import HttpFailure, login, target_of
+from nursery_tasks.net.endpoints import login, target_of
+from nursery_tasks.net.http_client import HttpFailure
 from nursery_tasks.net.tunnel import open_stream
 from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.whatsapp.gateway import Emit, Event, Fault, GatewayError, KeyRejected, LinkChange, Skipped

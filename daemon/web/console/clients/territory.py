@@ -14,7 +14,8 @@ from nursery_tasks.clients import registry
 from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.clients.typed_territory import kind_of
 from nursery_tasks.maps_fetch.adding_clients import add_clients
-from nursery_tasks.maps_fetch.entries import Entry, read_clients_file
+from nursery_tasks.maps_fetch.client_entries import read_clients_file
+from nursery_tasks.maps_fetch.entries import Entry
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.bad_input import BadInput, Notes, at
 from nursery_tasks.runtime.text import counted
