@@ -16,7 +16,7 @@ from nursery_tasks.database.pool import Connection, Database, Row
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch import adding_queries
 from nursery_tasks.maps_fetch.entries import given_country
-from nursery_tasks.maps_fetch.query_cost import calls_for, cap_of
+from nursery_tasks.maps_fetch.query_cost import read_query_cost
 from nursery_tasks.maps_fetch.query_entries import MAX_QUERIES, NewQuery
 from nursery_tasks.maps_fetch.views import Density, Planned, Splitter, View
 from nursery_tasks.places.area import Area
@@ -25,10 +25,9 @@ from nursery_tasks.places.gazetteer import towns_in
 from nursery_tasks.places.geometry import VIEW_TILES
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.postcodes import Territory
-from nursery_tasks.places.sources.cost import Price, price_of
-from nursery_tasks.places.sources.registry import open_source
+from nursery_tasks.places.sources.cost import Price
 from nursery_tasks.places.sources.remembered import read_behaviour
-from nursery_tasks.places.sources.source import Source
+from nursery_tasks.places.sources.source import Traits
 from nursery_tasks.places.trade_rates import read_trade
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 from nursery_tasks.runtime.text import one_line
@@ -70,13 +69,11 @@ async def propose(database: Database, wanted: Wanted, settings: Settings) -> Pro
     territory = await read_territory(database, client)
     if not territory:
         raise BadInput(f"Client {client!r} has no territory. See: leadline clients add")
-    source = open_source(settings, database)
-    await source.aclose()
-    known = await read_behaviour(database, source.name)
-    trades = _trades(wanted.trades, source)
+    cost = await read_query_cost(database, settings)
+    known = await read_behaviour(database, settings.places_source)
+    trades = _trades(wanted.trades, cost.traits)
     full = {_view(row): row["id"] for row in await database.fetch(SQL["full"], client)}
     asked = {_identity(*row) for row in await database.fetch(SQL["asked"], client)}
-    cap = cap_of(source, known)
     tiles = min(VIEW_TILES, max(math.floor(2 * min(known.view_width or 9, known.view_height or 9)) / 2, 1))
 
     def plan() -> tuple[list[str], list[str], list[Planned], set[View]]:
@@ -84,7 +81,7 @@ async def propose(database: Database, wanted: Wanted, settings: Settings) -> Pro
         planned: dict[object, Planned] = {}
         density, split = Density(), set()
         for trade in trades:
-            splitter = Splitter(trade, read_trade(trade)[1], cap, tiles, density, full)
+            splitter = Splitter(trade, read_trade(trade)[1], cost.cap, tiles, density, full)
             for one in (one for area in areas for one in splitter.cover(area)):
                 planned.setdefault(
                     _identity(one.view.text, one.country, one.view.latitude, one.view.longitude), one
@@ -104,11 +101,11 @@ async def propose(database: Database, wanted: Wanted, settings: Settings) -> Pro
         new,
         skipped=len(planned) - len(new),
         replaces=[full[view] for view in split],
-        full_at=None if cap == math.inf else math.ceil(_NEARLY_FULL * cap),
-        calls=sum(calls_for(source, one.businesses) for one in new),
-        max_calls=len(new) * calls_for(source, cap),
-        paid=source.traits.paid,
-        price=price_of(source.traits, settings),
+        full_at=None if cost.cap == math.inf else math.ceil(_NEARLY_FULL * cost.cap),
+        calls=sum(cost.calls_for(one.businesses) for one in new),
+        max_calls=len(new) * cost.most_calls,
+        paid=cost.traits.paid,
+        price=cost.price,
         notes=notes.lines(),
     )
 
@@ -140,12 +137,12 @@ async def count_cut_short(connection: Connection, client_tag: str | None) -> int
     return sum(not row["split"] for row in await connection.fetch(SQL["full"], client_tag))
 
 
-def _trades(typed: Sequence[str], source: Source) -> list[str]:
+def _trades(typed: Sequence[str], traits: Traits) -> list[str]:
     trades = {text.casefold(): text for text in (one_line(trade, _MAX_TRADE + 1) for trade in typed)}
     for trade in trades.values():
         if not any(map(str.isalpha, trade)) or len(trade) > _MAX_TRADE:
             raise BadInput(f"{trade[:60]!r} is not a trade, such as dentists.")
-        if means_every_trade(trade) and not source.traits.lists_every_trade:
+        if means_every_trade(trade) and not traits.lists_every_trade:
             raise BadInput(f"The provider answers {trade!r} with a few of its own choice. Name the trades.")
     return list(trades.values())
 

@@ -10,37 +10,42 @@ from nursery_tasks.places.cover.behaviour import USUAL_CAP, Behaviour
 from nursery_tasks.places.sources.cost import Price, price_of
 from nursery_tasks.places.sources.registry import open_source
 from nursery_tasks.places.sources.remembered import read_behaviour
-from nursery_tasks.places.sources.source import Source
+from nursery_tasks.places.sources.source import Source, Traits
 
 
 @frozen
 class QueryCost:
     """Of one query whose answer nobody knows yet. A free source takes no calls."""
 
-    fewest_calls: int
-    most_calls: int
+    traits: Traits
+    page_size: int  # 0: a query is one call
+    cap: float  # the most businesses that it brings
     price: Price | None  # of a call
+
+    @property
+    def fewest_calls(self) -> int:
+        return int(self.traits.paid)
+
+    @property
+    def most_calls(self) -> int:
+        return self.calls_for(self.cap)
+
+    def calls_for(self, businesses: float) -> int:
+        if not (self.traits.paid and self.page_size):
+            return self.fewest_calls
+        # Unless the provider names its last page, an empty one shows the end.
+        return max(math.ceil(businesses / self.page_size), 1) + (not self.traits.names_last_page)
 
 
 async def read_query_cost(database: Database, settings: Settings) -> QueryCost:
     source = open_source(settings, database)
     await source.aclose()
-    cap = cap_of(source, await read_behaviour(database, source.name))
-    return QueryCost(int(source.traits.paid), calls_for(source, cap), price_of(source.traits, settings))
+    cap = _cap(source, await read_behaviour(database, source.name))
+    return QueryCost(source.traits, source.bulk_page_size, cap, price_of(source.traits, settings))
 
 
-def cap_of(source: Source, known: Behaviour) -> float:
-    """The most that one bulk query brings."""
+def _cap(source: Source, known: Behaviour) -> float:
     if source.traits.exhaustive:
         return math.inf
     cap = known.cap or USUAL_CAP
     return cap if source.bulk_page_size else min(cap, known.page_size or cap, source.page_size)
-
-
-def calls_for(source: Source, businesses: float) -> int:
-    if not source.traits.paid:
-        return 0
-    if not source.bulk_page_size:
-        return 1
-    # Unless the provider names its last page, an empty one shows the end.
-    return max(math.ceil(businesses / source.bulk_page_size), 1) + (not source.traits.names_last_page)

@@ -26,7 +26,7 @@ from nursery_tasks.orders.search.covering import settled_balance
 from nursery_tasks.orders.search.order_search import locate_order
 from nursery_tasks.places.cover.behaviour import USUAL_CAP
 from nursery_tasks.places.sources.cost import Price, amount_text, price_of
-from nursery_tasks.places.sources.registry import open_source
+from nursery_tasks.places.sources.registry import page_size, source_traits
 from nursery_tasks.places.sources.remembered import read_behaviour
 
 
@@ -83,11 +83,9 @@ async def preview_order(
     areas, _ = await locate_order(database, request, client_tag, settings.country)
     if not areas:
         raise OrderRefused(Refusal.NO_TERRITORY)
-    source = open_source(settings, database)
-    await source.aclose()
-    traits, known = source.traits, await read_behaviour(database, source.name)
-    page_size = min(source.page_size, known.page_size or source.page_size)
-    shape = Shape(page_size, known.cap or USUAL_CAP, traits.names_last_page)
+    traits, asked = source_traits(settings), page_size(settings)
+    known = await read_behaviour(database, settings.places_source)
+    shape = Shape(min(asked, known.page_size or asked), known.cap or USUAL_CAP, traits.names_last_page)
     held = await held_in_cache(database, request, client_tag, settings)
     if after is not None and (carried := await read_carried_over(database, after)).pages >= held.pages:
         held = carried
