@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from attrs import evolve
 
-from nursery_tasks.places.area import Area
-from nursery_tasks.places.boundary import EDGE_KM, Boundary, Names
+from nursery_tasks.places.area import EDGE_KM, TOWN_REACH, Area
+from nursery_tasks.places.boundary import Boundary, Names
 from nursery_tasks.places.gazetteer import (
     Whereabouts,
     postcodes_in,
@@ -20,7 +20,6 @@ from nursery_tasks.places.gazetteer import (
 from nursery_tasks.places.gazetteer.entries import state_of
 from nursery_tasks.places.names import name_key
 
-_TOWN_REACH = 2  # a town's addresses lie within this many of its radii
 _STATES_IN_ADDRESSES = ("US", "CA", "BR")
 _RURAL_KM = 25  # how far a business may be from its town or its postcode's centre
 
@@ -35,7 +34,7 @@ def boundary_of(area: Area) -> Boundary:
 
 
 def _of_town(town: Area) -> Boundary:
-    reach_km = _TOWN_REACH * (town.radius_km or 0) + EDGE_KM
+    reach_km = TOWN_REACH * (town.radius_km or 0) + EDGE_KM
     inside, outside = {name_key(town_name(town))}, set()
     for other in towns_near(town, reach_km + _RURAL_KM):
         where = whereabouts(town, town_name(other), other.latitude, other.longitude)

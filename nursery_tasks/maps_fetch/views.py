@@ -9,7 +9,7 @@ from attrs import field, frozen
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import populations_around
-from nursery_tasks.places.geometry import EQUATOR_KM, KM_PER_DEGREE
+from nursery_tasks.places.geometry import EQUATOR_KM, KM_PER_DEGREE, latitude_at, northing, wrapped
 from nursery_tasks.places.outline import Extent
 from nursery_tasks.places.population import inhabitants
 from nursery_tasks.places.sources.source import USUAL_ZOOM
@@ -105,7 +105,7 @@ class Splitter:
 
     def _split(self, area: Area, column: int, row: int, zoom: int, widest_zoom: int) -> Iterator[Planned]:
         side = self.tiles / 2**zoom
-        latitude = math.degrees(math.atan(math.sinh(math.pi * (1 - 2 * (row + 0.5) * side))))
+        latitude = latitude_at(math.pi * (1 - 2 * (row + 0.5) * side))
         view = View(self.trade, round(latitude, 5), round((column + 0.5) * side * 360 % 360 - 180, 5), zoom)
         half = self._km(latitude, zoom) / 2
         if math.hypot(*(max(abs(km) - half, 0) for km in _offset(view, area))) > (area.radius_km or 1):
@@ -127,7 +127,7 @@ class Splitter:
         return math.ldexp(self.tiles * EQUATOR_KM * math.cos(math.radians(latitude)), -zoom)
 
     def _cell(self, latitude: float, longitude: float, zoom: int) -> tuple[int, int]:
-        down = (1 - math.asinh(math.tan(math.radians(min(max(latitude, -85), 85)))) / math.pi) / 2
+        down = (1 - northing(min(max(latitude, -85), 85)) / math.pi) / 2
         side = self.tiles / 2**zoom
         return math.floor((longitude + 180) / 360 / side), math.floor(down / side)
 
@@ -141,7 +141,7 @@ def _squares(latitude: float, longitude: float, km: float) -> Iterator[tuple[int
 
 def _offset(view: View, area: Area) -> tuple[float, float]:
     """In kilometres, east and north."""
-    east = ((area.longitude or 0) - view.longitude + 180) % 360 - 180
+    east = wrapped((area.longitude or 0) - view.longitude)
     north = (area.latitude or 0) - view.latitude
     return east * KM_PER_DEGREE * math.cos(math.radians(view.latitude)), north * KM_PER_DEGREE
 

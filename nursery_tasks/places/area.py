@@ -8,6 +8,8 @@ from nursery_tasks.places.geometry import distance_km
 
 Kind = Literal["postcode", "town", "neighbourhood", "county", "state", "country", "pin", "outline", "name"]
 
+REGIONS = ("county", "state", "country")
+EDGE_KM = 3  # outlines are coarse, so this near to an edge the address decides
 TOWN_REACH = 2  # a town's circle is a guess, so its addresses count as far as this many radii
 
 
@@ -39,7 +41,7 @@ class Area:
     @property
     def is_region(self) -> bool:
         """Whether it is searched by its shape."""
-        return self.kind in ("county", "state", "country", "outline") and not self.radius_asked
+        return self.kind in (*REGIONS, "outline") and not self.radius_asked
 
     def km_to(self, latitude: float | None, longitude: float | None) -> float | None:
         """From its centre. None when either position is unknown."""

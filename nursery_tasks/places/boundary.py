@@ -1,16 +1,18 @@
-"""Whether a business lies in a town or a region, by facts that can be stored and need no gazetteer. Pure."""
+"""Whether a business lies in a town or a region of a client's territory. Pure.
+
+It goes by facts that are stored with the client, so bulk work needs no gazetteer. The region that an order
+names is judged by `membership`, which asks the gazetteer about each business.
+"""
 
 from functools import cached_property
 
 from attrs import field, frozen
 
-from nursery_tasks.places.area import Area
+from nursery_tasks.places.area import EDGE_KM, Area
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.outline import Outline
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
-
-EDGE_KM = 3  # outlines are coarse, so this near to the edge the address decides
 
 
 @frozen

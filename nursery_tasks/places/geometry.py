@@ -1,4 +1,4 @@
-"""Distances on the globe, and the size of a view."""
+"""Distances on the globe, its projection on a map, and the size of a view."""
 
 import math
 
@@ -13,3 +13,17 @@ def distance_km(latitude: float, longitude: float, other_latitude: float, other_
     squeeze = math.cos(math.radians(latitude)) * math.cos(math.radians(other_latitude))
     chord = math.sin(north / 2) ** 2 + squeeze * math.sin(east / 2) ** 2
     return EQUATOR_KM / math.pi * math.asin(min(math.sqrt(chord), 1))
+
+
+def northing(latitude: float) -> float:
+    """How far up a Web Mercator map it lies. The map's top is at pi."""
+    return math.asinh(math.tan(math.radians(latitude)))
+
+
+def latitude_at(northing: float) -> float:
+    return math.degrees(math.atan(math.sinh(northing)))
+
+
+def wrapped(degrees: float) -> float:
+    """A longitude, or a difference of two, brought within -180 to 180."""
+    return (degrees + 180) % 360 - 180

@@ -1,4 +1,4 @@
-"""Whether a business is in a region."""
+"""Whether a business is in the region that an order names. For a client's territory, see `boundary`."""
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import (
@@ -10,7 +10,7 @@ from nursery_tasks.places.gazetteer import (
     towns_called,
     within,
 )
-from nursery_tasks.places.gazetteer.entries import state_of
+from nursery_tasks.places.gazetteer.entries import STATE_AFTER_TOWN, state_of
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.region import Region
 
@@ -65,6 +65,6 @@ def _by_address(place: Place, area: Area) -> bool | None:
 def _state_code(place: Place, country: str) -> str | None:
     """From "Banning, CA", or else from a ZIP."""
     code = (place.city or "").partition(",")[2].strip()
-    if country in ("US", "CA", "AU", "BR") and code.isupper() and country in countries_with_state(code):
+    if country in STATE_AFTER_TOWN and code.isupper() and country in countries_with_state(code):
         return code
     return state_of_zip(place.postcode[:5]) if country == "US" and place.postcode else None

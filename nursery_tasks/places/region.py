@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from attrs import evolve, frozen
 
-from nursery_tasks.places.area import Area
+from nursery_tasks.places.area import EDGE_KM, Area
 from nursery_tasks.places.gazetteer import populations_around, rings_of, towns_in
+from nursery_tasks.places.gazetteer.entries import state_key
 from nursery_tasks.places.outline import Extent, Outline, Point, Polygon, hull, square_km, unpack
 
 Town = tuple[Area, int]
 
 COUNTRYSIDE = 3  # people on a square kilometre
-# How far out an outline may be. A US county's is finer, and the postal towns along it belong to both sides.
-_EDGE_KM, _US_COUNTY_EDGE_KM = 3, 1
+_US_COUNTY_EDGE_KM = 1  # Its outline is finer, and the postal towns along it belong to both sides.
 _BEYOND_ITS_TOWNS_KM = (6, 50)  # a region with no outline reaches further where its towns are far apart
 _GRID = 24
 _PEOPLE_AT_ONE_POINT = 20_000
@@ -71,7 +71,7 @@ def region_of(area: Area) -> Region | None:
         return Region(ground, 0, _towns_near(ground))
     towns = towns_in(area)
     if polygons := rings_of(area):
-        margin_km = _US_COUNTY_EDGE_KM if (area.country, area.kind) == ("US", "county") else _EDGE_KM
+        margin_km = _US_COUNTY_EDGE_KM if (area.country, area.kind) == ("US", "county") else EDGE_KM
         ground = Outline(polygons)
         # A coarse outline lacks small islands and spits.
         strays = [
@@ -91,7 +91,7 @@ def _around(area: Area, towns: Sequence[Town]) -> Iterator[Polygon]:
     """A country is drawn state by state, or it would take in its neighbours and the sea."""
     parts: dict[str, list[Point]] = {}
     for town, _ in towns:
-        key = ".".join((town.key or "").split(".")[:2]) if area.kind == "country" else ""
+        key = state_key(town.key or "") if area.kind == "country" else ""
         parts.setdefault(key, []).extend(Extent.around([_point(town)]).widened(1).corners)
     for key, points in parts.items():
         if polygons := rings_of(evolve(area, key=key)):

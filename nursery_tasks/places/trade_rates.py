@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from nursery_tasks.places.every_trade import means_every_trade
-from nursery_tasks.places.names import name_key, singular
+from nursery_tasks.places.names import singulars
 from nursery_tasks.places.sources.overture.categories import Catalogue, Category
 from nursery_tasks.runtime.data_files import read_data_file
 
@@ -25,4 +25,4 @@ def read_trade(text: str) -> tuple[object, float]:
     catalogue, rates = _trades()
     if trade := catalogue.match(text):
         return trade.wanted, max(rates[id] for id in trade.wanted) / 100_000
-    return tuple(map(singular, name_key(text).split())), _UNLISTED_TRADE / 100_000
+    return tuple(singulars(text)), _UNLISTED_TRADE / 100_000

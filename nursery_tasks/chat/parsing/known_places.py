@@ -9,7 +9,7 @@ from attrs import evolve
 from nursery_tasks.chat.parsing.vocabulary import ASIDES, CASE_ENDINGS, NOT_JUST_TOWNS
 from nursery_tasks.chat.parsing.wording import pattern, shadow, without
 from nursery_tasks.places import gazetteer
-from nursery_tasks.places.area import Area
+from nursery_tasks.places.area import REGIONS, Area
 from nursery_tasks.places.gazetteer import Homes, Match, is_region
 from nursery_tasks.places.names import name_key
 
@@ -84,7 +84,7 @@ def is_town(area: Area) -> bool:
 
 
 def is_wide(area: Area) -> bool:
-    return area.kind in ("county", "state", "country")
+    return area.kind in REGIONS
 
 
 def names_a_town(text: str, homes: Homes) -> bool:

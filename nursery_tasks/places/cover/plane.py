@@ -6,7 +6,14 @@ from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from nursery_tasks.places.geometry import EQUATOR_KM, KM_PER_DEGREE, VIEW_TILES
+from nursery_tasks.places.geometry import (
+    EQUATOR_KM,
+    KM_PER_DEGREE,
+    VIEW_TILES,
+    latitude_at,
+    northing,
+    wrapped,
+)
 from nursery_tasks.places.outline import Extent
 
 _WORLD = 2**26  # a unit is 0.6 m at the equator
@@ -18,12 +25,12 @@ Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 def project(latitude: float, longitude: float) -> tuple[int, int]:
-    north = math.asinh(math.tan(math.radians(min(max(latitude, -85), 85))))
+    north = northing(min(max(latitude, -85), 85))
     return round(longitude / 360 * _WORLD), round(north / math.tau * _WORLD)
 
 
 def _latitude(y: float) -> float:
-    return math.degrees(math.atan(math.sinh(y / _WORLD * math.tau)))
+    return latitude_at(y / _WORLD * math.tau)
 
 
 def tile_width(zoom: int) -> int:
@@ -68,7 +75,7 @@ class Box(NamedTuple):
     @property
     def centre(self) -> tuple[float, float]:
         longitude = (self.west + self.east) / 2 / _WORLD * 360
-        return round(_latitude((self.south + self.north) / 2), 7), round((longitude + 180) % 360 - 180, 7)
+        return round(_latitude((self.south + self.north) / 2), 7), round(wrapped(longitude), 7)
 
     def holds(self, x: int, y: int) -> bool:
         return self.west <= x < self.east and self.south <= y < self.north

@@ -1,6 +1,6 @@
 """The towns near a point."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 
@@ -32,16 +32,20 @@ def towns_near(area: Area, km: float) -> list[Area]:
     """With their neighbourhoods: those whose centres are within *km* of the centre of *area*."""
     if area.latitude is None or area.longitude is None:
         return []
-    west, south, east, north = map(int, Extent.around([(area.longitude, area.latitude)]).widened(km))
-    squares = product(range(south, north + 1), range(west, east + 1))
-    towns = (town for county in counties_in(squares) for town in towns_under(county))
+    towns = _towns_filed_in(Extent.around([(area.longitude, area.latitude)]).widened(km))
     return [town.area() for town in towns if town.km_to(area.latitude, area.longitude) <= km]
 
 
-def counties_in(squares: Iterable[tuple[int, int]]) -> list[str]:
-    """The keys of those with a town in any of these squares of whole degrees."""
+def counties_in(extent: Extent) -> list[str]:
+    """The keys of those with a town in any square of whole degrees that *extent* touches."""
+    west, south, east, north = map(int, extent)
+    squares = product(range(south, north + 1), range(west, east + 1))
     filed = (row for north, east in squares for row in rows("squares", f"{north} {east}"))
     return sorted({key for row in filed for key in row[1:]})
+
+
+def _towns_filed_in(extent: Extent) -> Iterator[Entry]:
+    return (town for county in counties_in(extent) for town in towns_under(county))
 
 
 def _nearest(latitude: float, longitude: float, slack_km: float) -> list[Entry]:
@@ -66,6 +70,7 @@ def populations_around(latitude: int, longitude: int) -> list[tuple[Area, int]]:
 
 @lru_cache(maxsize=4)
 def _towns_around(latitude: int, longitude: int) -> list[Entry]:
-    squares = set(product(range(latitude - 1, latitude + 2), range(longitude - 1, longitude + 2)))
-    towns = (town for county in counties_in(squares) for town in towns_under(county))
-    return [town for town in towns if (int(town.latitude), int(town.longitude)) in squares]
+    towns = _towns_filed_in(Extent(longitude - 1, latitude - 1, longitude + 1, latitude + 1))
+    return [
+        t for t in towns if abs(int(t.latitude) - latitude) <= 1 and abs(int(t.longitude) - longitude) <= 1
+    ]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from heapq import nlargest
-from itertools import product
 from typing import NamedTuple
 
 from attrs import frozen
@@ -40,7 +39,8 @@ class Backdrop:
 
 
 def backdrop_of(view: Extent) -> Backdrop:
-    counties = _counties_near(view) if view.east - view.west <= _WIDEST_DEGREES else []
+    # With those nearby, since a county is filed only where it has a town.
+    counties = counties_in(view.widened(30)) if view.east - view.west <= _WIDEST_DEGREES else []
     states = list(dict.fromkeys(key.rpartition(".")[0] for key in counties))[:_MOST_STATES]
     if len(counties) > _MOST_COUNTIES:
         counties, towns = [], [town for state in states for town in _largest_towns(state)]
@@ -53,13 +53,6 @@ def backdrop_of(view: Extent) -> Backdrop:
         [Label(town.latitude, town.longitude, town.name, _weight(town)) for town in shown],
         list(_postcodes_in(view, {key[:2] for key in counties}))[:_MOST_LABELS],
     )
-
-
-def _counties_near(view: Extent) -> list[str]:
-    """With those nearby, since a county is filed only where it has a town."""
-    west, south, east, north = map(int, view.widened(30))
-    squares = product(range(south, north + 1), range(west, east + 1))
-    return counties_in(squares)
 
 
 def _postcodes_in(view: Extent, countries: set[str]) -> Iterator[Label]:

@@ -5,15 +5,14 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple, cast
 
-from nursery_tasks.places.area import Area, Kind
+from nursery_tasks.places.area import REGIONS, Area, Kind
 from nursery_tasks.places.gazetteer.tables import row_numbered, rows, rows_beginning
 from nursery_tasks.places.geometry import distance_km
 from nursery_tasks.places.names import name_key
 
 POSTAL_STATES = ("US", "CA", "AU", "BR", "MX", "GB")  # countries whose states have codes in common use
-REGIONS = ("county", "state", "country")
 
-_STATE_AFTER_TOWN = ("US", "CA", "AU", "BR")
+STATE_AFTER_TOWN = ("US", "CA", "AU", "BR")
 _TOWN = 15_000
 _CITY = 250_000
 
@@ -79,16 +78,16 @@ class Entry(NamedTuple):
             return self.name
         name = self.name
         if self.is_region and self._shares_its_name():
-            name += " state" if self.kind == "state" and self.country in _STATE_AFTER_TOWN else " region"
+            name += " state" if self.kind == "state" and self.country in STATE_AFTER_TOWN else " region"
         if self.kind == "state":
             return name if self.country == "US" else f"{name}, {country_name(self.country)}"
         county = entry_at(self.key.rpartition(".")[0]) if self.told_by == "county" else None
         parts = [name]
-        if self.kind == "neighbourhood" and self.country not in _STATE_AFTER_TOWN:
+        if self.kind == "neighbourhood" and self.country not in STATE_AFTER_TOWN:
             county = entry_at(self.parent) or county
         if county and not self.name.startswith(county.name):
             parts.append(county.name)
-        if state and self.country in _STATE_AFTER_TOWN:
+        if state and self.country in STATE_AFTER_TOWN:
             parts[-1] += f" {state.code}"
         elif state and self.told_by and len(parts) == 1 and self.country != "GB" and state.name != self.name:
             parts.append(state.name)
@@ -131,8 +130,13 @@ def towns_under(key: str) -> Iterator[Entry]:
     return (Entry.read(row) for row in rows_beginning("places", f"{key}.") if row[2] not in REGIONS)
 
 
+def state_key(key: str) -> str:
+    """A country's key stays as it is."""
+    return ".".join(key.split(".")[:2])
+
+
 def state_of(key: str) -> Entry | None:
-    return entry_at(".".join(key.split(".")[:2])) if "." in key else None
+    return entry_at(state_key(key)) if "." in key else None
 
 
 def country_name(code: str) -> str:

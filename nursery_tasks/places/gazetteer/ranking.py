@@ -7,7 +7,14 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.gazetteer.entries import POSTAL_STATES, Entry, Named, Naming, country_name
+from nursery_tasks.places.gazetteer.entries import (
+    POSTAL_STATES,
+    Entry,
+    Named,
+    Naming,
+    country_name,
+    state_key,
+)
 
 Homes = tuple[str, ...]  # the person's countries, strongest first
 
@@ -93,10 +100,10 @@ def _each_once(found: Sequence[Named]) -> list[Named]:
     dropped = set()
     by_state = defaultdict(list)
     for one in found:
-        for key in {one.entry.country, _state(one)}:
+        for key in {one.entry.country, state_key(one.entry.key)}:
             by_state[key].append(one)
     for outer in regions:
-        for inner in by_state[_state(outer)]:
+        for inner in by_state[state_key(outer.entry.key)]:
             if inner is outer or not outer.entry.holds(inner.entry.key):
                 continue
             if _gives_its_name(inner, outer.entry):
@@ -106,10 +113,6 @@ def _each_once(found: Sequence[Named]) -> list[Named]:
             ):
                 dropped.add(inner)
     return [one for one in found if one not in dropped]
-
-
-def _state(one: Named) -> str:
-    return ".".join(one.entry.key.split(".")[:2])
 
 
 def _gives_its_name(town: Named, region: Entry) -> bool:

@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from nursery_tasks.places.postcodes.countries import country_code, country_named, name_key
+from nursery_tasks.places.postcodes.countries import country_code, country_named, squeezed
 from nursery_tasks.places.postcodes.formats import QUIRKS, Format, format_of
 from nursery_tasks.places.postcodes.words import CODE_LABEL, NUMBER_LABEL, STREET
 from nursery_tasks.runtime.text import INVISIBLE, JOINERS, fold
@@ -165,13 +165,13 @@ def _has_house_number(field: str) -> bool:
 
 
 def _all_regions(fields: list[str], form: Format) -> bool:
-    return all(name_key(field) in form.regions for field in fields)
+    return all(squeezed(field) in form.regions for field in fields)
 
 
 def _ends_with_region(text: str, form: Format) -> bool:
     words = text.split()
     endings = ("".join(words[-count:]) for count in (1, 2, 3))
-    return any(name_key(ending) in form.regions for ending in endings) and not STREET.match(text)
+    return any(squeezed(ending) in form.regions for ending in endings) and not STREET.match(text)
 
 
 def _ends_with_town(text: str) -> bool:
@@ -188,13 +188,13 @@ def _closes_address(later: list[str], form: Format, spare_fields: int) -> bool:
     """Whether *later* holds no more than the town and regions that may follow a postcode."""
     if any(_DIGIT.search(field) or STREET.search(_folded(field)) for field in later):
         return False
-    return sum(name_key(field) not in form.regions for field in later) <= form.fields_after + spare_fields
+    return sum(squeezed(field) not in form.regions for field in later) <= form.fields_after + spare_fields
 
 
 def _opens_address(after: str, later: list[str], is_long: bool, form: Format) -> bool:
     """True of "101000, Moscow, ..." and "110台北市..."; not of "110 Xinyi Rd"."""
     following = after or (_folded(later[0]) if later else "")
-    if name_key(following).removeprefix("台灣").startswith(tuple(form.regions)):
+    if squeezed(following).removeprefix("台灣").startswith(tuple(form.regions)):
         return True
     if is_long and not (after and after.isascii()):
         return True
@@ -225,7 +225,7 @@ def _runs_on(before: str, after: str, later: list[str], form: Format) -> bool:
     if STREET.search(after) or _DIGIT.search(after) or not after[0].isalpha():
         return False
     numbered = _has_house_number(before)
-    if name_key(after) in form.regions or country_named(after) == form.country:
+    if squeezed(after) in form.regions or country_named(after) == form.country:
         return numbered or (form.after_town and not STREET.search(before))
     return form.before_town and not later and (numbered or (form.after_town and not STREET.search(before)))
 

@@ -13,7 +13,7 @@ _SPELLINGS = re.compile(r"^the | and |[\W_]")
 
 
 @lru_cache(maxsize=4096)
-def name_key(name: str) -> str:
+def squeezed(name: str) -> str:
     """*name* without case, accents, spaces or marks, so that "St. Kitts & Nevis" has one spelling."""
     return _SPELLINGS.sub("", fold(name).strip().replace("saint ", "st "))
 
@@ -36,19 +36,19 @@ def _tables() -> tuple[dict[str, str], dict[str, str]]:
     rows = _rows()
     for code, long_codes, *its_names in rows:
         codes.update(dict.fromkeys([code.lower(), *long_codes.lower().split()], code))
-        names.update(dict.fromkeys(map(name_key, its_names), code))
+        names.update(dict.fromkeys(map(squeezed, its_names), code))
     # English wins where two languages give one word to different countries.
-    names.update({name_key(english): code for code, _, english, *_ in rows})
+    names.update({squeezed(english): code for code, _, english, *_ in rows})
     other_names = read_data_file(Path(__file__).with_name("other_country_names.toml"), dict[str, list[str]])
     for code, others in other_names.items():
-        names.update(dict.fromkeys(map(name_key, others), code))
+        names.update(dict.fromkeys(map(squeezed, others), code))
     return codes, names
 
 
 @lru_cache(maxsize=4096)
 def _look_up(text: str) -> tuple[str | None, str | None]:
     codes, names = _tables()
-    key = name_key(text)
+    key = squeezed(text)
     return codes.get(key), names.get(key)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from nursery_tasks.places.postcodes.countries import name_key
+from nursery_tasks.places.postcodes.countries import squeezed
 from nursery_tasks.runtime.data_files import read_data_file
 
 ZIP_COUNTRIES = frozenset({"US", "AS", "FM", "GU", "MH", "MP", "PR", "PW", "UM", "VI"})
@@ -41,7 +41,7 @@ class Format:
     after_town: bool  # "Auckland 1023"
     opens_address: bool  # "101000, Moscow, ..."
     fields_after: int  # how many comma-separated fields may follow the one with the code
-    regions: frozenset[str]  # its states or provinces, by `name_key`
+    regions: frozenset[str]  # its states or provinces, by `squeezed`
 
     def tidy(self, code: str) -> str:
         """*code* in capitals, with the country's own separator."""
@@ -81,5 +81,5 @@ def format_of(country: str) -> Format | None:
         after_town=after_town,
         opens_address=bool(re.match("(?:%[NOn]|〒)*%Z", data["fmt"])) or quirks.code_first,
         fields_after=len(re.findall(r"(?:%n|,) ?%[CS]", layout.partition("%Z")[2])),
-        regions=frozenset(name_key(name) for name in re.split("~| — ", regions) if name),
+        regions=frozenset(squeezed(name) for name in re.split("~| — ", regions) if name),
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nursery_tasks.places.gazetteer import look_up
-from nursery_tasks.places.geometry import KM_PER_DEGREE
+from nursery_tasks.places.geometry import KM_PER_DEGREE, wrapped
 from nursery_tasks.places.sources.overture.extra import load_extra
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
@@ -63,7 +63,7 @@ def box_around(typed: str, country: str, radius_km: float | None) -> tuple[str, 
         )
     up = (radius_km or max(_MARGIN * (area.radius_km or 0), _LEAST_KM)) / KM_PER_DEGREE
     across = up / math.cos(math.radians(area.latitude))
-    west, east = ((area.longitude + side + 180) % 360 - 180 for side in (-across, across))
+    west, east = (wrapped(area.longitude + side) for side in (-across, across))
     return area.label, Box(west, max(area.latitude - up, -90), east, min(area.latitude + up, 90))
 
 

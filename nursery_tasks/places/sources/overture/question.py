@@ -8,7 +8,7 @@ from attrs import frozen
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import look_up, region_names, towns_in
-from nursery_tasks.places.geometry import KM_PER_DEGREE, VIEW_TILES
+from nursery_tasks.places.geometry import KM_PER_DEGREE, VIEW_TILES, latitude_at, northing, wrapped
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.outline import Extent
 from nursery_tasks.places.postcodes import country_code, read_postcode
@@ -31,7 +31,7 @@ class View:
     reach: float  # degrees east and west, which may cross the date line
 
     def shows(self, latitude: float, longitude: float) -> bool:
-        east = (longitude - self.longitude + 180) % 360 - 180
+        east = wrapped(longitude - self.longitude)
         return self.south <= latitude <= self.north and abs(east) <= self.reach
 
 
@@ -91,8 +91,8 @@ def view_of(search: Search) -> View | None:
     if search.latitude is None or search.longitude is None:
         return None
     reach = math.pi * VIEW_TILES / 2**search.zoom
-    middle = math.asinh(math.tan(math.radians(search.latitude)))
-    south, north = (math.degrees(math.atan(math.sinh(y))) for y in (middle - reach, middle + reach))
+    middle = northing(search.latitude)
+    south, north = (latitude_at(y) for y in (middle - reach, middle + reach))
     return View(south, north, search.longitude, math.degrees(reach))
 
 
