@@ -88,23 +88,23 @@ def sheet(request: Request, receipt: Receipt, zone: tzinfo = UTC) -> list[tuple[
         if receipt.unsure or receipt.crowded or receipt.lacking
         else "Finished"
     )
-    if _share(receipt, say):
+    if share := _share(receipt, say):
         finished = "Partial: it has as many leads as were asked for"
+    since = data_from(receipt)
+    where_they_apply = [
+        ("Covered", share),
+        ("Note", receipt.lacking and say("lacking", places=say.listing(receipt.lacking))),
+        ("Note", receipt.crowded and say("crowded", count=receipt.crowded)),
+        ("Note", receipt.unsure and say("unsure")),
+        ("Data from", since and f"{since.astimezone(zone):%Y-%m-%d %H:%M %Z}"),
+        ("Data age", _age(receipt, say)),
+    ]
     return [
         ("Order", say.request(request)),
         ("Made", f"{datetime.now(zone):%Y-%m-%d %H:%M %Z}"),
         ("Source", receipt.source),
         ("List", f"Partial: {say(f'reason_{receipt.ending}')}" if receipt.partial else finished),
-        *([("Covered", share)] if (share := _share(receipt, say)) else []),
-        *([("Note", say("lacking", places=say.listing(receipt.lacking)))] if receipt.lacking else []),
-        *([("Note", say("crowded", count=receipt.crowded))] if receipt.crowded else []),
-        *([("Note", say("unsure"))] if receipt.unsure else []),
-        *(
-            [("Data from", f"{since.astimezone(zone):%Y-%m-%d %H:%M %Z}")]
-            if (since := data_from(receipt))
-            else []
-        ),
-        *([("Data age", age)] if (age := _age(receipt, say)) else []),
+        *((title, text) for title, text in where_they_apply if isinstance(text, str)),
         ("Provider calls", receipt.calls),
         ("Businesses seen", receipt.verdicts.total()),
         *((f"  {part}", count) for part, count in _parts(receipt, say)),

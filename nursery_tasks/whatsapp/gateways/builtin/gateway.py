@@ -96,11 +96,11 @@ class Builtin(Companion):
         return sorted(recent, key=lambda message: message.sent_at)
 
     async def send(self, message: Outbound) -> str:
-        text = clean(message.text, len(message.text))
+        text = clean(message.text)
         request: dict[str, object] = {"id": message.id, "chat": jid(message.chat), "text": text}
         if document := message.document:
             request["document"] = {
-                "name": clean(document.name, len(document.name)),
+                "name": clean(document.name),
                 "type": document.media_type,
                 "base64": b64encode(document.content).decode(),
             }

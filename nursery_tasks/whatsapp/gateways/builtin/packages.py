@@ -68,7 +68,7 @@ class Packages:
             command = ["npm", "ci", f"--prefix={draft}", "--loglevel=error", *_NPM_OPTIONS]
             code, output = await host.run(command, lock, environment)
         if code:
-            lines = "\n".join(f"  {quotable(line)}" for line in clean(output, len(output)).splitlines()[:8])
+            lines = "\n".join(f"  {quotable(line)}" for line in clean(output).splitlines()[:8])
             raise SetupError(
                 f"npm could not install the bridge's packages:\n{lines}\n"
                 "Check that this machine reaches the npm registry, then run `leadline pair` again"
