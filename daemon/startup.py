@@ -17,6 +17,7 @@ from nursery_tasks.runtime.nurseries import open_helpers
 log = structlog.get_logger()
 SQL = load_statements(__file__)
 
+OLDEST_POSTGRES = 14
 _AGENCY_TABLES = [
     "client_details",
     "client_queries",
@@ -36,8 +37,8 @@ async def prepare(database: Database) -> list[str]:
         await database.connect()
     except Refused as refusal:
         raise SettingsError(f"DATABASE_URL does not work: {refusal}") from None
-    if int(await database.fetchval("SHOW server_version_num")) < 140_000:
-        raise SettingsError("DATABASE_URL leads to a Postgres older than 14.")
+    if await major_version(database) < OLDEST_POSTGRES:
+        raise SettingsError(f"DATABASE_URL leads to a Postgres older than {OLDEST_POSTGRES}.")
     if hidden := await hidden_tables(database):
         raise SettingsError(
             f"Row-level security hides rows of {', '.join(hidden)} from the role in DATABASE_URL. "
@@ -54,6 +55,10 @@ async def prepare(database: Database) -> list[str]:
     if applied:
         log.info("Migrated the database.", migrations=", ".join(applied))
     return applied
+
+
+async def major_version(connection: Connection) -> int:
+    return int(await connection.fetchval("SHOW server_version_num")) // 10_000
 
 
 async def hidden_tables(connection: Connection) -> list[str]:

@@ -9,11 +9,11 @@ from typing import Annotated, Any
 import typer
 from attrs import asdict
 
-from daemon.cli.credit import TAKES_NEGATIVES, credit
 from daemon.cli.in_file import Encoding, File, SheetName
 from daemon.cli.reporting import answer, describe_counts
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.clients import registry
+from nursery_tasks.clients.credit import add_credit, describe_balance, read_amount
 from nursery_tasks.clients.profiles import Profile, archive_client, read_profile, read_profiles, set_profile
 from nursery_tasks.clients.renaming import rename_client
 from nursery_tasks.clients.typed_territory import describe, kind_of
@@ -24,6 +24,7 @@ from nursery_tasks.maps_fetch.adding_clients import add_clients
 from nursery_tasks.maps_fetch.client_entries import read_clients_file
 from nursery_tasks.maps_fetch.entries import Entry
 from nursery_tasks.maps_fetch.website_scope import read_scope, switch_scope
+from nursery_tasks.orders.search.covering import settled_balance
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 from nursery_tasks.runtime.text import counted
@@ -228,7 +229,24 @@ def show(tag: Tag) -> None:
     with_database(read_settings(), work)
 
 
-app.command(cls=JsonCommand, context_settings=TAKES_NEGATIVES)(credit)
+# The setting makes -50 an amount, and not an option.
+@app.command(cls=JsonCommand, context_settings={"ignore_unknown_options": True})
+def credit(
+    tag: Tag,
+    leads: Annotated[
+        str | None, typer.Argument(help="How many to add. A negative number corrects. Leave it out to look.")
+    ] = None,
+    note: Annotated[str, typer.Option(help="Shown on the client's statement: an invoice's number.")] = "",
+) -> None:
+    """Add prepaid leads to a client's balance, or show it."""
+    settings = read_settings()
+    if leads is None:
+        client = with_database(settings, registry.known_tag, tag)
+        balance = in_transaction(settings, settled_balance, client)
+        answer({"client": client, "added": 0, "balance": balance}, [describe_balance(client, balance)])
+    else:
+        credited = in_transaction(settings, add_credit, tag, read_amount(leads), note)
+        answer(asdict(credited), [str(credited)])
 
 
 @app.command("website-scope", cls=JsonCommand)

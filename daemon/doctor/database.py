@@ -6,7 +6,7 @@ from contextlib import suppress
 import trio
 
 from config.settings import Settings
-from daemon.startup import exposed_tables, hidden_tables
+from daemon.startup import OLDEST_POSTGRES, exposed_tables, hidden_tables, major_version
 from nursery_tasks.database.migrate import SchemaTooNew, pending_migrations
 from nursery_tasks.database.pool import Database, Refused
 from nursery_tasks.places.sources.gate import read_gate
@@ -17,9 +17,8 @@ NOTIFY_SECONDS = 5.0
 
 async def check_server(database: Database, settings: Settings) -> Finding:
     await database.connect()
-    major = int(await database.fetchval("SHOW server_version_num")) // 10_000
-    if major < 14:
-        return Finding("fail", f"Postgres {major} is too old.", "Upgrade it to 14 or later.")
+    if (major := await major_version(database)) < OLDEST_POSTGRES:
+        return Finding("fail", f"Postgres {major} is too old.", f"Upgrade it to {OLDEST_POSTGRES} or later.")
     if await database.fetchval("SHOW transaction_read_only") == "on":
         return Finding("fail", "It is read-only.", "Point DATABASE_URL at a server that takes writes.")
     where = "at DATABASE_URL" if settings.database_url else f"embedded in {settings.state_directory}"

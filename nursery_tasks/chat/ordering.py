@@ -13,7 +13,7 @@ from nursery_tasks.chat.receipts import refusal_text
 from nursery_tasks.chat.scheduled_runs import has_window
 from nursery_tasks.chat.standing import Standing
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.clients.accounts import quota_of
+from nursery_tasks.clients.quotas import quota_of
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.ledger import book
 from nursery_tasks.orders.estimate.estimate import Budget

@@ -6,9 +6,10 @@ from nursery_tasks.chat import confirmations, handover
 from nursery_tasks.chat.confirmations import Target, confirmation_endings, target_of
 from nursery_tasks.chat.homes import homes_of, sender_country
 from nursery_tasks.chat.session import Session, session_of
-from nursery_tasks.clients import accounts, profiles, territories
-from nursery_tasks.clients.accounts import Account, RecentOrder
+from nursery_tasks.clients import profiles, quotas, territories
+from nursery_tasks.clients.accounts import Account
 from nursery_tasks.clients.profiles import Profile, profile_of
+from nursery_tasks.clients.quotas import RecentOrder
 from nursery_tasks.database.pool import Connection, Row
 from nursery_tasks.database.statements import inlined, load_statements
 from nursery_tasks.orders import status
@@ -21,7 +22,7 @@ FACTS = SQL["facts"].format(
     with_admins=inlined(handover.SQL["in_force"], "accounts.id"),
     last_order=inlined(status.LAST_ORDER, "accounts.id"),
     last_file=inlined(status.SQL["last_file"], "accounts.id"),
-    recent_orders=inlined(accounts.SQL["recent_orders"], "accounts.id"),
+    recent_orders=inlined(quotas.SQL["recent_orders"], "accounts.id"),
     territory=inlined(territories.SQL["territory"], _CLIENT),
     profile=inlined(profiles.SQL["profile"], _CLIENT),
 )

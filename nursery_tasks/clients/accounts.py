@@ -1,9 +1,6 @@
 """People. A person is one account, known by any of their aliases, with or without a phone number."""
 
-import time
 from collections.abc import Sequence
-from datetime import datetime
-from zoneinfo import ZoneInfo
 
 import cattrs
 from attrs import evolve, frozen
@@ -20,12 +17,8 @@ SQL = load_statements(__file__)
 _TOUCH = SQL["touch"].format(account=SQL["account"].format(lock="FOR SHARE"))
 _READ = SQL["read"].format(account=SQL["account"].format(lock="FOR SHARE"))
 
-FREE_REFUNDS_PER_DAY = 20
-MAX_QUOTA = 100_000
 # The terminal chat's own user. Other names on that instance are the demo's customers.
 OPERATOR = "you"
-
-RecentOrder = tuple[float, bool, int]  # when it was placed, whether it is charged, its provider calls
 
 
 @frozen
@@ -38,17 +31,6 @@ class Account:
     daily_limit: int | None = None
     time_zone: str | None = None
     admin: bool = False  # has no quota, unless one was set for them
-
-
-@frozen
-class Quota:
-    limit: int
-    used: int
-    zone: str
-
-    @property
-    def left(self) -> int:
-        return max(self.limit - self.used, 0)
 
 
 async def identify(connection: Connection, aliases: Sequence[str], name: str = "") -> Account:
@@ -121,43 +103,3 @@ async def redeem(connection: Connection, account_id: int, text: str) -> bool:
     """Use up the code in *text*, if it holds a good one."""
     hashes = [codes.hash_of(code) for code in codes.candidates(text)]
     return bool(hashes and await connection.fetchval(SQL["redeem"], account_id, hashes))
-
-
-def start_of_day(now: float, time_zone: str) -> datetime:
-    return datetime.fromtimestamp(now, ZoneInfo(time_zone)).replace(
-        hour=0, minute=0, second=0, microsecond=0, fold=0
-    )
-
-
-async def read_quota(connection: Connection, account: Account, settings: Settings) -> Quota | None:
-    return quota_of(account, await connection.fetchval(SQL["recent_orders"], account.id), settings)
-
-
-def quota_of(account: Account, recent: Sequence[RecentOrder], settings: Settings) -> Quota | None:
-    if account.admin and account.daily_limit is None:
-        return None
-    zone = account.time_zone or settings.time_zone
-    since = start_of_day(time.time(), zone).timestamp()
-    today = [(charged, charged or calls > 0) for placed_at, charged, calls in recent if placed_at >= since]
-    # Refunded orders are free, but not without end: each of them still cost provider calls.
-    used = max(sum(charged for charged, _ in today), sum(paid for _, paid in today) - FREE_REFUNDS_PER_DAY)
-    return Quota(settings.daily_limit if account.daily_limit is None else account.daily_limit, used, zone)
-
-
-async def set_quota(
-    connection: Connection, account_id: int, orders: int | None, zone: str | None = None
-) -> None:
-    """With no *orders*, ``DAILY_LIMIT`` holds again."""
-    await connection.execute(SQL["set_quota"], account_id, orders, zone)
-
-
-async def set_client_quota(connection: Connection, client_tag: str, orders: int | None) -> None:
-    """Needs a transaction."""
-    await set_quota(connection, (await client_account(connection, client_tag)).id, orders)
-
-
-async def client_quota(connection: Connection, client_tag: str, settings: Settings) -> Quota | None:
-    """What its keys and its kept schedules share. It makes no account."""
-    id, limit, zone = await connection.fetchrow(SQL["own_limit"], client_alias(client_tag)) or (0, None, None)
-    zone = zone or (await read_profile(connection, client_tag)).time_zone
-    return await read_quota(connection, Account(id, frozenset(), daily_limit=limit, time_zone=zone), settings)

@@ -5,9 +5,10 @@ from datetime import datetime
 from attrs import field, frozen
 
 from config.settings import Settings
-from nursery_tasks.clients import accounts, codes
-from nursery_tasks.clients.accounts import Account, Quota
+from nursery_tasks.clients import accounts, codes, quotas
+from nursery_tasks.clients.accounts import Account
 from nursery_tasks.clients.profiles import active_tag, read_profile
+from nursery_tasks.clients.quotas import Quota
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 
@@ -74,6 +75,6 @@ async def members_of(
             admin=not admins.isdisjoint(facts.pop("aliases")),
         )
         members[row["invitation"]] = Member(
-            **facts, quota=await accounts.read_quota(connection, account, settings)
+            **facts, quota=await quotas.read_quota(connection, account, settings)
         )
     return members

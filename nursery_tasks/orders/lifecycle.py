@@ -11,9 +11,10 @@ import cattrs
 from attrs import frozen
 
 from config.settings import Settings
-from nursery_tasks.clients.accounts import Account, read_quota
+from nursery_tasks.clients.accounts import Account
 from nursery_tasks.clients.credit import is_used_up
 from nursery_tasks.clients.profiles import read_profile
+from nursery_tasks.clients.quotas import read_quota
 from nursery_tasks.clients.territories import read_territory
 from nursery_tasks.database.controls import read_controls
 from nursery_tasks.database.incidents import raise_alert

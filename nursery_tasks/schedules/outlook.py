@@ -4,8 +4,9 @@ from collections import Counter
 from zoneinfo import ZoneInfo
 
 from config.settings import Settings
-from nursery_tasks.clients.accounts import lock_account, quota_of
+from nursery_tasks.clients.accounts import lock_account
 from nursery_tasks.clients.credit import is_used_up, read_balance
+from nursery_tasks.clients.quotas import quota_of
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.schedules.registry import database_time, list_schedules
 from nursery_tasks.schedules.schedule import Schedule

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nursery_tasks.chat.access import MAX_WRONG_CODES
 from nursery_tasks.chat.deliveries import settle_deliveries
 from nursery_tasks.clients import codes
-from nursery_tasks.clients.accounts import start_of_day
+from nursery_tasks.clients.quotas import start_of_day
 from tests.fakes.harness import ADMIN, eventually, rows_of
 from tests.fakes.provider import business
 

@@ -15,7 +15,7 @@ from daemon.web.api.problem import Problem
 from nursery_tasks.chat.ordering_by_text import Asked, Unclear, named_area
 from nursery_tasks.chat.parsing import draft
 from nursery_tasks.chat.parsing.wording import MAX_TEXT
-from nursery_tasks.clients.accounts import start_of_day
+from nursery_tasks.clients.quotas import start_of_day
 from nursery_tasks.files.formats import Column, Format, Layout
 from nursery_tasks.orders.lifecycle import MAX_CALLS
 from nursery_tasks.orders.refusals import OrderRefused, Refusal, refusal_sentence

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated
 
 from attrs import evolve, frozen
 from msgspec import Meta
 
+from daemon.web.console.file_shapes import read_shape
 from daemon.web.console.forms import BadFields
 from daemon.web.console.maps import Look
 from daemon.web.console.pages import ROWS, Action, Done, NotFound, Page, View, Visit, paged, url
@@ -81,7 +82,7 @@ class Businesses:
 
 @frozen
 class Shape:
-    shape: Literal["xlsx", "csv", "jsonl", "hubspot", "pipedrive", "gohighlevel", "instantly"] | None = None
+    shape: str | None = None
 
 
 def wanted(request: Request, full: bool = False) -> str:
@@ -174,9 +175,8 @@ async def show_order(visit: Visit, path: OrderPath, query: Businesses) -> View:
 
 
 async def download(visit: Visit, path: OrderPath, query: Shape) -> Document:
-    order, is_layout = await find(visit, path.id), query.shape in IMPORTERS
-    layout = Layout(query.shape or "") if is_layout else Layout.PLAIN if query.shape else None
-    format = Format(query.shape) if query.shape and not is_layout else None
+    order, shape = await find(visit, path.id), read_shape("shape", query.shape) if query.shape else None
+    format, layout = (shape, Layout.PLAIN) if isinstance(shape, Format) else (None, shape)
     return await document_of(visit.database, order, format, layout, for_operator=True)
 
 

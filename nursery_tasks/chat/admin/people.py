@@ -13,7 +13,7 @@ from nursery_tasks.chat.admin.command import (
 from nursery_tasks.chat.notifiers import notifiers
 from nursery_tasks.chat.revoking import revoke_invitation, set_blocked
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.clients import accounts, codes, invitations
+from nursery_tasks.clients import accounts, codes, invitations, quotas
 from nursery_tasks.clients.registry import find_tag
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.lifecycle import stop_order
@@ -79,7 +79,7 @@ async def users(call: Call) -> str:
         account = accounts.Account(
             row["id"], frozenset(), daily_limit=row["daily_limit"], time_zone=row["time_zone"]
         )
-        quota = await accounts.read_quota(call.connection, account, call.settings)
+        quota = await quotas.read_quota(call.connection, account, call.settings)
         facts = [
             _person(row["id"], row["name"]),
             f"+{ids.phone_of(row['phone_id'])}" if row["phone_id"] else "no phone known",
@@ -98,9 +98,9 @@ async def quota(call: Call) -> str:
         typed = words.pop().lower()
         if not (zone := next((name for name in available_timezones() if name.lower() == typed), None)):
             raise WrongArguments
-    orders = whole_number(words.pop() if words else "", 0, accounts.MAX_QUOTA)
+    orders = whole_number(words.pop() if words else "", 0, quotas.MAX_QUOTA)
     account_id = await account_named(call, words, create=True)
-    await accounts.set_quota(call.connection, account_id, orders, zone)
+    await quotas.set_quota(call.connection, account_id, orders, zone)
     return f"#{account_id} may now place {orders} orders a day" + (f", by {zone} time." if zone else ".")
 
 

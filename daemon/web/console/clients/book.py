@@ -3,15 +3,11 @@
 from attrs import frozen
 
 from daemon.web.console.clients.tab import ClientPath, Number, Words, find_client
-from daemon.web.console.forms import BadFields
+from daemon.web.console.file_shapes import SHAPES, read_shape
 from daemon.web.console.pages import ROWS, Page, View, Visit
 from nursery_tasks.files.document import Document
-from nursery_tasks.files.formats import Format, Layout
 from nursery_tasks.ledger.lead import SEARCHED_AT_ONCE, browse_book, count_book
 from nursery_tasks.reports.book_export import MAX_IN_MEMORY, book_document
-
-_SHAPES: dict[str, Format | Layout] = {str(one): one for one in Format}
-_SHAPES |= {str(one): one for one in Layout if one is not Layout.PLAIN}
 
 
 @frozen
@@ -24,16 +20,14 @@ class Search:
 async def show_book(visit: Visit, path: ClientPath, query: Search) -> View | Document:
     client, database = await find_client(visit, path), visit.database
     if query.file:
-        if query.file not in _SHAPES:
-            raise BadFields(file="Choose one of the options.")
-        return await book_document(database, client.tag, _SHAPES[query.file], visit.settings)
+        return await book_document(database, client.tag, read_shape("file", query.file), visit.settings)
     return client.view(
         "book",
         page=await browse_book(database, client.tag, query.q, query.after, ROWS, visit.settings.country),
         total=await count_book(database, client.tag, MAX_IN_MEMORY + 1),
         most=MAX_IN_MEMORY,
         stretch=SEARCHED_AT_ONCE,
-        shapes=list(_SHAPES),
+        shapes=list(SHAPES),
         query=query,
     )
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 from daemon.web.console.clients.tab import After, ClientPath, DailyLimit, ItemPath, find_client, sliced
 from daemon.web.console.pages import Action, Done, Page, View, Visit
 from nursery_tasks.clients import keys
-from nursery_tasks.clients.accounts import client_quota, set_client_quota
+from nursery_tasks.clients.quotas import client_quota, set_client_quota
 from nursery_tasks.runtime.text import counted
 
 

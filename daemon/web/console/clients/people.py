@@ -10,7 +10,7 @@ from daemon.web.console.pages import ROWS, Action, Done, NotFound, Page, View, V
 from nursery_tasks.chat.revoking import revoke_invitation, set_blocked
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients import invitations
-from nursery_tasks.clients.accounts import set_quota
+from nursery_tasks.clients.quotas import set_quota
 from nursery_tasks.runtime.text import counted
 
 

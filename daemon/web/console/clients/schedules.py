@@ -25,7 +25,7 @@ from nursery_tasks.chat.scheduling_by_text import (
     run_now,
 )
 from nursery_tasks.chat.texts import in_full
-from nursery_tasks.clients.accounts import client_quota
+from nursery_tasks.clients.quotas import client_quota
 from nursery_tasks.orders.lifecycle import MAX_CALLS
 from nursery_tasks.orders.preview import figures_of, preview_order
 from nursery_tasks.orders.refusals import OrderRefused, refusal_sentence, refusals_in_words

@@ -7,9 +7,9 @@ from msgspec import Meta
 
 from daemon.web.console.forms import BadFields
 from daemon.web.console.pages import ROWS, NotFound, View, Visit, paged
-from nursery_tasks.clients.accounts import MAX_QUOTA
 from nursery_tasks.clients.credit import read_balance
 from nursery_tasks.clients.profiles import Profile, read_profile
+from nursery_tasks.clients.quotas import MAX_QUOTA
 from nursery_tasks.clients.registry import find_tag
 
 T = TypeVar("T")
