@@ -126,7 +126,7 @@ async def test_what_an_order_saw_can_be_searched_and_saved(console, stage):
 async def test_more_covers_what_the_map_showed_as_left(console, stage):
     city = City(clustered(700, half_km=3))
     stage.provider.answer = city.answer
-    await place(console, "dentists within 5 km of 80302", max_calls=6)
+    await place(console, "dentists within 5 km of 80302", max_calls=12)
     await place(console, "vets in 80302", max_calls=1)  # A later order does not stand in the way.
     async with stage.tree():
         await ended(stage, 1)
