@@ -18,7 +18,7 @@ from nursery_tasks.orders.order import CHAT, Origin, kept_origin
 from nursery_tasks.orders.request import Request
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.schedules.recurrence import Recurrence, read_cron, read_interval
-from nursery_tasks.schedules.registry import add_schedule
+from nursery_tasks.schedules.registry import add_schedule, usual_zone
 from nursery_tasks.schedules.runs import run_schedule
 from nursery_tasks.schedules.schedule import Change, Schedule
 from nursery_tasks.whatsapp import ids
@@ -111,21 +111,35 @@ async def add_wanted(
     max_calls: int | None = None,
 ) -> Schedule:
     """Needs a transaction. With no phone, its lists are kept. Raises ``OrderRefused`` or ``BadInput``."""
-    if to_phone is not None:
-        account, origin = await _person(connection, to_phone, client_tag, settings)
-    elif client_tag is None:
-        account, origin = await accounts.shell_account(connection, None), kept_origin("schedule")
-    else:
-        account, origin = await accounts.client_account(connection, client_tag), kept_origin("schedule")
-        await known_tag(connection, client_tag)  # It may have been renamed before the account was held.
+    account, origin = await _owner(connection, client_tag, settings, to_phone)
     return await add_schedule(
         connection, account, wanted.request, origin, wanted.recurrence, settings, wanted.time_zone, max_calls
     )
 
 
+async def zone_of_wanted(
+    connection: Connection, wanted: Wanted, client_tag: str | None, settings: Settings, to_phone: str | None
+) -> str:
+    """The one that ``add_wanted`` would give it. Needs a transaction. Raises ``BadInput``."""
+    account, _ = await _owner(connection, client_tag, settings, to_phone)
+    return wanted.time_zone or await usual_zone(connection, account, settings)
+
+
 async def run_now(connection: Connection, schedule_id: int, settings: Settings) -> int:
     """Needs a transaction. Returns the order. Raises ``OrderRefused`` or ``BadInput``."""
     return await run_schedule(connection, schedule_id, settings, run_notifiers(settings))
+
+
+async def _owner(
+    connection: Connection, client_tag: str | None, settings: Settings, to_phone: str | None
+) -> tuple[Account, Origin]:
+    if to_phone is not None:
+        return await _person(connection, to_phone, client_tag, settings)
+    if client_tag is None:
+        return await accounts.shell_account(connection, None), kept_origin("schedule")
+    account = await accounts.client_account(connection, client_tag)
+    await known_tag(connection, client_tag)  # It may have been renamed before the account was held.
+    return account, kept_origin("schedule")
 
 
 async def _person(

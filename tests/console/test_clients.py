@@ -7,8 +7,10 @@ from starlette.responses import Response
 
 from daemon.web.console.pages import url
 from nursery_tasks.clients import accounts, keys
+from nursery_tasks.clients.accounts import client_account
 from nursery_tasks.clients.credit import add_credit
 from nursery_tasks.clients.profiles import read_profile, set_profile
+from nursery_tasks.clients.quotas import set_quota
 from nursery_tasks.clients.registry import territories_of
 from nursery_tasks.ledger import lead
 from nursery_tasks.reports.period import Period
@@ -243,6 +245,19 @@ async def test_a_schedule_shows_its_cost_before_it_is_set_or_changed(console):
     assert await database.fetchval("SELECT count(*) FROM leadline.orders") == 1
     assert "1 of 4 orders today" in (await console.submit(shown, "Remove")).text
     assert not await list_schedules(database)
+
+
+async def test_a_schedules_preview_goes_by_whose_it_will_be(console):
+    database, new, text = console.database, f"{ACME}/schedules/new", "dentists in 80302 every Monday"
+    stranger = await console.submit(new, "Preview", text=text, to="+1 303 555 0199")
+    assert "has not written to the bot" in stranger.errors[0]
+
+    account = await database.transaction(client_account, "acme")
+    await set_quota(database, account.id, 5, "Asia/Tokyo")
+    preview = await console.submit(new, "Preview", text=text)
+    assert "(Asia/Tokyo)" in preview.text
+    await console.submit(preview, "Set this schedule")
+    assert (await find_schedule(database, 1)).time_zone == "Asia/Tokyo"
 
 
 async def test_a_schedule_asks_which_town_is_meant(console):

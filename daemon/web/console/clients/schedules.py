@@ -23,6 +23,7 @@ from nursery_tasks.chat.scheduling_by_text import (
     read_wanted,
     read_zone,
     run_now,
+    zone_of_wanted,
 )
 from nursery_tasks.chat.texts import in_full
 from nursery_tasks.clients.quotas import client_quota
@@ -86,7 +87,9 @@ async def show_new_schedule(visit: Visit, path: ClientPath, query: Plan) -> View
     if query != Plan():
         with _reading(visit, client, outlook):
             wanted = await _wanted(visit, client, query)
-            zone = wanted.time_zone or client.profile.time_zone or visit.settings.time_zone
+            zone = await visit.database.transaction(
+                zone_of_wanted, wanted, client.tag, visit.settings, query.to
+            )
             runs = next_runs(wanted.recurrence, zone, datetime.now(UTC))
             outlook |= await _outlook(
                 visit, client, wanted.request, wanted.recurrence, zone, runs, query.max_calls
