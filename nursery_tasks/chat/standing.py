@@ -10,6 +10,7 @@ from nursery_tasks.clients import profiles, quotas, territories
 from nursery_tasks.clients.accounts import Account
 from nursery_tasks.clients.profiles import Profile, profile_of
 from nursery_tasks.clients.quotas import RecentOrder
+from nursery_tasks.clients.territory_areas import likeliest_country
 from nursery_tasks.database.pool import Connection, Row
 from nursery_tasks.database.statements import inlined, load_statements
 from nursery_tasks.orders import status
@@ -21,8 +22,8 @@ _CLIENT = "(SELECT client_tag FROM leadline.access_codes WHERE id = accounts.cod
 FACTS = SQL["facts"].format(
     with_admins=inlined(handover.SQL["in_force"], "accounts.id"),
     last_order=inlined(status.LAST_ORDER, "accounts.id"),
-    last_file=inlined(status.SQL["last_file"], "accounts.id"),
     recent_orders=inlined(quotas.SQL["recent_orders"], "accounts.id"),
+    last_file=inlined(status.LAST_FILE, "accounts.id"),
     territory=inlined(territories.SQL["territory"], _CLIENT),
     profile=inlined(profiles.SQL["profile"], _CLIENT),
 )
@@ -46,7 +47,10 @@ class Standing:
     scheduled_order: int | None = None  # one that is open, which is never the *last*
 
     def homes(self, default_country: str) -> tuple[str, ...]:
-        return homes_of(self.profile.country, sender_country(self.account.aliases), default_country)
+        client, sender = self.profile.country, sender_country(self.account.aliases)
+        if not client and self.territory and sender and sender != default_country:
+            client = likeliest_country(self.territory, (default_country, sender))
+        return homes_of(client, sender, default_country)
 
 
 async def read_standing(connection: Connection, account: Account, refers_to: str) -> Standing:

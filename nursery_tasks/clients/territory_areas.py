@@ -10,6 +10,7 @@ from nursery_tasks.places.postcodes.prefixes import stem_of
 from nursery_tasks.places.postcodes.ranges import plain_range
 
 MAX_POSTCODES = 50_000  # more than there are ZIPs
+_SAMPLED = 10
 
 
 def areas_of(territory: Territory, country: str) -> tuple[Area, ...]:
@@ -31,6 +32,18 @@ def outermost(areas: Sequence[Area]) -> tuple[Area, ...]:
 
 def homes_of(territory: Territory, country: str) -> Homes:
     return tuple(dict.fromkeys([territory.country or country, country]))
+
+
+def likeliest_country(territory: Territory, countries: Homes) -> str | None:
+    """The one of *countries* that has most of its first few parts. Of equals, the earlier."""
+
+    def parts_in(country: str) -> int:
+        codes = (area for entry in territory.entries[:_SAMPLED] for area in locate(entry, (country,))[:1])
+        known = [area for area in codes if area.postcode and area.latitude is not None]
+        return sum(area.country == country for area in (*known, *territory.areas[:_SAMPLED]))
+
+    parts = {country: parts_in(country) for country in countries}
+    return max(parts, key=parts.__getitem__) if any(parts.values()) else None
 
 
 def entries_of(territory: Territory, homes: Homes) -> dict[str, Homes]:

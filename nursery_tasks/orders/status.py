@@ -10,7 +10,8 @@ from nursery_tasks.orders.order import Progress, Receipt
 from nursery_tasks.orders.request import Request, request_of
 
 SQL = load_statements(__file__)
-LAST_ORDER = SQL["status"].format(id=SQL["last"])
+LAST_ORDER = SQL["status"].format(id=SQL["last"].format(theirs=SQL["theirs"]))
+LAST_FILE = SQL["last_file"].format(theirs=SQL["theirs"])
 
 
 @frozen

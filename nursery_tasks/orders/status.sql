@@ -19,6 +19,7 @@ FROM leadline.orders JOIN leadline.deliveries ON order_id = id WHERE id = ({id})
 -- A chat or a command never goes on from a kept order, nor from a scheduled one that is still open or has left nothing to go on from.
 SELECT id FROM leadline.orders WHERE account_id = $1 AND origin IN ('chat', 'shell')
   AND (schedule_id IS NULL OR leads > 0 OR ending = 'budget')
+  AND (origin = 'shell' OR finished_at IS NULL OR {theirs})
 ORDER BY finished_at IS NULL AND watched_until IS NULL DESC, id DESC LIMIT 1
 
 -- name: series
@@ -27,7 +28,13 @@ SELECT id FROM first UNION SELECT id FROM leadline.orders WHERE continues = (SEL
 
 -- name: last_file
 SELECT id, file_id, summary FROM leadline.orders
-WHERE account_id = $1 AND file_id IS NOT NULL ORDER BY id DESC LIMIT 1;
+WHERE account_id = $1 AND file_id IS NOT NULL AND {theirs} ORDER BY id DESC LIMIT 1;
+
+-- name: theirs
+-- What a person ordered for a former client stays with that client.
+(client_tag IS NULL OR client_tag = (
+    SELECT code.client_tag FROM leadline.accounts AS person
+    JOIN leadline.access_codes AS code ON code.id = person.code_id WHERE person.id = $1))
 
 -- name: file
 SELECT name, media_type, content FROM leadline.files WHERE id = (SELECT file_id FROM leadline.orders WHERE id = $1);

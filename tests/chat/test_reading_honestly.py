@@ -1,8 +1,12 @@
 """Requests from many countries, and what the person is told. The examples are model-written."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from nursery_tasks.chat.homes import homes_of, sender_country
+from nursery_tasks.chat.standing import Standing
+from nursery_tasks.places.postcodes import Territory
 from tests.benchmarks.reading import ASKED, CASES, RIGHT, WRONG, judge, rows_of
 from tests.chat.test_conversation import talk
 from tests.chat.test_reading_orders import after
@@ -121,3 +125,17 @@ def test_homes_are_strongest_first():
 def test_unused_words_are_named_back_beside_a_pin_too(pin):
     draft = after(f"cheap dentists {pin}")
     assert (draft.unread, [area.kind for area in draft.request.areas]) == (("cheap",), ["pin"])
+
+
+@pytest.mark.parametrize(
+    ("postcodes", "sender", "homes"),
+    [
+        (["80302", "80304"], "4915155550102", ("US", "DE")),
+        (["10115", "80331", "50667"], "4915155550102", ("DE", "US")),
+        (["LS6", "LS7"], "447400123456", ("GB", "US")),
+        (["LS6"], "4915155550102", ("DE", "US")),
+    ],
+)
+def test_a_client_with_no_country_is_at_home_in_its_territory(postcodes, sender, homes):
+    person = SimpleNamespace(aliases=[f"{sender}@c.us"])
+    assert Standing(person, territory=Territory(postcodes)).homes("US") == homes

@@ -30,6 +30,8 @@ async def test_a_client_sees_its_own_orders_and_no_others(chat):
         for person in (EVE, ANA):
             assert await chat.ask(person, "ORDERS") == say("orders_none")
             assert await chat.ask(person, "ORDERS 1") == say("order_unknown", number=1)
+        for words in ("RESEND", "cant open it", "MORE"):
+            assert await chat.ask(ANA, words) == await chat.ask(EVE, words)
         assert await chat.ask(ADMIN, "ORDERS 0") == say("order_unknown", number=0)
 
         await chat.order(BEN, "vets in 80302")
