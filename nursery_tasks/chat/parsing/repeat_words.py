@@ -27,6 +27,7 @@ class _Kind(Enum):
     DATE = auto()
     CLOCK = auto()
     DAYTIME = auto()
+    START = auto()
     PROVISO = auto()
     FILLER = auto()
 
@@ -40,7 +41,8 @@ _EVERY = r"(?P<every>@every) (?:(?P<stride>\d{1,3}|@second_one|@third_one) )?"
 _NO_QUANTITY = r"(?![.,]\d|\+| ?(?:@kilometres|@miles|@stars|@reviews|@rows)(?!\w))"
 _CLOCK_MARK = "(?: ?(?:(?P<am>@before_noon)|(?P<pm>@after_noon)|@o_clock))"
 _IS_A_CLOCK = r"\d\d?(?:[:h]\d\d|(?:\.\d\d)? ?(?:@before_noon|@after_noon|@o_clock))"
-# The longest match counts, and among equals the first.
+_AFTER_A_START = r"(?=[,.!]|$| (?:@every|@daily|@weekly|@fortnightly|@monthly|@at_a_time)(?!\w))"
+# The longest match counts, and among equals the first. A start comes before a proviso, which would run on.
 _PIECES = [
     (kind, pattern(rf"(?:{source})(?![\w'])(?!-(?!{_DAY})\w| @after_no_repeat\b)"))
     for kind, source in (
@@ -64,12 +66,13 @@ _PIECES = [
             r"""(?P<every>@odd_repeat|@every (?:(?:(?!24 hour )\d+|@second_one|@third_one|@some_number) )?
             (?:@other_period|@a_day|@a_week|@a_month))""",
         ),
+        (_Kind.START, f"(?P<led>@to_begin) (?:(?:@on_a_day )?(?P<days>{_DAY})|@later_day){_AFTER_A_START}"),
         (_Kind.PROVISO, "@repeat_proviso"),
         (_Kind.FILLER, "@repeat_filler"),
     )
 ]
 _ANY_SIGN = pattern(
-    r"(?<!\w)(?:@every|@daily|@weekly|@monthly|@fortnightly|@many_days|@of_the_month|@odd_repeat)(?!\w)"
+    r"(?<!\w)(?:@every|@daily|@weekly|@monthly|@fortnightly|@many_days|@of_the_month|@odd_repeat|@to_begin)(?!\w)"
 )
 _WORD_START = re.compile(r"(?<![\w'-])\S")
 _JOINT = pattern(r"[ ,/&+-]*(?:@between_items )?")
@@ -101,7 +104,7 @@ class _Piece:
 
 
 def take_repeat(wording: Wording, unread: list[str]) -> Repeat | None:
-    """Words about opening hours go to *unread*."""
+    """Words about opening hours, and a start with no repeat, go to *unread*."""
     verb = _TO_SCHEDULE.search(shadow(wording.text))
     pieces: list[_Piece] = []
     quoted: list[str] = []
@@ -114,8 +117,14 @@ def take_repeat(wording: Wording, unread: list[str]) -> Repeat | None:
         if before or after:
             start, end = before.start() if before else start, after.end() if after else end
             unread.append(text[start:end])
-        elif _recurs(run, folded) or (recurs and run[0].kind is _Kind.CLOCK and not _NOUN.match(folded, end)):
+        elif (
+            _recurs(run, folded)
+            or (recurs and run[0].kind is _Kind.CLOCK and not _NOUN.match(folded, end))
+            or (run[0].kind is _Kind.START and recurs)
+        ):
             pieces, quoted = run + pieces, [text[start:end], *quoted]
+        elif run[0].kind is _Kind.START:
+            unread.append(text[start:end])
         else:
             continue
         text = text[:start] + text[end:]
@@ -193,7 +202,7 @@ def _may_lead(run: list[_Piece]) -> bool:
 def _run_at(folded: str, start: int) -> list[_Piece]:
     run: list[_Piece] = []
     while pieces := [_Piece(kind, found) for kind, words in _PIECES if (found := words.match(folded, start))]:
-        run.append(max(pieces, key=lambda piece: piece.found.end()))
+        run.append(max(pieces, key=lambda piece: (piece.kind is _Kind.START, piece.found.end())))
         joint = _JOINT.match(folded, run[-1].found.end())
         start = joint.end() if joint else len(folded)
     return run
@@ -213,6 +222,14 @@ def _added_up(pieces: list[_Piece], before: Repeat | None) -> Repeat | None:
         return None
     if not (before or recurs):
         return None
+    if starts := of[_Kind.START]:
+        # A schedule has no first day, so a start can only name the day of a weekly one.
+        is_weekly = weekdays or Period.WEEK in periods or any(one["fortnight"] is not None for one in pieces)
+        if not (recurs and is_weekly and all(piece["days"] for piece in starts)):
+            return None
+        weekdays |= {day for piece in starts for day in _days_in(piece["days"] or "")}
+        if len(weekdays) > 1:
+            return None
     if before and not recurs:
         if before.unclear and not (weekdays or dates):
             return None
