@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import count, takewhile
 from pathlib import Path
 from typing import IO
 
 from daemon.cli.out_file import check_out, out_file
 from daemon.cli.reporting import progress_bar
+from daemon.cli.running import fail
 from nursery_tasks.chat.receipts import fit_remarks
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.files.document import Fit
@@ -65,5 +67,18 @@ def _paths(path: Path, fit: Fit | None) -> list[Path]:
 @contextmanager
 def _drafts(path: Path, force: bool) -> Iterator[Callable[[int], IO[bytes]]]:
     """No part appears until all are written."""
+    written = []
+
+    def open_part(number: int) -> IO[bytes]:
+        written.append(number)
+        return drafts.enter_context(out_file(part_path(path, number), force=force))
+
     with ExitStack() as drafts:
-        yield lambda number: drafts.enter_context(out_file(part_path(path, number), force=force))
+        yield open_part
+    if force and path.suffix.lower() == ".csv":
+        # The rest of a longer list would pass for the rest of this one.
+        for stale in takewhile(Path.is_file, (part_path(path, number) for number in count(len(written) + 1))):
+            try:
+                stale.unlink()
+            except OSError as error:
+                fail(f"Wrote {path}, but cannot remove {stale} of the list before: {error.strerror}.")

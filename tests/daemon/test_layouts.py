@@ -139,6 +139,11 @@ async def test_an_export_says_what_it_dropped_and_split(stage, leadline, monkeyp
     assert not out.exists()
     assert "writes a CSV file" in await leadline(*command, out.with_suffix(".xlsx"), code=65)
     assert "its own columns" in await leadline(*command, out, "--columns", "name", code=65)
+    await leadline(*command, out, "--force")
+    assert sorted(out.parent.iterdir()) == [out, second]
+    monkeypatch.setattr(importer_files, "MAX_ROWS", 3)
+    await leadline(*command, out, "--force")
+    assert list(out.parent.iterdir()) == [out]
 
 
 async def test_an_order_is_not_charged_for_rows_that_its_importer_would_refuse(stage, leadline):
