@@ -10,6 +10,7 @@ from nursery_tasks.maps_fetch.backlog import OpenCounts, open_counts
 from nursery_tasks.orders.status import OrderCounts, count_open
 from nursery_tasks.places.sources.gate import GateState, read_gate
 from nursery_tasks.reports.people import Handovers, describe_handovers, read_handovers
+from nursery_tasks.schedules.registry import ScheduleCounts, count_schedules
 from nursery_tasks.send_pump.statistics import InstanceStatus, instance_statuses
 
 
@@ -22,6 +23,7 @@ class Overview:
     instances: list[InstanceStatus]
     alerts: list[Incident]
     handovers: Handovers
+    schedules: ScheduleCounts
 
 
 async def read_overview(
@@ -35,6 +37,7 @@ async def read_overview(
         await instance_statuses(connection, settings.chat_instances or None),
         await recent_incidents(connection),
         await read_handovers(connection),
+        await count_schedules(connection),
     )
 
 
@@ -47,6 +50,7 @@ def describe(overview: Overview, *, with_reasons: bool = True) -> list[str]:
         f"Orders: limit {controls.limit}, {orders.running} running, {orders.waiting} waiting",
         f"Bulk: {bulk.queued} queued, {bulk.processing} running, {bulk.retrying} to retry, "
         f"{controls.workers} workers",
+        *_describe_schedules(overview.schedules),
         f"Provider: paused{why}, next try in {gate.wait:.0f} s" if gate.closed_because else "Provider: ok",
         *(_describe_instance(instance, with_reasons) for instance in overview.instances),
         *describe_handovers(overview.handovers, with_names=with_reasons),
@@ -55,6 +59,13 @@ def describe(overview: Overview, *, with_reasons: bool = True) -> list[str]:
             for alert in overview.alerts
         ),
     ]
+
+
+def _describe_schedules(counts: ScheduleCounts) -> list[str]:
+    if not (counts.active or counts.waiting or counts.paused):
+        return []
+    upcoming = f"; next run {counts.next_run_at:%d %b %H:%M} UTC" if counts.next_run_at else ""
+    return [f"Schedules: {counts.active} active, {counts.waiting} waiting, {counts.paused} paused{upcoming}"]
 
 
 def _describe_instance(instance: InstanceStatus, with_reason: bool) -> str:

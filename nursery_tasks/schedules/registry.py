@@ -3,7 +3,7 @@
 from datetime import datetime
 
 import cattrs
-from attrs import evolve
+from attrs import evolve, frozen
 
 from config.settings import Settings
 from nursery_tasks.clients.accounts import Account
@@ -26,6 +26,14 @@ KEPT_RUNS = 100
 
 class NoSuchSchedule(BadInput):
     pass
+
+
+@frozen
+class ScheduleCounts:
+    active: int
+    waiting: int
+    paused: int
+    next_run_at: datetime | None
 
 
 class TooManySchedules(BadInput):
@@ -159,3 +167,8 @@ async def remove_schedule(connection: Connection, schedule_id: int) -> Schedule:
     schedule = await lock_schedule(connection, schedule_id)
     await connection.execute(SQL["remove"], schedule_id)
     return schedule
+
+
+async def count_schedules(connection: Connection) -> ScheduleCounts:
+    (row,) = await connection.fetch(SQL["counts"])
+    return ScheduleCounts(**row)

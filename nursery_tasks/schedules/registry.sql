@@ -44,3 +44,10 @@ RETURNING pg_notify('leadline', 'schedules');
 
 -- name: remove
 DELETE FROM leadline.schedules WHERE id = $1;
+
+-- name: counts
+SELECT count(*) FILTER (WHERE NOT paused AND waiting_for IS NULL) AS active,
+       count(*) FILTER (WHERE NOT paused AND waiting_for IS NOT NULL) AS waiting,
+       count(*) FILTER (WHERE paused) AS paused,
+       min(next_run_at) FILTER (WHERE NOT paused AND waiting_for IS NULL) AS next_run_at
+FROM leadline.schedules;

@@ -85,3 +85,12 @@ async def test_changing_a_schedule(leadline):
     assert "Schedule 1 for acme: vets in 80302" in said
     assert "every Friday at 08:00" in said
     assert "Each run pays for its own searches." in said
+
+
+async def test_the_status_counts_the_schedules(leadline, stage):
+    assert "Schedules" not in await leadline("status")
+    for cron in ("17 3 2 7 *", "18 3 2 7 *", "19 3 2 7 *", "20 3 2 7 *"):
+        await leadline(*ADD, "--cron", cron)
+    await leadline("schedules", "pause", 1)
+    await stage.database.execute("UPDATE leadline.schedules SET waiting_for = 'quota' WHERE id = 2")
+    assert "Schedules: 2 active, 1 waiting, 1 paused; next run 02 Jul 03:19 UTC" in await leadline("status")
