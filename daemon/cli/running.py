@@ -2,8 +2,9 @@
 
 import logging
 import os
+import re
 import textwrap
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, TypeVar, TypeVarTuple
@@ -37,6 +38,7 @@ EXIT_BAD_SETTINGS = 78
 
 _PROBLEMS_SHOWN = 20
 _PROBLEMS_IN_JSON = 1000
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 _shared_options = typer.Typer(add_completion=False)
 
@@ -65,6 +67,7 @@ class Command(TyperCommand):
             shared.env_file = Path(env_file)
         shared.as_json = ctx.params.pop("as_json", False)
         try:
+            _check_encoding(ctx.params.values())
             return super().invoke(ctx)
         except BadInput as refusal:
             _refuse_input(refusal.args)
@@ -72,6 +75,16 @@ class Command(TyperCommand):
 
 class JsonCommand(Command):
     options = (_JSON, _ENV_FILE)
+
+
+def _check_encoding(values: Iterable[object]) -> None:
+    """Python passes bytes that are not UTF-8 on as surrogates, which would later vanish from a text."""
+    for value in values:
+        if isinstance(value, tuple | list):
+            _check_encoding(value)
+        elif isinstance(value, str) and _UNDECODED.search(value):
+            shown = os.fsencode(value).decode(errors="backslashreplace")
+            raise BadInput(f'"{shown}" is not UTF-8. Set the terminal to UTF-8, or save the script as UTF-8.')
 
 
 def fail(message: str, code: int = EXIT_BAD_INPUT) -> NoReturn:

@@ -68,7 +68,7 @@ async def set_profile(
     new = evolve(await read_profile(connection, tag), **changes)
     if new.columns and new.layout not in (None, Layout.PLAIN):
         raise BadInput(
-            f'The layout {new.layout} has its own columns. Clear one: --columns "" or --layout "".'
+            f"The layout {new.layout} has its own columns. Clear either the columns or the layout."
         )
     await connection.execute(
         SQL["save"],

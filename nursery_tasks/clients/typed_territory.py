@@ -125,7 +125,7 @@ class TerritoryReader:
             if len(ends[0]) != len(ends[1]) or len(ends[0]) < 4:
                 return []
             if len(ends[0]) == 4 and not all(read_postcode(end, self.home) == end for end in ends):
-                raise BadInput(f"{typed!r} may be a range or a ZIP+4 that lost a zero. Give --country.")
+                raise BadInput(f"{typed!r} may be a range or a ZIP+4 that lost a zero. Give its country.")
         codes = [read_postcode(end, self.country) or "" for end in ends]
         first, last = (re.sub("[ -]", "", code) for code in codes)
         if not (first.isdecimal() and last.isdecimal() and len(first) == len(last)):
@@ -149,7 +149,7 @@ class TerritoryReader:
         if code.startswith("0") and not re.match(r"\D*0", typed):
             notes.add("Leading zeros put back", where, f"{typed} as {code}")
         elif not country and code.isdecimal() and len(code) < 5:
-            kind = "Short codes, kept as written; they also match with leading zeros (--country settles it)"
+            kind = "Short codes, kept as written; they also match with leading zeros (a country settles it)"
             notes.add(kind, where, code)
         elif code != typed:
             notes.add("Postcodes tidied", where, f"{typed!r} as {code}")

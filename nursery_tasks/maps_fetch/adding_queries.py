@@ -6,7 +6,7 @@ import orjson
 from attrs import frozen
 
 from nursery_tasks.clients import registry
-from nursery_tasks.clients.profiles import archived_text, read_profiles
+from nursery_tasks.clients.profiles import Profile, archived_text, read_profiles
 from nursery_tasks.database.pool import Connection, in_thread
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.maps_fetch.query_entries import NewQuery
@@ -72,8 +72,8 @@ async def _known_clients(
     tags = await registry.read_tags(connection)
     found = {typed: tags.find(typed, notes) for typed in dict.fromkeys(query.client_tag for query in queries)}
     territories = await registry.territories_of(connection, list(filter(None, found.values())))
-    archived = {tag for tag, profile in (await read_profiles(connection)).items() if profile.archived}
-    if problems := await in_thread(_problems, queries, tags, found, territories, archived):
+    profiles = await read_profiles(connection)
+    if problems := await in_thread(_problems, queries, tags, found, territories, profiles):
         raise BadInput(*problems)
     return found
 
@@ -83,7 +83,7 @@ def _problems(
     tags: registry.Tags,
     found: Mapping[str, str | None],
     territories: Mapping[str, registry.Listed],
-    archived: set[str],
+    profiles: Mapping[str, Profile],
 ) -> list[str]:
     groups: dict[tuple[str, str | None], list[str]] = {}
     for query in queries:
@@ -93,7 +93,8 @@ def _problems(
     for (typed, region), (where, *others) in groups.items():
         tag = found[typed]
         listed = territories.get(tag or "", registry.Listed([], []))
-        problem = _why_no_leads(tag, listed, region) if tag else tags.unknown(typed)
+        profile = profiles.get(tag or "", Profile())
+        problem = _why_no_leads(tag, listed, region, profile.country) if tag else tags.unknown(typed)
         if (
             region
             and (typed, region) in doubtful
@@ -102,7 +103,7 @@ def _problems(
             problem = (
                 f"Client {tag!r} has ZIPs in the state {region}. Title the region column state or country."
             )
-        if tag in archived:
+        if tag and profile.archived:
             problem = archived_text(tag)
         if problem:
             problems.append(at(f"{where} and {len(others):,} more" if where and others else where, problem))
@@ -111,13 +112,16 @@ def _problems(
     return problems
 
 
-def _why_no_leads(tag: str, listed: registry.Listed, region: str | None) -> str | None:
+def _why_no_leads(tag: str, listed: registry.Listed, region: str | None, home: str | None) -> str | None:
     if any(region in (None, area.country) for area in listed.areas):
         return None
     ranges = (area.postcode for area in listed.areas if area.postcode and not area.country)
     postcodes = [*listed.postcodes, *(span.partition(THROUGH)[0] for span in ranges)]
     if not listed.areas and not any(Territory([entry]) for entry in postcodes):
-        return f"Client {tag!r} has no postcodes, so every result would be dropped. See: leadline clients add"
+        return f"Client {tag!r} has no postcodes, so every result would be dropped. Give it a territory."
+    if region and home == "US" and any(has_zip_in(code, region) for code in postcodes):
+        # Colorado's ZIPs would pass for Colombia's codes, and Delaware's for Germany's.
+        postcodes = [code for code in postcodes if not read_entry(code, home)]
     if region and not any(read_entry(code, region) for entry in postcodes for code in split_entry(entry)):
         return (
             f"Client {tag!r} has no postcode in the country {region}, so every result would be dropped. "

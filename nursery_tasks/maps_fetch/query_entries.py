@@ -44,7 +44,7 @@ def read_queries_file(
 ) -> Table:
     table = read_table(file, TITLES, ["query"], bare="query", sheet=sheet, encoding=encoding)
     if not client and not any("client" in row.cells for row in table.rows):
-        raise BadInput("The file has no client column. Add one, or give --client.")
+        raise BadInput("The file has no client column. Add one, or choose a client.")
     return table
 
 
@@ -59,7 +59,7 @@ def read_queries(
             text = without_id(words_of(cells.get("query", "")))
             if text.casefold() in NOTHING:
                 raise BadInput("The query is empty.")
-            tag = tag_of(cells.get("client") or client or "", "Fill it in, or give --client.")
+            tag = tag_of(cells.get("client") or client or "", "Fill it in, or choose a client.")
             country = given_country(typed := value_of(cells, "country"))
             if country and country != typed.upper():
                 notes.add("Countries read as codes", where, f"{typed!r} as {country}")

@@ -47,7 +47,7 @@ def test_parts_are_read_as_meant(typed, country, parts):
     ("typed", "country", "cause"),
     [
         ("80310-80301", None, "backwards"),
-        ("2138-2145", None, "--country"),
+        ("2138-2145", None, "Give its country"),
         ("80301-10", None, "not a postcode"),
         ("E1-N5", None, "one British area"),
         ("Springfield", None, "Springfield IL"),

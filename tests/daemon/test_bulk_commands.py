@@ -100,3 +100,25 @@ async def test_a_bulk_only_worker_reads_no_place_data(stage, monkeypatch):
         await stage.wait_completed(1)
     assert read == []
     assert zips_beginning("80302") and read
+
+
+async def test_bytes_that_are_not_utf_8_are_refused_except_in_a_files_name(leadline, stage):
+    await stage.add_client("acme")
+    for command in (
+        ("order", "--dry-run"),
+        ("queries", "add", "--client", "acme"),
+        ("clients", "add", "acme"),
+    ):
+        assert r'"M\xfcnchen" is not UTF-8' in await leadline(*command, "M\udcfcnchen", code=65)
+    (file := stage.folder / "M\udcfcnchen.csv").write_text("query\nvets in Boulder\n")
+    assert "Queued 1 query" in await leadline("queries", "import", file, "--client", "acme")
+
+
+async def test_the_state_of_a_clients_zips_is_not_taken_for_a_country(leadline):
+    await leadline("clients", "add", "acme", "80302", "94110", "--country", "US")
+    add = "queries", "add", "vets", "--client", "acme", "--region"
+    for state in ("CO", "CA"):
+        assert "a country, not a state" in await leadline(*add, state, code=65)
+    await leadline("clients", "add", "acme", "M5V", "--country", "CA")
+    await leadline("clients", "set", "acme", "--country", "US")
+    await leadline(*add, "CA")

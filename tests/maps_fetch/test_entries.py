@@ -12,7 +12,7 @@ from nursery_tasks.runtime.bad_input import BadInput, Notes
     [
         ("80302, 80303;80304 80305", None, ["80302", "80303", "80304", "80305"], ""),
         ("2138", "usa", ["02138"], "Leading zeros put back: 2138 as 02138 (Row 2)."),
-        ("2138", None, ["2138"], "--country"),
+        ("2138", None, ["2138"], "a country settles it"),
         ("\u206880302\u2069", None, ["80302"], ""),
         ("80302.0", None, ["80302"], "'80302.0' as 80302"),
         ("803* 021xx, 80302*", "US", ["803*", "021*", "80302"], "tidied"),

@@ -28,10 +28,8 @@ from nursery_tasks.runtime.text import counted
 _PAGE = 50
 _READING_SECONDS = 300
 _OPTIONS_AS_FIELDS = {
-    "give --client": "choose a client",
     "give --encoding utf-8": "set the encoding to utf-8",
     "give --encoding": "set the encoding",
-    "See: leadline clients add": "Give it a territory under Clients.",
 }
 
 
