@@ -19,6 +19,7 @@ from nursery_tasks.reports.period import Period
 SQL = load_statements(__file__)
 
 TITLES = ("Date", "Item", "Leads", "Price per lead", "Amount", "Currency", "Prepaid leads")
+_NAMES_SHOWN = 3
 
 
 @frozen
@@ -31,6 +32,8 @@ class Line:
     currency: str
     note: str | None
     leads: int  # as in the entries: a charge is negative
+    trades: list[str] | None = None  # of its order
+    places: list[str] | None = None
 
     @property
     def amount(self) -> cost.Cost:
@@ -106,6 +109,11 @@ def statement_document(statement: Statement, stem: str, format: Format) -> Docum
     return Document(f"{stem}.{format}", MEDIA_TYPES[format], file.getvalue())
 
 
+def _some(names: list[str]) -> str:
+    rest = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
 def _row(line: Line) -> list[Figure]:
     day, change = line.day.isoformat(), line.leads if line.prepaid else None
     if line.kind == "credit":
@@ -114,6 +122,8 @@ def _row(line: Line) -> list[Figure]:
     item = f"Order {line.order_id}" if line.order_id else "Bulk searches"
     if line.kind == "refund":
         item += ", not delivered"
+    if line.trades:
+        item += f": {_some(line.trades)}" + (f" in {_some(line.places)}" if line.places else "")
     if line.price is None:
         return [day, item, -line.leads, None, None, None, change]
     return [

@@ -108,3 +108,12 @@ async def test_the_shell_says_where_the_balance_ended_a_list(stage, leadline):
     assert "left: 1." in await leadline("clients", "credit", "apex")
     [row] = (await leadline("usage", "--json"))["usage"]
     assert (row["client"], row["billable_leads"]) == ("apex", 3)
+
+
+async def test_a_statement_says_what_each_order_was_for(stage, leadline):
+    await leadline("clients", "add", "acme", "80301-80305", "--country", "US")
+    for text in ("vets in 80301, 80302, 80303 and 80304", "gyms"):
+        assert (await stage.command("order", text, "--client", "acme", "--yes")).returncode == 0
+    await leadline("usage", "--client", "acme", "--out", out := stage.folder / "acme.xlsx")
+    items = [row["Item"] for row in rows_of(out.read_bytes())]
+    assert items[1:3] == ["Order 1: vets in 80301, 80302, 80303 and 1 more", "Order 2: gyms"]
