@@ -43,10 +43,7 @@ def run() -> None:
 
     if sys.__stderr__:
         faulthandler.enable()  # The watchdog's SIGABRT then shows where the loop hung.
-    # Parsed replies are short-lived and hold no cycles, so the default collector would mostly waste time.
-    gc.freeze()
-    # A collection stops every thread, so the young generations stay small. Full ones are rare.
-    gc.set_threshold(20_000, 1, 100)
+    gc.freeze()  # The modules stay for good, so no collection need walk them.
     # While a thread writes a file, the loop waits this long for the interpreter after each system call.
     sys.setswitchinterval(0.0005)
     run_until_stopped(partial(run_daemon, settings), settings)
