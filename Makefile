@@ -10,8 +10,9 @@ demo-web: install
 screenshot: install
 	@.venv/bin/python -m tests.screenshot
 
+# Without cached bytecode, each worker would compile the source and rewrite every test's assertions.
 test: install bridge extra
-	@.venv/bin/pytest -n 3
+	@PYTHONDONTWRITEBYTECODE= .venv/bin/pytest -n 3
 
 # As root: puts Leadline in /opt/leadline, with its user, its units and the leadline command.
 service:

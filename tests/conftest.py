@@ -1,19 +1,25 @@
 """One real Postgres for the run, and a database of its own for each test that asks."""
 
+import gc
 import queue
 import sys
 import tempfile
 import threading
+from contextlib import AsyncExitStack
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import structlog
 import trio
 from hypothesis import settings
 
+from nursery_tasks.database import postgres_cluster
 from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.migrate import migrate
 from nursery_tasks.database.pool import open_database
+from tests.fakes import process
+from tests.fakes.fork_server import fork_server
 from tests.fakes.harness import Stage
 from tests.fakes.postgres import Postgres
 from tests.fakes.provider import business, fake_provider
@@ -22,13 +28,43 @@ from tests.fakes.waha import fake_waha
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# As in the daemon. The default collector would walk every module and test again and again.
+gc.set_threshold(20_000, 1, 100)
+
+# The shared server's data need not outlive a power cut. Tests of the embedded server start their own.
+THROWAWAY = {
+    "_INITDB_OPTIONS": (*postgres_cluster._INITDB_OPTIONS, "--no-sync"),
+    "_SERVER_OPTIONS": (*postgres_cluster._SERVER_OPTIONS, "--fsync=off", "--full_page_writes=off"),
+}
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def forks(tmp_path_factory):
+    with fork_server(process.clean_environment({}, tmp_path_factory.mktemp("home"))) as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def forked_commands(request, forks):
+    if request.node.get_closest_marker("fresh_process"):
+        yield
+    else:
+        with patch.object(process, "run_to_end", forks.run):
+            yield
+
 
 @pytest.fixture(scope="session")
 def postgres():
     started, finished = queue.Queue(), threading.Event()
 
     async def host(folder):
-        async with embedded_server(folder) as server:
+        async with AsyncExitStack() as running:
+            with patch.multiple(postgres_cluster, **THROWAWAY):
+                server = await running.enter_async_context(embedded_server(folder))
             postgres = Postgres(server.url, server.binaries)
             async with open_database(postgres.create("migrated")) as database:
                 await database.connect()

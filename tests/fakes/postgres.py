@@ -3,6 +3,7 @@
 import subprocess
 import uuid
 from contextlib import contextmanager
+from functools import cached_property
 
 
 class Postgres:
@@ -19,8 +20,14 @@ class Postgres:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
+    @cached_property
+    def _strategy(self):
+        """Without fsync, copying the files is the cheaper way. Postgres 14 knows no other."""
+        version, fsync = self.psql("SHOW server_version_num; SHOW fsync").split()
+        return "STRATEGY FILE_COPY" if int(version) >= 150000 and fsync == "off" else ""
+
     def create(self, name, template="template0"):
-        self.psql(f"CREATE DATABASE {name} TEMPLATE {template}")
+        self.psql(f"CREATE DATABASE {name} TEMPLATE {template} {self._strategy}")
         return self.url_of(name)
 
     @contextmanager

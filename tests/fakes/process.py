@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import trio
@@ -24,16 +25,14 @@ def clean_environment(given, folder):
     return {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8", **given}
 
 
+# Tests put the fork server here, unless they are marked `fresh_process`.
+run_to_end = partial(trio.run_process, capture_stdout=True, capture_stderr=True, check=False)
+
+
 async def run_command(*words, environment, folder, stdin=b""):
     with trio.fail_after(2 * PATIENCE):
-        done = await trio.run_process(
-            [LEADLINE, *map(str, words)],
-            stdin=stdin,
-            env=clean_environment(environment, folder),
-            cwd=folder,
-            capture_stdout=True,
-            capture_stderr=True,
-            check=False,
+        done = await run_to_end(
+            [LEADLINE, *map(str, words)], stdin=stdin, env=clean_environment(environment, folder), cwd=folder
         )
     return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
 

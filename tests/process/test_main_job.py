@@ -9,6 +9,8 @@ from tests.fakes.harness import besides_acknowledgements, rows_of
 from tests.fakes.process import Daemon, run_command
 from tests.fakes.provider import business
 
+pytestmark = pytest.mark.fresh_process
+
 PERSON = "15555550101"
 
 
