@@ -2,7 +2,9 @@
 
 import re
 import tempfile
+import traceback
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain, count, islice
 from typing import IO, Any
 
@@ -35,10 +37,19 @@ def write_workbook(
             _add_receipt(book, about)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
+            _close_archive(error.args[0])
             raise error.args[0] from None  # the OSError, such as a full disk
         finally:
             for sheet in book.worksheets():
                 sheet.row_data_fh.close()
+
+
+def _close_archive(error: OSError) -> None:
+    """XlsxWriter leaves its ZIP open after an error. Collected later, it would put a traceback in the log."""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if archive := frame.f_locals.get("xlsx_file"):
+            with suppress(OSError):
+                archive.close()
 
 
 def _add_leads(book: Any, rows: Iterable[Sequence[Cell]], columns: Sequence[Column]) -> None:

@@ -1,12 +1,17 @@
 """An order whose file meets a full disk."""
 
 import errno
+import gc
+import io
 import os
+import sys
 import tempfile
 
 import pytest
 
 from nursery_tasks.database.incidents import recent_incidents
+from nursery_tasks.files.formats import Column
+from nursery_tasks.files.workbook import write_workbook
 from nursery_tasks.orders import lead_file
 from nursery_tasks.orders.request import Request
 from nursery_tasks.places.place import Place
@@ -38,3 +43,17 @@ async def test_it_waits_for_room_and_the_admins_hear_why(database, monkeypatch):
 async def test_it_does_not_wait_for_ever(database, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         await order_meeting_a_full_disk(database, monkeypatch, times=1000)
+
+
+def test_a_workbook_that_met_a_full_disk_leaves_no_traceback_for_later(monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, data):
+            if self.tell() > 1000:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            return super().write(data)
+
+    monkeypatch.setattr(sys, "unraisablehook", (printed := []).append)
+    with Full() as file, pytest.raises(OSError, match="No space"):
+        write_workbook(file, [["Shop"]], [], [Column.NAME])
+    gc.collect()
+    assert printed == []
