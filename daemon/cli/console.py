@@ -7,6 +7,7 @@ import typer
 from attrs import asdict
 
 from daemon.cli.admin import shell_admin
+from daemon.cli.dates import time_text
 from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.chat.admin import audit
@@ -58,5 +59,5 @@ def _session_id(typed: str) -> int | None:
 
 
 def _describe(session: Session) -> str:
-    state = f"signed in {session.signed_in_at:%Y-%m-%d %H:%M}" if session.signed_in_at else "an unused link"
-    return f"{session.id:>4}  {session.asked_from}: {state}, until {session.expires_at:%Y-%m-%d %H:%M} UTC"
+    state = f"signed in {time_text(session.signed_in_at)}" if session.signed_in_at else "an unused link"
+    return f"{session.id:>4}  {session.asked_from}: {state}, until {time_text(session.expires_at)}"

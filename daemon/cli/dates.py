@@ -1,4 +1,4 @@
-"""``--month``, ``--from`` and ``--to``."""
+"""Dates in the shell, all in TIME_ZONE: ``--month``, ``--from`` and ``--to``, and those that are printed."""
 
 from datetime import date, datetime
 from typing import Annotated
@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import typer
 
 from daemon.cli.running import fail
+from daemon.cli.shared_options import shared
 from nursery_tasks.reports.period import Period
 
 Month = Annotated[str | None, typer.Option("--month", metavar="YYYY-MM", help="One month, or: this, last.")]
@@ -31,6 +32,14 @@ def read_period(month: str | None, first: str | None, last: str | None, zone: st
     if period.first and period.last and period.first > period.last:
         fail(f"--from {period.first} is after --to {period.last}.")
     return period
+
+
+def day_text(moment: datetime) -> str:
+    return f"{moment.astimezone(ZoneInfo(shared.time_zone)):%Y-%m-%d}"
+
+
+def time_text(moment: datetime) -> str:
+    return f"{moment.astimezone(ZoneInfo(shared.time_zone)):%Y-%m-%d %H:%M %Z}"
 
 
 def _day(typed: str, shape: str, option: str) -> date:

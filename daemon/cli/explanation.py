@@ -1,9 +1,8 @@
-"""Puts a business's traces into plain words, for ``leadline why``. Pure."""
-
-from datetime import datetime
+"""Puts a business's traces into plain words, for ``leadline why``."""
 
 from attrs import frozen
 
+from daemon.cli.dates import day_text
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.database.pool import Row
 from nursery_tasks.ledger.lists import owner_name
@@ -99,7 +98,7 @@ def _fate(seen: Sighting, traces: Traces) -> str:
         case Verdict.OTHER_TOWN:
             reason = f"its address is in {place.city}, which is another town than the one ordered"
         case Verdict.SENT_BEFORE if seen.sent_in:
-            day = _day(traces.orders[seen.sent_in]["delivered_at"])
+            day = day_text(traces.orders[seen.sent_in]["delivered_at"])
             reason = f"it was sent before, in order {seen.sent_in} on {day}"
         case Verdict.SENT_BEFORE:
             reason = "it was in an earlier file, or among the client's bulk results"
@@ -118,7 +117,7 @@ def _delivery(order: Row) -> str:
     sends = set(order["sends"] or ())
     if order["delivered_at"]:
         verb = "sent" if order["origin"] == CHAT else "written"
-        return f"a lead, in the file {verb} on {_day(order['delivered_at'])}"
+        return f"a lead, in the file {verb} on {day_text(order['delivered_at'])}"
     if "sent" in sends:
         return "a lead, in the file that has just been sent"
     if sends & {"waiting", "sending", "unsure"}:
@@ -139,16 +138,14 @@ def _coverage(order: Row) -> str:
 def _order(asker: Asker, order: Row) -> str:
     request = Texts("en").request(request_of(order["request"]))
     by = owner_name(None, order["chat"]) if order["origin"] == CHAT else f"the {order['origin']}"
-    return (
-        f"Order {order['id']} ({request}; {_day(order['created_at'])}{'' if asker.alias else f'; from {by}'})"
-    )
+    return f"Order {order['id']} ({request}; {day_text(order['created_at'])}{'' if asker.alias else f'; from {by}'})"
 
 
 def _bulk(asker: Asker, traces: Traces) -> list[Story]:
     stories = []
     for row in traces.bulk:
         query = f"Bulk query {row['client_query_id']}"
-        query += f" ({row['query']}; {_day(row['found_at'])})" if row["found_at"] else ""
+        query += f" ({row['query']}; {day_text(row['found_at'])})" if row["found_at"] else ""
         fate = "stored as a result"
         if row["client_tag"] != asker.client_tag:
             fate = f"stored for client {row['client_tag']}; in the global website scope no other gets it"
@@ -164,14 +161,10 @@ def _bars(traces: Traces) -> list[Story]:
         on = traces.lists[row["list_id"]]
         event = (
             f"On suppression list {on.id} of {owner_name(on.client_tag, on.alias)} "
-            f"since {_day(on.imported_at)}: {on.name}, {row['origin']}."
+            f"since {day_text(on.imported_at)}: {on.name}, {row['origin']}."
         )
         stories.append(Story(", ".join(filter(None, [row["name"], row["key"].partition(":")[2]])), [event]))
     return stories + [
-        Story(row["site"], [f"Forgotten on {_day(row['forgotten_at'])}: it is kept out of every result."])
+        Story(row["site"], [f"Forgotten on {day_text(row['forgotten_at'])}: it is kept out of every result."])
         for row in traces.forgotten
     ]
-
-
-def _day(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d}"

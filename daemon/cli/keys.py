@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from attrs import asdict
 
+from daemon.cli.dates import day_text, time_text
 from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.clients.keys import Key, create_key, list_keys, revoke_key
@@ -63,6 +64,6 @@ def _owner(key: Key) -> str:
 
 def _standing(key: Key) -> str:
     if key.revoked_at:
-        return f"revoked {key.revoked_at:%Y-%m-%d}"
-    used = f"last used {key.used_at:%Y-%m-%d %H:%M} UTC" if key.used_at else "never used"
-    return f"made {key.created_at:%Y-%m-%d}, {used}"
+        return f"revoked {day_text(key.revoked_at)}"
+    used = f"last used {time_text(key.used_at)}" if key.used_at else "never used"
+    return f"made {day_text(key.created_at)}, {used}"

@@ -1,14 +1,12 @@
 """``leadline orders``: every order, wherever it came from."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 from attrs import asdict, evolve
 
-from daemon.cli.dates import FirstDay, LastDay, Month, read_period
+from daemon.cli.dates import FirstDay, LastDay, Month, read_period, time_text
 from daemon.cli.list_file import files_text, fit_json, fit_lines, write_document
 from daemon.cli.out_file import Force, LayoutOption, OptionalOut, check_out, choose_layout
 from daemon.cli.reporting import aligned, answer
@@ -63,7 +61,7 @@ def list_(
 
     found = with_database(settings, read)
     orders, more = found[:limit], len(found) > limit
-    lines = _table(orders, settings.time_zone) if orders else ["No orders."]
+    lines = _table(orders) if orders else ["No orders."]
     lines += ["There are older ones. Raise --limit to see them."] * more
     answer({"orders": list(map(_json, orders)), "more": more}, lines)
 
@@ -71,16 +69,15 @@ def list_(
 @app.command(cls=JsonCommand)
 def show(number: Number) -> None:
     """Show one order: what was asked, what it cost and what became of it."""
-    settings = read_settings()
-    order, zone = with_database(settings, find_order, number), settings.time_zone
+    order = with_database(read_settings(), find_order, number)
     facts = {
         f"Order {order.id}": Texts("en").request(order.request, full=True),
         "State": f"{order.state} ({order.ending})" if order.ending else order.state,
         "Client": order.client,
         "From": order.person or f"the {order.origin}",
         "Goes on from": order.continues and f"order {order.continues}",
-        "Placed": f"{_time(order.created_at, zone)} ({zone})",
-        "Ended": order.finished_at and _time(order.finished_at, zone),
+        "Placed": time_text(order.created_at),
+        "Ended": order.finished_at and time_text(order.finished_at),
         "Leads": None if order.leads is None else f"{order.leads:,}",
         "Provider calls": f"{order.calls:,}",
         "Cost": cost_text(order.cost),
@@ -154,11 +151,11 @@ def _json(order: ListedOrder) -> dict[str, object]:
     }
 
 
-def _table(orders: list[ListedOrder], zone: str) -> list[str]:
+def _table(orders: list[ListedOrder]) -> list[str]:
     rows = [["Order", "Placed", "State", "Leads", "File", "Client", "From", "Request"]] + [
         [
             str(order.id),
-            _time(order.created_at, zone),
+            time_text(order.created_at),
             order.state,
             "-" if order.leads is None else f"{order.leads:,}" + " (partial)" * order.partial,
             _delivery(order) if order.leads else "-",
@@ -173,7 +170,3 @@ def _table(orders: list[ListedOrder], zone: str) -> list[str]:
 
 def _delivery(order: ListedOrder) -> str:
     return "delivered" if order.sent else "sending" if order.on_its_way else "undelivered"
-
-
-def _time(moment: datetime, zone: str) -> str:
-    return f"{moment.astimezone(ZoneInfo(zone)):%Y-%m-%d %H:%M}"

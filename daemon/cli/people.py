@@ -1,11 +1,11 @@
 """``leadline people``: who acts for whom."""
 
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 import typer
 from attrs import asdict
 
+from daemon.cli.dates import day_text
 from daemon.cli.reporting import aligned, answer
 from daemon.cli.running import JsonCommand, read_settings, with_database
 from nursery_tasks.clients.people import list_people
@@ -19,8 +19,7 @@ def people(
     client: Annotated[str | None, typer.Option(metavar="TAG", help="Only this client's.")] = None,
 ) -> None:
     """List who acts for which client."""
-    settings = read_settings()
-    found = with_database(settings, list_people, client)
+    found = with_database(read_settings(), list_people, client)
     rows = [
         (
             person.client or "(no client)",
@@ -28,7 +27,7 @@ def people(
             person.phone or "no phone known",
             person.access,
             counted(person.orders, "order"),
-            f"last wrote {person.seen_at.astimezone(ZoneInfo(settings.time_zone)):%Y-%m-%d}",
+            f"last wrote {day_text(person.seen_at)}",
             one_line(person.name, 40),
         )
         for person in found

@@ -121,6 +121,7 @@ def read_settings(*, searching: bool = False, daemon: bool = False) -> Settings:
         _refuse_settings(error.problems)
 
     settings = loaded.settings
+    shared.time_zone = settings.time_zone
     level = logging.DEBUG if settings.debug else logging.INFO if daemon else logging.WARNING
     configure_logging(settings.secrets(), level)
     for warning in loaded.warnings if daemon else loaded.misspellings:

@@ -13,6 +13,7 @@ EnvFile = Annotated[
 class SharedOptions:
     env_file: Path | None = None
     as_json: bool = False
+    time_zone: str = "UTC"  # from the settings, once they are read
 
 
 shared = SharedOptions()

@@ -7,6 +7,7 @@ import trio
 import typer
 from attrs import asdict
 
+from daemon.cli.dates import time_text
 from daemon.cli.in_file import Encoding, SheetName
 from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, read_settings, with_database
@@ -111,7 +112,7 @@ def _describe_column(column: Column) -> str:
 def _describe_list(found: SuppressionList) -> str:
     return (
         f"List {found.id} of {_whose(found)}: {counted(found.entries, 'key')} from {found.name}, "
-        f"imported {found.imported_at.astimezone():%Y-%m-%d %H:%M}"
+        f"imported {time_text(found.imported_at)}"
     )
 
 

@@ -1,11 +1,11 @@
 """``leadline webhooks``: where a client's orders, leads and balance are posted."""
 
-from datetime import datetime
 from typing import Annotated
 
 import typer
 from attrs import asdict
 
+from daemon.cli.dates import time_text
 from daemon.cli.reporting import answer
 from daemon.cli.running import EXIT_UNAVAILABLE, JsonCommand, in_transaction, read_settings, with_database
 from nursery_tasks.runtime.bad_input import BadInput
@@ -174,12 +174,14 @@ def _describe(one: Endpoint) -> list[str]:
 
 
 def _standing(one: Endpoint) -> str:
-    last = f" (the last at {_time(one.delivered_at)})" if one.delivered_at else ""
+    last = f" (the last at {time_text(one.delivered_at)})" if one.delivered_at else ""
     counts = f"  {one.delivered:,} delivered{last}, {one.waiting:,} waiting, {one.given_up:,} given up."
     if one.state == "disabled":
         return f"{counts}\n  Disabled. {one.error} To enable it: leadline webhooks retry {one.id}"
     return (
-        f"{counts}\n  Failing since {_time(one.failing_since)}. {one.error}" if one.failing_since else counts
+        f"{counts}\n  Failing since {time_text(one.failing_since)}. {one.error}"
+        if one.failing_since
+        else counts
     )
 
 
@@ -192,14 +194,8 @@ def _describe_failed(one: FailedEvent) -> str:
         else ""
     )
     then = (
-        f"Next try: {_time(one.next_try)}."
+        f"Next try: {time_text(one.next_try)}."
         if one.next_try
         else f"To send it: leadline webhooks retry {one.webhook}"
     )
-    return (
-        f"{one.id}  webhook {one.webhook}  {one.type}{about} of {_time(one.created_at)}\n  {one.error} {then}"
-    )
-
-
-def _time(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"
+    return f"{one.id}  webhook {one.webhook}  {one.type}{about} of {time_text(one.created_at)}\n  {one.error} {then}"
