@@ -138,7 +138,8 @@ def _coverage(order: Row) -> str:
 def _order(asker: Asker, order: Row) -> str:
     request = Texts("en").request(request_of(order["request"]))
     by = owner_name(None, order["chat"]) if order["origin"] == CHAT else f"the {order['origin']}"
-    return f"Order {order['id']} ({request}; {day_text(order['created_at'])}{'' if asker.alias else f'; from {by}'})"
+    day = day_text(order["created_at"])
+    return f"Order {order['id']} ({request}; {day}{'' if asker.alias else f'; from {by}'})"
 
 
 def _bulk(asker: Asker, traces: Traces) -> list[Story]:

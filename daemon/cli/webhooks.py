@@ -198,4 +198,5 @@ def _describe_failed(one: FailedEvent) -> str:
         if one.next_try
         else f"To send it: leadline webhooks retry {one.webhook}"
     )
-    return f"{one.id}  webhook {one.webhook}  {one.type}{about} of {time_text(one.created_at)}\n  {one.error} {then}"
+    made = time_text(one.created_at)
+    return f"{one.id}  webhook {one.webhook}  {one.type}{about} of {made}\n  {one.error} {then}"
