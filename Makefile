@@ -1,4 +1,4 @@
-.PHONY: service demo demo-web screenshot test lint docs bench chaos fuzz lock install bridge extra
+.PHONY: service demo demo-web screenshot test test-all lint docs bench chaos fuzz lock install bridge extra
 
 demo: install
 	@.venv/bin/leadline demo
@@ -11,8 +11,13 @@ screenshot: install
 	@.venv/bin/python -m tests.screenshot
 
 # Without cached bytecode, each worker would compile the source and rewrite every test's assertions.
+PYTEST = PYTHONDONTWRITEBYTECODE= .venv/bin/pytest -n 4 --dist worksteal
+
 test: install bridge extra
-	@PYTHONDONTWRITEBYTECODE= .venv/bin/pytest -n 3
+	@$(PYTEST) -m "not slow"
+
+test-all: install bridge extra
+	@$(PYTEST)
 
 # As root: puts Leadline in /opt/leadline, with its user, its units and the leadline command.
 service:

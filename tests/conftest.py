@@ -38,6 +38,11 @@ THROWAWAY = {
 }
 
 
+def pytest_collection_modifyitems(items):
+    """A slow test that started last would leave the other workers idle."""
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
+
+
 def pytest_collection_finish():
     gc.freeze()
 

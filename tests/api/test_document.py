@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import pytest
 import trio
 
 from daemon.web.api.routes import OPERATIONS
@@ -13,6 +14,7 @@ SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
 CONFIG = Path(__file__).with_name("schemathesis.toml")
 
 
+@pytest.mark.slow
 async def test_schemathesis_finds_nothing(served, api, stage):
     await set_control(stage.database, "workers", 0)  # It queues thousands of searches.
     header = f"Authorization: Bearer {await api.key()}"

@@ -2,6 +2,7 @@
 
 from urllib.parse import urldefrag, urljoin, urlsplit
 
+import pytest
 import trio
 from starlette.routing import compile_path
 
@@ -32,6 +33,7 @@ async def crawl(http, *starts):
     return pages
 
 
+@pytest.mark.slow
 async def test_the_demo_has_no_dead_link_and_takes_an_order(tmp_path):
     async with open_web_demo(tmp_path) as demo:
         await demo.next_link()

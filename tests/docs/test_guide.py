@@ -43,6 +43,7 @@ def shown(sent):
     return f"[{sent.file_name}] {sent.text}" if sent.file_bytes else sent.text
 
 
+@pytest.mark.slow
 async def test_the_guide_ends_in_a_paid_delivery(whatsapp, tmp_path):
     # .ci/packaging tests the install.
     _install, init, pair, run, doctor, client, earnings = re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)

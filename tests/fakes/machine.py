@@ -32,7 +32,8 @@ case $1 in
 venv) {PYTHON} -m venv --without-pip /opt/leadline ;;
 pip)
     echo /opt/dependencies >$packages/dependencies.pth
-    cp -R --no-preserve=mode config daemon nursery_tasks $packages  # A wheel keeps no private modes.
+    # A wheel keeps no private modes. With the times kept, the bytecode stays valid.
+    cp -R --no-preserve=mode --preserve=timestamps config daemon nursery_tasks $packages
     printf '#!/opt/leadline/bin/python\\nfrom daemon.cli import main\\nmain()\\n' >/opt/leadline/bin/leadline
     chmod +x /opt/leadline/bin/leadline ;;
 esac
@@ -42,8 +43,8 @@ _PREPARE = f"""
     mkdir root; mount -t tmpfs -o mode=755 none root; cd root
     mkdir -p opt/clone opt/dependencies opt/home opt/npm run var/lib var/log var/cache usr/local/bin
     cp -a /etc etc; rm -rf etc/leadline; mkdir -p etc/systemd/system
-    (cd "$1"; cp -R .ci config daemon nursery_tasks systemd Makefile *.toml *.txt README.md LICENSE \\
-        "$OLDPWD/opt/clone")
+    (cd "$1"; cp -R --preserve=timestamps .ci config daemon nursery_tasks systemd Makefile \\
+        *.toml *.txt README.md LICENSE "$OLDPWD/opt/clone")
     cp -R "$1/.tools/bridge/cache/." opt/npm; chmod -R a+rwX opt/npm; chown {PERSON} opt/home
     mount -o bind,ro "$2" opt/dependencies
     printf %s "$3" >usr/local/bin/uv; chmod 755 usr/local/bin/uv; cp "$4" usr/local/bin/node

@@ -15,6 +15,7 @@ async def stage(postgres, empty_url, tmp_path):
         yield stage
 
 
+@pytest.mark.slow
 async def test_the_releases_interface_is_a_subset_of_todays(stage, postgres):
     commands = ["", *(line for line in INTERFACE["commands"] if not line.split()[-1].startswith("-"))]
     today = {

@@ -142,6 +142,7 @@ async def assert_bulk_is_complete(stage):
 
 
 @both_ways_in
+@pytest.mark.slow
 async def test_every_row_is_kept_and_the_reports_are_the_releases(way_in, postgres, stored, tmp_path):
     day = date.fromisoformat(captured("facts")["day"])
     yesterday = datetime.now(UTC).date() - timedelta(days=1)
@@ -159,6 +160,7 @@ async def test_every_row_is_kept_and_the_reports_are_the_releases(way_in, postgr
 
 
 @both_ways_in
+@pytest.mark.slow
 async def test_the_work_carries_on(way_in, postgres, stored, tmp_path):
     files = {row["name"]: bytes.fromhex(row["content"][2:]) for row in stored["leadline.files"]}
     async with way_in(postgres, tmp_path) as stage:
@@ -289,6 +291,7 @@ async def assert_sessions_file_is_current(stage):
     await eventually(lambda: cut_to(idle, json.loads(path.read_bytes())) == idle)
 
 
+@pytest.mark.slow
 async def test_a_plain_restore_closes_the_chats_work_and_runs_the_rest(postgres, tmp_path):
     async with restored(postgres, tmp_path, flags=()) as stage:
         world.make_recent(postgres, stage.database.url)
