@@ -59,6 +59,32 @@ def test_unused_words_are_named_back_and_the_rest_is_the_order(text, unread):
     assert "cannot apply" not in talk(*text.split(" | "), "status").reply
 
 
+@pytest.mark.parametrize("where", ["near me", "near 40.01, -105.27", "40.01, -105.27", "in my territory"])
+@pytest.mark.parametrize("wish", ["that take Medicaid", "with parking", "who speak Spanish"])
+@pytest.mark.parametrize("form", ["dentists {wish} {where}", "I need dentists {where} {wish}"])
+def test_unused_words_are_named_back_where_no_place_is_named(form, wish, where):
+    text = form.format(wish=wish, where=where)
+    draft, plain = after(text), after(f"dentists {where}")
+    assert draft.request.trades == ("dentists",)
+    assert (draft.request, draft.notes, draft.unread) == (plain.request, plain.notes, (wish,))
+    assert f'"{wish}"' in talk(text).reply
+
+
+@pytest.mark.parametrize(
+    ("text", "trade", "wish"),
+    [
+        ("dentistas que aceptan Medicaid cerca de mi", "dentistas", "que aceptan Medicaid"),
+        ("Zahnärzte die Englisch sprechen in meiner Nähe", "Zahnärzte", "die Englisch sprechen"),
+        ("dentistes qui parlent anglais près de moi", "dentistes", "qui parlent anglais"),
+        ("dentists that take Medicaid within 5 km of 40.01, -105.27", "dentists", "that take Medicaid"),
+        ("dentists that take Medicaid near me in Denver", "dentists", "that take Medicaid"),
+    ],
+)
+def test_a_wish_is_no_part_of_the_trade_near_a_point(text, trade, wish):
+    draft = after(text)
+    assert (draft.request.trades, draft.unread) == ((trade,), (wish,))
+
+
 @pytest.mark.parametrize(
     ("text", "shown"),
     [

@@ -7,9 +7,9 @@ from attrs import evolve
 from nursery_tasks.chat.parsing.known_places import is_surely_a_place, look_up
 from nursery_tasks.chat.parsing.lists import IN, items_of, joints, trim
 from nursery_tasks.chat.parsing.place_lists import known_places
-from nursery_tasks.chat.parsing.said import Said
+from nursery_tasks.chat.parsing.said import Note, Said
 from nursery_tasks.chat.parsing.small_talk import has_aside, is_chatter
-from nursery_tasks.chat.parsing.subjects import Subjects, divide
+from nursery_tasks.chat.parsing.subjects import Subjects, divide, divide_placed
 from nursery_tasks.chat.parsing.trades import could_be_trade, is_plural, is_trade, looks_like_trade
 from nursery_tasks.chat.parsing.vocabulary import COUNTS, GREETINGS
 from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow, without
@@ -62,7 +62,8 @@ def with_heart(text: str, so_far: Said, homes: Homes) -> Said:
     # In "mexican or thai only", neither word is the place of the other.
     items = items_of(wording.text) if said.only else []
     lists_kinds = len(items) > 1 and all(divide(i, homes).unsure for i in items)
-    said.subjects = Subjects(unsure=wording.text) if lists_kinds else divide(wording.text, homes)
+    read = divide_placed if said.pin or said.territory or Note.NEEDS_PIN in said.notes else divide
+    said.subjects = Subjects(unsure=wording.text) if lists_kinds else read(wording.text, homes)
     if _is_only_talk(text, said, homes):
         said.subjects = Subjects(chatter=True)
     if negated and negated.start() and said.subjects.trades and said.subjects.places:

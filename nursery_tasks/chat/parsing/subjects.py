@@ -32,6 +32,7 @@ _WISH = pattern("@with ")
 _NO_TRADE = pattern("^(?:@likely_in|@maybe_in) @article |^@vague_trade$")
 _BEFORE_IN = pattern(" @before_in$")
 _CONDITION = pattern(r"(?<=\w),? (?=@condition(?![\w'-]) ?\S)")
+_LEFT_BY_A_POINT = pattern(r" (?:@in|@near|@likely_in|@maybe_in)(?=,? @condition(?![\w'-])|$)")
 
 
 @frozen
@@ -70,6 +71,16 @@ def divide(text: str, homes: Homes) -> Subjects:
     if len(text) > 6 and is_meant(text, homes, CITY, abroad=UNMISTAKABLE):
         return Subjects(places=(text,))
     return Subjects(unsure=text)
+
+
+def divide_placed(text: str, homes: Homes) -> Subjects:
+    """Of words whose place has been taken out: "near me", a point or the territory."""
+    subjects = divide(text, homes)
+    what, condition = _trade_and_condition(trim(without(trim(text), _LEFT_BY_A_POINT)))
+    names_a_place = any(is_surely_a_place(place, homes, 1_000) for place in subjects.places)
+    if not condition or names_a_place or joints(what, IN) or _is_no_trade(what):
+        return subjects
+    return Subjects(trades_in(what), unread=(condition,))
 
 
 def where_place_begins(text: str, homes: Homes, *, expected: bool) -> int | None:
