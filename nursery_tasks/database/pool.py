@@ -42,6 +42,7 @@ _BY_INDEX = {
     "plan_cache_mode": "force_generic_plan",
 }
 _BEGIN_BY_INDEX = _BEGIN + "".join(f"; SET LOCAL {name} = {value}" for name, value in _BY_INDEX.items())
+_AFRESH = "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_bitmapscan = on"
 _CONFLICT_TRIES = 5
 _STOPPING = "Leadline is stopping"
 _OUTAGES = (
@@ -131,6 +132,15 @@ class Database:
             return rows
 
         return await self._borrow(with_hints)
+
+    async def fetch_planned(self, sql: str, /, *args: object) -> list[Row]:
+        """``fetch`` with a plan for these very *args*: for optional filters, and counts of many rows."""
+
+        async def afresh(connection: Connection) -> list[Row]:
+            await connection.execute(_AFRESH)
+            return await connection.fetch(sql, *args)
+
+        return await self.transaction(afresh)
 
     async def _borrow(self, work: Callable[[Connection], Awaitable[T]]) -> T:
         """Run *work* under asyncio on a pooled connection, again if it loses a deadlock."""

@@ -5,7 +5,7 @@ from typing import Literal
 from attrs import frozen
 
 from nursery_tasks.clients import registry
-from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.runtime.bad_input import BadInput
 
@@ -92,9 +92,9 @@ async def chosen(connection: Connection, client_tag: str | None, ids: list[int] 
 
 
 async def list_queries(
-    connection: Connection, client_tag: str | None, state: QueryState | None, after: int, limit: int
+    database: Database, client_tag: str | None, state: QueryState | None, after: int, limit: int
 ) -> list[BulkQuery]:
-    return [BulkQuery(*row) for row in await connection.fetch(_LIST, client_tag, state, after, limit)]
+    return [BulkQuery(*row) for row in await database.fetch_planned(_LIST, client_tag, state, after, limit)]
 
 
 async def dropped(connection: Connection, client_tag: str | None) -> dict[str, int]:

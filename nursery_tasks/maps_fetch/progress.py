@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from nursery_tasks.database.pool import Connection
+from nursery_tasks.database.pool import Database
 from nursery_tasks.database.statements import load_statements
 
 SQL = load_statements(__file__)
@@ -30,7 +30,7 @@ class AllProgress:
     more_clients: int
 
 
-async def read_progress(connection: Connection, client_tag: str | None) -> AllProgress:
-    rows = await connection.fetch(SQL["progress"], client_tag, RECENT_DAYS, _MAX_CLIENTS + 1)
+async def read_progress(database: Database, client_tag: str | None) -> AllProgress:
+    rows = await database.fetch_planned(SQL["progress"], client_tag, RECENT_DAYS, _MAX_CLIENTS + 1)
     total, *clients = (Progress(*tuple(row)[1:]) for row in rows)
     return AllProgress(total, clients, rows[0]["clients"] - len(clients))

@@ -26,7 +26,13 @@ _QUERIES = {
     "/orders/new": ["text=dentists+in+Denver+CO&client=peak-dental"],
     "/orders/{id}": ["q=zzz", "verdict=closed"],
     "/clients/{tag}/book": ["q=zzz"],
-    "/bulk/queries": ["state=failed", "state=cancelled", "state=queued", "client=client-7"],
+    "/bulk/queries": [
+        "state=failed",
+        "state=cancelled",
+        "state=queued",
+        "client=client-7",
+        "client=peak-dental",
+    ],
 }
 _NEEDED = {"/map/backdrop": "?west=-105.5&south=39.5&east=-104.5&north=40"}
 _FRAMES = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"

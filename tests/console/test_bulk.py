@@ -1,10 +1,12 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 import trio
 
 from nursery_tasks.maps_fetch import backlog, uploads
 from nursery_tasks.maps_fetch.failures import cause_of
+from nursery_tasks.maps_fetch.progress import read_progress
 from tests.fakes.browser import expect
 from tests.fakes.console import HOSTILE, Operator
 
@@ -178,6 +180,30 @@ async def test_waiting_work_says_why_it_waits_and_can_be_cancelled(console, stag
     assert (await console.get(*page.html.xpath("//a[@rel='next']/@href"))).texts("//td/bdi") == ["50"]
     assert "Cancelled 51 queries." in (await console.submit(page, "Cancel waiting queries")).flash
     assert (await console.get("/bulk/queries", state="queued")).texts("//td/bdi") == ["kept"]
+
+
+async def test_progress_reads_no_finished_query_and_a_client_s_list_no_other_s(stage):
+    await stage.database.execute(
+        "INSERT INTO client_queries (client_tag, query, status) SELECT 'c' || n % 20, n, "
+        "CASE WHEN n > 4000 THEN 'auto_queued' ELSE 'auto_completed' END FROM generate_series(1, 8000) AS n;"
+        "INSERT INTO client_queries (client_tag, query, status) VALUES ('new', 'q', 'auto_queued');"
+        "ANALYZE client_queries"
+    )
+    plans = []
+
+    async def fetch_planned(sql, *args):
+        plans.append(await stage.database.fetch_planned(f"EXPLAIN (ANALYZE, COSTS off)\n{sql}", *args))
+        return await stage.database.fetch_planned(sql, *args)
+
+    database = SimpleNamespace(fetch_planned=fetch_planned)
+    assert (await read_progress(database, None)).total.waiting == 4001
+    assert [(one.client, one.waiting) for one in (await read_progress(database, "c7")).clients] == [
+        ("c7", 200)
+    ]
+    assert len(await backlog.list_queries(database, "new", None, -1, 50)) == 1
+    everybody, one, listed = ("\n".join(line for (line,) in plan) for plan in plans)
+    assert "Bitmap Index Scan on leadline_queries_due" in everybody
+    assert "Rows Removed" not in everybody + one + listed
 
 
 @pytest.mark.parametrize(
