@@ -12,13 +12,14 @@ from daemon.cli.out_file import Force, LayoutOption, OptionalOut, check_out, cho
 from daemon.cli.reporting import aligned, answer
 from daemon.cli.running import JsonCommand, fail, in_transaction, read_settings, with_database
 from nursery_tasks.chat.notifiers import notifiers
-from nursery_tasks.chat.order_lists import document_of
+from nursery_tasks.chat.order_lists import check_file, document_of
 from nursery_tasks.chat.texts import Texts
 from nursery_tasks.clients.registry import known_tag_if_given
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.files.formats import Format
 from nursery_tasks.orders.lifecycle import stop_order
 from nursery_tasks.orders.request import file_name, in_layout
+from nursery_tasks.orders.search.pages import count_leads
 from nursery_tasks.places.sources.cost import cost_json, cost_text
 from nursery_tasks.reports.orders import ListedOrder, OriginKind, Selection, State, find_order, list_orders
 from nursery_tasks.runtime.bad_input import BadInput
@@ -92,15 +93,10 @@ def file(number: Number, out: OptionalOut = None, layout: LayoutOption = None, f
     """Write a copy of an order's file. It is kept for 30 days."""
     settings = read_settings()
     order = with_database(settings, find_order, number)
-    if order.finished_at is None:
-        fail(f"Order {number} has no file yet: it is {order.state}.")
-    if not order.leads:
-        fail(f"Order {number} has no file: it ended with no leads.")
-    if order.file_name is None:
-        fail(f"The file of order {number} is gone: it was 30 days old, or held a forgotten business.")
+    check_file(order, for_operator=True)
     request = order.request
     if layout in (None, request.layout):
-        path = out or Path(order.file_name).with_suffix(f".{request.format}")
+        path = out or Path(order.file_name or file_name(request)).with_suffix(f".{request.format}")
         if check_out(path, force=force) != request.format:
             fail(f"The file of order {number} is a .{request.format}, so --out must end in that.")
     else:
@@ -111,7 +107,10 @@ def file(number: Number, out: OptionalOut = None, layout: LayoutOption = None, f
         settings, lambda database: document_of(database, order, format, layout, for_operator=True)
     )
     write_document(path, document.content, fit := document.fit, force=force)
-    lines = [f"Wrote {counted(fit.rows if fit else order.leads, 'lead')} to {files_text(path, fit)}."]
+    left = with_database(settings, count_leads, number)
+    lines = [f"Wrote {counted(fit.rows if fit else left, 'lead')} to {files_text(path, fit)}."]
+    if (forgotten := (order.leads or 0) - left) > 0:
+        lines.append(f"It leaves out {counted(forgotten, 'forgotten business', 'forgotten businesses')}.")
     lines += fit_lines(fit)
     lines += ["The list is partial."] * order.partial
     if not (order.sent or order.on_its_way):

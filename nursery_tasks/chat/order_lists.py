@@ -67,13 +67,18 @@ async def document_of(
 ) -> Document:
     """What is not chosen is as it was ordered. Raises ``NoList``, or ``BadInput`` for a clash."""
     request = _reshaped(order.request, format, layout)
-    _check(order, for_operator)
-    if not order.leads:
-        raise NoList(Lack.NO_LEADS, order)
+    check_file(order, for_operator=for_operator)
     # A file that held a business which is now forgotten has no name, and is made again without it.
     if request == order.request and order.file_name and (stored := await read_file(database, order.id)):
         return evolve(stored, fit=order.receipt.fit if order.receipt else None)
     return await file_of(database, order.id, request, await _about(database, order))
+
+
+def check_file(order: ListedOrder, *, for_operator: bool) -> None:
+    """Raises ``NoList`` if ``document_of`` would."""
+    _check(order, for_operator)
+    if not order.leads:
+        raise NoList(Lack.NO_LEADS, order)
 
 
 def _check(order: ListedOrder, for_operator: bool) -> None:

@@ -2,7 +2,8 @@
 
 from nursery_tasks.chat.deliveries import settle_deliveries
 from nursery_tasks.chat.texts import Texts
-from tests.fakes.harness import ADMIN
+from tests.fakes.harness import ADMIN, rows_of
+from tests.fakes.provider import business
 
 ANA, BEN, EVE = "15555550101", "15555550102", "15555550103"
 say = Texts("en")
@@ -87,3 +88,23 @@ async def test_the_operator_lists_shows_copies_and_cancels(chat, leadline, tmp_p
         ("list", "--person", "ana"): "phone number",
     }.items():
         assert cause in await leadline("orders", *words, code=65)
+
+
+async def test_a_file_that_held_a_forgotten_business_is_made_again_without_it(chat, leadline, tmp_path):
+    chat.provider.answer = lambda params: [
+        business("Gone", website="https://gone.example/"),
+        business("Kept"),
+    ]
+    async with chat.tree():
+        await chat.order(ANA)
+        await chat.hear(ANA)
+        await chat.wait_for("SELECT sent FROM leadline.deliveries")
+    await chat.database.transaction(settle_deliveries)
+    await leadline("forget", "gone.example", "--yes")
+
+    said = await leadline("orders", "file", 1, "--out", tmp_path / "copy.xlsx")
+    assert "Wrote 1 lead to" in said and "leaves out 1 forgotten business." in said
+    (row,) = rows_of((tmp_path / "copy.xlsx").read_bytes())
+    assert "Kept" in str(row)
+    await chat.database.execute("UPDATE leadline.orders SET finished_at = now() - interval '31 days'")
+    assert "over 30 days ago" in await leadline("orders", "file", 1, code=65)

@@ -89,6 +89,10 @@ async def save(
     return leads, stop
 
 
+async def count_leads(connection: Connection, order_id: int) -> int:
+    return int(await connection.fetchval(SQL["count_leads"], order_id))
+
+
 async def read_leads(
     connection: Connection, order_id: int, after: int = 0, at_most: int = LEADS_PER_READ
 ) -> dict[int, Place]:
