@@ -25,7 +25,7 @@ SHOPS = [
     business(HOSTILE, website="javascript:alert(1)"),
     business("Café Joe’s", latitude=40.02, longitude=-105.29, phone_number="+13035550142"),
     business("Gone", latitude=40.01, longitude=-105.27, is_permanently_closed=True),
-    business("Poor", latitude=40.03, longitude=-105.28, rating=2),
+    business("Poor", latitude=40.03, longitude=-105.28, rating=2, website=f"https://{'w' * 40}.example/"),
     business("Next door", "80301", latitude=40.04, longitude=-105.25),
     business("Nowhere", latitude=None, longitude=None),
 ]
@@ -77,6 +77,9 @@ async def test_an_order_from_its_text_to_its_file(tab, stage):
     href = await tab.get_by_role("link", name="Download").get_attribute("href")
     assert len(rows_of(await (await tab.request.get(tab.origin + href)).body())) == 3
     await tab.check_page("order")
+    for width in (1024, 1150):
+        await tab.set_viewport_size({"width": width, "height": 800})
+        assert await tab.locator("#businesses .table").evaluate("it => it.scrollWidth - it.clientWidth") == 0
     await tab.get_by_role("link", name="Orders").first.click()
     await tab.get_by_label("Trade, place or #number").fill("dent")
     await tab.press_button("Filter")
