@@ -1,7 +1,7 @@
 """An order's estimate, in words."""
 
 from nursery_tasks.orders.preview import Preview
-from nursery_tasks.places.sources.cost import amount_text
+from nursery_tasks.places.sources.cost import estimated_amount
 
 
 def estimate_text(preview: Preview) -> str:
@@ -26,7 +26,7 @@ def ranges_text(preview: Preview) -> str:
     )
     if not price:
         return f"{said}. Set PRICE_PER_CALL to see the cost."
-    low, high = (amount_text(price.amount * count) for count in (calls.low, calls.high))
+    low, high = (estimated_amount(price, count) for count in (calls.low, calls.high))
     return f"{said}, which cost {_between(low, high)} {price.currency}."
 
 

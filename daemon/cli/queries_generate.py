@@ -9,7 +9,7 @@ from daemon.cli.reporting import answer
 from daemon.cli.running import fail, in_transaction, read_settings, with_database
 from nursery_tasks.maps_fetch import generating
 from nursery_tasks.maps_fetch.generating import Proposal, Wanted
-from nursery_tasks.places.sources.cost import amount_text
+from nursery_tasks.places.sources.cost import estimated_amount
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import clean, counted
 
@@ -80,7 +80,7 @@ def _cost(proposal: Proposal) -> str:
     said = counted(calls, "call") if calls == most else f"about {counted(calls, 'call')}, at most {most:,}"
     if not price:
         return f"Cost: {said}. Set PRICE_PER_CALL to see it in money."
-    low, high = (f"{amount_text(price.amount * count)} {price.currency}" for count in (calls, most))
+    low, high = (f"{estimated_amount(price, count)} {price.currency}" for count in (calls, most))
     return f"Cost: {said}: {low if calls == most else f'about {low}, at most {high}'}."
 
 
@@ -93,8 +93,8 @@ def _as_json(proposal: Proposal) -> dict[str, object]:
         "clipped": proposal.clipped,
         "calls": proposal.calls,
         "max_calls": proposal.max_calls,
-        "cost": price and amount_text(price.amount * proposal.calls),
-        "max_cost": price and amount_text(price.amount * proposal.max_calls),
+        "cost": price and estimated_amount(price, proposal.calls),
+        "max_cost": price and estimated_amount(price, proposal.max_calls),
         "currency": price and price.currency,
         "notes": proposal.notes,
     }

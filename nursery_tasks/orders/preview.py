@@ -25,7 +25,7 @@ from nursery_tasks.orders.search.cache_preview import held_in_cache
 from nursery_tasks.orders.search.covering import settled_balance
 from nursery_tasks.orders.search.order_search import locate_order
 from nursery_tasks.places.cover.behaviour import USUAL_CAP
-from nursery_tasks.places.sources.cost import Price, amount_text, price_of
+from nursery_tasks.places.sources.cost import Price, estimated_amount, price_of
 from nursery_tasks.places.sources.registry import page_size, source_traits
 from nursery_tasks.places.sources.remembered import read_behaviour
 
@@ -62,7 +62,7 @@ def figures_of(preview: Preview, currency: str | None) -> Figures:
     """*currency* is that of a free source's cost. None leaves out every cost."""
     price = None if currency is None else preview.price if preview.max_calls else Price(Decimal(0), currency)
     calls, leads = ((span.low, span.likely, span.high) for span in (preview.calls, preview.leads))
-    low, likely, high = (amount_text(price.amount * count) if price else None for count in calls)
+    low, likely, high = (estimated_amount(price, count) if price else None for count in calls)
     return Figures(
         *calls, low, likely, high, price.currency if price else None, *leads, round(preview.share, 3)
     )

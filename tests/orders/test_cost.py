@@ -7,7 +7,7 @@ from attrs import evolve
 
 from config.load import SettingsError
 from nursery_tasks.orders.status import read_order
-from nursery_tasks.places.sources.cost import amount_text, cost_json
+from nursery_tasks.places.sources.cost import Price, amount_text, cost_json, estimated_amount
 from nursery_tasks.places.sources.source import SearchFailed, Traits
 from nursery_tasks.reports.period import Period
 from nursery_tasks.reports.usage import read_usage
@@ -94,6 +94,22 @@ async def test_a_client_sees_no_cost_in_the_chat_or_in_the_file(chat):
 )
 def test_amounts_are_written_in_full(amount, text):
     assert amount_text(Decimal(amount)) == text
+
+
+@pytest.mark.parametrize(
+    ("price", "calls", "text"),
+    [
+        ("0.002173", 613, "1.34"),
+        ("0.002173", 61, "0.14"),
+        ("0.002173", 6, "0.014"),
+        ("0.002173", 1, "0.0022"),
+        ("0.002173", 0, "0.00"),
+        ("0.002", 5, "0.01"),
+        ("0.01", 100_000, "1000.00"),
+    ],
+)
+def test_an_estimated_amount_is_rounded_up(price, calls, text):
+    assert estimated_amount(Price(Decimal(price), "USD"), calls) == text
 
 
 @pytest.mark.parametrize(

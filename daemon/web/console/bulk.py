@@ -20,7 +20,7 @@ from nursery_tasks.maps_fetch.progress import RECENT_DAYS, read_progress
 from nursery_tasks.maps_fetch.query_cost import read_query_cost
 from nursery_tasks.maps_fetch.query_entries import MAX_QUERIES
 from nursery_tasks.maps_fetch.uploads import Choices
-from nursery_tasks.places.sources.cost import amount_text
+from nursery_tasks.places.sources.cost import estimated_amount
 from nursery_tasks.places.sources.gate import read_gate
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import counted
@@ -152,7 +152,7 @@ async def _for_forms(visit: Visit, client: str | None = None) -> dict[str, objec
     def cost_of(queries: int) -> tuple[str, str]:
         """The calls, and the money if a call has a price."""
         calls, price = sorted({queries * cost.fewest_calls, queries * cost.most_calls}), cost.price
-        money = price and " to ".join(amount_text(price.amount * n) for n in calls) + f" {price.currency}"
+        money = price and " to ".join(estimated_amount(price, n) for n in calls) + f" {price.currency}"
         return " to ".join(f"{n:,}" for n in calls), money or ""
 
     return {"clients": await client_options(visit, client), "cost_of": cost_of, "paid": bool(cost.most_calls)}

@@ -1,6 +1,6 @@
 """What calls cost, in exact decimals. Nothing is converted, so a sum keeps each currency apart."""
 
-from decimal import Context, Decimal
+from decimal import ROUND_UP, Context, Decimal
 
 import cattrs
 from attrs import frozen
@@ -42,6 +42,13 @@ def amount_text(amount: Decimal) -> str:
     """Every digit that counts, and at least the cents."""
     whole, _, fraction = f"{amount:f}".partition(".")
     return f"{whole}.{fraction.rstrip('0'):0<2}"
+
+
+def estimated_amount(price: Price, calls: int) -> str:
+    """In cents, or in two digits if those are finer. Rounded up, so that "at most" stays true."""
+    amount = EXACT.multiply(price.amount, calls)
+    step = Decimal(1).scaleb(min(amount.adjusted() - 1, -2))
+    return amount_text(amount.quantize(step, ROUND_UP, EXACT))
 
 
 def cost_json(cost: Cost) -> dict[str, str]:
