@@ -86,6 +86,13 @@ def test_a_wish_is_no_part_of_the_trade_near_a_point(text, trade, wish):
 
 
 @pytest.mark.parametrize(
+    "text", ["the vets that you sent are not near me", "the gyms that you sent are here"]
+)
+def test_a_remark_on_where_they_are_is_no_order(text):
+    assert after(text) == after("hmm")
+
+
+@pytest.mark.parametrize(
     ("text", "shown"),
     [
         ("vets in 80302", "in 80302 (Colorado, United States)."),

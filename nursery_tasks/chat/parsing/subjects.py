@@ -33,6 +33,7 @@ _NO_TRADE = pattern("^(?:@likely_in|@maybe_in) @article |^@vague_trade$")
 _BEFORE_IN = pattern(" @before_in$")
 _CONDITION = pattern(r"(?<=\w),? (?=@condition(?![\w'-]) ?\S)")
 _LEFT_BY_A_POINT = pattern(r" (?:@in|@near|@likely_in|@maybe_in)(?=,? @condition(?![\w'-])|$)")
+_SAYS_WHERE_IT_IS = pattern(" (?:@comment|@not)$")  # "the vets that you sent are not near me"
 
 
 @frozen
@@ -78,7 +79,8 @@ def divide_placed(text: str, homes: Homes) -> Subjects:
     subjects = divide(text, homes)
     what, condition = _trade_and_condition(trim(without(trim(text), _LEFT_BY_A_POINT)))
     names_a_place = any(is_surely_a_place(place, homes, 1_000) for place in subjects.places)
-    if not condition or names_a_place or joints(what, IN) or _is_no_trade(what):
+    is_talk = _is_no_trade(what) or _SAYS_WHERE_IT_IS.search(shadow(trim(text)))
+    if not condition or names_a_place or joints(what, IN) or is_talk:
         return subjects
     return Subjects(trades_in(what), unread=(condition,))
 
