@@ -42,7 +42,11 @@ _BY_INDEX = {
     "plan_cache_mode": "force_generic_plan",
 }
 _BEGIN_BY_INDEX = _BEGIN + "".join(f"; SET LOCAL {name} = {value}" for name, value in _BY_INDEX.items())
-_AFRESH = "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_bitmapscan = on"
+# Starting parallel workers costs about as much as they save, and takes the cores from the bulk writer.
+_AFRESH = (
+    "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_bitmapscan = on;"
+    "SET LOCAL max_parallel_workers_per_gather = 0"
+)
 _CONFLICT_TRIES = 5
 _STOPPING = "Leadline is stopping"
 _OUTAGES = (
