@@ -86,6 +86,11 @@ def restore(
             f"Closed, so that nothing happens twice: open orders {restored.open_orders}, unsent messages "
             f"{restored.unsent_messages}, unanswered messages {restored.unanswered_messages}."
         )
+    if restored.working_keys:
+        typer.echo(
+            f"API keys that work: {restored.working_keys}. One that was revoked since the backup is among "
+            "them, unless the replaced database knew of that. To check: leadline keys list"
+        )
     if restored.open_queries:
         typer.echo(
             f"Bulk queries that will run, and be paid for, once the daemon starts: {restored.open_queries}. "

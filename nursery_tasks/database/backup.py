@@ -35,6 +35,7 @@ class BackupError(Exception):
 @frozen
 class Restored:
     open_queries: int
+    working_keys: int
     unsent_messages: int
     unanswered_messages: int
     open_orders: int
@@ -90,8 +91,23 @@ async def _make_ready(server: EmbeddedServer, resume: bool) -> Restored:
         await draft.execute("TRUNCATE leadline.leases, leadline.daemons")  # Those processes are gone.
         await draft.execute("ANALYZE", timeout=_PROGRAM_SECONDS)  # A dump may carry no statistics.
         await draft.execute(SQL["sign_out"])
-        closed = (0, 0, 0) if resume else tuple((await draft.fetch(SQL["close_chat_work"]))[0])
-        return Restored(await draft.fetchval(SQL["open_queries"]), *closed)
+        await draft.execute(SQL["revoke_keys"], await _revoked_keys(server))
+        closed = (0, 0, 0) if resume else await _close_open_work(draft)
+        queries, keys = await draft.fetchval(SQL["open_queries"]), await draft.fetchval(SQL["working_keys"])
+        return Restored(queries, keys, *closed)
+
+
+async def _revoked_keys(server: EmbeddedServer) -> list[bytes]:
+    async with _connected(server, DATABASE) as present:
+        if not await present.fetchval("SELECT to_regclass('leadline.api_keys') IS NOT NULL"):
+            return []
+        return [digest for (digest,) in await present.fetch(SQL["revoked_keys"])]
+
+
+async def _close_open_work(draft: Database) -> tuple[int, ...]:
+    (closed,) = await draft.fetch(SQL["close_chat_work"])
+    await draft.execute(SQL["hold_webhook_events"])  # Afterwards, since closing an order writes one.
+    return tuple(closed)
 
 
 async def _swap(server: EmbeddedServer) -> None:

@@ -22,13 +22,14 @@ WITH messages AS (
     RETURNING id
 ), unanswered AS (
     UPDATE leadline.inbox SET message = NULL WHERE message IS NOT NULL RETURNING id
-), webhook_events AS (
-    UPDATE leadline.webhook_events
-    SET due_at = NULL, tried_at = now(), error = 'It was waiting in a restored backup, and may have arrived since.'
 ), history AS (
     UPDATE leadline.instances SET first_seen_at = now()
 )
 SELECT (SELECT count(*) FROM messages), (SELECT count(*) FROM unanswered), (SELECT count(*) FROM orders);
+
+-- name: hold_webhook_events
+UPDATE leadline.webhook_events
+SET due_at = NULL, tried_at = now(), error = 'It comes from a restored backup, and may be a repeat or out of date.';
 
 -- name: open_queries
 SELECT count(*) FROM public.client_queries
@@ -38,3 +39,12 @@ WHERE status IN ('auto_queued', 'auto_processing')
 -- name: sign_out
 -- A session may have been revoked since the backup.
 DELETE FROM leadline.console_sessions;
+
+-- name: revoked_keys
+SELECT digest FROM leadline.api_keys WHERE revoked_at IS NOT NULL;
+
+-- name: revoke_keys
+UPDATE leadline.api_keys SET revoked_at = now() WHERE digest = ANY ($1::bytea[]) AND revoked_at IS NULL;
+
+-- name: working_keys
+SELECT count(*) FROM leadline.api_keys WHERE revoked_at IS NULL;

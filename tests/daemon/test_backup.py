@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from nursery_tasks.clients.keys import create_key
 from nursery_tasks.database import backup
 from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.migrate import migrate
@@ -25,6 +26,8 @@ INSERT INTO leadline.outbox (instance, chat, priority, text, file_id, message_id
 VALUES ('default', 'a', 0, 'Your leads', 1, 'out', 'infinity');
 INSERT INTO leadline.inbox (instance, message_id, message) VALUES ('default', 'in', '{}');
 INSERT INTO leadline.console_sessions (digest, asked_from, expires_at) VALUES ('x', 'shell', 'infinity');
+INSERT INTO leadline.api_keys (digest, begins) VALUES ('kept', 'kept'), ('leaked', 'leaked');
+INSERT INTO leadline.webhooks (url, secret) VALUES ('https://crm.example', 'x');
 """
 
 
@@ -60,6 +63,7 @@ async def test_a_backup_of_a_busy_daemon_is_restored_and_nothing_is_sent_twice(t
                 assert not await backup.holds_data(server)
 
                 await stage.add_client()
+                await database.transaction(create_key, None, "")
                 hold = provider.hold()
                 await stage.order(CLIENT)
                 await stage.wait_for("SELECT state = 'running' FROM leadline.orders")
@@ -72,7 +76,9 @@ async def test_a_backup_of_a_busy_daemon_is_restored_and_nothing_is_sent_twice(t
                 assert await daemon.stop() == 0
 
         assert "Add --force" in (await command("restore", file)).stderr
-        assert "open orders 1" in (await command("restore", file, "--force")).stdout
+        said = (await command("restore", file, "--force")).stdout
+        assert "open orders 1" in said
+        assert "API keys that work: 1." in said
         assert await ask(server, "SELECT client_tag FROM client_details") == [("client_a",)]
         assert await ask(server, "SELECT FROM leadline.daemons UNION ALL SELECT FROM leadline.leases") == []
 
@@ -113,6 +119,7 @@ async def test_a_bad_backup_changes_nothing_and_a_good_one_closes_or_resumes_ope
             await database.execute("INSERT INTO leadline.migrations (name) VALUES ('9999_future')")
             newer = await dump(server, tmp_path / "newer")
             await database.execute("DELETE FROM client_queries")
+            await database.execute("UPDATE leadline.api_keys SET revoked_at = now() WHERE begins = 'leaked'")
         (cut := tmp_path / "cut").write_bytes(good.read_bytes()[:-200])
 
         for path, said in [(foreign, "some other database"), (newer, "newer Leadline"), (cut, "cut short")]:
@@ -124,11 +131,17 @@ async def test_a_bad_backup_changes_nothing_and_a_good_one_closes_or_resumes_ope
 
         orders = "SELECT state, charged FROM leadline.orders ORDER BY id"
         messages = "SELECT state, message IS NOT NULL FROM leadline.outbox, leadline.inbox"
-        assert await restore(server, good) == backup.Restored(1, 1, 1, 1)
+        restored = await restore(server, good)
+        assert await ask(server, "SELECT begins FROM leadline.api_keys WHERE revoked_at IS NULL") == [
+            ("kept",)
+        ]
+        # The order that was closed here has probably been announced as done since.
+        assert await ask(server, "SELECT due_at FROM leadline.webhook_events") == [(None,)]
+        assert restored == backup.Restored(1, 1, 1, 1, 1)
         assert await ask(server, orders) == [("stopped", False), ("done", False), ("done", True)]
         assert await ask(server, messages) == [("withdrawn", False)]
 
-        assert await restore(server, good, resume=True) == backup.Restored(1, 0, 0, 0)
+        assert await restore(server, good, resume=True) == backup.Restored(1, 1, 0, 0, 0)
         assert await ask(server, orders) == [("running", True), ("done", True), ("done", True)]
         assert await ask(server, messages) == [("waiting", True)]
         assert await ask(server, "SELECT FROM leadline.console_sessions") == []
