@@ -8,7 +8,7 @@ from attrs import evolve, frozen
 
 from nursery_tasks.chat.parsing.repeat import repeat_of
 from nursery_tasks.chat.texts import Texts
-from nursery_tasks.orders.order import CHAT
+from nursery_tasks.orders.order import CHAT, Ending
 from nursery_tasks.orders.request import Request
 from nursery_tasks.schedules.recurrence import Recurrence
 from nursery_tasks.schedules.schedule import Run, Schedule, Wait, reason_text
@@ -18,12 +18,16 @@ _SAY = Texts("en")
 
 @frozen(kw_only=True)
 class ScheduleRun:
-    """It has an `order_id`, or was `skipped`. `due_at` is null for one that somebody asked for."""
+    """It has an `order_id`, or was `skipped`. `due_at` is null for one that somebody asked for.
+
+    `complete` is as in its order's receipt, and null while there is none.
+    """
 
     due_at: datetime | None
     ran_at: datetime
     order_id: int | None
     leads: int | None
+    complete: bool | None
     skipped: str | None
     outcome: str
 
@@ -83,6 +87,7 @@ def run_record(run: Run, zone: str) -> ScheduleRun:
         ran_at=run.ran_at.astimezone(ZoneInfo(zone)),
         order_id=run.order_id,
         leads=run.leads,
+        complete=run.receipt.complete if run.receipt else None,
         skipped=run.skipped,
         outcome=_outcome(run),
     )
@@ -94,4 +99,6 @@ def _outcome(run: Run) -> str:
     if run.state != "done":
         return f"order {run.order_id}: {'waiting' if run.state == 'accepted' else run.state}"
     leads = f"{run.leads:,} new lead{'s' * (run.leads != 1)}" if run.leads else "nothing new"
+    if run.receipt and run.receipt.ending is Ending.COMPLETE and not run.receipt.complete:
+        leads += ", may be incomplete"
     return f"order {run.order_id}: {leads}{', partial' * run.partial}"

@@ -36,6 +36,13 @@ class ScheduleCounts:
     next_run_at: datetime | None
 
 
+@frozen
+class SkippedRun:
+    schedule_id: int
+    due_at: datetime
+    skipped: str  # a Skip or a Refusal
+
+
 class TooManySchedules(BadInput):
     pass
 
@@ -144,6 +151,12 @@ async def lock_schedule(connection: Connection, schedule_id: int) -> Schedule:
 async def list_runs(connection: Connection, schedule_id: int, limit: int = KEPT_RUNS) -> list[Run]:
     """Newest first."""
     return list(map(run_of, await connection.fetch(SQL["runs"], schedule_id, limit)))
+
+
+async def find_skipped_run(connection: Connection, client_tag: str | None, at: datetime) -> SkippedRun | None:
+    """None if its schedule has been removed, or no longer keeps it."""
+    row = await connection.fetchrow(SQL["skipped_at"], client_tag, at)
+    return SkippedRun(**row) if row else None
 
 
 async def pause_schedule(connection: Connection, schedule_id: int) -> Schedule:

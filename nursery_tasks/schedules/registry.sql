@@ -1,15 +1,19 @@
 -- name: select
 SELECT schedules.*, last.* FROM leadline.schedules LEFT JOIN LATERAL (
-    SELECT ran_at, due_at, order_id, skipped, state, leads, ending
+    SELECT ran_at, due_at, order_id, skipped, state, leads, ending, receipt
     FROM leadline.schedule_runs AS runs LEFT JOIN leadline.orders ON orders.id = order_id
     WHERE runs.schedule_id = schedules.id ORDER BY runs.id DESC LIMIT 1
 ) AS last ON true
 WHERE ($1::text IS NULL OR client_tag = $1) AND ($2::bigint IS NULL OR account_id = $2)
 
 -- name: runs
-SELECT ran_at, due_at, order_id, skipped, state, leads, ending
+SELECT ran_at, due_at, order_id, skipped, state, leads, ending, receipt
 FROM leadline.schedule_runs AS runs LEFT JOIN leadline.orders ON orders.id = order_id
 WHERE runs.schedule_id = $1 ORDER BY runs.id DESC LIMIT $2;
+
+-- name: skipped_at
+SELECT schedule_id, due_at, skipped FROM leadline.schedule_runs JOIN leadline.schedules ON schedules.id = schedule_id
+WHERE client_tag IS NOT DISTINCT FROM $1 AND ran_at = $2 AND skipped IS NOT NULL;
 
 -- name: same
 SELECT id FROM leadline.schedules

@@ -155,6 +155,7 @@ async def _wait(connection: Connection, schedule: Schedule, reason: Wait, notifi
 async def _skip(connection: Connection, schedule: Schedule, reason: Skip | Refusal, now: datetime) -> bool:
     """Returns whether that is news."""
     await _record(connection, schedule, now, None, reason)
+    await connection.execute(SQL["announce_skipped"], schedule.client_tag)
     log.info("A schedule's run was skipped.", schedule_id=schedule.id, reason=str(reason))
     return schedule.last_run is None or schedule.last_run.skipped != reason
 

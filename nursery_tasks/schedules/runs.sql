@@ -12,6 +12,10 @@ WITH marked AS (
 )
 INSERT INTO leadline.schedule_runs (schedule_id, due_at, order_id, skipped) VALUES ($1, $2, $3, $4);
 
+-- name: announce_skipped
+-- The event finds its run by the client and the transaction's time, which both rows hold.
+SELECT leadline.announce('schedule.skipped', $1, NULL, NULL);
+
 -- name: move_on
 UPDATE leadline.schedules SET next_run_at = $2, waiting_for = NULL, retry_at = NULL WHERE id = $1;
 

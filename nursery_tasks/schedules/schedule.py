@@ -3,11 +3,12 @@
 from datetime import datetime
 from enum import StrEnum
 
+import cattrs
 from attrs import evolve, frozen
 
 from nursery_tasks.clients.accounts import Account
 from nursery_tasks.database.pool import Row
-from nursery_tasks.orders.order import CHAT, Ending, Origin
+from nursery_tasks.orders.order import CHAT, Ending, Origin, Receipt
 from nursery_tasks.orders.refusals import Refusal
 from nursery_tasks.orders.request import Request, request_of
 from nursery_tasks.schedules.recurrence import SHOWN_RUNS, Recurrence, in_new_zone, next_runs, run_after
@@ -61,6 +62,7 @@ class Run:
     state: str | None  # its order's
     leads: int | None
     partial: bool
+    receipt: Receipt | None
 
 
 @frozen
@@ -134,7 +136,8 @@ class Schedule:
 
 def run_of(row: Row) -> Run:
     plain = {name: row[name] for name in ("ran_at", "due_at", "order_id", "skipped", "state", "leads")}
-    return Run(**plain, partial=row["ending"] not in (None, Ending.COMPLETE, Ending.ENOUGH))
+    partial = row["ending"] not in (None, Ending.COMPLETE, Ending.ENOUGH)
+    return Run(**plain, partial=partial, receipt=row["receipt"] and cattrs.structure(row["receipt"], Receipt))
 
 
 def schedule_of(row: Row) -> Schedule:

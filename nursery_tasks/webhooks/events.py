@@ -1,4 +1,4 @@
-"""What an event says. It is written out at each attempt, from the order or the book."""
+"""What an event says. It is written out at each attempt, from the order, the book or the run."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -10,8 +10,11 @@ from config.settings import Settings
 from nursery_tasks.database.pool import Database, Row
 from nursery_tasks.ledger import lead
 from nursery_tasks.ledger.lead import Lead, book_leads, lead_from
+from nursery_tasks.orders.refusals import Refusal
 from nursery_tasks.places.place import Place
 from nursery_tasks.reports.orders import find_order
+from nursery_tasks.schedules.registry import SkippedRun, find_skipped_run
+from nursery_tasks.schedules.schedule import reason_text
 from nursery_tasks.webhooks.options import EventType
 
 TEST = "webhook.test"
@@ -74,7 +77,7 @@ class EndedOrder:
 
 
 async def body_of(event: Event, database: Database, settings: Settings) -> bytes | None:
-    """None if all its leads have left the book. Raises ``SitesUnread``."""
+    """None if all its leads have left the book, or its run is gone. Raises ``SitesUnread``."""
     data: dict[str, object]
     if event.lead_ids is not None:
         rows = await database.fetch_by_index(_LEADS, event.client, event.lead_ids)
@@ -86,6 +89,10 @@ async def body_of(event: Event, database: Database, settings: Settings) -> bytes
         data = _of_leads(leads, event.flat)
     elif event.order_id is not None:
         data = asdict(await _ended_order(database, event.order_id))
+    elif event.type == EventType.SCHEDULE_SKIPPED:
+        if (run := await find_skipped_run(database, event.client, event.created_at)) is None:
+            return None
+        data = _of_run(run)
     else:
         data = {"balance": event.balance}
     return _body(event.type, event.created_at, {"client": event.client} | data)
@@ -98,6 +105,8 @@ def sample_body(kind: str, client: str | None, flat: bool) -> bytes:
         data = _of_leads([lead_from(_SAMPLE, order_id=0, given_at=now)], flat)
     elif kind == EventType.BALANCE_LOW:
         data = {"balance": 50}
+    elif kind == EventType.SCHEDULE_SKIPPED:
+        data = _of_run(SkippedRun(0, now, Refusal.NO_CREDIT))
     elif kind != TEST:
         order = EndedOrder(
             0, "done", "api", None, ["dentists"], ["80302"], 1, True, "complete", "A test.", now, now
@@ -116,6 +125,10 @@ def _of_leads(leads: list[Lead], flat: bool) -> dict[str, object]:
     if flat:
         return asdict(leads[0])
     return {"order_id": leads[0].order_id, "leads": cattrs.unstructure(leads)}
+
+
+def _of_run(run: SkippedRun) -> dict[str, object]:
+    return asdict(run) | {"summary": f"The run was skipped: {reason_text(run.skipped)}."}
 
 
 async def _ended_order(database: Database, order_id: int) -> EndedOrder:

@@ -24,6 +24,7 @@ class EventType(StrEnum):
     ORDER_FAILED = "order.failed"
     LEADS_ADDED = "leads.added"
     BALANCE_LOW = "balance.low"
+    SCHEDULE_SKIPPED = "schedule.skipped"
 
 
 @frozen

@@ -1,5 +1,10 @@
 """The routes under /schedules."""
 
+from collections import Counter
+
+import cattrs
+
+from nursery_tasks.orders.order import Ending, Receipt
 from tests.fakes.api import problem_of
 
 WEEKLY = {"text": "dentists in 80302", "cron": "0 8 * * 1"}
@@ -24,6 +29,29 @@ async def test_a_schedule_from_adding_to_removing(api):
     problem_of(await acme.get(path), 404)
     order = (await acme.get(f"/orders/{run['order_id']}")).json()
     assert (order["status"], order["origin"]) == ("queued", "schedule")
+
+
+async def test_a_run_that_may_have_missed_businesses_does_not_look_whole(api, stage):
+    acme = await api.caller("acme")
+    path = f"/schedules/{(await acme.post('/schedules', json=WEEKLY)).json()['id']}"
+    await acme.post(f"{path}/run")
+    assert (await acme.get(path)).json()["last_run"]["complete"] is None
+    for receipt, complete, outcome in [
+        (Receipt(Counter(), Ending.COMPLETE, 1), True, "nothing new"),
+        (Receipt(Counter(), Ending.COMPLETE, 1, crowded=2), False, "nothing new, may be incomplete"),
+        (Receipt(Counter(), Ending.COMPLETE, 1, unsure=True), False, "nothing new, may be incomplete"),
+        (Receipt(Counter(), Ending.BUDGET, 1), False, "nothing new, partial"),
+        (Receipt(Counter(), Ending.ENOUGH, 1), False, "nothing new"),
+    ]:
+        await stage.database.execute(
+            "UPDATE leadline.orders SET state = 'done', finished_at = now(), leads = 0, receipt = $1, "
+            "ending = $2",
+            cattrs.unstructure(receipt),
+            receipt.ending,
+        )
+        (run,) = (await acme.get(f"{path}/runs")).json()["items"]
+        assert run == (await acme.get(path)).json()["last_run"]
+        assert (run["outcome"].partition(": ")[2], run["complete"]) == (outcome, complete)
 
 
 async def test_a_key_sees_and_changes_only_its_own_clients_schedules(api):

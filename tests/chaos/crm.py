@@ -18,6 +18,7 @@ from tests.fakes.harness import settings_of
 from tests.fakes.receiver import fake_receiver
 
 _ANSWER_SECONDS = 5
+_CHECKED_EVENTS = ["order.finished", "order.failed", "leads.added", "balance.low"]
 _HANG_SECONDS = 60  # Longer than a daemon waits.
 
 
@@ -51,7 +52,7 @@ class Hooks:
         path = f"/{client or ''}"
         settings, options = (
             settings_of(WEBHOOKS_ALLOW_HOSTS=self.host),
-            Options(f"http://{self.host}{path}", each=each),
+            Options(f"http://{self.host}{path}", _CHECKED_EVENTS, each=each),
         )
         self._secrets[path] = (await add_endpoint(database, settings, client, options)).secret
 

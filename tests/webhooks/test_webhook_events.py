@@ -15,11 +15,14 @@ from nursery_tasks.database.pruning import prune
 from nursery_tasks.ledger import book
 from nursery_tasks.ledger.forgetting import forget
 from nursery_tasks.orders import lifecycle
+from nursery_tasks.schedules.registry import remove_schedule
+from nursery_tasks.schedules.runs import run_if_due
 from nursery_tasks.webhooks import sender
 from nursery_tasks.webhooks.endpoints import add_endpoint, list_endpoints, remove_endpoint
 from nursery_tasks.webhooks.events import Event, SitesUnread, body_of, sample_body
 from nursery_tasks.webhooks.failures import failed_events, retry_endpoint
 from nursery_tasks.webhooks.options import Options
+from tests.fakes import schedules
 from tests.fakes.harness import eventually, settings_of
 from tests.fakes.orders import begin, deliver, finish
 from tests.orders.test_search import DENTISTS, Listings
@@ -109,6 +112,25 @@ async def test_a_failed_and_a_cancelled_order(database):
     ]
 
 
+async def test_each_skipped_run_of_a_schedule_tells_its_own_client_why(database):
+    own, other = await add(database), await add(database, "bolt")
+    first, second = [await schedules.add(database, trade) for trade in ("dentists", "vets")]
+    await database.execute("UPDATE client_details SET zip_codes = '{10001}'")
+    for id in (first, second, first):
+        await schedules.make_due(database)
+        await database.transaction(run_if_due, id, SETTINGS, {})
+    told = await said(database, own)
+    assert [(kind, data["schedule_id"], data["skipped"]) for kind, data in told] == [
+        ("schedule.skipped", id, "outside_territory") for id in (first, second, first)
+    ]
+    assert await said(database, other) == []
+    kind, data = told[0]
+    assert orjson.loads(sample_body(kind, "acme", flat=False))["data"].keys() == {"test", *data}
+
+    await database.transaction(remove_schedule, first)
+    assert await said(database, own) == [told[1]]
+
+
 async def test_a_low_balance_is_told_once_for_each_fall(database):
     id = await add(database, events=["balance.low"])
     await database.transaction(add_credit, "acme", 20)
@@ -161,7 +183,7 @@ async def test_bulk_leads_wait_a_while_for_their_e_mail_addresses(database):
 async def test_what_waited_in_a_backup_is_sent_only_when_retried(database):
     id = await add(database)
     await add_results(database, [1])
-    await database.execute(backup.SQL["close_chat_work"])
+    await database.execute(backup.SQL["hold_webhook_events"])
     assert await said(database, id) == []
     assert "restored backup" in (await failed_events(database, 10))[0].error
     await database.transaction(retry_endpoint, id)
