@@ -216,7 +216,10 @@ class Database:
                 return await work(connection)
             except (asyncio.CancelledError, TimeoutError):
                 raise
-            except Exception:
+            except Exception as error:
+                if isinstance(error, AttributeError) and not _is_open(connection):
+                    # asyncpg raises it if the connection ends between preparing and running a statement.
+                    raise ConnectionError("the connection was closed") from error
                 if _is_open(connection) and connection.is_in_transaction():
                     await connection.execute("ROLLBACK")
                 raise

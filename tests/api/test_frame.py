@@ -166,6 +166,34 @@ async def test_a_key_whose_requests_are_slow_holds_up_no_other(api, stage):
     assert len(entered) == 10
 
 
+async def test_many_keys_share_a_few_turns_and_a_caller_that_hung_up_gets_none(stage):
+    entered, full, release = [], trio.Event(), trio.Event()
+
+    async def slow(call: Call) -> None:
+        entered.append(call.caller.client)
+        if len(entered) == admission.ALL_AT_ONCE:
+            full.set()
+        await release.wait()
+
+    async def hang_up():
+        return {"type": "http.disconnect"}
+
+    api = ApiCallers(stage, [Operation("GET", "/slow", slow, 204)])
+    await stage.add_client("gone")
+    callers = [await api.caller() for _ in range(admission.ALL_AT_ONCE + 2)]
+    headers = [(b"authorization", f"Bearer {await api.key('gone')}".encode())]
+    scope = {"type": "http", "method": "GET", "raw_path": b"/api/v1/slow", "query_string": b""}
+    async with trio.open_nursery() as nursery:
+        for caller in callers:
+            nursery.start_soon(caller.get, "/slow")
+        await full.wait()
+        with trio.fail_after(10):
+            await api.app(scope | {"headers": headers}, hang_up, None)
+        assert len(entered) == admission.ALL_AT_ONCE
+        release.set()
+    assert (len(entered), "gone" in entered) == (len(callers), False)
+
+
 async def test_unknown_keys_hold_up_no_known_one(api, monkeypatch):
     acme = await api.caller("acme")
     await acme.get("/balance")

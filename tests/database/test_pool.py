@@ -1,5 +1,6 @@
 import threading
 
+import asyncpg
 import pytest
 import trio
 
@@ -108,3 +109,16 @@ async def test_a_call_that_outlives_the_bridge_meets_an_outage():
             silent = await listener.accept()
         await connect(database)
     await silent.aclose()
+
+
+async def test_a_connection_that_ends_once_its_statement_is_prepared_is_an_outage(database, monkeypatch):
+    prepare = asyncpg.Connection._get_statement
+
+    async def prepare_and_end(connection, *args, **options):
+        statement = await prepare(connection, *args, **options)
+        connection.terminate()
+        return statement
+
+    monkeypatch.setattr(asyncpg.Connection, "_get_statement", prepare_and_end)
+    with pytest.raises(DatabaseAway):
+        await database.fetchval("SELECT 1")

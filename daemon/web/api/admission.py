@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import trio
 from attrs import define, field
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
 
 from daemon.web.api.problem import Problem
 from nursery_tasks.clients.keys import Caller, digest_of, identify
 from nursery_tasks.database.pool import Database
+from nursery_tasks.runtime.nurseries import open_helpers
 
 AT_ONCE = 4  # of one key's requests; the rest wait
+ALL_AT_ONCE = 6  # of all keys' requests, so that leases and work keep some of the database's connections
 _MAX_UNPROVEN = 200  # requests waiting to have a key looked up for the first time
 
 
@@ -37,6 +41,7 @@ class Admission:
         self._per_minute = per_minute
         self._proven: dict[bytes, Allowance] = {}  # Only real keys enter, which bounds it.
         self._looking_up = trio.Lock()
+        self._working = trio.CapacityLimiter(ALL_AT_ONCE)
 
     @asynccontextmanager
     async def admit(self, database: Database, authorization: str) -> AsyncIterator[Caller]:
@@ -54,6 +59,22 @@ class Admission:
             raise Problem(429, "too_many_requests", detail, headers={"Retry-After": str(wait)})
         async with allowance.turns:
             yield await _identify(database, secret)
+
+    @asynccontextmanager
+    async def working(self, receive: Receive) -> AsyncIterator[None]:
+        """A turn among all keys. A caller that hangs up meanwhile loses it, or retries would pile up."""
+        async with AsyncExitStack() as turn:
+            async with open_helpers() as helpers:
+                if not self._working.available_tokens:
+                    helpers.start_soon(_raise_on_hang_up, receive)
+                await turn.enter_async_context(self._working)
+            yield
+
+
+async def _raise_on_hang_up(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    raise ClientDisconnect
 
 
 def unavailable(cause: str) -> Problem:

@@ -110,7 +110,8 @@ class Api:
         )
         key = _idempotency_key(request) if operation.idempotent else None
         call = Call(caller, database, self._settings, key, hashlib.sha256(asked).digest())
-        answer = await operation.handler(call, **{part: parts[part] for part in kinds})
+        async with self._admission.working(request.receive):
+            answer = await operation.handler(call, **{part: parts[part] for part in kinds})
         if operation.method != "GET":
             log.info("API call.", operation=operation.handler.__name__, key_id=caller.key_id, target=path)
         return _response_of(answer, operation.status_of(type(answer)))
