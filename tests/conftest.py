@@ -38,8 +38,21 @@ THROWAWAY = {
 }
 
 
+def _starts_another_program(item):
+    """A browser, the Node bridge, or a daemon that runs as a process of its own."""
+    return (
+        "chromium" in item.fixturenames
+        or "builtin" in item.nodeid
+        or item.nodeid.startswith("tests/process/")
+        or "daemon" in item.function.__code__.co_names
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A slow test that started last would leave the other workers idle."""
+    for item in filter(_starts_another_program, items):
+        item.add_marker("slow")
+    # A slow test that started last would leave the other workers idle.
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 

@@ -194,7 +194,6 @@ DOCTORED = {
 }
 
 
-@pytest.mark.slow
 async def test_the_guarantees_hold_under_one_fault_of_each_kind():
     run, calm = await experiment(len(WITHOUT_DISKS), 1, HURRIED)
     assert check(run, calm) == {}

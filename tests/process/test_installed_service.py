@@ -58,7 +58,6 @@ async def assert_all_is_the_services(machine):
     assert await machine.sudo(f"find {STATE} -ignore_readdir_race ! -user leadline") == ""
 
 
-@pytest.mark.slow
 async def test_root_goes_first(machine, whatsapp):
     await use_as_root(machine, whatsapp)
     await machine.sudo("echo STATUS | leadline chat")
@@ -70,7 +69,6 @@ async def test_root_goes_first(machine, whatsapp):
         assert "A daemon is running" in await machine.sudo("! leadline restore backups/first.dump --force")
 
 
-@pytest.mark.slow
 async def test_the_service_goes_first_and_is_upgraded(machine, whatsapp):
     async with machine.service():
         await use_as_root(machine, whatsapp)

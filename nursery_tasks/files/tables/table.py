@@ -14,7 +14,7 @@ from nursery_tasks.files.tables.sheet import MAX_FILE_BYTES, MAX_ROWS, Line, NoH
 
 _OLD_OR_LOCKED_WORKBOOK = b"\xd0\xcf\x11\xe0"
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR|UNCALCULATED)!)")
-_TOO_MANY_ROWS = f"The file has more than {MAX_ROWS:,} rows. Split it."
+_TOO_MANY_ROWS = "The file has more than {:,} rows. Split it."
 _FENCE = "```"  # around a table that was copied out of a chat
 _BETWEEN_CELLS = re.compile(r"[\t\n|;]|,(?! )")  # A person puts a space after a comma.
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
@@ -71,7 +71,7 @@ def read_table(
                 islice(_rows(found, header, body, required, listing, table.notes), MAX_ROWS + 1 - count)
             )
             if len(table.rows) > MAX_ROWS:
-                raise TableError(_TOO_MANY_ROWS)
+                raise TableError(_TOO_MANY_ROWS.format(MAX_ROWS))
             if found.name:
                 table.notes.append(f"Rows read from sheet {found.name!r}: {len(table.rows) - count:,}.")
         elif start:
@@ -96,7 +96,7 @@ def _plain_list(sheet: Sheet, column: str, titles: Titles, *, several: bool) -> 
         for number, cells in islice(sheet.lines, MAX_ROWS + 1)
     ]
     if len(lines) > MAX_ROWS:
-        raise TableError(_TOO_MANY_ROWS)
+        raise TableError(_TOO_MANY_ROWS.format(MAX_ROWS))
     asides = {
         number for number, cells in lines if not cells or _is_remark(cells[0]) or _TOTAL.fullmatch(cells[0])
     }
@@ -132,7 +132,7 @@ def read_grids(
     for found in _sheets(file, fit, sheet, encoding, notes):
         lines = [(number, list(map(_plain, cells))) for number, cells in islice(found.lines, room + 1)]
         if (room := room - len(lines)) < 0:
-            raise TableError(_TOO_MANY_ROWS)
+            raise TableError(_TOO_MANY_ROWS.format(MAX_ROWS))
         yield Sheet(found.name, [line for line in lines if not line[1][0].startswith(_FENCE)])
 
 
@@ -213,7 +213,7 @@ def _rows(
                 untitled = untitled or where
             yield Row(where, row)
         if len(problems) + len(skipped) > MAX_ROWS:
-            raise TableError(*problems or [_TOO_MANY_ROWS])
+            raise TableError(*problems or [_TOO_MANY_ROWS.format(MAX_ROWS)])
     if problems:
         raise TableError(*problems)
     if untitled:
