@@ -194,6 +194,24 @@ async def test_many_keys_share_a_few_turns_and_a_caller_that_hung_up_gets_none(s
     assert (len(entered), "gone" in entered) == (len(callers), False)
 
 
+async def test_a_hang_up_just_as_the_time_runs_out_is_no_crash(monkeypatch):
+    monkeypatch.setattr(admission, "ALL_AT_ONCE", 1)
+    turns, time_limit = admission.Admission(600), trio.CancelScope()
+
+    async def hang_up():
+        time_limit.cancel()
+        return {"type": "http.disconnect"}
+
+    async def wait_in_line():
+        with time_limit:
+            async with turns.working(hang_up):
+                pytest.fail("It got a turn.")
+
+    async with turns.working(None), trio.open_nursery() as nursery:
+        nursery.start_soon(wait_in_line)
+    assert time_limit.cancelled_caught
+
+
 async def test_unknown_keys_hold_up_no_known_one(api, monkeypatch):
     acme = await api.caller("acme")
     await acme.get("/balance")

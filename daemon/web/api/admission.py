@@ -64,17 +64,20 @@ class Admission:
     async def working(self, receive: Receive) -> AsyncIterator[None]:
         """A turn among all keys. A caller that hangs up meanwhile loses it, or retries would pile up."""
         async with AsyncExitStack() as turn:
-            async with open_helpers() as helpers:
-                if not self._working.available_tokens:
-                    helpers.start_soon(_raise_on_hang_up, receive)
-                await turn.enter_async_context(self._working)
+            with trio.CancelScope() as waiting:
+                async with open_helpers() as helpers:
+                    if not self._working.available_tokens:
+                        helpers.start_soon(_cancel_on_hang_up, receive, waiting)
+                    await turn.enter_async_context(self._working)
+            if waiting.cancel_called:
+                raise ClientDisconnect
             yield
 
 
-async def _raise_on_hang_up(receive: Receive) -> None:
+async def _cancel_on_hang_up(receive: Receive, waiting: trio.CancelScope) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
-    raise ClientDisconnect
+    waiting.cancel()
 
 
 def unavailable(cause: str) -> Problem:
