@@ -106,7 +106,7 @@ def read_text(path: Path, problems: Problems) -> str:
 def _read_env_file(path: Path, problems: Problems) -> dict[str, str]:
     found = {}
     for line in parse_stream(io.StringIO(read_text(path, problems), newline=None)):
-        if line.error or (line.key and line.value is None):
+        if line.error or (line.key and (line.value is None or "\0" in line.key)):
             text = line.original.string
             number = line.original.line + text[: len(text) - len(text.lstrip())].count("\n")
             problems[f"{path}, line {number}, is not of the form NAME=value."] = ""

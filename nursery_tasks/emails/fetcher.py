@@ -68,7 +68,8 @@ class Fetcher:
         body = reply.body()
         pause()
         content_type = reply.headers.get("content-type", "")
-        source = html_to_unicode(content_type, body, url=str(url))[1]
+        # Without the line end, a page that ends in "<meta" makes the decoder panic, which is no Exception.
+        source = html_to_unicode(content_type, body + b"\n", url=str(url))[1]
         is_script = "javascript" in content_type.lower()
         if reply.cut_short or len(body) >= MAX_BYTES:  # The cut may have made acme.co of acme.com.
             source = source[: source.rfind('"' if is_script else "<") + 1]

@@ -153,3 +153,8 @@ def test_the_code_decides(codes, in_reply, in_status):
 def test_other_replies(status, error, expected):
     refusal = read_error(status, {"error": error})
     assert expected in (type(refusal), refusal.fault)
+
+
+def test_a_number_id_that_cannot_be_stored_is_for_no_instance():
+    body = rb'{"entry": [{"changes": [{"value": {"metadata": {"phone_number_id": "2\udcff"}}}]}]}'
+    assert [id for id, _ in read_webhook(body)] == [""]

@@ -122,6 +122,7 @@ def read_webhook(body: bytes) -> list[tuple[str, Item]]:
     envelope = structure_or_empty(parse_json(body), Envelope)
     changes = [change for entry in envelope.entry for change in entry.changes]
     items = [(one.value.metadata.phone_number_id, item) for one in changes for item in _read_change(one)]
+    items = [(id if id.isprintable() else "", item) for id, item in items]
     return items or [("", Skipped("empty" if envelope.object else "malformed"))]
 
 
