@@ -124,8 +124,8 @@ def test_a_broken_line_is_named_by_number_and_not_quoted(tmp_path):
         f"{tmp_path}/settings, line 3, is not of the form NAME=value.",
     )
     assert "cannot be read" in problems({}, tmp_path / "missing")[0]
-    (tmp_path / "settings").write_text("\0\0ADMINS=15555550101\n")
-    assert "line 1" in problems({}, tmp_path / "settings")[0]
+    (tmp_path / "settings").write_text("DEBUG=true\n\0\0ADMINS=15555550101\n")
+    assert "line 2" in problems({}, tmp_path / "settings")[0]
 
 
 def test_the_secrets_include_those_inside_addresses():
