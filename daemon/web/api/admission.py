@@ -1,4 +1,4 @@
-"""Who is calling, and whether it is their turn. One key's flood, or a stranger's, delays no other key."""
+"""Who is calling, and whether it is their turn. No one key, and no stranger, can take every turn."""
 
 import math
 from collections.abc import AsyncIterator
