@@ -97,7 +97,7 @@ class Branches:
         await patiently(prepare, self.database)
         await patiently(warn_of_exposed_tables, self.database)
         await patiently(self.controls.refresh)
-        await patiently(self.gate.refresh)
+        await patiently(self.gate.turns.refresh)
         if self.role.bulk:
             await patiently(self.workers.report_backlog)
         if self.sites:
@@ -116,7 +116,7 @@ class Branches:
         }
         if self.role.bulk:
             workers = self.workers
-            fetch_loop = FetchLoop(workers, self.gate, self.controls, self.listener.subscribe("queries"))
+            fetch_loop = FetchLoop(workers, self.gate.turns, self.controls, self.listener.subscribe("queries"))
             layers.coordination["lease keeper"] = workers.jobs.keep_leases
             layers.work["queries"] = workers.jobs.nursery.run
             layers.intake |= {"fetch loop": fetch_loop.run, "rescuer": workers.sweep}
@@ -137,7 +137,7 @@ class Branches:
         layers.inbox |= {
             "inbox": owned(Inbox(database, self.listener, self.pumps, settings).run),
             "sessions.json": owned(self.sessions_file.run),
-            "alerts": owned(Alerts(database, self.gate, self.pumps, settings).run),
+            "alerts": owned(Alerts(database, self.gate.turns, self.pumps, settings).run),
         }
         layers.intake["deliveries"] = owned(partial(keep_settling, database))
         layers.intake["handovers"] = owned(partial(keep_ending_quiet_ones, database))

@@ -21,7 +21,7 @@ from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.maps_fetch import adding_queries, backlog, generating
 from nursery_tasks.maps_fetch.entries import Entry
 from nursery_tasks.maps_fetch.query_entries import read_queries, read_queries_file
-from nursery_tasks.places.sources.gate import read_gate
+from nursery_tasks.places.sources.gate_turns import read_gate
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 from nursery_tasks.runtime.text import counted, one_line
 

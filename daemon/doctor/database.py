@@ -9,7 +9,7 @@ from config.settings import Settings
 from daemon.startup import OLDEST_POSTGRES, exposed_tables, hidden_tables, major_version
 from nursery_tasks.database.migrate import SchemaTooNew, pending_migrations
 from nursery_tasks.database.pool import Database, Refused
-from nursery_tasks.places.sources.gate import read_gate
+from nursery_tasks.places.sources.gate_turns import read_gate
 from nursery_tasks.runtime.finding import Finding
 
 NOTIFY_SECONDS = 5.0

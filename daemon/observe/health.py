@@ -36,7 +36,7 @@ class Health:
         if branches.database.away:
             return f"{self.phase.capitalize()}: waiting for the database."
         parts = [f"{branches.workers.statistics().active} queries in hand"]
-        if branches.gate.closed_because:
+        if branches.gate.turns.closed_because:
             parts.append("provider paused")
         if branches.controls.current.paused:
             parts.append("paused by an admin")

@@ -12,7 +12,7 @@ from nursery_tasks.chat.handler import admin_ids
 from nursery_tasks.clients.accounts import own_spelling
 from nursery_tasks.database.incidents import SHOWN, any_untold, raise_alert, take_untold
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway
-from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.gate_turns import Turns
 from nursery_tasks.send_pump.failure_runs import ACCOUNT_TROUBLES
 from nursery_tasks.send_pump.memory_outbox import OutboxFull
 from nursery_tasks.send_pump.outbox import enqueue
@@ -33,9 +33,9 @@ _CLEAR = "DELETE FROM leadline.alerts WHERE subject = $1 RETURNING true"
 
 
 class Alerts:
-    def __init__(self, database: Database, gate: Gate, pumps: Mapping[str, Pump], settings: Settings) -> None:
+    def __init__(self, database: Database, turns: Turns, pumps: Mapping[str, Pump], settings: Settings) -> None:
         self._database = database
-        self._gate = gate
+        self._turns = turns
         self._pumps = [pump for pump in pumps.values() if pump.link.gateway.traits.remote]
         self._admins = admin_ids(settings)
         self._fallback = settings.rate_limits.fallback_enabled
@@ -77,7 +77,7 @@ class Alerts:
             return
         # Kept in memory, for the alert about the database itself.
         self._admins = list(dict.fromkeys([await own_spelling(self._database, id) for id in self._admins]))
-        paused = self._gate.closed_because
+        paused = self._turns.closed_because
         await self._report(
             "provider",
             paused and f"The Maps provider is paused: {paused}",

@@ -7,14 +7,14 @@ import trio
 from nursery_tasks.database.controls import Controls
 from nursery_tasks.database.leases import IDLE, RECHECK_SECONDS
 from nursery_tasks.maps_fetch.workers import Workers
-from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.gate_turns import Turns
 from nursery_tasks.runtime.wakeup import Wakeup
 
 
 class FetchLoop:
-    def __init__(self, workers: Workers, gate: Gate, controls: Controls, work_arrived: Wakeup) -> None:
+    def __init__(self, workers: Workers, turns: Turns, controls: Controls, work_arrived: Wakeup) -> None:
         self._workers = workers
-        self._gate = gate
+        self._turns = turns
         self._controls = controls
         self._work_arrived = work_arrived
         self._processed_at_pause: int | None = None
@@ -26,7 +26,7 @@ class FetchLoop:
         if self._workers.refused_writes:
             await trio.sleep(IDLE.delay(self._workers.refused_writes, random.Random()))
         while True:
-            await self._gate.wait_open()
+            await self._turns.wait_open()
             if (free := self._slots() - self._workers.jobs.active) > 0:
                 return free
             await self._workers.jobs.slot_freed.wait(RECHECK_SECONDS)
@@ -35,7 +35,7 @@ class FetchLoop:
         controls, statistics = self._controls.current, self._workers.statistics()
         if controls.paused:
             return 0
-        if self._gate.closed_because:
+        if self._turns.closed_because:
             self._processed_at_pause = statistics.processed
             return min(statistics.active + 1, controls.workers)  # one probe, whatever still hangs
         if self._workers.refused_writes:

@@ -12,7 +12,7 @@ from nursery_tasks.maps_fetch.query import Failed, HandedBack, Outcome, Query
 from nursery_tasks.maps_fetch.query_entries import MAX_QUERY
 from nursery_tasks.maps_fetch.sift import sift
 from nursery_tasks.places.sources.caller import Caller
-from nursery_tasks.places.sources.gate import Line, ProviderPaused
+from nursery_tasks.places.sources.gate_turns import Line, ProviderPaused
 from nursery_tasks.places.sources.source import USUAL_ZOOM, Found, Search, SearchFailed
 
 MAX_PAGES = 50

@@ -72,7 +72,7 @@ class Workers:
 
     async def finish(self) -> None:
         """Let the calls that have begun end; hand back the queries that were still waiting for a turn."""
-        self._gate.stop_bulk()
+        self._gate.turns.stop_bulk()
         await self.jobs.nursery.wait_idle()
 
     async def _work(self, query: Query, slow_part: trio.CancelScope) -> None:
@@ -91,7 +91,7 @@ class Workers:
             self._spacing.note(trio.current_time() - began - wait)
         outcome, stored = await self._store(query, evolve(outcome, calls=caller.calls, cost=caller.cost))
         await self._forgive_outage(query, outcome)
-        if self._gate.silent:
+        if self._gate.turns.silent:
             await self._requeue_unanswered()
         if not isinstance(outcome, Completed):
             self._listener.ring("queries")  # The fetch loop may be asleep past this one's next attempt.
@@ -138,7 +138,7 @@ class Workers:
         elif isinstance(outcome, Failed) and outcome.by_provider and not outcome.parked:
             failed.append(query.id)
             del failed[: 1 - FAILURE_RUN]
-        if failed and self._gate.closed_because:
+        if failed and self._gate.turns.closed_because:
             self._failed_since_success = []
             await patiently(self.claims.forgive, failed)
 

@@ -60,7 +60,7 @@ async def _run_queue(database: Database, settings: Settings, notifiers: Notifier
     queue = OrderQueue(database, listener, controls, gate, reader, settings, notifiers, [runner])
     try:
         await patiently(controls.refresh)
-        await patiently(gate.refresh)
+        await patiently(gate.turns.refresh)
         async with open_helpers() as services:
             for service in (
                 listener.run,

@@ -8,7 +8,7 @@ from nursery_tasks.database.incidents import Incident, recent_incidents
 from nursery_tasks.database.pool import Connection
 from nursery_tasks.maps_fetch.backlog import OpenCounts, open_counts
 from nursery_tasks.orders.status import OrderCounts, count_open
-from nursery_tasks.places.sources.gate import GateState, read_gate
+from nursery_tasks.places.sources.gate_turns import GateState, read_gate
 from nursery_tasks.reports.people import Handovers, describe_handovers, read_handovers
 from nursery_tasks.schedules.registry import ScheduleCounts, count_schedules
 from nursery_tasks.send_pump.statistics import InstanceStatus, instance_statuses

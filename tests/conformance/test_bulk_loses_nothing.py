@@ -254,7 +254,7 @@ async def test_the_daily_cap_holds_across_restarts_until_the_day_changes(bulk):
     for _ in range(2):
         async with bulk.tree(API_CALLS_PER_DAY=3) as tree:
             await bulk.wait_completed(3)
-            await eventually(lambda: "API_CALLS_PER_DAY" in (tree.gate.closed_because or ""))
+            await eventually(lambda: "API_CALLS_PER_DAY" in (tree.gate.turns.closed_because or ""))
     assert len(bulk.provider.calls) == 3
     async with bulk.tree(API_CALLS_PER_DAY=3):
         await bulk.database.execute("UPDATE leadline.provider SET day = day - 1; NOTIFY leadline, 'provider'")

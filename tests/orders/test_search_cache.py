@@ -67,7 +67,7 @@ async def test_a_covered_town_is_paid_for_once(database):
     )
     respelt = evolve(TOWN, trades=(" DENTISTS",), areas=(evolve(TOWN.areas[0], label="boulder  co"),))
     search = await begin(database, respelt, source, API_CALLS_PER_DAY=1)
-    await search._gate.refresh()
+    await search._gate.turns.refresh()
     second = await finish(database, search)
     assert (second.ending, second.leads, second.reused) == (Ending.COMPLETE, first.leads, first.calls)
     assert source.calls == first.calls > 4 and first.leads >= 297

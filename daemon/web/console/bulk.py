@@ -21,7 +21,7 @@ from nursery_tasks.maps_fetch.query_cost import read_query_cost
 from nursery_tasks.maps_fetch.query_entries import MAX_QUERIES
 from nursery_tasks.maps_fetch.uploads import Choices
 from nursery_tasks.places.sources.cost import estimated_amount
-from nursery_tasks.places.sources.gate import read_gate
+from nursery_tasks.places.sources.gate_turns import read_gate
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import counted
 

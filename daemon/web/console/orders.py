@@ -28,7 +28,7 @@ from nursery_tasks.orders.order import Verdict
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.status import read_order, series_of
 from nursery_tasks.places.sources.cost import cost_text
-from nursery_tasks.places.sources.gate import read_gate
+from nursery_tasks.places.sources.gate_turns import read_gate
 from nursery_tasks.reports.findings import list_seen, verdicts_of
 from nursery_tasks.reports.orders import ListedOrder, OriginKind, Selection, State, list_orders, search_orders
 from nursery_tasks.reports.period import Period

@@ -33,7 +33,8 @@ from nursery_tasks.orders.status import client_of
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Dot
 from nursery_tasks.places.sources.caller import Caller
-from nursery_tasks.places.sources.gate import BudgetSpent, Gate, Line
+from nursery_tasks.places.sources.gate import BudgetSpent, Gate
+from nursery_tasks.places.sources.gate_turns import Line
 from nursery_tasks.places.sources.registry import credit_of, finds_emails
 from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed, Source
 from nursery_tasks.runtime.backoff import Backoff
@@ -93,7 +94,7 @@ class OrderSearch:
     @property
     def held_up(self) -> bool:
         """Whether it waits for a paused provider."""
-        return bool(self._gate.closed_because) and self._unfinished and not self._replaying
+        return bool(self._gate.turns.closed_because) and self._unfinished and not self._replaying
 
     @property
     def _unfinished(self) -> bool:
@@ -134,7 +135,7 @@ class OrderSearch:
             if any(area.postcode for area in order.request.areas):
                 nearby = await patiently(database.fetchval, pages.SQL["nearby_postcode"], order.id)
         credit = credit_of(row[0] for row in await patiently(database.fetch, pages.SQL["sources"], order.id))
-        ending, pause = self._ending(verdicts), self._gate.closed_because
+        ending, pause = self._ending(verdicts), self._gate.turns.closed_because
         age, reused = await patiently(read_age, database, order.id)
         receipt = Receipt(verdicts, ending, progress.calls, nearby, progress.crowded, credit, gap, pause)
         lacking = () if gap else await towns_lacking(self._gate.source, order.request)
@@ -245,7 +246,7 @@ class OrderSearch:
             self._replaying, now = False, trio.current_time()
             if not (cache.busy and self._unfinished):
                 return
-            if not self._gate.closed_because:
+            if not self._gate.turns.closed_because:
                 open_at = now
             elif self.order.origin.watched and now - open_at > _PAUSED_SECONDS:
                 cache.stop_waiting()

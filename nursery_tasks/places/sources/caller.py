@@ -9,7 +9,8 @@ import trio
 from attrs import define, field
 
 from nursery_tasks.places.sources.cost import DOLLARS, Cost, total
-from nursery_tasks.places.sources.gate import BudgetSpent, Gate, Line, ProviderPaused
+from nursery_tasks.places.sources.gate import BudgetSpent, Gate
+from nursery_tasks.places.sources.gate_turns import Line, ProviderPaused
 from nursery_tasks.places.sources.source import Found, Search, SearchFailed
 
 log = structlog.get_logger()
@@ -43,7 +44,7 @@ class Caller:
             raise BudgetSpent
         self._in_line += 1
         try:
-            is_probe = await self.gate.wait_turn(line)
+            is_probe = await self.gate.turns.wait_turn(line)
         finally:
             self._in_line -= 1
         self.count(1)
@@ -82,7 +83,7 @@ class Caller:
             except ProviderPaused as pause:
                 if pause.lasting and not self.outwaits_refusals:
                     raise SearchFailed(str(pause)) from None
-                await self.gate.wait_open()
+                await self.gate.turns.wait_open()
             except SearchFailed as failure:
                 failures += 1
                 log.warning("A search failed.", error=str(failure), attempt=failures)

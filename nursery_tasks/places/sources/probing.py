@@ -13,7 +13,8 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Behaviour
 from nursery_tasks.places.sources.caller import Caller
 from nursery_tasks.places.sources.cost import Cost, cost_json
-from nursery_tasks.places.sources.gate import Gate, Line, ProviderPaused
+from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.gate_turns import Line, ProviderPaused
 from nursery_tasks.places.sources.probe import MAX_CALLS, Probe
 from nursery_tasks.places.sources.registry import open_source
 from nursery_tasks.places.sources.remembered import write_behaviour
@@ -39,7 +40,7 @@ async def probe_provider(database: Database, settings: Settings, area: Area) -> 
     caller, failure = Caller(gate, budget=MAX_CALLS), None
     probe = Probe(partial(caller.once, line=Line.ORDER), area, gate.source.page_size)
     try:
-        await gate.refresh()
+        await gate.turns.refresh()
         await probe.run()
     except (SearchFailed, ProviderPaused) as error:
         failure = str(error)

@@ -5,7 +5,8 @@ import pytest
 
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.places.sources.caller import Caller
-from nursery_tasks.places.sources.gate import Gate, Line
+from nursery_tasks.places.sources.gate import Gate
+from nursery_tasks.places.sources.gate_turns import Line
 from nursery_tasks.places.sources.overture import search as overture
 from nursery_tasks.places.sources.overture.search import Overture
 from nursery_tasks.places.sources.registry import open_source
@@ -146,8 +147,8 @@ async def test_the_gate_neither_pauses_paces_nor_caps_it(database):
     )
     settings = settings_of(PLACES_SOURCE="overture", API_CALLS_PER_DAY=1, API_CALL_DELAY=3_600_000)
     gate = Gate(open_source(settings, database), database, Listener(database), settings)
-    await gate.refresh()
-    assert gate.closed_because is None
+    await gate.turns.refresh()
+    assert gate.turns.closed_because is None
     for _ in range(3):
         assert len((await Caller(gate).once(Search("dentists"), Line.QUERY)).places) == 1
     assert await database.fetchval("SELECT calls_that_day FROM leadline.provider") == 0
