@@ -48,17 +48,21 @@ class Admission:
         scheme, _, secret = authorization.partition(" ")
         if scheme.lower() != "bearer" or not (secret := secret.strip()):
             raise _unauthorized("Send a key in the header `Authorization: Bearer KEY`.")
+        caller = None
         if (digest := digest_of(secret)) not in self._proven:
             if self._looking_up.statistics().tasks_waiting >= _MAX_UNPROVEN:
                 raise unavailable("Too many unknown keys are being checked.")
             async with self._looking_up:
-                await _identify(database, secret)
-        allowance = self._proven.setdefault(digest, Allowance(self._per_minute))
+                if digest not in self._proven:
+                    caller = await _identify(database, secret)
+                    self._proven[digest] = Allowance(self._per_minute)
+        allowance = self._proven[digest]
         if wait := math.ceil(allowance.take(trio.current_time())):
             detail = f"A key may make {self._per_minute:,} requests a minute. Try again in {wait} s."
             raise Problem(429, "too_many_requests", detail, headers={"Retry-After": str(wait)})
         async with allowance.turns:
-            yield await _identify(database, secret)
+            # Only the request that proved a key cannot have waited here while it was revoked.
+            yield caller or await _identify(database, secret)
 
     @asynccontextmanager
     async def working(self, receive: Receive) -> AsyncIterator[None]:
