@@ -1,12 +1,13 @@
 """The leads as an XLSX file. Every text is written as text, so that nothing can become a formula."""
 
+import io
 import re
 import tempfile
-import traceback
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from itertools import chain, count, islice
 from typing import IO, Any
+
+from attrs import define
 
 from nursery_tasks.files.columns import COLUMNS, Cell
 from nursery_tasks.files.formats import Column
@@ -21,6 +22,16 @@ _WEB_ADDRESS = re.compile(r"https?://[!-~]+")
 _LINKED = (Column.WEBSITE, Column.EMAIL_PAGE, Column.MAP)
 
 
+@define
+class _Handle:
+    """Acts as its file, which can be changed."""
+
+    file: IO[bytes]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.file, name)
+
+
 def write_workbook(
     file: IO[bytes],
     rows: Iterable[Sequence[Cell]],
@@ -31,25 +42,19 @@ def write_workbook(
 
     # XlsxWriter streams rows through temporary files, and leaves them behind after an error.
     with tempfile.TemporaryDirectory(prefix="leadline-") as scratch:
-        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        handle = _Handle(file)
+        book = xlsxwriter.Workbook(handle, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         try:
             _add_leads(book, rows, columns)
             _add_receipt(book, about)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
-            _close_archive(error.args[0])
+            # XlsxWriter leaves its ZIP open. Collected later, that must not write to *file*, or fail to.
+            handle.file = io.BytesIO()
             raise error.args[0] from None  # the OSError, such as a full disk
         finally:
             for sheet in book.worksheets():
                 sheet.row_data_fh.close()
-
-
-def _close_archive(error: OSError) -> None:
-    """XlsxWriter leaves its ZIP open after an error. Collected later, it would put a traceback in the log."""
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        if archive := frame.f_locals.get("xlsx_file"):
-            with suppress(OSError):
-                archive.close()
 
 
 def _add_leads(book: Any, rows: Iterable[Sequence[Cell]], columns: Sequence[Column]) -> None:
