@@ -12,9 +12,10 @@ from nursery_tasks.chat.parsing.commands import (
     read_order_number,
     read_schedule_to_end,
 )
-from nursery_tasks.chat.parsing.draft import Draft, revise, with_pin
+from nursery_tasks.chat.parsing.draft import Draft, with_pin
 from nursery_tasks.chat.parsing.file_options import asks_for_all_again
 from nursery_tasks.chat.parsing.order_parser import parse
+from nursery_tasks.chat.parsing.revising import revise
 from nursery_tasks.chat.parsing.said import Note, Said
 from nursery_tasks.chat.parsing.trades import could_be_trade
 from nursery_tasks.chat.parsing.vocabulary import SMALL_WORDS, Word
