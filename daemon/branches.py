@@ -116,7 +116,9 @@ class Branches:
         }
         if self.role.bulk:
             workers = self.workers
-            fetch_loop = FetchLoop(workers, self.gate.turns, self.controls, self.listener.subscribe("queries"))
+            fetch_loop = FetchLoop(
+                workers, self.gate.turns, self.controls, self.listener.subscribe("queries")
+            )
             layers.coordination["lease keeper"] = workers.jobs.keep_leases
             layers.work["queries"] = workers.jobs.nursery.run
             layers.intake |= {"fetch loop": fetch_loop.run, "rescuer": workers.sweep}

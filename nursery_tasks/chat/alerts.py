@@ -33,7 +33,9 @@ _CLEAR = "DELETE FROM leadline.alerts WHERE subject = $1 RETURNING true"
 
 
 class Alerts:
-    def __init__(self, database: Database, turns: Turns, pumps: Mapping[str, Pump], settings: Settings) -> None:
+    def __init__(
+        self, database: Database, turns: Turns, pumps: Mapping[str, Pump], settings: Settings
+    ) -> None:
         self._database = database
         self._turns = turns
         self._pumps = [pump for pump in pumps.values() if pump.link.gateway.traits.remote]

@@ -5,7 +5,6 @@ from functools import lru_cache
 from attrs import evolve
 
 from nursery_tasks.places.area import EDGE_KM, TOWN_REACH, Area
-from nursery_tasks.places.boundary import Boundary, Names
 from nursery_tasks.places.gazetteer import (
     Whereabouts,
     postcodes_in,
@@ -19,6 +18,7 @@ from nursery_tasks.places.gazetteer import (
 )
 from nursery_tasks.places.gazetteer.entries import state_of
 from nursery_tasks.places.names import name_key
+from nursery_tasks.places.territory_boundary import Boundary, Names
 
 _STATES_IN_ADDRESSES = ("US", "CA", "BR")
 _RURAL_KM = 25  # how far a business may be from its town or its postcode's centre

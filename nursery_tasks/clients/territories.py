@@ -10,9 +10,9 @@ from attrs import evolve, frozen
 from nursery_tasks.database.pool import Connection, Database, Row, patiently
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.boundary import Boundary
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.places.territory_boundary import Boundary
 from nursery_tasks.runtime.recent import remember
 
 SQL = load_statements(__file__)

@@ -23,7 +23,7 @@ from nursery_tasks.orders.refusals import (
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.cache_preview import held_in_cache
 from nursery_tasks.orders.search.covering import settled_balance
-from nursery_tasks.orders.search.order_search import locate_order
+from nursery_tasks.orders.search.locating import locate_order
 from nursery_tasks.places.cover.behaviour import USUAL_CAP
 from nursery_tasks.places.sources.cost import Price, estimated_amount, price_of
 from nursery_tasks.places.sources.registry import page_size, source_traits

@@ -1,4 +1,7 @@
-"""About how many people live in an area, from the gazetteer's towns."""
+"""About how many people live in an area, from the gazetteer's towns.
+
+Every estimate counts them here. Where in a region they live is `Region.dwellings`, which steers its search.
+"""
 
 import math
 from functools import lru_cache

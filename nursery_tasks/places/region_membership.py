@@ -1,4 +1,7 @@
-"""Whether a business is in the region that an order names. For a client's territory, see `boundary`."""
+"""Whether a business is in the region that an order names. It asks the gazetteer about each business.
+
+A client's territory is judged by `territory_boundary`, from stored facts alone.
+"""
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import (

@@ -1,7 +1,7 @@
 """Whether a business lies in a town or a region of a client's territory. Pure.
 
 It goes by facts that are stored with the client, so bulk work needs no gazetteer. The region that an order
-names is judged by `membership`, which asks the gazetteer about each business.
+names is judged by `region_membership`, which asks the gazetteer about each business.
 """
 
 from functools import cached_property

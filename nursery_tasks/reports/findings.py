@@ -12,10 +12,11 @@ from config.settings import Settings
 from nursery_tasks.database.pool import Connection, Database
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.order import Verdict
-from nursery_tasks.orders.search.order_search import locate_order
+from nursery_tasks.orders.search.locating import locate_order
 from nursery_tasks.orders.search.pages import count_verdicts, read_pages
-from nursery_tasks.orders.search.plan import Page, Plan
+from nursery_tasks.orders.search.plan import Plan
 from nursery_tasks.orders.search.share import Searched
+from nursery_tasks.orders.search.steps import Page
 from nursery_tasks.orders.search.verdicts import failed_filter
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.registry import page_size, source_traits

@@ -6,10 +6,10 @@ from nursery_tasks.clients.overlap import areas_to_search, overlap
 from nursery_tasks.clients.territory_areas import areas_of
 from nursery_tasks.clients.typed_territory import TerritoryReader
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.boundary import Boundary
 from nursery_tasks.places.gazetteer import locate, tables
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
+from nursery_tasks.places.territory_boundary import Boundary
 from nursery_tasks.runtime.bad_input import Notes
 
 

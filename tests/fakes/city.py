@@ -10,7 +10,8 @@ from collections import deque
 from attrs import frozen
 
 from nursery_tasks.orders.search.order_search import AT_ONCE
-from nursery_tasks.orders.search.plan import Page, Plan
+from nursery_tasks.orders.search.plan import Plan
+from nursery_tasks.orders.search.steps import Page
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Dot
 from tests.fakes.provider import business

@@ -12,7 +12,7 @@ from nursery_tasks.orders.order import Verdict
 from nursery_tasks.orders.request import Filters, Request
 from nursery_tasks.orders.search import pages
 from nursery_tasks.orders.search.joining import Sighted, gather, lead_of
-from nursery_tasks.orders.search.order_search import read_answer
+from nursery_tasks.orders.search.locating import read_answer
 from nursery_tasks.orders.search.plan import Plan
 from nursery_tasks.orders.search.verdicts import Bounds
 from nursery_tasks.places.area import Area

@@ -18,7 +18,8 @@ from nursery_tasks.orders.order import CHAT, Ending, Origin, Verdict
 from nursery_tasks.orders.queue import OrderQueue
 from nursery_tasks.orders.refusals import OrderRefused
 from nursery_tasks.orders.request import Filters, Request
-from nursery_tasks.orders.search.plan import Page, Plan
+from nursery_tasks.orders.search.plan import Plan
+from nursery_tasks.orders.search.steps import Page
 from nursery_tasks.orders.status import read_order
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.cover import Disc, Dot

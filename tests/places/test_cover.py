@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nursery_tasks.orders.search.plan import behaviour_of
+from nursery_tasks.orders.search.plan import Plan
 from nursery_tasks.places.cover import Behaviour, Box, Disc
 from tests.fakes.city import BOULDER, City, clustered, moved, plan_for, play
 
@@ -33,7 +33,10 @@ def test_taking_a_view_away_loses_no_point_of_the_disc(box, view, disc):
 def test_the_view_and_the_cap_are_learnt(view, cap, count, label):
     played = play(City(clustered(count), view=view, cap=cap), BOULDER, 6, label=label)
     assert played.share >= 0.99 and not played.warned
-    learnt = behaviour_of(played.pages)
+    plan = Plan((), (), 0)
+    for page in played.pages:
+        plan.record(page)
+    learnt = plan.learnt()
     assert learnt.cap == cap
     assert view[0] >= learnt.view_width >= 0.85 * view[0] and view[1] >= learnt.view_height >= 0.85 * view[1]
 

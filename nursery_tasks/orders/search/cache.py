@@ -18,7 +18,7 @@ from config.settings import Settings
 from nursery_tasks.database.pool import Connection, Database, Row, patiently
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.request import Request
-from nursery_tasks.orders.search.plan import Question, Step
+from nursery_tasks.orders.search.steps import Question, Step
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.source import Found

@@ -8,7 +8,8 @@ from nursery_tasks.database.pool import Database
 from nursery_tasks.orders.order import Verdict
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.cache import SearchCache
-from nursery_tasks.orders.search.order_search import locate_order, new_plan, read_answer
+from nursery_tasks.orders.search.locating import locate_order, read_answer
+from nursery_tasks.orders.search.memory import informed_plan
 from nursery_tasks.places.sources.registry import open_source
 
 
@@ -26,7 +27,7 @@ async def held_in_cache(
     areas, bounds = await locate_order(database, request, client_tag, settings.country)
     source = open_source(settings, database)
     try:
-        plan = await new_plan(database, source, request, areas, client_tag)
+        plan = await informed_plan(database, source, request.trades, areas, client_tag)
     finally:
         await source.aclose()
     cache = await trio.to_thread.run_sync(

@@ -15,8 +15,9 @@ from nursery_tasks.places.sources.source import Source
 
 
 async def informed_plan(
-    database: Database, source: Source, trades: Sequence[str], areas: Sequence[Area], *, in_territory: bool
+    database: Database, source: Source, trades: Sequence[str], areas: Sequence[Area], client_tag: str | None
 ) -> Plan:
+    in_territory = client_tag is not None
     new_plan = partial(Plan, trades, areas, source.page_size, source.traits.exhaustive, in_territory)
     if source.traits.exhaustive:
         return await trio.to_thread.run_sync(new_plan)

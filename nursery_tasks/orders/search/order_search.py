@@ -16,27 +16,24 @@ import trio
 from attrs import define, evolve
 
 from config.settings import Settings
-from nursery_tasks.clients.overlap import areas_to_search
-from nursery_tasks.clients.territories import read_territory
-from nursery_tasks.clients.territory_areas import areas_of
 from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Superseded, Verdict
-from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search import covering, lead_emails, memory, pages
-from nursery_tasks.orders.search.cache import FORGOTTEN, Cached, Paid, Positions, SearchCache, read_age
+from nursery_tasks.orders.search.cache import Cached, Paid, Positions, SearchCache, read_age
 from nursery_tasks.orders.search.chain_sites import drop_chains
 from nursery_tasks.orders.search.lacking import towns_lacking
-from nursery_tasks.orders.search.plan import Page, Plan, Question, Step
-from nursery_tasks.orders.search.verdicts import Bounds, judge
+from nursery_tasks.orders.search.locating import locate_order, read_answer
+from nursery_tasks.orders.search.plan import Plan
+from nursery_tasks.orders.search.steps import Page, Question, Step
+from nursery_tasks.orders.search.verdicts import Bounds
 from nursery_tasks.orders.status import client_of
 from nursery_tasks.places.area import Area
-from nursery_tasks.places.cover import Dot
 from nursery_tasks.places.sources.caller import Caller
 from nursery_tasks.places.sources.gate import BudgetSpent, Gate
 from nursery_tasks.places.sources.gate_turns import Line
 from nursery_tasks.places.sources.registry import credit_of, finds_emails
-from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed, Source
+from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed
 from nursery_tasks.runtime.backoff import Backoff
 from nursery_tasks.runtime.nurseries import open_helpers
 
@@ -225,7 +222,9 @@ class OrderSearch:
 
     async def _replay(self, areas: Sequence[Area]) -> Plan:
         order = self.order
-        plan = await new_plan(self._database, self._gate.source, order.request, areas, order.client_tag)
+        plan = await memory.informed_plan(
+            self._database, self._gate.source, order.request.trades, areas, order.client_tag
+        )
         stored = await patiently(pages.read_pages, self._database, order.id)
         self._next_page = 0
         await trio.to_thread.run_sync(self._advance, plan, stored)
@@ -364,38 +363,3 @@ class OrderSearch:
         self._room = await patiently(covering.room_left, self._database, order, self.progress.leads)
         if stop:
             self.stop()
-
-
-async def new_plan(
-    database: Database, source: Source, request: Request, areas: Sequence[Area], client_tag: str | None
-) -> Plan:
-    in_territory = client_tag is not None
-    return await memory.informed_plan(database, source, request.trades, areas, in_territory=in_territory)
-
-
-def read_answer(step: Step, found: Found, bounds: Bounds, request: Request) -> tuple[Page, pages.Judged]:
-    judged = [(place, judge(place, bounds, request.filters)) for place in found.places if place.name]
-    dots = tuple(
-        Dot.at(place.key, place.latitude, place.longitude, verdict is not Verdict.OUTSIDE)
-        for place, verdict in judged
-    )
-    return Page(step, dots, found.last), [
-        (place, verdict) for place, verdict in judged if place.source != FORGOTTEN
-    ]
-
-
-async def locate_order(
-    database: Database, request: Request, client_tag: str | None, country: str
-) -> tuple[tuple[Area, ...], Bounds]:
-    """The areas to search, and what counts as inside them."""
-    if client_tag is None or (territory := await patiently(read_territory, database, client_tag)) is None:
-        return request.areas, Bounds(request.areas)
-
-    def locate() -> tuple[tuple[Area, ...], Bounds]:
-        own = areas_of(territory, country)
-        if request.whole_territory:
-            return own, Bounds(own, Bounds.of_territory(territory, own))
-        areas = areas_to_search(request.areas, territory, country)
-        return areas, Bounds(request.areas, Bounds.of_territory(territory, own))
-
-    return await trio.to_thread.run_sync(locate)

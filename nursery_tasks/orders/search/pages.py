@@ -14,7 +14,7 @@ from nursery_tasks.ledger.premises import FAR_KM
 from nursery_tasks.ledger.suppression import Standing, screen
 from nursery_tasks.orders.order import Order, Progress, Superseded, Verdict
 from nursery_tasks.orders.search.joining import Sighted, gather, lead_of
-from nursery_tasks.orders.search.plan import Page, Step
+from nursery_tasks.orders.search.steps import Page, Step
 from nursery_tasks.orders.search.verdicts import apply_filters
 from nursery_tasks.orders.status import client_of
 from nursery_tasks.places.cover import Box, Dot

@@ -6,7 +6,7 @@ is finished follows from its pages alone; what is remembered of the source only 
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from attrs import define, evolve, field
 
@@ -23,8 +23,6 @@ from nursery_tasks.places.cover.plane import Boxes
 from nursery_tasks.places.cover.steering import Steering
 from nursery_tasks.places.sources.source import Search
 
-__all__ = ["Page", "Plan", "Question", "Step", "behaviour_of"]
-
 # All the answers are weighed again when they have grown by this much, so the work grows as they do.
 _GROWTH = 1.25
 _VIEWS_TO_MEASURE = 3
@@ -34,14 +32,6 @@ _ANSWERS_FOR_ANOTHER = 2.5
 _PATIENT_PAGES = 80
 _FEW_AT_ONCE = 3
 _UNSEEN_SHARE = 0.005  # more than this is worth a warning
-
-
-def behaviour_of(pages: Iterable[Page]) -> Behaviour:
-    """What *pages* show of their source. The view is measured only by questions that name no place."""
-    plan = Plan((), (), 0)
-    for page in pages:
-        plan.record(page)
-    return plan.learnt()
 
 
 @define(eq=False, slots=False)

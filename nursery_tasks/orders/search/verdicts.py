@@ -8,11 +8,11 @@ from nursery_tasks.places.area import TOWN_REACH, Area
 from nursery_tasks.places.chains import is_chain
 from nursery_tasks.places.domains import is_own_website
 from nursery_tasks.places.gazetteer import Whereabouts, whereabouts
-from nursery_tasks.places.membership import in_region
 from nursery_tasks.places.names import singulars
 from nursery_tasks.places.place import Place
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.places.region import region_of
+from nursery_tasks.places.region_membership import in_region
 from nursery_tasks.runtime.text import fold
 
 # A postcode has a centre but no outline. A business that shows no address is in it only this close by.

@@ -5,13 +5,10 @@ If it is the provider's, the turns are paused. A source that costs nothing is ne
 """
 
 import math
-import random
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from decimal import Decimal
-from enum import Enum, auto
 from typing import Protocol
 
-import structlog
 import trio
 from attrs import asdict, evolve, frozen
 
@@ -21,15 +18,11 @@ from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Connection, Database, DatabaseAway, patiently
 from nursery_tasks.database.statements import load_statements
 from nursery_tasks.places.sources.cost import price_of
-from nursery_tasks.places.sources.gate_allowance import IDLE_SECONDS, Allowance
 from nursery_tasks.places.sources.gate_evidence import STOCK_CANARY, Evidence
 from nursery_tasks.places.sources.gate_turns import Line, ProviderPaused, Turns
-from nursery_tasks.places.sources.registry import source_traits
 from nursery_tasks.places.sources.source import AccountRefused, Found, Search, SearchFailed, Source
 from nursery_tasks.runtime import metrics
-from nursery_tasks.runtime.backoff import Backoff
 from nursery_tasks.runtime.payloads import structure
-from nursery_tasks.runtime.wakeup import Changes
 
 SQL = load_statements(__file__)
 
@@ -103,7 +96,9 @@ class Gate:
         if not self.source.traits.paid:
             return await self.source.search(search)
         if is_probe and self._evidence.makes_a_poor_probe(search):
-            await self._ask_canary(search, payer, trio.current_time(), is_probe=True, must_find=self.turns.silent)
+            await self._ask_canary(
+                search, payer, trio.current_time(), is_probe=True, must_find=self.turns.silent
+            )
             raise ProviderPaused("it is open again")
         try:
             found = await self._measured(search)
@@ -235,4 +230,3 @@ class Gate:
 
         await patiently(self._database.transaction, note, self._evidence.found_at)
         self.turns.silent = True
-

@@ -7,28 +7,21 @@ A source that costs nothing always has its turn.
 
 import math
 import random
-from contextlib import AsyncExitStack, suppress
-from decimal import Decimal
+from contextlib import AsyncExitStack
 from enum import Enum, auto
-from typing import Protocol
 
 import structlog
 import trio
-from attrs import asdict, evolve, frozen
+from attrs import frozen
 
 from config.settings import Settings
-from nursery_tasks.database.incidents import raise_alert
 from nursery_tasks.database.listener import Listener
-from nursery_tasks.database.pool import Connection, Database, DatabaseAway, patiently
+from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.database.statements import load_statements
-from nursery_tasks.places.sources.cost import price_of
 from nursery_tasks.places.sources.gate_allowance import IDLE_SECONDS, Allowance
-from nursery_tasks.places.sources.gate_evidence import STOCK_CANARY, Evidence
 from nursery_tasks.places.sources.registry import source_traits
-from nursery_tasks.places.sources.source import AccountRefused, Found, Search, SearchFailed, Source
-from nursery_tasks.runtime import metrics
+from nursery_tasks.places.sources.source import AccountRefused, SearchFailed
 from nursery_tasks.runtime.backoff import Backoff
-from nursery_tasks.runtime.payloads import structure
 from nursery_tasks.runtime.wakeup import Changes
 
 log = structlog.get_logger()
