@@ -20,8 +20,9 @@ from nursery_tasks.places.place import Place
 from nursery_tasks.places.sources.cid import cid_of
 
 SQL = load_statements(__file__)
-_PAGE, _PAGE_BACKWARDS, _BY_KEY, _BY_WORDS = (
-    SQL[name].format(entries=SQL["entries"]) for name in ("page", "page_backwards", "by_key", "by_words")
+_PAGE, _PAGE_BACKWARDS, _BY_KEY, _BY_WORDS, _COUNT = (
+    SQL[name].format(entries=SQL["entries"], given=SQL["given"])
+    for name in ("page", "page_backwards", "by_key", "by_words", "count")
 )
 
 SEARCHED_AT_ONCE = 20_000
@@ -125,7 +126,7 @@ async def read_book(
     *,
     newest_first: bool = False,
 ) -> dict[int, Lead]:
-    """By their ids in the book. Its writers take turns, so no lead ever enters behind one that was read."""
+    """By their ids in the book. An order's leads show once its file has arrived."""
     statement, start = (_PAGE_BACKWARDS, 2**63 - 1) if newest_first else (_PAGE, 0)
     rows = await database.fetch_by_index(statement, client, start if after is None else after, limit)
     leads = await book_leads(database, client, rows, default_country)
@@ -156,4 +157,4 @@ async def browse_book(
 
 
 async def count_book(connection: Connection, client: str, at_most: int) -> int:
-    return int(await connection.fetchval(SQL["count"], client, at_most))
+    return int(await connection.fetchval(_COUNT, client, at_most))

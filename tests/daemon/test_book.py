@@ -11,6 +11,7 @@ from nursery_tasks.chat.notifiers import SilentNotifier
 from nursery_tasks.clients.credit import add_credit, read_balance
 from nursery_tasks.clients.profiles import set_profile
 from nursery_tasks.ledger.forgetting import forget
+from nursery_tasks.ledger.lead import browse_book, count_book
 from nursery_tasks.maps_fetch.writer import SQL as WRITER
 from nursery_tasks.orders import lifecycle
 from nursery_tasks.orders.request import Request
@@ -239,7 +240,14 @@ async def test_new_leads_are_written_once_and_none_is_missed(database, stage, le
         assert await new() == ["birch"]
     assert await new() is None
 
+    async def shown(words=""):
+        return [lead.name for lead in (await browse_book(database, "acme", words, None, 9, "US")).leads]
+
+    assert (await shown(), await count_book(database, "acme", 9)) == (["birch"], 1)
+    assert await shown("ash") == await shown(ASH.website) == []
     await lifecycle.mark_delivered(database, [on_its_way.order.id])
+    assert (await shown(), await count_book(database, "acme", 9)) == (["birch", "ash"], 2)
+    assert await shown("ash") == await shown(ASH.website) == ["ash"]
     await bulk(database, CEDAR)
 
     def full_disk(*_, **__):
