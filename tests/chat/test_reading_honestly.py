@@ -59,7 +59,7 @@ def test_unused_words_are_named_back_and_the_rest_is_the_order(text, unread):
     assert "cannot apply" not in talk(*text.split(" | "), "status").reply
 
 
-@pytest.mark.parametrize("where", ["near me", "near 40.01, -105.27", "40.01, -105.27", "in my territory"])
+@pytest.mark.parametrize("where", ["near me", "near 40.01, -105.27", "40.01, -105.27", "in my territory", ""])
 @pytest.mark.parametrize("wish", ["that take Medicaid", "with parking", "who speak Spanish"])
 @pytest.mark.parametrize("form", ["dentists {wish} {where}", "I need dentists {where} {wish}"])
 def test_unused_words_are_named_back_where_no_place_is_named(form, wish, where):
@@ -76,19 +76,28 @@ def test_unused_words_are_named_back_where_no_place_is_named(form, wish, where):
         ("dentistas que aceptan Medicaid cerca de mi", "dentistas", "que aceptan Medicaid"),
         ("Zahnärzte die Englisch sprechen in meiner Nähe", "Zahnärzte", "die Englisch sprechen"),
         ("dentistes qui parlent anglais près de moi", "dentistes", "qui parlent anglais"),
+        ("dentistas que aceptan Medicaid", "dentistas", "que aceptan Medicaid"),
+        ("Zahnärzte die Englisch sprechen", "Zahnärzte", "die Englisch sprechen"),
+        ("dentistes qui parlent anglais", "dentistes", "qui parlent anglais"),
         ("dentists that take Medicaid within 5 km of 40.01, -105.27", "dentists", "that take Medicaid"),
         ("dentists that take Medicaid near me in Denver", "dentists", "that take Medicaid"),
     ],
 )
-def test_a_wish_is_no_part_of_the_trade_near_a_point(text, trade, wish):
+def test_a_wish_is_no_part_of_the_trade_without_a_town(text, trade, wish):
     draft = after(text)
     assert (draft.request.trades, draft.unread) == ((trade,), (wish,))
 
 
 @pytest.mark.parametrize(
-    "text", ["the vets that you sent are not near me", "the gyms that you sent are here"]
+    "text",
+    [
+        "the vets that you sent are not near me",
+        "the gyms that you sent are here",
+        "the gyms that you sent were closed",
+        "the dentist that I saw was great",
+    ],
 )
-def test_a_remark_on_where_they_are_is_no_order(text):
+def test_a_remark_on_them_is_no_order(text):
     assert after(text) == after("hmm")
 
 

@@ -17,7 +17,12 @@ from nursery_tasks.chat.parsing.known_places import (
 from nursery_tasks.chat.parsing.lists import AND, COMMA, IN, joints, trades_in, trim
 from nursery_tasks.chat.parsing.place_lists import LIST, known_places, places_and_rest, places_in
 from nursery_tasks.chat.parsing.small_talk import has_aside, is_all_asides, is_chatter
-from nursery_tasks.chat.parsing.trades import could_be_trade, is_spelt_as_trade, is_trade, looks_like_trade
+from nursery_tasks.chat.parsing.trades import (
+    could_be_trade,
+    is_spelt_as_trade,
+    is_trade,
+    looks_like_trade,
+)
 from nursery_tasks.chat.parsing.unmarked import STREET, Cut, at_a_known_place, before_other_words, cuts
 from nursery_tasks.chat.parsing.vocabulary import CONTRACTIONS
 from nursery_tasks.chat.parsing.wording import pattern, shadow, split, without
@@ -34,6 +39,7 @@ _BEFORE_IN = pattern(" @before_in$")
 _CONDITION = pattern(r"(?<=\w),? (?=@condition(?![\w'-]) ?\S)")
 _LEFT_BY_A_POINT = pattern(r" (?:@in|@near|@likely_in|@maybe_in)(?=,? @condition(?![\w'-])|$)")
 _SAYS_WHERE_IT_IS = pattern(" (?:@comment|@not)$")  # "the vets that you sent are not near me"
+_GOES_ON_TO_COMMENT = pattern(r",?(?: \S+){2,} @comment\b")  # "the gyms that you sent were closed"
 
 
 @frozen
@@ -63,6 +69,9 @@ def divide(text: str, homes: Homes) -> Subjects:
         return subjects
     if cut := at_a_known_place(text, homes) or before_other_words(text, homes):
         return _of_cut(cut)
+    what, condition = _trade_and_condition(text)
+    if condition and is_trade(what) and not _GOES_ON_TO_COMMENT.match(shadow(text), len(what)):
+        return Subjects(trades_in(what), unread=(condition,))
     if is_chatter(text) or not trades_in(text) or is_all_asides(text) or _NO_TRADE.search(shadow(text)):
         return _CHATTER
     if has_aside(text):
