@@ -63,7 +63,7 @@ _TO_THE_OPERATOR = _TO_A_CLIENT | {
     Refusal.EVERY_TRADE: _TO_A_CLIENT[Refusal.EVERY_TRADE] + " PLACES_SOURCE=overture can list them all.",
     Refusal.NO_RATINGS: "PLACES_SOURCE={source} has no ratings or reviews. Leave out that filter.",
     Refusal.NO_CLAIMS: "PLACES_SOURCE={source} does not mark unclaimed listings. Leave out that filter.",
-    Refusal.LAYOUT_NEEDS_EMAILS: "Instantly needs e-mails. Set FIND_EMAILS=true, or give --layout plain.",
+    Refusal.LAYOUT_NEEDS_EMAILS: "Instantly needs e-mails. Set FIND_EMAILS=true, or use the plain layout.",
     Refusal.NO_CREDIT: "The client's prepaid leads are used up. Add more, as in: {top_up}",
 }
 

@@ -78,3 +78,22 @@ async def test_bulk_queries_are_queued_steered_and_run(api, stage):
     assert await listed(client="other") == []
     assert await listed(cursor=(await operator.get("/queries?limit=1")).json()["next"]) == ["florists"]
     assert (await operator.get("/queries/status")).json()["queries"]["leads_kept"] == 3
+
+
+async def test_no_error_tells_a_caller_to_run_a_command(api):
+    operator, _ = await api.caller(None), await api.caller("acme")
+    order = {"client": "acme", "text": "dentists in 80302"}
+    for leads in (1, -1):
+        await operator.post("/clients/acme/credit", json={"leads": leads})
+    unpaid = problem_of(await operator.post("/orders", json=order), 402)
+    assert unpaid["detail"] == "The client's prepaid leads are used up."
+
+    await operator.patch("/clients/acme", json={"archived": True})
+    for path, body in {
+        "/orders": order,
+        "/schedules": order | {"every": "day"},
+        "/queries": {"client": "acme", "queries": ["dentists"], "region": "US"},
+    }.items():
+        response = await operator.post(path, json=body)
+        assert response.json()["detail"].endswith("Client 'acme' is archived.")
+        assert "leadline" not in response.text

@@ -98,6 +98,8 @@ async def test_an_order_is_run_paid_for_and_fetched_in_any_shape(api, stage, lea
     for part in ("/leads", "/file"):
         assert problem_of(await acme.get(url + part), 409)["code"] == "not_delivered"
         assert (await operator.get(url + part)).status_code == 200
+    for query in ("", "?newest_first=true"):
+        assert (await acme.get(f"/book{query}")).json()["items"] == []
 
     await stage.database.execute("UPDATE leadline.orders SET finished_at = now() - interval '31 days'")
     await prune(stage.database)
@@ -122,7 +124,7 @@ async def test_a_list_that_the_balance_cuts_short_says_so_and_the_next_is_refuse
     assert await place(acme, key="first") == done
     assert "leadline" not in problem_of(await acme.post("/orders", json=DENTISTS), 402)["detail"]
     refused = problem_of(await operator.post("/orders", json=DENTISTS | {"client": "acme"}), 402)
-    assert "leadline clients credit acme" in refused["detail"]
+    assert refused["detail"] == "The client's prepaid leads are used up."
 
 
 async def test_cancelling_ends_a_queued_order_and_stops_a_running_one(api, stage):

@@ -11,7 +11,7 @@ from attrs import asdict, field, frozen
 from msgspec import Meta
 
 from daemon.web.api.operation import Call, ForClient
-from daemon.web.api.problem import Problem
+from daemon.web.api.problem import Problem, without_shell_advice
 from nursery_tasks.chat.ordering_by_text import Asked, Unclear, named_area
 from nursery_tasks.chat.parsing import draft
 from nursery_tasks.chat.parsing.wording import MAX_TEXT
@@ -135,4 +135,6 @@ def _refused(call: Call, refusal: OrderRefused, client: str | None) -> Problem:
         midnight = start_of_day(now := time.time(), refusal.zone) + timedelta(days=1)
         headers["Retry-After"] = str(math.ceil(midnight.timestamp() - now))
     sentence = refusal_sentence(refusal, client, call.settings, to_operator=call.caller.is_operator)
-    return Problem(_STATUSES.get(refusal.code, 422), refusal.code.value, sentence, headers=headers)
+    return Problem(
+        _STATUSES.get(refusal.code, 422), refusal.code.value, without_shell_advice(sentence), headers=headers
+    )

@@ -1,5 +1,6 @@
 """Errors, as RFC 9457 has them."""
 
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -8,6 +9,8 @@ from attrs import frozen
 from starlette.responses import Response
 
 MEDIA_TYPE = "application/problem+json"
+# A last sentence such as "See: leadline clients add".
+_SHELL_ADVICE = re.compile(r"(?<=\.) [A-Z][a-z, ]*: leadline [a-z].*")
 
 
 @frozen
@@ -40,3 +43,8 @@ class Problem(Exception):
 def not_found(what: str) -> Problem:
     """Also for what is another client's, which must look the same."""
     return Problem(404, "not_found", f"There is no {what}.")
+
+
+def without_shell_advice(cause: str) -> str:
+    """A caller has no shell."""
+    return _SHELL_ADVICE.sub("", cause)

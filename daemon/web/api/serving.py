@@ -19,7 +19,7 @@ from config.settings import Settings
 from daemon.web.api.admission import Admission, unavailable
 from daemon.web.api.document import DOCUMENT_PATH, IDEMPOTENCY_KEY, describe
 from daemon.web.api.operation import ANSWER_SECONDS, MAX_BODY, PREFIX, Call, Operation
-from daemon.web.api.problem import Problem, not_found
+from daemon.web.api.problem import Problem, not_found, without_shell_advice
 from daemon.web.api.reading import invalid, parse_body, read_json, read_texts
 from daemon.web.server import download, read_body
 from nursery_tasks.clients.keys import Caller
@@ -145,7 +145,7 @@ def _problem_of(error: Exception, request: Request) -> Problem:
         case Problem():
             return error
         case BadInput():
-            return invalid(*map(str, error.args))
+            return invalid(*map(without_shell_advice, error.args))
         case DatabaseAway():
             return unavailable("The database does not answer.")
         case trio.TooSlowError():
