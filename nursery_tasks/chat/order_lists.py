@@ -15,7 +15,7 @@ from nursery_tasks.files.formats import Format, Layout
 from nursery_tasks.ledger.lead import Lead, lead_from
 from nursery_tasks.orders.lead_file import file_of
 from nursery_tasks.orders.request import Request, in_layout
-from nursery_tasks.orders.search.pages import read_leads
+from nursery_tasks.orders.search.pages import count_leads, read_leads
 from nursery_tasks.orders.status import read_file
 from nursery_tasks.reports.orders import ListedOrder
 from nursery_tasks.runtime.bad_input import BadInput
@@ -107,4 +107,5 @@ async def _about(database: Database, order: ListedOrder) -> list[tuple[str, str 
         since = (datetime.now(UTC) - order.finished_at).total_seconds()
         receipt = evolve(receipt, data_age=receipt.data_age + since)
     zone = (await read_profile(database, order.client)).time_zone
-    return sheet(order.request, receipt, ZoneInfo(zone or "UTC"))
+    forgotten = receipt.leads - await count_leads(database, order.id)
+    return sheet(order.request, receipt, ZoneInfo(zone or "UTC"), forgotten)

@@ -81,8 +81,15 @@ def fit_remarks(fit: Fit | None, say: Texts) -> list[str]:
     return [say(key, count=count, importer=importer.title) for key, count in counts.items() if count]
 
 
-def sheet(request: Request, receipt: Receipt, zone: tzinfo = UTC) -> list[tuple[str, str | int]]:
+def sheet(
+    request: Request, receipt: Receipt, zone: tzinfo = UTC, forgotten: int = 0
+) -> list[tuple[str, str | int]]:
+    """*forgotten* of its leads have been erased since, and are not in the file."""
     say = Texts("en")
+    parts = dict(_parts(receipt, say))
+    if forgotten:
+        parts[say("verdict_new")] -= forgotten
+        parts["forgotten since, and left out"] = forgotten
     finished = (
         "Finished, but may be incomplete"
         if receipt.unsure or receipt.crowded or receipt.lacking
@@ -107,7 +114,7 @@ def sheet(request: Request, receipt: Receipt, zone: tzinfo = UTC) -> list[tuple[
         *((title, text) for title, text in where_they_apply if isinstance(text, str)),
         ("Provider calls", receipt.calls),
         ("Businesses seen", receipt.verdicts.total()),
-        *((f"  {part}", count) for part, count in _parts(receipt, say)),
+        *((f"  {part}", count) for part, count in parts.items()),
         ("Place names", "GeoNames (geonames.org), CC BY 4.0"),
     ]
 

@@ -106,5 +106,11 @@ async def test_a_file_that_held_a_forgotten_business_is_made_again_without_it(ch
     assert "Wrote 1 lead to" in said and "leaves out 1 forgotten business." in said
     (row,) = rows_of((tmp_path / "copy.xlsx").read_bytes())
     assert "Kept" in str(row)
+    receipt = dict(map(dict.values, rows_of((tmp_path / "copy.xlsx").read_bytes(), sheet=1)))
+    assert [receipt[part] for part in ("Businesses seen", "  new", "  forgotten since, and left out")] == [
+        2,
+        1,
+        1,
+    ]
     await chat.database.execute("UPDATE leadline.orders SET finished_at = now() - interval '31 days'")
     assert "over 30 days ago" in await leadline("orders", "file", 1, code=65)
