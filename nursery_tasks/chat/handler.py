@@ -56,15 +56,14 @@ class Handler:
         self._strangers = defaultdict[str, access.StrangerBudget](lambda: access.StrangerBudget(per_minute))
 
     def talk(self, instance: str, message: Inbound, standing: Standing) -> Turn | None:
-        """The turn, if it changes only the author's session. Any other is for ``handle``."""
+        """The turn, if it can be told without the database. Any other, or an effect, is for ``handle``."""
         if is_admin_command(message.text) and standing.account.aliases & self.admins:
             return None
         if ids.is_group(message.chat):
             return Turn("ignored in a group")
         if codes.candidates(message.text):
             return None
-        turn = self._decide(instance, message, self._with_rights(standing))
-        return None if turn.answer and turn.answer.effect else turn
+        return self._decide(instance, message, self._with_rights(standing))
 
     async def handle(
         self, connection: Connection, row_id: int, instance: str, message: Inbound, where: str

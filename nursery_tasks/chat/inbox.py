@@ -2,10 +2,12 @@
 
 Each pass reads everybody's oldest message. Those that are mere talk are decided here and committed in one
 statement. Any other, or one that needs a look-up, gets a task, and holds back only its own author's.
+Those that place an order take turns, so that the line is first come, first served.
 """
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 
 import structlog
 import trio
@@ -13,12 +15,14 @@ from attrs import evolve
 
 from config.settings import Settings
 from nursery_tasks.chat.admin import is_admin_command
+from nursery_tasks.chat.conversation import Effect
 from nursery_tasks.chat.handler import Handler, Turn
 from nursery_tasks.chat.pending import Pending, commit_talk, read_pending
 from nursery_tasks.clients import codes
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
 from nursery_tasks.places.gazetteer import warm_up
+from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.send_pump.pump import Pump
 from nursery_tasks.whatsapp import ids
 
@@ -31,6 +35,8 @@ _KNOWN_LOOK_UP_SECONDS = 1
 # Transactions at once. Strangers have their own, and the rest of the pool is for other work.
 _KNOWN_LANES = 3
 _STRANGER_LANES = 2
+# An order that is held up for longer loses its place.
+_PLACING_SECONDS = 5
 _SET_ASIDE = "UPDATE leadline.inbox SET message = NULL WHERE id = $1"
 _ADD_ALIASES = "UPDATE leadline.inbox SET message = jsonb_set(message, '{aliases}', $2) WHERE id = $1"
 
@@ -49,10 +55,12 @@ class Inbox:
         self._lanes = {True: trio.Semaphore(_KNOWN_LANES), False: trio.Semaphore(_STRANGER_LANES)}
         self._busy: dict[int, set[str]] = {}  # by inbox row, every alias of the author
         self._no_phone: set[int] = set()  # rows whose look-up found nothing
+        self._last_placed: trio.Event | None = None
 
     async def run(self) -> None:
         await trio.to_thread.run_sync(warm_up)
         self._busy.clear()
+        self._last_placed = None
         async with trio.open_nursery() as tasks:
             while True:
                 await self._take_pending(tasks)
@@ -75,12 +83,17 @@ class Inbox:
                 continue
             if self._needs_look_up(pending):
                 self._start(tasks, self._look_up, pending)
-            elif turn := self._talk(pending):
+            elif not (turn := self._talk(pending)):
+                self._start(tasks, self._handle, pending)
+            elif turn.answer and turn.answer.effect in (Effect.PLACE, Effect.CONTINUE):
+                before, self._last_placed = self._last_placed, trio.Event()
+                self._start(tasks, partial(self._place, before, self._last_placed), pending)
+            elif turn.answer and turn.answer.effect:
+                self._start(tasks, self._handle, pending)
+            else:
                 talk.append((pending, turn))
                 if turn.answer:
                     await trio.lowlevel.checkpoint()  # Reading a text takes a while.
-            else:
-                self._start(tasks, self._handle, pending)
             self._no_phone.discard(pending.row_id)
         if talk:
             await self._commit(talk, tasks)
@@ -137,6 +150,18 @@ class Inbox:
         else:
             # The next pass sees whose phone it is, and puts the message in that person's line.
             await patiently(self._database.execute, _ADD_ALIASES, pending.row_id, message.aliases)
+
+    async def _place(self, before: trio.Event | None, placed: trio.Event, pending: Pending) -> None:
+        async def let_the_next_pass() -> None:
+            await trio.sleep(_PLACING_SECONDS)
+            placed.set()
+
+        if before is not None:
+            await before.wait()
+        async with open_helpers() as helpers:
+            helpers.start_soon(let_the_next_pass)
+            await self._handle(pending)
+        placed.set()
 
     async def _handle(self, pending: Pending, group: str | None = None) -> None:
         transaction, chat = self._database.transaction, pending.message.chat

@@ -21,7 +21,7 @@ _STALL_SECONDS = 30
 _PLACED = "SELECT count(*) FROM leadline.orders WHERE state <> 'accepted'"
 _FINISHED = "SELECT count(finished_at) FROM leadline.orders"
 _UNSENT = "SELECT count(*) FROM leadline.outbox WHERE state IN ('waiting', 'sending', 'unsure')"
-_ORDERS = "SELECT id, chat, started_at, finished_at FROM leadline.orders ORDER BY started_at"
+_ORDERS = "SELECT chat, started_at, finished_at FROM leadline.orders ORDER BY started_at"
 
 
 async def run(bench):
@@ -45,11 +45,8 @@ async def run(bench):
             cpu = cpu_seconds(bot.process) - cpu_before
         orders = await database.fetch(_ORDERS)
     _check_messages(stage.waha.sent, postcodes)
-    if (started := [order["id"] for order in orders]) != sorted(started):
-        raise CannotMeasure("The orders did not start in the order in which they were placed.")
-    # The inbox takes different people's messages at once, so neighbours may change places before that.
-    arrived = {chat: number for number, chat in enumerate(postcodes)}
-    fell_back = max(number - arrived[order["chat"]] for number, order in enumerate(orders))
+    if [order["chat"] for order in orders] != list(postcodes):
+        raise CannotMeasure("The orders did not start in order of arrival.")
     if (at_once := max(_most_at_once(orders), stage.provider.peak)) > _DEFAULT_LIMIT:
         raise CannotMeasure(f"{at_once} orders ran at once; the limit is {_DEFAULT_LIMIT}.")
     figures = {
@@ -59,7 +56,6 @@ async def run(bench):
         "Every file sent, s": f"{delivered:.1f}",
         "Orders a second, first message to last file": f"{size / delivered:.1f}",
         "Most orders at once": at_once,
-        "Most places lost between START and the line": fell_back,
         "Messages sent": len(stage.waha.sent),
         "Daemon CPU, ms an order": f"{1000 * cpu / size:.0f}",
         "Peak RSS, without Postgres": f"{max(rss) / 1e6:.0f} MB",

@@ -8,6 +8,7 @@ import pytest
 import trio
 
 from nursery_tasks.chat import inbox, loops
+from nursery_tasks.chat.handler import Handler
 from nursery_tasks.chat.session import mutate_user_session
 from nursery_tasks.clients.accounts import identify
 from nursery_tasks.database.pool import Database, DatabaseAway
@@ -188,6 +189,29 @@ async def test_starts_at_the_same_moment_do_not_overfill_the_queue(chat):
             await store(chat, *((f"{text}{named}", named, text) for named in people))
             await chat.wait_for(DRAINED)
     assert await chat.database.fetchval("SELECT count(*) FROM leadline.orders") == 1
+
+
+@pytest.mark.parametrize(("patience", "line"), [(60, list(range(12))), (0.1, [*range(1, 12), 0])])
+async def test_orders_are_placed_as_they_came_unless_one_is_held_up(chat, monkeypatch, patience, line):
+    people, handle = [named for _, named, _ in strangers(12)], Handler.handle
+
+    async def first_is_slow(self, connection, row_id, instance, message, where):
+        if message.aliases == people[0]:
+            others_placed = "SELECT count(*) = 11 FROM leadline.orders"
+            await connection.execute("SELECT pg_sleep(0.2)")
+            while patience < 1 and not await connection.fetchval(others_placed):
+                await connection.execute("SELECT pg_sleep(0.02)")
+        return await handle(self, connection, row_id, instance, message, where)
+
+    monkeypatch.setattr(Handler, "handle", first_is_slow)
+    monkeypatch.setattr(inbox, "_PLACING_SECONDS", patience)
+    async with chat.tree():
+        await chat.ask(ADMIN, "ADMIN PAUSE")
+        for text in ("gyms in 80302", "START"):
+            await store(chat, *((f"{text}{named}", named, text) for named in people))
+            await chat.wait_for(DRAINED)
+    placed = await chat.database.fetch("SELECT chat FROM leadline.orders ORDER BY id")
+    assert [people.index(tuple(row)) for row in placed] == line
 
 
 AWAY = {
