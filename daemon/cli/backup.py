@@ -72,10 +72,23 @@ def restore(
     settings = _embedded_settings("pg_restore")
 
     try:
-        if not file.is_file():
+        if not file.exists():
             raise BackupError("There is no such file.")
+        if not file.is_file():
+            raise BackupError(
+                "That is a folder."
+                if file.is_dir()
+                else "That is a pipe or a device. Save it as a file first."
+            )
         with file.open("rb") as archive:
-            if os.pread(archive.fileno(), len(ARCHIVE_MARK), 0) != ARCHIVE_MARK:
+            head = os.pread(archive.fileno(), len(ARCHIVE_MARK), 0)
+            if not head:
+                raise BackupError("It is empty.")
+            if head.startswith((b"\x1f\x8b", b"PK\x03\x04")):
+                raise BackupError(
+                    "It is a gzip or ZIP file. If a backup is inside, unpack it and restore that."
+                )
+            if head != ARCHIVE_MARK:
                 raise BackupError("That is not a Leadline backup.")
             restored = run_async(lambda: _restore(settings.state_directory, archive, force, resume), settings)
     except (BackupError, OSError) as error:

@@ -106,5 +106,12 @@ def _document(path: Path) -> Document:
         fail(f"{path} cannot be read: {error.strerror}.")
     if not 0 < len(content) <= MAX_FILE_BYTES:
         fail(f"{path} is {f'larger than {MAX_FILE_BYTES >> 20} MB' if content else 'empty'}.")
-    media_type = MEDIA_TYPES[Format.XLSX] if path.suffix.lower() == ".xlsx" else mimetypes.guess_type(path)[0]
-    return Document(one_line(path.name, 255) or "file", media_type or "application/octet-stream", content)
+    return Document(one_line(path.name, 255) or "file", _media_type(path), content)
+
+
+def _media_type(path: Path) -> str:
+    if path.suffix.lower() == ".xlsx":
+        return MEDIA_TYPES[Format.XLSX]
+    # A phone would take leads.csv.gz for a CSV file, and fail to open it.
+    media_type, packed = mimetypes.guess_type(path.absolute())
+    return media_type if media_type and not packed else "application/octet-stream"

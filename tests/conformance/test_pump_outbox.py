@@ -2,10 +2,12 @@
 
 import json
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from starlette.responses import JSONResponse
 
+from daemon.cli import send
 from nursery_tasks.database.pool import Refused
 from nursery_tasks.database.pruning import prune
 from nursery_tasks.files.document import Document, store_file
@@ -228,6 +230,14 @@ async def test_with_the_database_away_send_goes_through_memory_unless_fallback_i
         postgres.psql(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     assert (strict.returncode, lenient.returncode) == (69, 0)
     assert [sent.text for sent in chat.waha.sent_to(PERSON)] == ["lenient"]
+
+
+@pytest.mark.parametrize(
+    ("name", "media_type"),
+    [("a.CSV", "text/csv"), ("data:,a.csv", "text/csv"), ("a.csv.gz", "application/octet-stream")],
+)
+def test_a_file_is_sent_as_what_it_is(name, media_type):
+    assert send._media_type(Path(name)) == media_type
 
 
 @pytest.mark.parametrize(

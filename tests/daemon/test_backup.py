@@ -1,5 +1,8 @@
+import gzip
+import os
 import stat
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 
@@ -161,6 +164,21 @@ async def test_a_mistake_is_named_and_leaves_nothing_behind(tmp_path, words, giv
     done = await run_command(*words, environment=given, folder=tmp_path)
     assert done.returncode and said in done.stderr
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"notes": "kept"}
+
+
+@pytest.mark.parametrize(
+    ("make", "said"),
+    [
+        (Path.mkdir, "a folder"),
+        (os.mkfifo, "a pipe"),
+        (Path.touch, "It is empty"),
+        (lambda path: path.write_bytes(gzip.compress(b"PGDMP")), "unpack it"),
+    ],
+)
+async def test_what_stands_in_place_of_a_backup_is_named(tmp_path, make, said):
+    make(tmp_path / "backup")
+    done = await run_command("restore", "backup", environment={}, folder=tmp_path)
+    assert done.returncode == 65 and said in done.stderr
 
 
 async def test_restoring_over_a_wrecked_data_folder_says_what_to_move(tmp_path):

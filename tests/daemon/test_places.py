@@ -122,7 +122,8 @@ async def test_a_wrong_file_is_refused_with_the_cause(stage, leadline, load):
 
 async def test_bad_lines_are_named_and_a_cut_download_keeps_its_beginning(database, load, monkeypatch):
     said = await load(PLACES + b"{oops\n" + sequence([feature("Afloat", at=(91, 0)), []]))
-    assert "Skipped 3 lines (line 3: not JSON in UTF-8; line 4: no point on the map; line 5: no id)" in said
+    afloat = "line 4: its point is not longitude and latitude in degrees"
+    assert f"Skipped 3 lines (line 3: not JSON in UTF-8; {afloat}; line 5: no id)" in said
     monkeypatch.setattr(store, "BATCH", 50)
     whole = gzip.compress(sequence(feature(f"Dentist {n}") for n in range(200)))
     said = await load(whole[: len(whole) * 7 // 8], code=65)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from nursery_tasks.places.sources.overture.features import feature_of
+from nursery_tasks.places.sources.overture.features import BadFile, feature_of
 from nursery_tasks.places.sources.overture.formats import read_features
 from tests.fakes.overture import feature
 
@@ -61,6 +61,45 @@ def test_each_form_that_the_tool_writes_is_read(tmp_path, form):
             writer.write_batch(batch)
     with (tmp_path / "places").open("rb") as file:
         assert list(read_features(file)) == list(map(feature_of, PLACES))
+
+
+def read_with(tmp_path, column, change):
+    table = table_of(PLACES)
+    changed = arrow.array(map(change, table[column].to_pylist()))
+    parquet.write_table(table.drop_columns(column).append_column(column, changed), tmp_path / "places")
+    with (tmp_path / "places").open("rb") as file:
+        return list(read_features(file))
+
+
+@pytest.mark.parametrize(
+    ("column", "change"),
+    [
+        ("geometry", lambda wkb: shapely.to_wkb(shapely.from_wkb(wkb), byte_order=0)),
+        ("geometry", lambda wkb: shapely.to_wkb(shapely.force_3d(shapely.from_wkb(wkb)), flavor="iso")),
+        (
+            "geometry",
+            lambda wkb: shapely.to_wkb(shapely.set_srid(shapely.from_wkb(wkb), 4326), include_srid=True),
+        ),
+        ("websites", lambda sites: sites[0]),
+        ("addresses", json.dumps),
+    ],
+)
+def test_parquet_is_read_as_other_tools_save_it(tmp_path, column, change):
+    assert read_with(tmp_path, column, change) == list(map(feature_of, PLACES))
+
+
+@pytest.mark.parametrize(
+    ("column", "change"),
+    [
+        ("geometry", lambda wkb: shapely.from_wkb(wkb).wkt),
+        ("websites", lambda sites: {"list": [{"element": site} for site in sites]}),
+        ("phones", lambda phones: [phone.encode() for phone in phones]),
+        ("addresses", lambda addresses: addresses[0]),
+    ],
+)
+def test_a_parquet_column_that_would_be_lost_is_named(tmp_path, column, change):
+    with pytest.raises(BadFile, match=f"column '{column}' has a type"):
+        read_with(tmp_path, column, change)
 
 
 async def test_a_cut_parquet_file_is_refused(leadline, release):

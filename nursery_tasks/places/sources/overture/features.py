@@ -213,8 +213,10 @@ def _texts(texts: Strings | None, limit: int = _MAX_TEXT) -> list[str]:
 
 def _point(coordinates: list[object]) -> tuple[float, float]:
     longitude, latitude = (structure(value, float) for value in [*coordinates, None, None][:2])
-    if latitude is None or longitude is None or abs(latitude) > 90 or abs(longitude) > 180:
+    if latitude is None or longitude is None:
         raise ValueError("no point on the map")
+    if abs(latitude) > 90 or abs(longitude) > 180:
+        raise ValueError("its point is not longitude and latitude in degrees")
     return latitude, longitude
 
 

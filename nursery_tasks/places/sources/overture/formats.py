@@ -37,7 +37,20 @@ _DOCUMENTS = (
     (re.compile(rb"\s*\[\s*\{"), "item"),
     (re.compile(rb"\s*\{\s*\n"), ""),
 )
-_WKB_POINTS = {b"\x01\x01\x00\x00\x00": "<2d", b"\x00\x00\x00\x00\x01": ">2d"}
+# By their first bytes: a plain point, one with a height, and PostGIS's with the number of its projection.
+_WKB_POINTS = {
+    struct.pack(f"{order}BI", order == "<", kind): order + layout
+    for order in "<>"
+    for kind, layout in ((1, "5x2d"), (1001, "5x3d"), (0x20000001, "9x2d"))
+}
+# As Arrow prints them. A text may hold JSON.
+_TEXT = r"null|\w*string\w*|dictionary<values=\w*string.*|extension<arrow.json>"
+_COLUMN_TYPES = {
+    **dict.fromkeys(("websites", "phones", "emails", "socials"), rf"{_TEXT}|\w*list<\w+: (?:{_TEXT})[ \w]*>"),
+    "addresses": rf"{_TEXT}|\w*list<\w+: (?:null|struct<).*",
+}
+_GEOMETRY_TYPE = r"\w*binary.*|struct<x: .*|extension<.*"
+_DAMAGED_PARQUET = "It is a Parquet file that is cut short or damaged. Download it again."
 
 
 def read_features(file: BufferedReader) -> Iterator[Feature | BadLine]:
@@ -126,23 +139,42 @@ def _rows(file: BufferedReader) -> Iterator[object]:
         raise BadFile("Parquet cannot be read from a pipe. Save it as a file first.")
     try:
         # With a buffer and no reading ahead, memory does not grow with the size of a row group.
-        table = parquet.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
+        table = parquet.ParquetFile(
+            file, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
+        )
         geometry = "geometry"
         with suppress(KeyError, TypeError, ValueError):
-            geometry = orjson.loads(table.metadata.metadata[b"geo"])["primary_column"]
-        names = table.schema_arrow.names
+            geometry = str(orjson.loads(table.metadata.metadata[b"geo"])["primary_column"])
+        _check_columns({column.name: str(column.type) for column in table.schema_arrow}, geometry)
+        names, missing = table.schema_arrow.names, table.metadata.num_rows
         columns = [name for name in names if name == geometry or name.partition(".")[0] in PROPERTIES]
         for batch in table.iter_batches(_ROWS_AT_ONCE, columns=columns, use_threads=False):
+            missing -= batch.num_rows
             for row in batch.to_pylist():
                 yield {"geometry": {"coordinates": _coordinates(row.pop(geometry, None))}, "properties": row}
-    except (arrow.ArrowException, OSError):
-        raise BadFile("It is a Parquet file that is cut short or damaged. Download it again.") from None
+    except (arrow.ArrowException, OSError, UnicodeDecodeError):
+        raise BadFile(_DAMAGED_PARQUET) from None
+    if missing:
+        raise BadFile(_DAMAGED_PARQUET)
+
+
+def _check_columns(types: dict[str, str], geometry: str) -> None:
+    """A column of another type would be read as empty, and its places sold as having no website."""
+    if geometry not in types:
+        raise BadFile(f"It has no column {geometry[:60]!r}. Make the file with: {HOW_TO_DOWNLOAD}")
+    for name, readable in (_COLUMN_TYPES | {geometry: _GEOMETRY_TYPE}).items():
+        if name in types and not re.fullmatch(readable, types[name]):
+            raise BadFile(
+                f"Its column {name[:60]!r} has a type that Overture's does not: {types[name][:60]}. "
+                f"Make the file with: {HOW_TO_DOWNLOAD}"
+            )
 
 
 def _coordinates(geometry: object) -> list[object] | None:
     """GeoParquet has two encodings of a point: WKB, and GeoArrow's pair of fields."""
     if isinstance(geometry, dict):
         return [geometry.get("x"), geometry.get("y")]
-    if isinstance(geometry, bytes) and len(geometry) == 21 and (layout := _WKB_POINTS.get(geometry[:5])):
-        return list(struct.unpack(layout, geometry[5:]))
+    layout = _WKB_POINTS.get(geometry[:5]) if isinstance(geometry, bytes) else None
+    if isinstance(geometry, bytes) and layout and len(geometry) == struct.calcsize(layout):
+        return list(struct.unpack(layout, geometry))
     return None
