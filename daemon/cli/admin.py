@@ -1,14 +1,12 @@
 """``leadline admin``: the admin commands, from the shell."""
 
-import getpass
-from contextlib import suppress
 from typing import Annotated
 
 import typer
 
+from daemon.cli.audit import shell_admin
 from daemon.cli.running import Command, fail, in_transaction, read_settings
 from nursery_tasks.chat.admin import admin_command, is_admin_command
-from nursery_tasks.chat.admin.command import Caller
 
 app = typer.Typer()
 
@@ -27,9 +25,3 @@ def admin(
     if not reply.obeyed:
         fail(reply.text)
     typer.echo(reply.text)
-
-
-def shell_admin() -> Caller:
-    with suppress(KeyError, OSError):
-        return Caller(f"shell:{getpass.getuser()}")
-    return Caller("shell:somebody")

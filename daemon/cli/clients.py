@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from attrs import asdict
 
+from daemon.cli.audit import audited
 from daemon.cli.in_file import Encoding, File, SheetName
 from daemon.cli.reporting import answer, describe_counts
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
@@ -78,7 +79,10 @@ def import_(
 
 def _save(entries: Sequence[Entry], file_notes: list[str], replace: bool, country: str | None) -> None:
     settings, notes = read_settings(), Notes()
-    saved = with_database(settings, add_clients, entries, replace, country, settings.country, notes)
+    tags = dict.fromkeys(cells.get("client") for _, cells in entries)
+    saved = with_database(
+        settings, audited(add_clients, *tags), entries, replace, country, settings.country, notes
+    )
     remarks = file_notes + notes.lines()
     lines = [line for one in saved for line in _describe_saved(one)]
     answer({"clients": list(map(asdict, saved)), "notes": remarks}, remarks + lines)
@@ -143,7 +147,9 @@ def set_(
     if not (typed := {field: text for field, text in options.items() if text is not None}):
         raise BadInput("Name what to set, such as --language de. See: leadline clients set --help")
     settings = read_settings()
-    client, profile = in_transaction(settings, set_profile, tag, typed, settings.currency)
+    client, profile = in_transaction(
+        settings, audited(set_profile, tag, *typed), tag, typed, settings.currency
+    )
     answer(
         {"client": client, **asdict(profile)},
         [f"{client} now has:", *_describe_profile(profile)]
@@ -155,14 +161,14 @@ def set_(
 @app.command(cls=JsonCommand)
 def rename(tag: Tag, new_tag: Annotated[str, typer.Argument(metavar="NEW_TAG", help="A free tag.")]) -> None:
     """Give a client another tag. Its people, history and running work follow."""
-    done = in_transaction(read_settings(), rename_client, tag, new_tag)
+    done = in_transaction(read_settings(), audited(rename_client, tag, new_tag), tag, new_tag)
     answer(asdict(done), [f"{done.was} is now {done.client}. Change the tag in any scripts of your own."])
 
 
 @app.command(cls=JsonCommand)
 def archive(tag: Tag, undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False) -> None:
     """Take no more orders or queries for a client, and keep its history."""
-    client = in_transaction(read_settings(), archive_client, tag, not undo)
+    client = in_transaction(read_settings(), audited(archive_client, tag, *["--undo"] * undo), tag, not undo)
     line = (
         f"{client} can order again, and its queued queries go on."
         if undo
@@ -245,7 +251,7 @@ def credit(
         balance = in_transaction(settings, settled_balance, client)
         answer({"client": client, "added": 0, "balance": balance}, [describe_balance(client, balance)])
     else:
-        credited = in_transaction(settings, add_credit, tag, read_amount(leads), note)
+        credited = in_transaction(settings, audited(add_credit, tag, leads), tag, read_amount(leads), note)
         answer(asdict(credited), [str(credited)])
 
 
@@ -256,7 +262,7 @@ def website_scope(
     """Show or choose whether several clients may get the same website."""
 
     async def work(database: Database) -> None:
-        changed = scope is not None and await database.transaction(switch_scope, scope.value)
+        changed = scope is not None and await database.transaction(audited(switch_scope, scope), scope.value)
         now = await read_scope(database)
         meaning = "only the first client to find it" if now == Scope.GLOBAL else "each client that finds it"
         line = f"The scope is {'now ' if changed else ''}{now}: a website goes once to {meaning}."

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from attrs import asdict
 
-from daemon.cli.admin import shell_admin
+from daemon.cli.audit import shell_admin
 from daemon.cli.dates import time_text
 from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database

@@ -5,10 +5,11 @@ from typing import Annotated
 import typer
 from attrs import asdict
 
+from daemon.cli.audit import audited
 from daemon.cli.dates import day_text, time_text
 from daemon.cli.reporting import answer
 from daemon.cli.running import JsonCommand, in_transaction, read_settings, with_database
-from nursery_tasks.clients.keys import Key, create_key, list_keys, revoke_key
+from nursery_tasks.clients.keys import SHOWN, Key, create_key, list_keys, revoke_key
 from nursery_tasks.runtime.bad_input import BadInput
 
 app = typer.Typer(name="keys", help="Keys for the API.", no_args_is_help=True)
@@ -24,7 +25,7 @@ def create(
     if admin == (client is not None):
         raise BadInput("Give either --client TAG, or --admin for an operator's key.")
     settings = read_settings()
-    new = in_transaction(settings, create_key, client, name)
+    new = in_transaction(settings, audited(create_key, client), client, name)
     lines = [
         f"Key {new.key.id}, for {_owner(new.key)}. Copy it now: it cannot be shown again.",
         new.secret,
@@ -54,7 +55,7 @@ def revoke(
     key: Annotated[str, typer.Argument(metavar="ID", help="Its id in the list, or the whole key.")],
 ) -> None:
     """Stop a key from working, at once. Orders that it placed go on."""
-    revoked = with_database(read_settings(), revoke_key, key)
+    revoked = with_database(read_settings(), audited(revoke_key, key.strip()[:SHOWN]), key)
     answer(asdict(revoked), [f"Key {revoked.id} of {_owner(revoked)} is revoked."])
 
 

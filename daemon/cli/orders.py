@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from attrs import asdict, evolve
 
+from daemon.cli.audit import audited
 from daemon.cli.dates import FirstDay, LastDay, Month, read_period, time_text
 from daemon.cli.list_file import files_text, fit_json, fit_lines, write_document
 from daemon.cli.out_file import Force, LayoutOption, OptionalOut, check_out, choose_layout
@@ -129,7 +130,7 @@ def cancel(number: Number) -> None:
             raise BadInput(f"Order {number} has ended already: it is {order.state}.")
         return order
 
-    order = in_transaction(read_settings(), stop)
+    order = in_transaction(read_settings(), audited(stop, number))
     outcome = "is cancelled" if order.finished_at else "is stopping, and keeps the leads that it has found"
     answer(_json(order), [f"Order {number} {outcome}."])
 

@@ -10,6 +10,7 @@ from attrs import asdict
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn
 
 from config.settings import Settings
+from daemon.cli.audit import audited
 from daemon.cli.in_file import Encoding, File, SheetName
 from daemon.cli.queries_generate import generate
 from daemon.cli.reporting import answer, describe_counts, progress_bar
@@ -85,7 +86,8 @@ def _queue(
 ) -> None:
     settings, notes = read_settings(), Notes()
     queries = read_queries(entries, client, region, notes)
-    done = in_transaction(settings, adding_queries.queue, queries, again, dry_run, notes)
+    queue = adding_queries.queue if dry_run else audited(adding_queries.queue, client)
+    done = in_transaction(settings, queue, queries, again, dry_run, notes)
     remarks, skipped = file_notes + done.notes, done.skipped
     named = f" (id {done.ids[0]})" if len(done.ids) == 1 else ""
     lines = [
@@ -205,7 +207,7 @@ def retry(
             lines.append(f"Only failed queries are retried. Those named were: {describe_counts(before)}.")
         answer({"retried": count}, lines)
 
-    with_database(read_settings(), work)
+    with_database(read_settings(), audited(work, client, *ids or ()))
 
 
 @app.command(cls=JsonCommand)
@@ -230,4 +232,4 @@ def cancel(
 
     if not (ids or client or everything):
         raise BadInput("Say what to cancel: ids, --client TAG or --all.")
-    with_database(read_settings(), work)
+    with_database(read_settings(), audited(work, client, *ids or ()))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from daemon.cli.audit import audited
 from daemon.cli.reporting import answer
 from daemon.cli.running import fail, in_transaction, read_settings, with_database
 from nursery_tasks.maps_fetch import generating
@@ -38,7 +39,7 @@ def generate(
     if not dry_run:
         if proposal.queries:
             _confirm("\n".join(map(clean, lines)), yes=yes)
-        ids = in_transaction(settings, generating.queue, proposal)
+        ids = in_transaction(settings, audited(generating.queue, client), proposal)
     count = len(proposal.queries) if dry_run else len(ids)
     outcome = f"{'Would queue' if dry_run else 'Queued'} {counted(count, 'query', 'queries')}."
     value = {"queued": count, "skipped": proposal.skipped + len(proposal.queries) - count, "dry_run": dry_run}

@@ -65,6 +65,7 @@ class Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
         if (env_file := ctx.params.pop("env_file")) is not None:
             shared.env_file = Path(env_file)
+        shared.command = ctx.command_path.removeprefix(f"{ctx.find_root().info_name} ")
         shared.as_json = ctx.params.pop("as_json", False)
         try:
             _check_encoding(ctx.params.values())

@@ -9,6 +9,7 @@ import typer
 from attrs import asdict
 
 from config.settings import Settings
+from daemon.cli.audit import audited
 from daemon.cli.order_estimate import ranges_text
 from daemon.cli.order_text import (
     Choices,
@@ -99,7 +100,9 @@ def add(
         )
         wanted = await read_wanted(database, asked, When(cron, every, time_zone), tag, settings, _NAMES)
         with refusals_in_words(tag, settings):
-            schedule = await database.transaction(add_wanted, wanted, tag, settings, to, max_calls)
+            schedule = await database.transaction(
+                audited(add_wanted, tag), wanted, tag, settings, to, max_calls
+            )
         await _report_saved(database, schedule, settings)
 
     point, chosen_columns = read_point(near) if near else None, read_columns(columns)
@@ -127,7 +130,9 @@ def change(
         old, when = await registry.find_schedule(database, number), When(cron, every, time_zone)
         wanted = await read_change(database, old, asked, when, max_calls, settings, _NAMES)
         with refusals_in_words(old.client_tag, settings):
-            schedule = await database.transaction(registry.change_schedule, number, wanted, settings)
+            schedule = await database.transaction(
+                audited(registry.change_schedule, number), number, wanted, settings
+            )
         await _report_saved(database, schedule, settings)
 
     with refusing_unclear():
@@ -181,7 +186,7 @@ def run(number: Number) -> None:
     async def work(database: Database) -> None:
         schedule = await registry.find_schedule(database, number)
         with refusals_in_words(schedule.client_tag, settings):
-            order_id = await database.transaction(run_now, number, settings)
+            order_id = await database.transaction(audited(run_now, number), number, settings)
         warnings = await _daemon_warnings(database)
         placed = (
             f"Schedule {number} has placed order {order_id}. Follow it with: leadline orders show {order_id}"
@@ -194,13 +199,13 @@ def run(number: Number) -> None:
 @app.command(cls=JsonCommand)
 def remove(number: Number) -> None:
     """End a schedule for good. Its orders and their leads stay."""
-    schedule = in_transaction(read_settings(), registry.remove_schedule, number)
+    schedule = in_transaction(read_settings(), audited(registry.remove_schedule, number), number)
     order = schedule_record(schedule, datetime.now(UTC)).order
     answer({"id": number, "removed": True}, [f"Schedule {number} is removed: {order}."])
 
 
 def _change(change: Callable[[Connection, int], Awaitable[Schedule]], number: int) -> None:
-    schedule = in_transaction(read_settings(), change, number)
+    schedule = in_transaction(read_settings(), audited(change, number), number)
     answer(_json(schedule), _lines(schedule))
 
 

@@ -12,6 +12,7 @@ EnvFile = Annotated[
 
 class SharedOptions:
     env_file: Path | None = None
+    command: str = ""  # as in "keys create"
     as_json: bool = False
     time_zone: str = "UTC"  # from the settings, once they are read
 

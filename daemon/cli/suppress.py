@@ -7,6 +7,7 @@ import trio
 import typer
 from attrs import asdict
 
+from daemon.cli.audit import audited
 from daemon.cli.dates import time_text
 from daemon.cli.in_file import Encoding, SheetName
 from daemon.cli.reporting import answer
@@ -85,7 +86,7 @@ def import_(
         raise BadInput("Say whose list it is: either --client TAG or --account PHONE.")
     if country and not country_code(country):
         raise BadInput(f"{country!r} is not a country. Give a code such as GB.")
-    with_database(settings, work)
+    with_database(settings, work if dry_run else audited(work, client))
 
 
 async def _owner(database: Database, client: str | None, account: str | None) -> Owner:
@@ -135,5 +136,5 @@ def show(number: Number) -> None:
 @app.command(cls=JsonCommand)
 def remove(number: Number) -> None:
     """Undo an import: its businesses can be delivered again."""
-    gone = with_database(read_settings(), lists.remove, number)
+    gone = with_database(read_settings(), audited(lists.remove, number), number)
     answer(asdict(gone), [f"Removed. {_describe_list(gone)}"])

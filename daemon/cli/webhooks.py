@@ -1,10 +1,12 @@
 """``leadline webhooks``: where a client's orders, leads and balance are posted."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 from attrs import asdict
 
+from daemon.cli.audit import audited
 from daemon.cli.dates import time_text
 from daemon.cli.reporting import answer
 from daemon.cli.running import EXIT_UNAVAILABLE, JsonCommand, in_transaction, read_settings, with_database
@@ -53,7 +55,7 @@ def add(
     if (client is None) != all_clients:
         raise BadInput("Say whose events it gets: either --client TAG or --all-clients.")
     options = Options(url, events, batch, each, _only(header))
-    saved = with_database(settings, endpoints.add_endpoint, settings, client, options)
+    saved = with_database(settings, audited(endpoints.add_endpoint, client), settings, client, options)
     _show(
         saved,
         f"The daemon posts what happens from now on. Try it: leadline webhooks test {saved.endpoint.id}",
@@ -77,9 +79,10 @@ def change(
     _show(
         with_database(
             settings,
-            lambda database: endpoints.change_endpoint(
-                database, settings, number, options, renew_secret=new_secret
-            ),
+            audited(partial(endpoints.change_endpoint, renew_secret=new_secret), number),
+            settings,
+            number,
+            options,
         )
     )
 
@@ -134,9 +137,11 @@ def retry(
     """Send failed events again now, and enable a disabled endpoint. With no argument: all of them."""
     settings, count = read_settings(), 1
     if which is None or (which.isdecimal() and len(which) <= 18):
-        count = in_transaction(settings, failures.retry_endpoint, None if which is None else int(which))
+        count = in_transaction(
+            settings, audited(failures.retry_endpoint, which), None if which is None else int(which)
+        )
     else:
-        in_transaction(settings, failures.retry_event, clean(which))
+        in_transaction(settings, audited(failures.retry_event, which), clean(which))
     answer(
         {"retried": count},
         [f"The daemon will send {counted(count, 'event')} now." if count else "No event waits."],
@@ -146,7 +151,7 @@ def retry(
 @app.command(cls=JsonCommand)
 def remove(number: Number) -> None:
     """Remove an endpoint, with the events that it has not had."""
-    gone = in_transaction(read_settings(), endpoints.remove_endpoint, number)
+    gone = in_transaction(read_settings(), audited(endpoints.remove_endpoint, number), number)
     unsent = gone.waiting + gone.given_up
     answer(
         asdict(gone),

@@ -19,7 +19,7 @@ SQL = load_statements(__file__)
 MAX_KEYS = 100  # in use, of one client or of the operator
 MAX_NAME = 100
 _PREFIX = "ll_"
-_SHOWN = len(_PREFIX) + 6
+SHOWN = len(_PREFIX) + 6
 
 
 @frozen
@@ -64,7 +64,7 @@ async def create_key(connection: Connection, typed_tag: str | None, name: str = 
         raise BadInput(f"{tag or 'The operator'} has {MAX_KEYS} keys already. Revoke one first.")
     secret = _PREFIX + secrets.token_hex(32)
     (row,) = await connection.fetch(
-        SQL["create"], digest_of(secret), secret[:_SHOWN], tag, one_line(name, MAX_NAME) or None
+        SQL["create"], digest_of(secret), secret[:SHOWN], tag, one_line(name, MAX_NAME) or None
     )
     return NewKey(Key(*row), secret)
 

@@ -1,3 +1,5 @@
+import getpass
+
 from nursery_tasks.clients import keys
 from nursery_tasks.database.pruning import prune
 from tests.fakes.api import ApiCallers
@@ -35,3 +37,32 @@ async def test_a_key_needs_one_owner_that_exists(leadline, stage, monkeypatch):
     monkeypatch.setattr(keys, "MAX_KEYS", 1)
     assert "off until HTTP_LISTEN" in await leadline("keys", "create", "--client", "acme")
     assert "Revoke one first" in await leadline("keys", "create", "--client", "acme", code=65)
+
+
+async def test_changes_from_the_shell_are_recorded_without_their_secrets(leadline, stage):
+    await leadline("clients", "add", "acme", "80302")
+    await leadline("clients", "credit", "acme", 500)
+    made = await leadline("keys", "create", "--client", "acme", "--json")
+    await leadline("keys", "revoke", made["key"])
+    await leadline(
+        "webhooks", "add", "https://crm.example/secret", "--client", "acme", "--header", "A: secret"
+    )
+    await leadline("webhooks", "change", 1, "--new-secret")
+    await leadline("webhooks", "remove", 1)
+    await leadline("clients", "archive", "acme", "--undo")
+    await leadline("keys", "revoke", 7, code=65)
+    await leadline("keys", "list")
+    await leadline("clients", "credit", "acme")
+
+    rows = await stage.database.fetch("SELECT admin, command FROM leadline.admin_commands ORDER BY id")
+    assert {admin for admin, _ in rows} == {f"shell:{getpass.getuser()}"}
+    assert [command for _, command in rows] == [
+        "clients add acme",
+        "clients credit acme 500",
+        "keys create acme",
+        f"keys revoke {made['begins']}",
+        "webhooks add acme",
+        "webhooks change 1",
+        "webhooks remove 1",
+        "clients archive acme --undo",
+    ]
