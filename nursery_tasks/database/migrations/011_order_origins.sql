@@ -18,12 +18,3 @@ UPDATE leadline.orders SET state = 'stopped', ending = 'stopped', leads = 0 WHER
 ALTER TABLE leadline.orders
     DROP CONSTRAINT orders_state_check,
     ADD CHECK (state IN ('accepted', 'waiting', 'running', 'done', 'stopped', 'failed'));
-
-CREATE OR REPLACE VIEW leadline.deliveries AS
-SELECT id AS order_id,
-       delivered_at IS NOT NULL
-           OR EXISTS (SELECT FROM leadline.outbox WHERE file_id = orders.file_id AND state = 'sent') AS sent,
-       (file_id IS NOT NULL AND (watched_until > now()) IS true) OR EXISTS (
-           SELECT FROM leadline.outbox WHERE file_id = orders.file_id AND state IN ('waiting', 'sending', 'unsure')
-       ) AS on_its_way
-FROM leadline.orders;

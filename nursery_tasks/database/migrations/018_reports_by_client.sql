@@ -30,5 +30,5 @@ CREATE INDEX leadline_results_site ON public.client_query_results
     ((leadline.site_prefix(coalesce(leadline_website_key, leadline.website_key(website))) COLLATE "C"));
 
 CREATE INDEX IF NOT EXISTS bulk_usage_client_tag_idx ON leadline.bulk_usage (client_tag);
-CREATE INDEX IF NOT EXISTS orders_client_tag_idx ON leadline.orders (client_tag) WHERE client_tag IS NOT NULL;
+CREATE INDEX ON leadline.orders (client_tag, id) WHERE client_tag IS NOT NULL;
 CREATE INDEX IF NOT EXISTS ledger_order_id_idx ON leadline.ledger (order_id);

@@ -9,7 +9,3 @@ CREATE TABLE leadline.idempotency_keys (
 );
 CREATE INDEX ON leadline.idempotency_keys (key);
 CREATE INDEX ON leadline.idempotency_keys (created_at);
-
--- A client's orders are read in pages.
-CREATE INDEX ON leadline.orders (client_tag, id) WHERE client_tag IS NOT NULL;
-DROP INDEX leadline.orders_client_tag_idx;
