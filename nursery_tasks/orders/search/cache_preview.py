@@ -5,7 +5,7 @@ from attrs import frozen
 
 from config.settings import Settings
 from nursery_tasks.database.pool import Database
-from nursery_tasks.orders.order import Verdict
+from nursery_tasks.orders.order import SHELL, Verdict
 from nursery_tasks.orders.request import Request
 from nursery_tasks.orders.search.cache import SearchCache
 from nursery_tasks.orders.search.locating import locate_order, read_answer
@@ -22,7 +22,7 @@ class Held:
 
 
 async def held_in_cache(
-    database: Database, request: Request, client_tag: str | None, settings: Settings, language: str = "en"
+    database: Database, request: Request, client_tag: str | None, settings: Settings
 ) -> Held:
     areas, bounds = await locate_order(database, request, client_tag, settings.country)
     source = open_source(settings, database)
@@ -31,7 +31,7 @@ async def held_in_cache(
     finally:
         await source.aclose()
     cache = await trio.to_thread.run_sync(
-        lambda: SearchCache(database, settings, request, areas, language, paid=source.traits.paid)
+        lambda: SearchCache(database, settings, request, areas, SHELL.language, paid=source.traits.paid)
     )
     pages, leads = 0, set[str]()
     async for cached in cache.unread():

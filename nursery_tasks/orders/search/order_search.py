@@ -20,11 +20,11 @@ from nursery_tasks.database.pool import Connection, Database, patiently
 from nursery_tasks.emails.cache import CachedReader
 from nursery_tasks.orders.order import Ending, Order, Progress, Receipt, Superseded, Verdict
 from nursery_tasks.orders.search import covering, lead_emails, memory, pages
-from nursery_tasks.orders.search.cache import Cached, Paid, Positions, SearchCache, read_age
+from nursery_tasks.orders.search.cache import Cached, Paid, Positions, SearchCache
 from nursery_tasks.orders.search.chain_sites import drop_chains
-from nursery_tasks.orders.search.lacking import towns_lacking
 from nursery_tasks.orders.search.locating import locate_order, read_answer
 from nursery_tasks.orders.search.plan import Plan
+from nursery_tasks.orders.search.source_facts import with_source_facts
 from nursery_tasks.orders.search.steps import Page, Question, Step
 from nursery_tasks.orders.search.verdicts import Bounds
 from nursery_tasks.orders.status import client_of
@@ -32,8 +32,8 @@ from nursery_tasks.places.area import Area
 from nursery_tasks.places.sources.caller import Caller
 from nursery_tasks.places.sources.gate import BudgetSpent, Gate
 from nursery_tasks.places.sources.gate_turns import Line
-from nursery_tasks.places.sources.registry import credit_of, finds_emails
-from nursery_tasks.places.sources.source import Found, Gap, Search, SearchFailed
+from nursery_tasks.places.sources.registry import finds_emails
+from nursery_tasks.places.sources.source import Found, Search, SearchFailed
 from nursery_tasks.runtime.backoff import Backoff
 from nursery_tasks.runtime.nurseries import open_helpers
 
@@ -49,7 +49,6 @@ _READING_SECONDS = 120
 _FOLLOW_SECONDS = 0.2
 _PAUSED_SECONDS = 5  # for which a command waits on another order that the provider holds up
 _NEARLY_ALL = 0.99  # what is left may be ground where nobody is known to live
-_NO_RATINGS = Gap("ratings", "This source has no ratings or reviews. Leave out that filter.")
 
 Answer = tuple[Step, Found | None]
 
@@ -126,18 +125,16 @@ class OrderSearch:
         if self._reader and not self._wants_emails:
             await lead_emails.note_the_unread(database, order)
         verdicts = await patiently(pages.count_verdicts, database, order.id)
-        nearby = gap = None
-        if not verdicts[Verdict.NEW]:
-            gap = await self._explain(verdicts)
-            if any(area.postcode for area in order.request.areas):
-                nearby = await patiently(database.fetchval, pages.SQL["nearby_postcode"], order.id)
-        credit = credit_of(row[0] for row in await patiently(database.fetch, pages.SQL["sources"], order.id))
-        ending, pause = self._ending(verdicts), self._gate.turns.closed_because
-        age, reused = await patiently(read_age, database, order.id)
-        receipt = Receipt(verdicts, ending, progress.calls, nearby, progress.crowded, credit, gap, pause)
-        lacking = () if gap else await towns_lacking(self._gate.source, order.request)
-        receipt = evolve(receipt, unsure=progress.unsure, covered=await self._covered(), lacking=lacking)
-        return evolve(receipt, data_age=age, reused=reused) if self._gate.source.traits.paid else receipt
+        receipt = Receipt(
+            verdicts,
+            self._ending(verdicts),
+            progress.calls,
+            crowded=progress.crowded,
+            pause=self._gate.turns.closed_because,
+            unsure=progress.unsure,
+            covered=await self._covered(),
+        )
+        return await with_source_facts(receipt, database, self._gate.source, order, self._first_search)
 
     async def _covered(self) -> float | None:
         if not self._plan or self._crashed:
@@ -163,16 +160,6 @@ class OrderSearch:
         if self._failed_steps and (self._caller.may_call() or not self._answered):
             return Ending.PROVIDER
         return Ending.ENOUGH if self._caller.may_call() else Ending.BUDGET
-
-    async def _explain(self, verdicts: Counter[Verdict]) -> Gap | None:
-        source, filters = self._gate.source, self.order.request.filters
-        if not source.traits.has_ratings and verdicts[Verdict.FILTERED] and filters.need_ratings:
-            return _NO_RATINGS
-        if verdicts[Verdict.SENT_BEFORE] or not self._first_search:
-            return None
-        gap = await patiently(source.explain, self._first_search)
-        # The first search of a region is for one part of it.
-        return None if gap and gap.kind == "area" and self._first_search.extent and verdicts.total() else gap
 
     async def _locate(self) -> tuple[tuple[Area, ...], Bounds]:
         """A client that was renamed just now has no territory under its old tag."""

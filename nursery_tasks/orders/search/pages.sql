@@ -75,16 +75,6 @@ ORDER BY place_key, order_id DESC;
 -- name: verdicts
 SELECT verdict, count(*) FROM leadline.order_places WHERE order_id = $1 GROUP BY verdict;
 
--- name: sources
-SELECT DISTINCT place->>'source' FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new';
-
--- name: nearby_postcode
-SELECT mode() WITHIN GROUP (ORDER BY place->>'postcode') FROM leadline.order_places
-WHERE order_id = $1 AND verdict = 'outside';
-
--- name: count_leads
-SELECT count(*) FROM leadline.order_places WHERE order_id = $1 AND verdict = 'new';
-
 -- name: leads
 SELECT position, place FROM leadline.order_places
 WHERE order_id = $1 AND verdict = 'new' AND position > $2 ORDER BY position LIMIT $3;
