@@ -145,6 +145,21 @@ async def test_a_key_that_asks_too_often_waits_alone(api, stage):
     assert 0 < int(answers[2].headers["retry-after"]) <= 30
 
 
+async def test_each_request_has_its_key_looked_up_once(api, monkeypatch):
+    looked_up, identify = [], admission.identify
+
+    async def counted(database, secret):
+        looked_up.append(secret)
+        return await identify(database, secret)
+
+    monkeypatch.setattr(admission, "identify", counted)
+    acme = await api.caller("acme")
+    async with trio.open_nursery() as nursery:
+        for _ in range(3):
+            nursery.start_soon(acme.get, "/balance")
+    assert len(looked_up) == 3
+
+
 async def test_a_key_whose_requests_are_slow_holds_up_no_other(api, stage):
     entered, full, release = [], trio.Event(), trio.Event()
 
