@@ -9,9 +9,9 @@ from nursery_tasks.runtime.nurseries import open_helpers
 
 
 @asynccontextmanager
-async def serve_on_loopback(app: Any, port: int = 0) -> AsyncIterator[str]:
+async def serve_on_loopback(app: Any) -> AsyncIterator[str]:
     """Serve *app* on 127.0.0.1 and yield its base URL."""
-    config = quiet_config(f"127.0.0.1:{port}")
+    config = quiet_config("127.0.0.1:0")
     config.backlog = 2048
     # A server that closes an idle connection races with the client that is about to reuse it.
     config.keep_alive_timeout = 3600

@@ -8,11 +8,12 @@ from attrs import frozen
 from config.settings import Settings
 from nursery_tasks.chat.session import session_of
 from nursery_tasks.chat.texts import Texts
+from nursery_tasks.clients.accounts import PHONE
 from nursery_tasks.clients.profiles import read_profile
 from nursery_tasks.database.pool import Connection, Database, patiently
-from nursery_tasks.database.statements import inlined, load_statements
+from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.order import Origin
-from nursery_tasks.reports.people import PHONE, Person
+from nursery_tasks.reports.people import Person
 from nursery_tasks.runtime.bad_input import BadInput
 from nursery_tasks.runtime.text import one_line
 from nursery_tasks.send_pump.outbox import enqueue
@@ -20,7 +21,7 @@ from nursery_tasks.send_pump.pacing import Priority
 from nursery_tasks.whatsapp.gateway import MAX_TEXT, Inbound
 
 SQL = load_statements(__file__)
-_UNTOLD = SQL["untold"].format(phone=inlined(PHONE, "accounts.id"))
+_UNTOLD = SQL["untold"].format(phone=PHONE)
 
 # Of one person, within an hour, that no admin has answered.
 MAX_UNANSWERED_LINES = 10

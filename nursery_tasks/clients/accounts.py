@@ -13,6 +13,7 @@ from nursery_tasks.database.pool import Connection
 from nursery_tasks.database.statements import load_statements
 
 SQL = load_statements(__file__)
+PHONE = SQL["phone"]
 # The lock makes it see a revocation that the statement had to wait for.
 _TOUCH = SQL["touch"].format(account=SQL["account"].format(lock="FOR SHARE"))
 _READ = SQL["read"].format(account=SQL["account"].format(lock="FOR SHARE"))

@@ -66,6 +66,11 @@ coalesce(time_zone, (
 EXISTS (SELECT FROM leadline.access_codes WHERE id = code_id AND revoked_at IS NULL {lock}) AS has_code,
 (SELECT client_tag FROM leadline.access_codes WHERE id = code_id) AS client_tag
 
+-- name: phone
+-- Of the row `accounts`, as WhatsApp spells it.
+SELECT '+' || split_part(min(alias), '@', 1) FROM leadline.aliases
+WHERE aliases.account_id = accounts.id AND alias LIKE '%@c.us' AND NOT inferred
+
 -- name: known_aliases
 SELECT alias FROM leadline.aliases
 WHERE account_id IN (SELECT account_id FROM leadline.aliases WHERE alias = ANY ($1::text[]));

@@ -65,7 +65,7 @@ async def members_of(
 ) -> dict[int, Member]:
     """By the numbers of their invitations."""
     members, admins = {}, accounts.admin_aliases(settings)
-    for row in await connection.fetch(SQL["members"], tag, after, limit):
+    for row in await connection.fetch(SQL["members"].format(phone=accounts.PHONE), tag, after, limit):
         facts = dict(row)
         account = Account(
             row["account"],

@@ -10,11 +10,8 @@ ORDER BY id LIMIT $3;
 
 -- name: members
 SELECT accounts.id AS account, codes.id AS invitation, accounts.name, blocked, revoked_at IS NOT NULL AS revoked, seen_at,
-       daily_limit, coalesce(accounts.time_zone, client.time_zone) AS time_zone, known.*
+       daily_limit, coalesce(accounts.time_zone, client.time_zone) AS time_zone, ({phone}) AS phone,
+       ARRAY(SELECT alias FROM leadline.aliases WHERE account_id = accounts.id) AS aliases
 FROM leadline.access_codes AS codes JOIN leadline.accounts ON code_id = codes.id
-LEFT JOIN leadline.client_profiles AS client USING (client_tag), LATERAL (
-    SELECT coalesce(array_agg(alias), '{}') AS aliases,
-           '+' || split_part(min(alias) FILTER (WHERE alias LIKE '%@c.us' AND NOT inferred), '@', 1) AS phone
-    FROM leadline.aliases WHERE account_id = accounts.id
-) AS known
+LEFT JOIN leadline.client_profiles AS client USING (client_tag)
 WHERE client_tag = $1 AND codes.id > $2 ORDER BY codes.id LIMIT $3;

@@ -6,13 +6,13 @@ from enum import StrEnum
 import cattrs
 from attrs import asdict, frozen
 
-from nursery_tasks.clients.accounts import Account
+from nursery_tasks.clients.accounts import PHONE, Account
 from nursery_tasks.database.pool import Connection, Row
-from nursery_tasks.database.statements import inlined, load_statements
+from nursery_tasks.database.statements import load_statements
 from nursery_tasks.orders.order import CHAT, Receipt
 from nursery_tasks.orders.request import Request, request_of
 from nursery_tasks.places.sources.cost import Cost
-from nursery_tasks.reports.people import PHONE, Person
+from nursery_tasks.reports.people import Person
 from nursery_tasks.runtime.bad_input import BadInput
 
 SQL = load_statements(__file__)
@@ -85,7 +85,6 @@ class ListedOrder:
     leads: int | None  # None while it is open
     calls: int
     cost: Cost
-    charged: bool
     summary: str | None
     continues: int | None
     schedule_id: int | None
@@ -117,7 +116,7 @@ def visible_to(account: Account) -> Selection:
 async def list_orders(connection: Connection, selection: Selection, at_most: int) -> list[ListedOrder]:
     given = {name: value for name, value in asdict(selection).items() if value is not None}
     wanted = [_CONDITIONS[name].format(f"${number}") for number, name in enumerate(given, start=2)]
-    statement = SQL["list"].format(phone=inlined(PHONE, "accounts.id"), wanted=" AND ".join(wanted) or "true")
+    statement = SQL["list"].format(phone=PHONE, wanted=" AND ".join(wanted) or "true")
     return [_listed(row) for row in await connection.fetch(statement, at_most, *given.values())]
 
 

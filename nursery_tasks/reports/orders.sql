@@ -1,7 +1,7 @@
 -- name: list
 -- Latest first. Forgetting a business dates the files that hold it back, so that they count as gone.
 SELECT orders.id, orders.state, origin, client_tag, account_id, accounts.name, ({phone}) AS phone, request, receipt,
-       ending, orders.leads, calls, cost, charged, summary, continues, orders.created_at, started_at, finished_at,
+       ending, orders.leads, calls, cost, summary, continues, orders.created_at, started_at, finished_at,
        sent, on_its_way, file_id, files.name AS file_name, (finished_at < now() - interval '30 days') IS true AS expired,
        searches, planned, coalesce(leads_so_far, 0) AS leads_so_far, stop_requested, schedule_id
 FROM (SELECT * FROM leadline.orders WHERE {wanted} ORDER BY id DESC LIMIT $1) AS orders

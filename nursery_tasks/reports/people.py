@@ -2,15 +2,12 @@
 
 from attrs import frozen
 
+from nursery_tasks.clients.accounts import PHONE
 from nursery_tasks.database.pool import Connection
-from nursery_tasks.database.statements import inlined, load_statements
+from nursery_tasks.database.statements import load_statements
 from nursery_tasks.runtime.text import one_line
 
 SQL = load_statements(__file__)
-PHONE = SQL["phone"]
-_HANDOVERS, _PERSON = (
-    SQL[name].format(phone=inlined(PHONE, "accounts.id")) for name in ("handovers", "person")
-)
 
 
 @frozen
@@ -39,14 +36,14 @@ class Handovers:
 
 
 async def read_person(connection: Connection, account_id: int) -> Person | None:
-    row = await connection.fetchrow(_PERSON, account_id)
+    row = await connection.fetchrow(SQL["person"].format(phone=PHONE), account_id)
     return Person(*row) if row else None
 
 
 async def read_handovers(
     connection: Connection, at_most: int = 10, account_id: int | None = None
 ) -> Handovers:
-    rows = await connection.fetch(_HANDOVERS, at_most, account_id)
+    rows = await connection.fetch(SQL["handovers"].format(phone=PHONE), at_most, account_id)
     chats = [
         Handover(
             Person(row["id"], row["name"], row["phone"]),

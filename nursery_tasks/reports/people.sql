@@ -1,7 +1,3 @@
--- name: phone
-SELECT '+' || split_part(min(alias), '@', 1) FROM leadline.aliases
-WHERE aliases.account_id = $1 AND alias LIKE '%@c.us' AND NOT inferred;
-
 -- name: handovers
 SELECT accounts.id, accounts.name, ({phone}) AS phone, client_tag,
        extract(epoch FROM now() - waiting_since)::integer AS seconds_waiting,

@@ -129,13 +129,11 @@ async def list_schedules(
     return list(map(schedule_of, await connection.fetch(statement, client_tag, account_id, after, limit)))
 
 
-async def find_schedule(
-    connection: Connection, schedule_id: int, client_tag: str | None = None, account_id: int | None = None
-) -> Schedule:
-    """With a client or an account, another's schedule is as good as none."""
+async def find_schedule(connection: Connection, schedule_id: int, client_tag: str | None = None) -> Schedule:
+    """With a client, another's schedule is as good as none."""
     statement = f"{SQL['select']} AND id = $3"
     if 0 < schedule_id < 2**63 and (
-        row := await connection.fetchrow(statement, client_tag, account_id, schedule_id)
+        row := await connection.fetchrow(statement, client_tag, None, schedule_id)
     ):
         return schedule_of(row)
     raise NoSuchSchedule(f"There is no schedule {schedule_id}.")
@@ -148,9 +146,9 @@ async def lock_schedule(connection: Connection, schedule_id: int) -> Schedule:
     return await find_schedule(connection, schedule_id)
 
 
-async def list_runs(connection: Connection, schedule_id: int, limit: int = KEPT_RUNS) -> list[Run]:
+async def list_runs(connection: Connection, schedule_id: int) -> list[Run]:
     """Newest first."""
-    return list(map(run_of, await connection.fetch(SQL["runs"], schedule_id, limit)))
+    return list(map(run_of, await connection.fetch(SQL["runs"], schedule_id, KEPT_RUNS)))
 
 
 async def find_skipped_run(connection: Connection, client_tag: str | None, at: datetime) -> SkippedRun | None:

@@ -73,7 +73,7 @@ async def revoke(call: Call) -> str:
 
 async def users(call: Call) -> str:
     only = await account_named(call, call.words) if call.words else None
-    rows = await call.connection.fetch(SQL["users"], MAX_LINES, only)
+    rows = await call.connection.fetch(SQL["users"].format(phone=accounts.PHONE), MAX_LINES, only)
     lines = []
     for row in rows:
         account = accounts.Account(
@@ -82,7 +82,7 @@ async def users(call: Call) -> str:
         quota = await quotas.read_quota(call.connection, account, call.settings)
         facts = [
             _person(row["id"], row["name"]),
-            f"+{ids.phone_of(row['phone_id'])}" if row["phone_id"] else "no phone known",
+            row["phone"] or "no phone known",
             row["client_tag"],
             row["code_id"] and f"invitation {row['code_id']}{' revoked' if row['revoked'] else ''}",
             quota and f"{quota.used} of {quota.limit} today",

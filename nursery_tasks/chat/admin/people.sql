@@ -14,9 +14,7 @@ SELECT accounts.id, name, blocked, daily_limit, client_tag, code_id,
                (SELECT substr(alias, 8) FROM leadline.aliases WHERE account_id = accounts.id AND starts_with(alias, 'client:'))
            )
        )) AS time_zone,
-       revoked_at IS NOT NULL AS revoked, count(*) OVER () AS total,
-       (SELECT min(alias) FILTER (WHERE alias LIKE '%@c.us' AND NOT inferred) FROM leadline.aliases WHERE account_id = accounts.id)
-           AS phone_id
+       revoked_at IS NOT NULL AS revoked, count(*) OVER () AS total, ({phone}) AS phone
 FROM leadline.accounts LEFT JOIN leadline.access_codes ON access_codes.id = code_id
 WHERE ($2::bigint IS NULL AND (code_id IS NOT NULL OR blocked
                                OR EXISTS (SELECT FROM leadline.orders WHERE account_id = accounts.id)))
