@@ -39,7 +39,7 @@ WITH unread AS (
 ), incidents AS (
     DELETE FROM leadline.incidents WHERE text ~ $2
 ), paced AS (
-    -- The calls still count towards the pace.
+    -- A pace that version 0.1 stored has whole numbers. The calls still count.
     UPDATE leadline.instances SET pace = regexp_replace(pace::text, '"' || $2 || '(@c\.us)?"', '""', 'g')::jsonb
     WHERE pace::text ~ $2
 ), lists AS (

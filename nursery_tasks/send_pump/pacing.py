@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterable
 from enum import IntEnum, StrEnum
 from typing import Protocol, Self, TypeVar
+from zlib import crc32
 
 from attrs import define, evolve, field
 
@@ -56,11 +57,16 @@ def backoff_of(limits: RateLimits) -> Backoff:
     )
 
 
+def mark_of(chat: str) -> str:
+    """Tells a minute's chats apart, but is too short to name one: the pace outlives `forget`."""
+    return f"{crc32(chat.encode()) % 2**16:x}"
+
+
 @define
 class Pace:
     """What an instance did lately. It is stored before every send, so that a restart cannot burst."""
 
-    calls: list[tuple[float, Kind, str]] = field(factory=list)  # when, what, to which chat; oldest first
+    calls: list[tuple[float, Kind, str]] = field(factory=list)  # when, what, the chat's mark; oldest first
     next_message_at: float = -1e9
     paused_until: float = -1e9
     hits: int = 0
@@ -72,7 +78,7 @@ class Pace:
         """The same history, read on a clock that shows *seconds* more."""
         return evolve(
             self,
-            calls=[(at + seconds, kind, chat) for at, kind, chat in self.calls],
+            calls=[(at + seconds, kind, mark) for at, kind, mark in self.calls],
             next_message_at=self.next_message_at + seconds,
             paused_until=self.paused_until + seconds,
             last_hit_at=self.last_hit_at + seconds,
@@ -90,11 +96,11 @@ class Pace:
             unfinished=other.unfinished or self.unfinished,
         )
 
-    def after_call(self, kind: Kind, chat: str, now: float, limits: RateLimits, rng: random.Random) -> Self:
+    def after_call(self, kind: Kind, mark: str, now: float, limits: RateLimits, rng: random.Random) -> Self:
         if not limits.enabled:
             return evolve(self, unfinished=None)
         recent = [call for call in self.calls if call[0] > now - WINDOW_SECONDS]
-        paced = evolve(self, calls=[*recent, (now, kind, chat)], unfinished=None)
+        paced = evolve(self, calls=[*recent, (now, kind, mark)], unfinished=None)
         if kind is Kind.MESSAGE:
             paced.next_message_at = now + jittered(limits.message_delay, limits.jitter_factor, rng)
         return paced
@@ -128,14 +134,14 @@ def choose(candidates: Iterable[C], pace: Pace, now: float, limits: RateLimits) 
     if limits.enabled:
         opens_at[Kind.MESSAGE] = max(opens_at[Kind.MESSAGE], pace.next_message_at)
     sent_to: dict[str, list[float]] = {}
-    for at, kind, chat in recent:
+    for at, kind, mark in recent:
         if kind is Kind.MESSAGE:
-            sent_to.setdefault(chat, []).append(at)
+            sent_to.setdefault(mark, []).append(at)
 
     ready: list[tuple[tuple[int, bool, float, float], C]] = []
     soonest = math.inf
     for candidate in candidates:
-        theirs = sent_to.get(candidate.chat, []) if candidate.kind is Kind.MESSAGE else []
+        theirs = sent_to.get(mark_of(candidate.chat), []) if candidate.kind is Kind.MESSAGE else []
         ceiling = math.ceil(limits.messages_per_minute * CHAT_CEILING)
         ready_at = max(candidate.due_at, opens_at[candidate.kind], _room_at(theirs, ceiling))
         if ready_at > now:

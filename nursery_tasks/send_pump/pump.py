@@ -21,7 +21,7 @@ from nursery_tasks.runtime.wakeup import Changes, Wakeup
 from nursery_tasks.send_pump.delivery import Entry, Settlement, State, after_check, after_fault
 from nursery_tasks.send_pump.failure_runs import FailureRuns
 from nursery_tasks.send_pump.outboxes import Outbox, Outboxes
-from nursery_tasks.send_pump.pacing import Kind, Pace, Priority, choose
+from nursery_tasks.send_pump.pacing import Kind, Pace, Priority, choose, mark_of
 from nursery_tasks.send_pump.statistics import queue_name
 from nursery_tasks.send_pump.transient_calls import Ask, TransientCall, TransientCalls
 from nursery_tasks.whatsapp.gateway import Ack, Fault, GatewayError, Outbound
@@ -179,7 +179,7 @@ class Pump:
         cpu_turns().release()
         self.failures.note_send(settlement.fault, settlement.error, trio.current_time())
         # Counted when it ended: the gateway may have passed it on at any moment until then.
-        self._count(Kind.MESSAGE, entry.chat)
+        self._count(Kind.MESSAGE, mark_of(entry.chat))
         await self._settle(outbox, entry, State.SENDING, settlement)
         if settlement.gateway_id != message.id and outbox is not self.fallback:
             # An ack that overtook the reply named an id of the gateway's own, which is stored only now.
@@ -201,7 +201,7 @@ class Pump:
             settlement = after_check(entry, None, trio.current_time(), self._in_doubt_for, self._limits)
             if fault in (Fault.OFFLINE, Fault.THROTTLED) and trio.current_time() < entry.expires_at:
                 settlement = Settlement(State.UNSURE, due_in=self._limits.initial_backoff)
-        self._count(Kind.METADATA, entry.chat)
+        self._count(Kind.METADATA, mark_of(entry.chat))
         await self._settle(outbox, entry, entry.state, settlement)
 
     async def _make_transient_call(self, call: TransientCall) -> None:
@@ -216,7 +216,7 @@ class Pump:
             log.debug("A transient call failed.", kind=call.kind, error=str(error))
         if not throttled:
             self._transient_calls.drop(call.kind, call.chat)
-        self._count(call.kind, call.chat)
+        self._count(call.kind, mark_of(call.chat))
         await self._outboxes.save_pace()
 
     async def _look_up(self, key: str, ask: Ask) -> str | None:
@@ -227,12 +227,12 @@ class Pump:
 
     def _mark_begun(self, kind: Kind, chat: str) -> Pace:
         """Stored before each call, so that a crash in the middle of one cannot lose count of it."""
-        self._outboxes.pace = evolve(self._outboxes.pace, unfinished=(kind, chat))
+        self._outboxes.pace = evolve(self._outboxes.pace, unfinished=(kind, mark_of(chat)))
         return self._outboxes.pace
 
-    def _count(self, kind: Kind, chat: str) -> None:
+    def _count(self, kind: Kind, mark: str) -> None:
         now = trio.current_time()
-        self._outboxes.pace = self._outboxes.pace.after_call(kind, chat, now, self._limits, self._rng)
+        self._outboxes.pace = self._outboxes.pace.after_call(kind, mark, now, self._limits, self._rng)
 
     def _note_fault(self, fault: Fault, reason: str) -> None:
         if fault is Fault.RESTRICTED:
