@@ -4,8 +4,9 @@ import difflib
 import io
 import json
 from collections.abc import Callable, Collection, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import attrs
 import cattrs
@@ -116,17 +117,22 @@ def _read_env_file(path: Path, problems: Problems) -> dict[str, str]:
 
 
 def _structure(kind: type[T], given: Mapping[str, str], problems: Problems) -> T | None:
+    try:
+        return cast(T, _reader_of(cast(type, kind))(given, kind))
+    except cattrs.ClassValidationError as errors:
+        problems.update(error.args for error in errors.exceptions)
+        return None
+
+
+@cache
+def _reader_of(kind: type) -> Callable[[Mapping[str, str], type], object]:
     overrides: dict[str, Any] = {
         field.name: override(rename=field.metadata["name"], struct_hook=_explaining(**field.metadata))
         if field.metadata
         else override(omit=True)
-        for field in attrs.fields_dict(kind).values()  # type: ignore[arg-type]
+        for field in attrs.fields_dict(kind).values()
     }
-    try:
-        return make_dict_structure_fn(kind, cattrs.Converter(), **overrides)(given, kind)
-    except cattrs.ClassValidationError as errors:
-        problems.update(error.args for error in errors.exceptions)
-        return None
+    return make_dict_structure_fn(kind, cattrs.Converter(), **overrides)
 
 
 def _explaining(name: str, read: Callable[[str], object], secret: bool) -> Callable[[str, object], object]:

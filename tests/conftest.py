@@ -2,6 +2,7 @@
 
 import gc
 import queue
+import shutil
 import sys
 import tempfile
 import threading
@@ -36,6 +37,12 @@ THROWAWAY = {
     "_INITDB_OPTIONS": (*postgres_cluster._INITDB_OPTIONS, "--no-sync"),
     "_SERVER_OPTIONS": (*postgres_cluster._SERVER_OPTIONS, "--fsync=off", "--full_page_writes=off"),
 }
+
+
+def _memory_folder():
+    """Copying a database is twice as quick there. A container's is often too small."""
+    folder = Path("/dev/shm")
+    return folder if folder.is_dir() and shutil.disk_usage(folder).free > 4 * 2**30 else None
 
 
 def _starts_another_program(item):
@@ -96,7 +103,7 @@ def postgres():
         except BaseException as error:
             started.put(error)
 
-    with tempfile.TemporaryDirectory(prefix="leadline-tests-") as folder:
+    with tempfile.TemporaryDirectory(prefix="leadline-tests-", dir=_memory_folder()) as folder:
         thread = threading.Thread(target=run, args=[Path(folder)])
         thread.start()
         try:

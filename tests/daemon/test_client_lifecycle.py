@@ -129,9 +129,8 @@ async def test_a_forgotten_person_leaves_only_nameless_orders(chat, leadline):
         assert list(map(tuple, orders)) == [(True, True), (False, False)]
         assert tuple(await chat.database.fetchrow(book)) == (3, 97)
         await chat.order(B)
-    assert (
-        await tables_with(chat.database, "8765.?4321|Zebedee") == set()
-    )  # Nothing wrote it back from memory.
+    # Nothing has written them back from the daemon's memory.
+    assert await tables_with(chat.database, "8765.?4321|Zebedee") == set()
     assert "Nobody" in await leadline("forget", "--person", A, "--yes", code=65)
     assert "country code" in await leadline("forget", "--person", "(555) 555-0102", "--yes", code=65)
 

@@ -1,4 +1,4 @@
-"""Runs ``leadline`` commands in forks of one process that has done their imports, which take a second.
+"""Runs ``leadline`` commands in forks of one process that has done their imports, which take seconds.
 
 Each command is still a process of its own, with its own environment, folder, streams and exit code.
 """
@@ -13,14 +13,23 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from importlib import import_module
 
 import trio
 
 _LONGEST_REQUEST = 200_000
 # Commands import these when they first need them.
-_LATE_IMPORTS = ("xlsxwriter", "phonenumbers", "i18naddress", "rapidfuzz.process")
+_LATE_IMPORTS = (
+    "chardet",
+    "httpcore",
+    "i18naddress",
+    "nursery_tasks.emails.reader",
+    "nursery_tasks.files.tables.workbook",
+    "phonenumbers",
+    "rapidfuzz.process",
+    "xlsxwriter",
+)
 
 
 class ForkServer:
@@ -98,13 +107,34 @@ def _report_end(pid, ending):
         os._exit(0)
 
 
-def _serve():
-    gc.disable()
-    cli = import_module("daemon.cli")
+def _load_what_commands_share(cli):
+    """Modules, and the data files that are the same whatever the settings."""
+    from config.load import load_settings
+    from config.values import LANGUAGES
+    from nursery_tasks.chat.catalogues import built_in
+    from nursery_tasks.places.domains import has_real_ending
+    from nursery_tasks.places.gazetteer import tables
+    from nursery_tasks.places.postcodes.countries import country_code
+    from nursery_tasks.places.trade_rates import read_trade
+
     for module in pkgutil.iter_modules(cli.__path__, "daemon.cli."):
         import_module(module.name)
     for name in _LATE_IMPORTS:
         import_module(name)
+    with redirect_stdout(None):
+        cli.app(["--env-file", os.devnull, "status", "--help"], standalone_mode=False)
+    load_settings({}, None, searching=False)
+    for language in LANGUAGES:
+        built_in(language)
+    for index in tables.DATA.glob("*.index.gz"):
+        tables.row_numbered(index.name.partition(".")[0], 0)
+    country_code("France"), read_trade("dentists"), has_real_ending("example.com")
+
+
+def _serve():
+    gc.disable()
+    cli = import_module("daemon.cli")
+    _load_what_commands_share(cli)
     gc.freeze()
     gc.enable()
 

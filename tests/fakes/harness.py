@@ -95,6 +95,7 @@ class Stage:
     @asynccontextmanager
     async def tree(self, **given):
         """The daemon's tree in this process. Leaving the block drains it. No service may have crashed."""
+        given.setdefault("DATABASE_POOL_SIZE", 3)  # Warming ten connections would double a short test's work.
         settings, stop, before = settings_of(**self.environment(**given)), Stop(), restarts()
         async with open_tree(settings, stop, Role()) as branches:
             yield branches
