@@ -9,6 +9,7 @@ import structlog
 
 from config.settings import Settings
 from daemon.branches import Branches, Role
+from daemon.garbage import ShortCollections
 from daemon.identity import holder_name
 from daemon.layers import Services
 from daemon.observe.health import Health, Phase
@@ -18,6 +19,7 @@ from daemon.signals import Stop, Stopped, until
 from daemon.supervisor import Finish, Supervisor
 from nursery_tasks.database.embedded import embedded_server
 from nursery_tasks.database.pool import open_database
+from nursery_tasks.runtime.nurseries import open_helpers
 
 log = structlog.get_logger()
 
@@ -74,7 +76,8 @@ async def open_tree(settings: Settings, stop: Stop, role: Role) -> AsyncIterator
 
 async def run_daemon(settings: Settings, stop: Stop) -> None:
     with suppress(Stopped):
-        async with open_tree(settings, stop, Role()):
+        async with open_helpers() as helpers, open_tree(settings, stop, Role()):
+            helpers.start_soon(ShortCollections().run, name="garbage")
             log.info("Ready.")
             await stop.requested.wait()
     log.info("Goodbye.")

@@ -29,8 +29,8 @@ from tests.fakes.waha import fake_waha
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# As in the daemon. The default collector would walk every module and test again and again.
-gc.set_threshold(20_000, 1, 100)
+# The default collector would walk every module and test again and again.
+gc.set_threshold(50_000)
 
 # The shared server's data need not outlive a power cut. Tests of the embedded server start their own.
 THROWAWAY = {

@@ -71,7 +71,6 @@ def options(
 
 def main() -> None:
     # Modules and parsed replies leave no cycles, so the default collector would mostly waste time.
-    # A collection stops every thread, so the young generations stay small. Full ones are rare.
-    gc.set_threshold(20_000, 1, 100)
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # Collecting every module at the exit takes a quarter of a short command.
     app(prog_name="leadline")

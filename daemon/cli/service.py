@@ -1,7 +1,6 @@
 """The commands that run the tree, and the one that prepares its database."""
 
 import faulthandler
-import gc
 import logging
 import sys
 from functools import partial
@@ -43,7 +42,6 @@ def run() -> None:
 
     if sys.__stderr__:
         faulthandler.enable()  # The watchdog's SIGABRT then shows where the loop hung.
-    gc.freeze()  # The modules stay for good, so no collection need walk them.
     # While a thread writes a file, the loop waits this long for the interpreter after each system call.
     sys.setswitchinterval(0.0005)
     run_until_stopped(partial(run_daemon, settings), settings)
