@@ -11,7 +11,7 @@ screenshot: install
 	@.venv/bin/python -m tests.screenshot
 
 # Without cached bytecode, each worker would compile the source and rewrite every test's assertions.
-PYTEST = PYTHONDONTWRITEBYTECODE= .venv/bin/pytest -n 3 --dist worksteal
+PYTEST = PYTHONDONTWRITEBYTECODE= .venv/bin/pytest -n 4 --dist worksteal
 
 test: install bridge extra
 	@$(PYTEST) -m "not slow"

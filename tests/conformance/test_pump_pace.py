@@ -89,7 +89,7 @@ async def test_each_kind_has_its_own_window_and_a_full_one_blocks_no_other(autoj
     for chat in range(50):
         rig.queue(chat)
     async with rig.pump() as pump, trio.open_nursery() as nursery:
-        for chat in range(100, 200):
+        for chat in map(str, range(100, 200)):
             pump.show_typing(chat)
             nursery.start_soon(pump.group_name, chat)
         await trio.sleep(1)

@@ -112,7 +112,7 @@ class Rig:
             await trio.sleep(seconds)
 
     def message(self, chat="a", text=""):
-        return Outbound(str(next(self._ids)), chat, text)
+        return Outbound(str(next(self._ids)), str(chat), text)
 
     def queue(self, chat="a", text="", priority=Priority.REPLY, life=6 * 3600):
         self.store.outbox.add(message := self.message(chat, text), priority, life)

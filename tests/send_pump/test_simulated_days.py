@@ -45,7 +45,7 @@ async def test_two_days_of_bursts_faults_and_restarts(seed, autojump_clock, monk
         for _ in range(rng.randint(1, 8)):
             async with rig.pump() as pump:
                 for _ in range(3):
-                    pump.show_typing(rng.randrange(20))
+                    pump.show_typing(str(rng.randrange(20)))
                     await trio.sleep(rng.expovariate(0.2))
                     rig.store.away = rng.random() < 0.15
                     rig.link.change(LinkState.UNREACHABLE if rng.random() < 0.1 else LinkState.WORKING)
