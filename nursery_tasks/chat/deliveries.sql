@@ -24,8 +24,8 @@ SELECT id, instance, chat, language, request, EXISTS (
     SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND (fault = 'restricted' OR recalled)
 ) AS silent
 FROM leadline.orders JOIN leadline.deliveries ON order_id = id
-WHERE origin = 'chat' AND file_id IS NOT NULL AND charged AND state = 'done' AND NOT (sent OR on_its_way)
-  AND NOT EXISTS (SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND awaits_receipt)
+WHERE origin = 'chat' AND file_id IS NOT NULL AND delivered_at IS NULL AND charged AND state = 'done'
+  AND NOT (sent OR on_its_way) AND NOT EXISTS (SELECT FROM leadline.outbox WHERE outbox.file_id = orders.file_id AND awaits_receipt)
 FOR NO KEY UPDATE OF orders;
 
 -- name: lock_open_orders

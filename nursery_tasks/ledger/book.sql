@@ -91,11 +91,14 @@ ORDER BY position;
 -- The orders of client $1, or of all, whose place in the book is not what became of their file. Not order $2.
 SELECT id, client_tag, booked_at
 FROM leadline.orders JOIN leadline.deliveries ON order_id = id LEFT JOIN leadline.booked_orders USING (order_id)
-WHERE client_tag = coalesce($1, client_tag) AND leads > 0 AND id IS DISTINCT FROM $2
+WHERE id = ANY (ARRAY(
+    SELECT id FROM leadline.orders WHERE delivered_at IS NULL AND leads > 0 UNION SELECT order_id FROM leadline.withdrawn_orders
+)) AND client_tag = coalesce($1, client_tag) AND leads > 0 AND id IS DISTINCT FROM $2
   AND (sent OR on_its_way) = (booked_at IS NULL)
 ORDER BY booked_at, id;
 
 -- name: unbook
+WITH withdrawn AS (INSERT INTO leadline.withdrawn_orders VALUES ($1) ON CONFLICT DO NOTHING)
 DELETE FROM leadline.booked_orders WHERE order_id = $1;
 
 -- name: withdraw

@@ -9,7 +9,7 @@ FROM leadline.book
 -- Client $1's rows, but for those whose order's file has not arrived: they may yet be refunded.
 client_tag = $1 AND (order_id = ANY (ARRAY(
     SELECT orders.id FROM leadline.orders JOIN leadline.booked_orders ON booked_orders.order_id = orders.id
-    WHERE orders.client_tag = $1 AND delivered_at IS NULL
+    WHERE orders.client_tag = $1 AND delivered_at IS NULL AND leads > 0
       AND NOT (SELECT sent FROM leadline.deliveries WHERE deliveries.order_id = orders.id)
 ))) IS NOT true
 

@@ -4,7 +4,7 @@ SELECT EXISTS (SELECT FROM leadline.book WHERE client_tag = $1);
 -- name: standing
 SELECT coalesce((SELECT max(id) FROM leadline.book WHERE client_tag = $1), 0), ARRAY(
     SELECT id FROM leadline.orders JOIN leadline.deliveries ON order_id = id JOIN leadline.booked_orders USING (order_id)
-    WHERE client_tag = $1 AND NOT sent
+    WHERE client_tag = $1 AND delivered_at IS NULL AND leads > 0 AND NOT sent
 );
 
 -- name: last_mark

@@ -30,6 +30,10 @@ CREATE TABLE leadline.booked_orders (
     booked_at timestamptz NOT NULL DEFAULT clock_timestamp()
 );
 
+-- Those that left it, or never entered. Any other order that was delivered is in it, and needs no second look.
+CREATE TABLE leadline.withdrawn_orders (order_id bigint PRIMARY KEY REFERENCES leadline.orders ON DELETE CASCADE);
+CREATE INDEX orders_undelivered ON leadline.orders (id) WHERE delivered_at IS NULL AND (leads > 0 OR file_id IS NOT NULL);
+
 -- What `leadline leads` has written: the rows up to an id, but for those of orders that were still on their way.
 CREATE TABLE leadline.book_marks (
     client_tag text PRIMARY KEY,
@@ -190,6 +194,8 @@ CREATE TRIGGER trg_leadline_book AFTER INSERT ON public.client_query_results REF
 INSERT INTO leadline.booked_orders
 SELECT id, coalesce(finished_at, now()) FROM leadline.orders JOIN leadline.deliveries ON order_id = id
 WHERE client_tag IS NOT NULL AND leads > 0 AND (sent OR on_its_way);
+INSERT INTO leadline.withdrawn_orders
+SELECT id FROM leadline.orders WHERE client_tag IS NOT NULL AND leads > 0 EXCEPT SELECT order_id FROM leadline.booked_orders;
 
 DO $$
 DECLARE
