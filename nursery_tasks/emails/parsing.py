@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 _HOLD_SECONDS = 0.0005
 _LOOP_SECONDS = 0.008  # by the clock, and then as much again of CPU
+# lxml asks for the interpreter anew at every tag, so beside a busy thread a little CPU takes long.
+_LONGEST_LOOP_SECONDS = 0.04
 
 
 class _TooLong(Exception):
@@ -40,9 +42,9 @@ class Parser:
         def check() -> None:
             # A busy machine inflates the clock, but asking for CPU time takes a system call.
             nonlocal cpu_limit
-            if time.monotonic() - began > _LOOP_SECONDS:
+            if (passed := time.monotonic() - began) > _LOOP_SECONDS:
                 cpu_limit = cpu_limit or time.thread_time() + _LOOP_SECONDS
-                if time.thread_time() > cpu_limit:
+                if time.thread_time() > cpu_limit or passed > _LONGEST_LOOP_SECONDS:
                     raise _TooLong
 
         with suppress(_TooLong):

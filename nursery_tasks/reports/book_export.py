@@ -29,6 +29,9 @@ from nursery_tasks.runtime.bad_input import BadInput
 SQL = load_statements(__file__)
 
 MAX_IN_MEMORY = 100_000
+# Each read lets go of the interpreter and takes it straight back, and the loop's wait for it starts again.
+# With reads more frequent than the switch interval, the loop would never get its turn.
+_SCRATCH_BUFFER = 2**20
 
 
 @frozen
@@ -71,7 +74,7 @@ async def book_document(
     """The whole book. Nobody knows whether a download arrives, so it does not count as written."""
     if await count_book(database, client, MAX_IN_MEMORY + 1) > MAX_IN_MEMORY:
         raise BadInput(f"The book has over {MAX_IN_MEMORY:,} leads. Write it with: leadline leads")
-    with tempfile.TemporaryFile() as scratch:
+    with tempfile.TemporaryFile(buffering=_SCRATCH_BUFFER) as scratch:
         found = await copy_book(database, client, False, scratch)
         style = style_of(found.profile, settings)
         leads, stem = leads_in(scratch, style.country), f"{client}-leads-{style.now:%Y-%m-%d}"

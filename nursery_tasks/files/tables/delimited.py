@@ -92,5 +92,6 @@ def _keep_quoted_phrases(text: str, separator: str) -> str:
     cells = (
         rf'(?<![^{ends}]) *+(?:"(?:[^"]++|"")*+"'
         rf'(?![^{ends}])|("{plain}++"{comma} ++(?:{plain}++|"{plain}++")++)(?![^{ends}]))'
+        r"|\n"  # Other threads get a turn only at a match.
     )
     return re.sub(cells, lambda cell: '"' + cell[1].replace('"', '""') + '"' if cell[1] else cell[0], text)
