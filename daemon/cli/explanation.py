@@ -77,14 +77,14 @@ def _businesses(asker: Asker, traces: Traces) -> list[Story]:
         story = found.setdefault(
             f"id:{cid_of(place_id) or place_id}" if place_id else seen.place_key, Story(subject, [])
         )
-        story.events.append(f"{_order(asker, traces.orders[seen.order_id])}: {_fate(seen, traces)}.")
+        story.events.append(f"{_order(asker, traces.orders[seen.order_id])}: {_outcome(seen, traces)}.")
         if seen.joined:
             names = "; ".join(seen.joined)
             story.events.append(f"Order {seen.order_id} joined to it, by their phone and building: {names}.")
     return list(found.values())
 
 
-def _fate(seen: Sighting, traces: Traces) -> str:
+def _outcome(seen: Sighting, traces: Traces) -> str:
     order, place = traces.orders[seen.order_id], seen.place
     match seen.verdict:
         case Verdict.NEW:

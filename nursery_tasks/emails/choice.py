@@ -45,8 +45,8 @@ def choose(
 ) -> tuple[Address, ...]:
     """The likeliest contact first. *hosts* are those under which the site was listed and found."""
     domains = {spelling for host in hosts for spelling in _spellings(owned_domain(host))}
-    names = {_squeeze(domain.partition(".")[0]) for domain in domains}
-    title = _squeeze(pages[0][1].title) if pages else ""
+    names = {_letters(domain.partition(".")[0]) for domain in domains}
+    title = _letters(pages[0][1].title) if pages else ""
     is_branch = bool(pages) and len(pages[0][1].url.path) > len("/en-gb/")
     judged = []
     for kind, page in pages:
@@ -93,12 +93,12 @@ def _branch_boxes(pages: Sequence[tuple[Kind, Page]], own: list[str]) -> set[str
     """The addresses that are named after the listed page, as leeds@ is after /shops/leeds."""
     if not pages or pages[0][0] is not Kind.LISTED:
         return set()
-    words = [_squeeze(word) for word in pages[0][1].url.path.split("/")]
+    words = [_letters(word) for word in pages[0][1].url.path.split("/")]
     words += _NOT_LETTERS.split(pages[0][1].url.path.lower())
     return {
         address
         for address in own
-        if len(box := _squeeze(address.partition("@")[0])) >= 4 and box in words and not _is_for_all(address)
+        if len(box := _letters(address.partition("@")[0])) >= 4 and box in words and not _is_for_all(address)
     }
 
 
@@ -123,7 +123,7 @@ def _owner(sighting: Sighting, kind: Kind, domains: set[str], names: set[str], t
     if _EXAMPLE.search(sighting.before[-20:]):
         return None
     is_free = is_shared_mail(host) or bool(_CERTIFIED.search(sighting.address))
-    name = _squeeze(box if is_free else domain.partition(".")[0])
+    name = _letters(box if is_free else domain.partition(".")[0])
     is_namesake = any(_alike(name, own) for own in names)
     is_in_title = len(name) >= 6 and name in title
     if sighting.method in ("script", "json_ld"):
@@ -139,7 +139,7 @@ def _owner(sighting: Sighting, kind: Kind, domains: set[str], names: set[str], t
     lead_in = _lead_in(sighting.before, whole=kind in (Kind.IMPRINT, Kind.LEGAL))
     if sighting.by_visitor or _THIRD_PARTY.search(lead_in) or _THIRD_PARTY.search(sighting.label):
         return Owner.THIRD_PARTY
-    if is_in_title or (len(box) >= 6 and _squeeze(box) in names):  # acmedental@ at a small provider
+    if is_in_title or (len(box) >= 6 and _letters(box) in names):  # acmedental@ at a small provider
         return Owner.NAMESAKE
     if is_free:
         return Owner.FREE_MAIL
@@ -158,7 +158,7 @@ def _lead_in(before: str, *, whole: bool) -> str:
     return " ".join(taken)
 
 
-def _squeeze(text: str) -> str:
+def _letters(text: str) -> str:
     return _NOT_LETTERS.sub("", text.lower() if text.isascii() else fold(text))
 
 

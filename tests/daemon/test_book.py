@@ -200,10 +200,12 @@ async def test_a_lost_file_leaves_the_book_and_a_late_receipt_brings_it_back(dat
 
 async def test_settling_does_not_read_the_orders_that_were_delivered(database):
     await order(database, ASH)
+    kept = (
+        "account_id, client_tag, instance, chat, language, request, state, leads, file_id, "
+        "finished_at, delivered_at"
+    )
     await database.execute(
-        "INSERT INTO leadline.orders (account_id, client_tag, instance, chat, language, request, state, leads,"
-        " file_id, finished_at, delivered_at) SELECT account_id, client_tag, instance, chat, language, request,"
-        " state, leads, file_id, now(), now() FROM leadline.orders, generate_series(1, 3000);"
+        f"INSERT INTO leadline.orders ({kept}) SELECT {kept} FROM leadline.orders, generate_series(1, 3000);"
         "INSERT INTO leadline.booked_orders SELECT id FROM leadline.orders ON CONFLICT DO NOTHING; ANALYZE"
     )
 

@@ -15,7 +15,7 @@ from nursery_tasks.chat.parsing.vocabulary import (
     VOCABULARIES,
     Word,
 )
-from nursery_tasks.chat.parsing.wording import LINK, pattern, shadow
+from nursery_tasks.chat.parsing.wording import LINK, fold_letters, pattern
 from nursery_tasks.places.names import name_key
 from nursery_tasks.places.typos import slips
 from nursery_tasks.runtime.text import fold
@@ -84,19 +84,19 @@ def read_order_number(text: str) -> int | None:
 
 def read_schedule_to_end(text: str) -> int | None:
     """As in "STOP 12" or "cancel schedule #12"."""
-    return int(found["number"]) if (found := _ENDS.fullmatch(shadow(name_key(text)))) else None
+    return int(found["number"]) if (found := _ENDS.fullmatch(fold_letters(name_key(text)))) else None
 
 
 def ends_all_schedules(text: str) -> bool:
-    return bool(_ENDS_ALL.fullmatch(shadow(name_key(text))))
+    return bool(_ENDS_ALL.fullmatch(fold_letters(name_key(text))))
 
 
 def asks_for_a_pause(text: str) -> bool:
-    return bool(_PAUSES.fullmatch(shadow(name_key(text))))
+    return bool(_PAUSES.fullmatch(fold_letters(name_key(text))))
 
 
 def begins_with_stop(text: str) -> bool:
-    return bool(_ENDS_SOME.match(shadow(text)))
+    return bool(_ENDS_SOME.match(fold_letters(text)))
 
 
 def read_command(text: str) -> tuple[Word | None, str | None]:

@@ -6,7 +6,7 @@ from attrs import asdict
 
 from nursery_tasks.chat.parsing.ratings import OPENING, take_ratings
 from nursery_tasks.chat.parsing.said import Note, Said
-from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
+from nursery_tasks.chat.parsing.wording import Wording, fold_letters, pattern
 from nursery_tasks.orders.request import Filters
 
 _MAX_CONDITIONS = 6
@@ -40,14 +40,14 @@ _ALONG = pattern(r"(?<= )@along(?= )")
 
 def take_conditions(wording: Wording, said: Said) -> None:
     """Wishes that no search can meet."""
-    if found := _TRAVEL_TIME.search(shadow(wording.text)):
+    if found := _TRAVEL_TIME.search(fold_letters(wording.text)):
         said.unread.append(wording.text[found.start() : found.end()])
         _take_distance(wording, found)
-    if found := _ALONG.search(shadow(wording.text)):
+    if found := _ALONG.search(fold_letters(wording.text)):
         said.unread.append(wording.text[found.start() : found.end()])
         wording.replace(found, _NEAR_WORD)
     for _ in range(_MAX_CONDITIONS):
-        if found := _CANNOT_DO.search(shadow(wording.text)):
+        if found := _CANNOT_DO.search(fold_letters(wording.text)):
             said.unread.append(wording.text[found.start("words") : found.end()])
             wording.cut(*found.span())
 
@@ -78,7 +78,7 @@ def take_filters(wording: Wording, said: Said) -> None:
 
 
 def take_radius(wording: Wording, said: Said) -> None:
-    found = _RADIUS.search(shadow(wording.text))
+    found = _RADIUS.search(fold_letters(wording.text))
     # "3m dealers" and "5k runs" are trades.
     if not found or (
         found.start() == 0 and re.fullmatch(r"\d[km]", found[0]) and found.end() < len(wording.text)

@@ -5,7 +5,7 @@ import re
 from nursery_tasks.chat.parsing.known_places import is_surely_a_place
 from nursery_tasks.chat.parsing.trades import is_trade
 from nursery_tasks.chat.parsing.vocabulary import COLUMN_NAMES
-from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
+from nursery_tasks.chat.parsing.wording import Wording, fold_letters, pattern
 from nursery_tasks.files.formats import Column, Format
 from nursery_tasks.places.gazetteer import Homes
 
@@ -38,7 +38,7 @@ _IN_A_NAME = pattern(r"(?<!\w)(?:@except|@remove|@named) [^,;]*$")
 
 def asks_for_all_again(text: str) -> bool:
     """Word by word this is RESEND, but it asks for more than the last file."""
-    return bool(_WHOLLY_ALL_AGAIN.fullmatch(shadow(text)))
+    return bool(_WHOLLY_ALL_AGAIN.fullmatch(fold_letters(text)))
 
 
 def take_include_sent(wording: Wording) -> bool | None:
@@ -48,7 +48,7 @@ def take_include_sent(wording: Wording) -> bool | None:
 def take_fresh(wording: Wording) -> bool | None:
     if wording.take(_FRESH_DATA):
         return True
-    folded = shadow(wording.text)
+    folded = fold_letters(wording.text)
     if (found := _FRESH.search(folded)) and not _IN_A_NAME.search(folded[: found.start()]):
         wording.cut(*found.span())
         return True
@@ -56,7 +56,7 @@ def take_fresh(wording: Wording) -> bool | None:
 
 
 def take_format(wording: Wording) -> Format | None:
-    folded = shadow(wording.text)
+    folded = fold_letters(wording.text)
     for found in _FORMAT.finditer(folded):
         # "a spreadsheet in excel" ends there; "courses in excel in Austin" is a trade.
         if not found["xlsx"] or _PHRASE_END.match(folded, found.end()):
@@ -69,13 +69,13 @@ def take_columns(wording: Wording, homes: Homes) -> tuple[tuple[Column, ...] | N
     """The columns asked for (None: not mentioned; empty: the usual ones), and whether one was unknown."""
     if wording.take(_USUAL_COLUMNS):
         return (), False
-    if not (heading := _COLUMNS_FOLLOW.search(shadow(wording.text))):
+    if not (heading := _COLUMNS_FOLLOW.search(fold_letters(wording.text))):
         return None, False
     columns, rest = _leading_columns(wording.text[heading.end() :])
     if not columns and not heading["colon"]:
         return None, False  # "soccer fields in Austin"
     any_unknown = False
-    while (next_ := _ONE_WORD.match(shadow(rest))) and not (
+    while (next_ := _ONE_WORD.match(fold_letters(rest))) and not (
         is_trade(next_["word"]) or is_surely_a_place(next_["word"], homes, 1_000)
     ):
         any_unknown = True
@@ -89,7 +89,7 @@ def columns_in(text: str) -> tuple[tuple[Column, ...], list[str]]:
     """The columns that *text* lists, and the words in it that name none."""
     columns: list[Column] = []
     unknown: list[str] = []
-    folded, end = shadow(text), 0
+    folded, end = fold_letters(text), 0
     while True:
         found, end = _columns_at(folded, end)
         columns += found
@@ -101,7 +101,7 @@ def columns_in(text: str) -> tuple[tuple[Column, ...], list[str]]:
 
 def _leading_columns(text: str) -> tuple[list[Column], str]:
     """The columns that *text* begins with, and what follows them."""
-    columns, end = _columns_at(shadow(text), 0)
+    columns, end = _columns_at(fold_letters(text), 0)
     return columns, text[end:]
 
 

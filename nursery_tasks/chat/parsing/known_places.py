@@ -7,7 +7,7 @@ from functools import lru_cache
 from attrs import evolve
 
 from nursery_tasks.chat.parsing.vocabulary import ASIDES, CASE_ENDINGS, NOT_JUST_TOWNS
-from nursery_tasks.chat.parsing.wording import pattern, shadow, without
+from nursery_tasks.chat.parsing.wording import fold_letters, pattern, without
 from nursery_tasks.places import gazetteer
 from nursery_tasks.places.area import REGIONS, Area
 from nursery_tasks.places.gazetteer import Homes, Match, is_region
@@ -34,19 +34,21 @@ def look_up(text: str, homes: Homes, *, typos: bool = False) -> Match | None:
     if match := gazetteer.look_up(text, homes):
         return None if _is_a_plain_word(text, match) else match
     bare = without(text, _AROUND_A_PLACE)
-    numbered = _NUMBERED.match(shadow(text))
+    numbered = _NUMBERED.match(fold_letters(text))
     district = numbered and f"{text[numbered.end() :]} {numbered['number']}"
     for name in filter(None, dict.fromkeys((without(text, _ARTICLE), bare, district, *_turned_round(text)))):
         match = gazetteer.look_up(name, homes) if name != text else None
         # "The Bay area" is not the village of Bay.
-        is_vague = match and match.prominence < CITY // 4 and _THE_AREA.search(shadow(text))
+        is_vague = match and match.prominence < CITY // 4 and _THE_AREA.search(fold_letters(text))
         if match and not is_vague and not _is_a_plain_word(name, match):
             return match
     town = without(text, _CENTRE)
     if town not in ("", text) and (match := gazetteer.look_up(town, homes)) and is_town(match.areas[0]):
         towns = filter(is_town, match.areas)
         return evolve(match, areas=tuple(evolve(t, radius_km=_CENTRE_KM, radius_asked=True) for t in towns))
-    return (_unbent(text, homes) or gazetteer.look_up(text, homes, typos=True)) if typos else None
+    return (
+        (_without_case_ending(text, homes) or gazetteer.look_up(text, homes, typos=True)) if typos else None
+    )
 
 
 def locate(text: str, homes: Homes) -> tuple[Area, ...]:
@@ -116,9 +118,9 @@ def _is_a_plain_word(name: str, match: Match) -> bool:
     return name.islower() and match.prominence < CITY // 10 and (key in NOT_JUST_TOWNS or key in ASIDES)
 
 
-def _unbent(text: str, homes: Homes) -> Match | None:
-    for bent, plain in CASE_ENDINGS:
-        match = gazetteer.look_up(re.sub(bent, plain, text), homes) if re.search(bent, text) else None
+def _without_case_ending(text: str, homes: Homes) -> Match | None:
+    for ending, plain in CASE_ENDINGS:
+        match = gazetteer.look_up(re.sub(ending, plain, text), homes) if re.search(ending, text) else None
         if match and match.prominence >= CITY // 2 and match.areas[0].country in homes[:1]:
             return match
     return None

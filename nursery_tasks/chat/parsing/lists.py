@@ -4,7 +4,7 @@ import re
 
 from nursery_tasks.chat.parsing.trades import could_be_trade, is_trade
 from nursery_tasks.chat.parsing.vocabulary import COMPOUNDS
-from nursery_tasks.chat.parsing.wording import between, pattern, shadow, split, without
+from nursery_tasks.chat.parsing.wording import between, fold_letters, pattern, split, without
 from nursery_tasks.places.names import name_key
 
 MAX_TRADE_WORDS = 8
@@ -23,7 +23,7 @@ def trim(text: str) -> str:
 
 
 def joints(text: str, joint: re.Pattern[str]) -> list[re.Match[str]]:
-    return [found for found in joint.finditer(shadow(text)) if not _inside_compound(text, found)]
+    return [found for found in joint.finditer(fold_letters(text)) if not _inside_compound(text, found)]
 
 
 def items_of(text: str) -> list[str]:

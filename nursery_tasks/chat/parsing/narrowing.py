@@ -13,7 +13,7 @@ from nursery_tasks.chat.parsing.lists import items_of
 from nursery_tasks.chat.parsing.subjects import divide, where_place_begins
 from nursery_tasks.chat.parsing.trades import is_trade, looks_like_trade
 from nursery_tasks.chat.parsing.vocabulary import CHATTER
-from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow, without
+from nursery_tasks.chat.parsing.wording import Wording, fold_letters, pattern, without
 from nursery_tasks.places.gazetteer import Homes
 from nursery_tasks.places.names import name_key
 
@@ -64,12 +64,12 @@ def can_be_term(text: str) -> bool:
     words = name_key(text).split()
     # By half, since "McDonald's" and "Toys R Us" have such words in them.
     chatty = 2 * sum(word in CHATTER for word in words) >= len(words) and not is_trade(text)
-    return len(words) <= _MAX_TERM_WORDS and not chatty and not _NOT_A_TERM.search(shadow(text))
+    return len(words) <= _MAX_TERM_WORDS and not chatty and not _NOT_A_TERM.search(fold_letters(text))
 
 
 def take_categories(wording: Wording, homes: Homes) -> tuple[str, ...]:
     """As in "category: mexican, thai" and "restaurants in Austin, only mexican"."""
-    text, folded = wording.text, shadow(wording.text)
+    text, folded = wording.text, fold_letters(wording.text)
     marker = _KEEP.search(folded)
     if marker and any(
         _ARTICLE_OR_NOTHING.fullmatch(folded[drop.end() : marker.start()])
@@ -95,7 +95,7 @@ def take_unwanted(wording: Wording, homes: Homes) -> list[Unwanted]:
     found = []
     position = 0
     for _ in range(_MAX_CLAUSES):
-        if not (marker := _MARKER.search(shadow(wording.text), position)):
+        if not (marker := _MARKER.search(fold_letters(wording.text), position)):
             break
         end = _clause_end(wording.text, marker, homes)
         unwanted = _read_clause(wording.text[marker.end() : end].strip(" ,."))
@@ -109,7 +109,7 @@ def take_unwanted(wording: Wording, homes: Homes) -> list[Unwanted]:
 
 
 def _clause_end(text: str, marker: re.Match[str], homes: Homes) -> int:
-    folded, start = shadow(text), marker.end()
+    folded, start = fold_letters(text), marker.end()
     ends = [found.start() for wanted in (_CLAUSE_END, _MARKER) if (found := wanted.search(folded, start + 1))]
     end = min(ends, default=len(text))
     before = text[: marker.start()]
@@ -124,14 +124,14 @@ def _clause_end(text: str, marker: re.Match[str], homes: Homes) -> int:
 
 
 def _read_clause(text: str) -> Unwanted | None:
-    if _ANY_CHAIN.search(shadow(text)):
+    if _ANY_CHAIN.search(fold_letters(text)):
         return Unwanted(text, (), "names", chains=True)
     listed = Wording(text)
     kind = "names" if listed.take(_NAMES) else "categories" if listed.take(_CATEGORIES) else None
-    if not kind and (examples := _EXAMPLES.search(shadow(text))):  # "fast food like KFC"
+    if not kind and (examples := _EXAMPLES.search(fold_letters(text))):  # "fast food like KFC"
         listed.text = f"{examples['kind']}, " + text[examples.end() :]
     items = _terms_in(listed.text)
-    terms = [term for term in items if not _ANY_CHAIN.search(shadow(term))]
+    terms = [term for term in items if not _ANY_CHAIN.search(fold_letters(term))]
     if not terms or not (kind or can_be_term(terms[0])):
         return Unwanted(text, (), "names", chains=True) if items and not terms else None
     kept = tuple(term for term in terms if kind or can_be_term(term))
@@ -149,10 +149,10 @@ def _names_a_trade(text: str) -> bool:
 def _is_meant(marker: re.Match[str], before: str, unwanted: Unwanted, homes: Homes) -> bool:
     if marker["plain"]:
         return True
-    opens = bool(_OPENERS.fullmatch(shadow(before)))
+    opens = bool(_OPENERS.fullmatch(fold_letters(before)))
     if marker["remove"]:
         return opens or before.rstrip().endswith(",")
-    if unwanted.kind or unwanted.chains or _OFTEN_UNWANTED.search(shadow(unwanted.text)):
+    if unwanted.kind or unwanted.chains or _OFTEN_UNWANTED.search(fold_letters(unwanted.text)):
         return True
     first = unwanted.terms[0]
     is_brand = first[0].isupper() and not is_surely_a_place(first, homes) and not is_trade(first)
@@ -162,4 +162,6 @@ def _is_meant(marker: re.Match[str], before: str, unwanted: Unwanted, homes: Hom
     # "No dallas" and "no vets" are corrections, and in Portuguese "no centro" is a place.
     if is_surely_a_place(first, homes, 5_000) or not (opens or follows_the_order):
         return False
-    return is_brand if opens else before.rstrip().endswith(",") or bool(_IN_THEN_NO.search(shadow(before)))
+    return (
+        is_brand if opens else before.rstrip().endswith(",") or bool(_IN_THEN_NO.search(fold_letters(before)))
+    )

@@ -1,7 +1,7 @@
 """Takes a message apart.
 
 The parts with a shape of their own (links, filters, distances, counts) and the courtesies are taken out
-first. What is left is trades and places, which `heart` finds.
+first. What is left is trades and places, which `sentence` finds.
 """
 
 import re
@@ -11,15 +11,17 @@ from attrs import evolve
 
 from nursery_tasks.chat.parsing.details import take_conditions, take_filters, take_radius
 from nursery_tasks.chat.parsing.file_options import take_columns, take_format, take_fresh, take_include_sent
-from nursery_tasks.chat.parsing.heart import CUE, HELLOS, after_preamble, with_heart
 from nursery_tasks.chat.parsing.lists import trim
 from nursery_tasks.chat.parsing.narrowing import take_categories, take_unwanted
+from nursery_tasks.chat.parsing.openings import HELLOS
 from nursery_tasks.chat.parsing.place_lists import known_places
+from nursery_tasks.chat.parsing.preambles import after_preamble
 from nursery_tasks.chat.parsing.repeat_words import take_repeat, unclear_among
 from nursery_tasks.chat.parsing.said import Note, Said
+from nursery_tasks.chat.parsing.sentence import CUE, with_subjects
 from nursery_tasks.chat.parsing.subjects import Subjects
 from nursery_tasks.chat.parsing.trades import is_trade
-from nursery_tasks.chat.parsing.wording import LINK, SHORT_MAP_LINKS, Wording, pattern, shadow, without
+from nursery_tasks.chat.parsing.wording import LINK, SHORT_MAP_LINKS, Wording, fold_letters, pattern, without
 from nursery_tasks.places.gazetteer import Homes
 
 _MAP_HOST = re.compile(rf"maps?\b|waze|^geo:|(?:^|[/.])(?:{SHORT_MAP_LINKS})/", re.IGNORECASE)
@@ -67,12 +69,12 @@ def parse(text: str, homes: Homes) -> Said:
         _read_link(unquote(link), said)
     text = _BOLD.sub(r"\2", _PICTURES.sub(" ", LINK.sub(" ", text)))
     wording = Wording(text)
-    while label := _FORM_PLACE.search(shadow(wording.text)):
+    while label := _FORM_PLACE.search(fold_letters(wording.text)):
         wording.replace(label, "in")  # English is always among the languages
-    hailed = _HAILS.match(shadow(wording.text))
+    hailed = _HAILS.match(fold_letters(wording.text))
     if hailed and known_places(trim(wording.text[hailed.end() :]), homes):
         return Said(Subjects(chatter=True))
-    said.polite = bool(CUE.search(shadow(wording.text)))
+    said.polite = bool(CUE.search(fold_letters(wording.text)))
     wording.take(_SIGN_OFF)
     wording.take(_FORM_TRADE)
     if found := wording.take(_POINT):
@@ -90,8 +92,8 @@ def parse(text: str, homes: Homes) -> Said:
         said.notes.append(Note.NEEDS_PIN)
     said.categories = take_categories(wording, homes)
     said.unwanted = take_unwanted(wording, homes)
-    said.only = bool(_ONLY.search(shadow(wording.text)))
-    plain = with_heart(wording.text, said, homes)
+    said.only = bool(_ONLY.search(fold_letters(wording.text)))
+    plain = with_subjects(wording.text, said, homes)
     said = (plain.subjects.chatter and after_preamble(wording.text, said, homes)) or plain
     if besides and said.subjects.places:
         said.unread.append(besides)
@@ -102,7 +104,7 @@ def parse(text: str, homes: Homes) -> Said:
 
 
 def means_the_territory(place: str) -> bool:
-    return bool(_TERRITORY.fullmatch(shadow(place)))
+    return bool(_TERRITORY.fullmatch(fold_letters(place)))
 
 
 def _take_territory(wording: Wording, said: Said) -> str | None:

@@ -7,7 +7,7 @@ from nursery_tasks.chat.parsing.known_places import CITY, is_meant, is_town, is_
 from nursery_tasks.chat.parsing.lists import AND, COMMA, IN, trim
 from nursery_tasks.chat.parsing.small_talk import is_all_asides, is_chatter
 from nursery_tasks.chat.parsing.vocabulary import CHATTER
-from nursery_tasks.chat.parsing.wording import pattern, shadow, split
+from nursery_tasks.chat.parsing.wording import fold_letters, pattern, split
 from nursery_tasks.places.gazetteer import UNMISTAKABLE, Homes, is_region
 from nursery_tasks.places.names import name_key
 
@@ -53,8 +53,8 @@ def places_and_rest(text: str, homes: Homes) -> tuple[tuple[str, ...], str]:
 
 
 def _opens_a_clause(head: str, rest: str, homes: Homes, *, after_a_place: bool) -> bool:
-    folded = shadow(rest)
-    if _CLAUSE.match(folded) or _SENTENCE_END.search(shadow(head)):
+    folded = fold_letters(rest)
+    if _CLAUSE.match(folded) or _SENTENCE_END.search(fold_letters(head)):
         return True
     if not after_a_place:
         return name_key(rest.split()[0]) in CHATTER and len(rest.split()[0]) > 3
@@ -73,7 +73,7 @@ def places_in(text: str, homes: Homes) -> tuple[str, ...]:
     groups = split(text, AND)
     for group in groups:
         if not look_up(group, homes) and (
-            opening := IN.match(shadow(group)) or _SMALL_IN.match(shadow(group))
+            opening := IN.match(fold_letters(group)) or _SMALL_IN.match(fold_letters(group))
         ):
             group = group[opening.end() :]
         parts = [trim(part) for piece in split(group, COMMA) for part in _run_together(piece, homes)]

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from attrs import evolve, frozen
 
 from nursery_tasks.chat.parsing.repeat import EVERY_DAY, LAST_DAY, WORKDAYS, Period, Repeat
-from nursery_tasks.chat.parsing.wording import Wording, pattern, shadow
+from nursery_tasks.chat.parsing.wording import Wording, fold_letters, pattern
 from nursery_tasks.schedules.recurrence import USUAL_HOUR
 
 _MAX_STRIDE = 12
@@ -105,10 +105,10 @@ class _Piece:
 
 def take_repeat(wording: Wording, unread: list[str]) -> Repeat | None:
     """Words about opening hours, and a start with no repeat, go to *unread*."""
-    verb = _TO_SCHEDULE.search(shadow(wording.text))
+    verb = _TO_SCHEDULE.search(fold_letters(wording.text))
     pieces: list[_Piece] = []
     quoted: list[str] = []
-    text, folded = wording.text, shadow(wording.text)
+    text, folded = wording.text, fold_letters(wording.text)
     runs = list(_runs(folded)) if _ANY_SIGN.search(folded) else []
     recurs = any(_recurs(run, folded) for run in runs)
     for run in reversed(runs):
@@ -139,7 +139,7 @@ def take_repeat(wording: Wording, unread: list[str]) -> Repeat | None:
 
 def unclear_among(unread: list[str]) -> Repeat | None:
     """Takes out what begins like a repeat, though nothing could read it: "every Mondey"."""
-    if words := next((words for words in unread if _BEGINS_WITH_EVERY.match(shadow(words))), None):
+    if words := next((words for words in unread if _BEGINS_WITH_EVERY.match(fold_letters(words))), None):
         unread.remove(words)
         return _quoting(words, None)
     return None
@@ -156,7 +156,7 @@ def without_once(text: str) -> str | None:
 
 def read_repeat(text: str) -> Repeat | None:
     """Of a text that says nothing else. Its "every" may be left out: "Monday 9:00"."""
-    readings = (_whole_run(shadow(words)) for words in (f"every {text}", text))
+    readings = (_whole_run(fold_letters(words)) for words in (f"every {text}", text))
     return next(filter(None, (_added_up(run, None) for run in readings)), None)
 
 
@@ -164,7 +164,7 @@ def amended(repeat: Repeat, text: str) -> Repeat | None:
     """*repeat* after a message that only gives it another day or time: "at 9", "no, on Friday"."""
     typed = Wording(text)
     typed.take_all(_AROUND_A_CHANGE)
-    run = _whole_run(shadow(typed.text))
+    run = _whole_run(fold_letters(typed.text))
     if all(piece.kind is _Kind.FILLER for piece in run):
         return None
     return _quoting(typed.text, _added_up(run, repeat))

@@ -2,7 +2,7 @@
 
 from nursery_tasks.chat.parsing.trades import is_trade
 from nursery_tasks.chat.parsing.vocabulary import ASIDES, CHATTER
-from nursery_tasks.chat.parsing.wording import pattern, shadow, without
+from nursery_tasks.chat.parsing.wording import fold_letters, pattern, without
 from nursery_tasks.places.names import name_key
 
 _NOT_CHATTER = pattern(r"\b@not_chatter\b")
@@ -26,7 +26,7 @@ def has_aside(text: str) -> bool:
 
 
 def is_all_asides(text: str) -> bool:
-    words = [word for word in name_key(text).split() if not _SMALL_WORD.fullmatch(shadow(word))]
+    words = [word for word in name_key(text).split() if not _SMALL_WORD.fullmatch(fold_letters(word))]
     return bool(words) and all(map(_is_aside, words))
 
 

@@ -1,4 +1,4 @@
-"""Dividing the heart of an order into its trades, its places, and the words that are neither."""
+"""Dividing an order into its trades, its places, and the words that are neither."""
 
 import re
 
@@ -25,7 +25,7 @@ from nursery_tasks.chat.parsing.trades import (
 )
 from nursery_tasks.chat.parsing.unmarked import STREET, Cut, at_a_known_place, before_other_words, cuts
 from nursery_tasks.chat.parsing.vocabulary import CONTRACTIONS
-from nursery_tasks.chat.parsing.wording import pattern, shadow, split, without
+from nursery_tasks.chat.parsing.wording import fold_letters, pattern, split, without
 from nursery_tasks.places.gazetteer import UNMISTAKABLE, Homes
 
 # These stand inside trades and town names too, so they divide only before a place that we know.
@@ -63,16 +63,16 @@ def divide(text: str, homes: Homes) -> Subjects:
         is_long_name = " " in text and text.istitle() and len(places) == 1
         if places and is_meant(places[0], homes, 500 if is_long_name else 5_000, abroad=3 * CITY):
             return Subjects(places=places)
-    if _WISH.match(shadow(text)) and not joints(text, IN) and not is_chatter(text):
+    if _WISH.match(fold_letters(text)) and not joints(text, IN) and not is_chatter(text):
         return Subjects(unread=(text,))
     if subjects := _at_preposition(text, homes):
         return subjects
     if cut := at_a_known_place(text, homes) or before_other_words(text, homes):
         return _of_cut(cut)
     what, condition = _trade_and_condition(text)
-    if condition and is_trade(what) and not _GOES_ON_TO_COMMENT.match(shadow(text), len(what)):
+    if condition and is_trade(what) and not _GOES_ON_TO_COMMENT.match(fold_letters(text), len(what)):
         return Subjects(trades_in(what), unread=(condition,))
-    if is_chatter(text) or not trades_in(text) or is_all_asides(text) or _NO_TRADE.search(shadow(text)):
+    if is_chatter(text) or not trades_in(text) or is_all_asides(text) or _NO_TRADE.search(fold_letters(text)):
         return _CHATTER
     if has_aside(text):
         return Subjects(unsure=text) if is_trade(text.split()[-1]) and text.endswith("s") else _CHATTER
@@ -88,7 +88,7 @@ def divide_placed(text: str, homes: Homes) -> Subjects:
     subjects = divide(text, homes)
     what, condition = _trade_and_condition(trim(without(trim(text), _LEFT_BY_A_POINT)))
     names_a_place = any(is_surely_a_place(place, homes, 1_000) for place in subjects.places)
-    is_talk = _is_no_trade(what) or _SAYS_WHERE_IT_IS.search(shadow(trim(text)))
+    is_talk = _is_no_trade(what) or _SAYS_WHERE_IT_IS.search(fold_letters(trim(text)))
     if not condition or names_a_place or joints(what, IN) or is_talk:
         return subjects
     return Subjects(trades_in(what), unread=(condition,))
@@ -109,7 +109,7 @@ def where_place_begins(text: str, homes: Homes, *, expected: bool) -> int | None
 
 
 def _of_cut(cut: Cut) -> Subjects:
-    last = _MAYBE_IN.fullmatch(shadow(cut.what.rpartition(" ")[2]))  # "plombiers à aix en provence"
+    last = _MAYBE_IN.fullmatch(fold_letters(cut.what.rpartition(" ")[2]))  # "plombiers à aix en provence"
     return _order(
         cut.what.rpartition(" ")[0] if last and not cut.place_first else cut.what, cut.places, cut.rest
     )
@@ -123,7 +123,7 @@ def _order(what: str, places: tuple[str, ...], rest: str = "") -> Subjects:
 def _trade_and_condition(what: str) -> tuple[str, str]:
     """As "dentists" and "that take Medicaid"."""
     what = without(what, _BEFORE_IN)
-    found = _CONDITION.search(shadow(what))
+    found = _CONDITION.search(fold_letters(what))
     if found and could_be_trade(trade := what[: found.start()]) and not is_chatter(trade):
         return trade, what[found.end() :]
     return what, ""
@@ -154,7 +154,7 @@ def _at_preposition(text: str, homes: Homes) -> Subjects | None:
     what, where = trim(text[: joint.start()]), trim(text[joint.end() :])
     if not where:
         return divide(what, homes)
-    if _WHERE_I_AM.search(shadow(what)):
+    if _WHERE_I_AM.search(fold_letters(what)):
         return Subjects(unsure=where) if known_places(where, homes) else _CHATTER
     if not what:
         return _place_alone(where, homes)
@@ -192,7 +192,7 @@ def _is_a_name(places: tuple[str, ...], homes: Homes) -> bool:
 def _at_small_word(text: str, homes: Homes) -> Subjects | None:
     for joint in joints(text, _MAYBE_IN)[:6]:
         what, where = trim(text[: joint.start()]), trim(text[joint.end() :])
-        if not where or (what and _is_no_trade(what)) or _ENDS_OPEN.search(shadow(what)):
+        if not where or (what and _is_no_trade(what)) or _ENDS_OPEN.search(fold_letters(what)):
             continue
         # "dentistas rio de janeiro" and "dentistes aix sur vienne" have the word inside the town's name.
         whole = at_a_known_place(text, homes)
@@ -218,7 +218,7 @@ def _at_small_word(text: str, homes: Homes) -> Subjects | None:
             return _order(what, places, rest)
         # "salle à manger Lyon" has its town further on.
         is_vouched_for = is_capitalised or (
-            is_trade(what) and (not whole or bool(STREET.match(shadow(where))))
+            is_trade(what) and (not whole or bool(STREET.match(fold_letters(where))))
         )
         if joint["likely"] and is_vouched_for and not is_chatter(places[0]):
             return _order(what, places, rest)
@@ -243,7 +243,7 @@ def _with_places(what: str, where: str, homes: Homes) -> Subjects:
             )
             if is_topic and _PLAIN_IN.fullmatch(joint[0]) and known_places(after, homes):
                 # "lawyers specialising in divorce in austin", but "cafes near the station in Leeds"
-                if not _PLAIN_IN.search(shadow(before)) and could_be_trade(what.split()[-1]):
+                if not _PLAIN_IN.search(fold_letters(before)) and could_be_trade(what.split()[-1]):
                     return _order(what, known_places(after, homes), before)
                 return _order(f"{what} {joint[0]} {before}", known_places(after, homes))
     places, rest = places_and_rest(where, homes)

@@ -21,7 +21,7 @@ from nursery_tasks.chat.parsing.place_lists import known_places, places_and_rest
 from nursery_tasks.chat.parsing.small_talk import has_aside, is_all_asides, is_chatter
 from nursery_tasks.chat.parsing.trades import could_be_trade, is_spelt_as_trade, is_trade
 from nursery_tasks.chat.parsing.vocabulary import NOT_JUST_TOWNS, SMALL_WORDS
-from nursery_tasks.chat.parsing.wording import pattern, shadow, without
+from nursery_tasks.chat.parsing.wording import fold_letters, pattern, without
 from nursery_tasks.places.gazetteer import Homes
 from nursery_tasks.places.names import name_key
 
@@ -100,7 +100,7 @@ def _placed(cut: Cut, homes: Homes, *, typos: bool) -> Cut | None:
     if name_key(what) in SMALL_WORDS:
         return None
     if (
-        STREET.match(shadow(f"{where.split()[-1]} {what}"))
+        STREET.match(fold_letters(f"{where.split()[-1]} {what}"))
         if cut.place_first
         else opens_with_region(where, homes)
     ):
@@ -167,7 +167,7 @@ def _with_what_precedes(cut: Cut, homes: Homes) -> Cut:
             more = _with_what_precedes(before, homes)  # "roofers dallas fort worth"
             return evolve(more, places=more.places + cut.places)
         is_name = between.istitle() and words[start - 1].islower() and not is_trade(between)
-        is_address = STREET.search(shadow(between)) and not could_be_trade(words[start])
+        is_address = STREET.search(fold_letters(between)) and not could_be_trade(words[start])
         if (is_name or is_address or (before and " " in between)) and len(cut.places) == 1:
             return evolve(cut, what=trim(what), places=(f"{between}, {cut.places[0]}",))
     return cut

@@ -44,13 +44,13 @@ def _fold_letter(letter: str) -> str:
     return folded if len(folded) == 1 else letter
 
 
-def shadow(text: str) -> str:
+def fold_letters(text: str) -> str:
     """*text* folded letter for letter, so that a position in one is the same position in the other."""
     return "".join(map(_fold_letter, text))
 
 
 def pattern(source: str) -> re.Pattern[str]:
-    """Compile *source* for use on shadows, without its line breaks. @name is that phrase in any language."""
+    """Compile *source* for folded text, without its line breaks. @name is that phrase in any language."""
     source = re.sub(r"@([a-z_]+)", lambda name: any_phrase(name[1]), re.sub(r"\n *", "", source))
     return re.compile("".join(c if c.isascii() else _fold_letter(c) for c in source))
 
@@ -61,7 +61,7 @@ class Wording:
 
     def take(self, wanted: re.Pattern[str]) -> re.Match[str] | None:
         """Remove the first match of *wanted*, and return it."""
-        found = wanted.search(shadow(self.text))
+        found = wanted.search(fold_letters(self.text))
         if found:
             self.cut(*found.span())
         return found
@@ -89,4 +89,4 @@ def between(text: str, joints: Iterable[re.Match[str]]) -> list[str]:
 
 
 def split(text: str, separator: re.Pattern[str]) -> list[str]:
-    return [part.strip() for part in between(text, separator.finditer(shadow(text))) if part.strip()]
+    return [part.strip() for part in between(text, separator.finditer(fold_letters(text))) if part.strip()]
