@@ -1,7 +1,7 @@
 """The areas to search for the whole of a territory."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from nursery_tasks.places.area import Area
 from nursery_tasks.places.gazetteer import Homes, locate, postcodes_beginning, postcodes_between, within
@@ -54,14 +54,19 @@ def entries_of(territory: Territory, homes: Homes) -> dict[str, Homes]:
     return dict.fromkeys(territory.entries, homes) | ranges
 
 
-def postcodes_of(entry: str, homes: Homes) -> Sequence[Area]:
+def postcodes_of(entry: str, homes: Homes) -> Iterable[Area]:
     """In the first of *homes* that has any. Of a range or a prefix, only those that the gazetteer knows."""
     if ends := plain_range(entry):
-        return next(filter(None, (postcodes_between(*ends, home) for home in homes)), ())
+        return _first_with_any(postcodes_between(*ends, home) for home in homes)
     code = next(filter(None, (read_entry(entry, home) for home in (*homes, None))), entry)
     if not code.endswith(ANY):
         return [area for area in locate(code, homes)[:1] if area.postcode]
     # Letters show a British prefix, whatever the country.
     countries = (*homes, "GB") if code[0].isalpha() else homes
     found = (postcodes_beginning(code.removesuffix(ANY), home) for home in countries if stem_of(code, home))
-    return next(filter(None, found), ())
+    return _first_with_any(found)
+
+
+def _first_with_any(lists: Iterable[Iterator[Area]]) -> Iterable[Area]:
+    """It is read only as far as the caller goes: a range may hold a whole country."""
+    return next((chain([first], areas) for areas in lists for first in areas), ())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TypeAlias
 
 from attrs import frozen
@@ -135,7 +136,7 @@ class TerritoryReader:
         label = (" to " if "-" in codes[0] else "-").join(codes)
         self.notes.add("Ranges read", self.where, f"{codes[0]} to {codes[1]}")
         span = f"{first}{THROUGH}{last}"
-        if not postcodes_of(span, self._homes):
+        if not any(postcodes_of(span, self._homes)):
             self.notes.add("Ranges that filter results, but that orders cannot search by", self.where, label)
         return [Area(label, self.country, span, kind="postcode")]
 
@@ -144,7 +145,7 @@ class TerritoryReader:
         code = read_entry(typed, country)
         if code is None or (not country and _HALF_A_RANGE.fullmatch(code)):
             raise self._unknown(typed)
-        if code.endswith(ANY) and not postcodes_of(code, self._homes):
+        if code.endswith(ANY) and not any(postcodes_of(code, self._homes)):
             notes.add("Prefixes that filter results, but that orders cannot search by", where, code)
         if code.startswith("0") and not re.match(r"\D*0", typed):
             notes.add("Leading zeros put back", where, f"{typed} as {code}")
@@ -208,6 +209,7 @@ def kind_of(area: Area) -> str:
     return "range" if area.postcode else area.kind
 
 
+@lru_cache(maxsize=16)  # Each piece is asked about several times in a row.
 def _is_name(typed: str) -> bool:
     return bool(typed) and not re.search(r"[\d*]", typed) and not Territory([typed])
 

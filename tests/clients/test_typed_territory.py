@@ -2,6 +2,7 @@ import pytest
 
 from nursery_tasks.clients.typed_territory import TerritoryReader
 from nursery_tasks.maps_fetch.client_entries import read_clients, read_clients_file
+from nursery_tasks.places.gazetteer import by_postcode
 from nursery_tasks.places.postcodes import Territory
 from nursery_tasks.runtime.bad_input import BadInput, Notes
 
@@ -100,3 +101,10 @@ def test_a_range_admits_what_lies_between(typed, country, inside, outside):
 def test_a_file_gives_its_finest_column(tmp_path, text, parts):
     (file := tmp_path / "clients.csv").write_text(text)
     assert shown(read_clients(read_clients_file(file, None, None, None).rows, None, Notes())["a"]) == parts
+
+
+def test_a_wide_range_or_prefix_is_read_without_listing_its_postcodes(monkeypatch):
+    made, make = [], by_postcode._area
+    monkeypatch.setattr(by_postcode, "_area", lambda *row: made.append(row) or make(*row))
+    assert shown(read("02134-80303, 9*", "US")) == ["02134..80303", "9*"]
+    assert 0 < len(made) < 10

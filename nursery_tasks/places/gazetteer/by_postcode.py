@@ -70,7 +70,7 @@ def _range(first: str, last: str, countries: list[str]) -> Match | None:
     for country in (country for country in countries if _read(first, country)):
         if listed := list(islice(_rows_between(first, last, country), MAX_RANGE + 1)):
             too_many = len(listed) > MAX_RANGE
-            return None if too_many else Match(_areas(listed, country), UNMISTAKABLE, together=True)
+            return None if too_many else Match(tuple(_areas(listed, country)), UNMISTAKABLE, together=True)
     return None
 
 
@@ -151,11 +151,11 @@ def _area(postcode: str, country: str, row: list[str] | None) -> Area:
     )
 
 
-def _areas(table_rows: Iterable[list[str]], country: str) -> tuple[Area, ...]:
-    return tuple(_area(read_postcode(row[0][3:], country) or row[0][3:], country, row) for row in table_rows)
+def _areas(table_rows: Iterable[list[str]], country: str) -> Iterator[Area]:
+    return (_area(read_postcode(row[0][3:], country) or row[0][3:], country, row) for row in table_rows)
 
 
-def postcodes_between(first: str, last: str, country: str) -> tuple[Area, ...]:
+def postcodes_between(first: str, last: str, country: str) -> Iterator[Area]:
     """The known ones from *first* to *last*, both included. The ends may be first halves of codes."""
     return _areas(_rows_between(first, last, country), country)
 
@@ -168,7 +168,7 @@ def _rows_between(first: str, last: str, country: str) -> Iterator[list[str]]:
     )
 
 
-def postcodes_beginning(beginning: str, country: str) -> tuple[Area, ...]:
+def postcodes_beginning(beginning: str, country: str) -> Iterator[Area]:
     """The known ones. In Britain they are districts, and "E" does not begin "EC1A" or "SW1" "SW19"."""
     stem = re.sub("[ -]", "", beginning.upper())
     listed = rows_beginning("postcodes", f"{country} {stem}")
@@ -182,7 +182,7 @@ def postcodes_under(members: tuple[str, ...]) -> tuple[Area, ...]:
     """Those filed under any of these regions' keys, which are of one country."""
     country, beginnings = members[0][:2], tuple(f"{member}." for member in members)
     listed = rows_beginning("postcodes", f"{country} ")
-    return _areas((row for row in listed if f"{country}.{row[1]}.".startswith(beginnings)), country)
+    return tuple(_areas((row for row in listed if f"{country}.{row[1]}.".startswith(beginnings)), country))
 
 
 def postcodes_near(area: Area, km: float) -> tuple[Area, ...]:
@@ -191,9 +191,8 @@ def postcodes_near(area: Area, km: float) -> tuple[Area, ...]:
         return ()
     listed = rows_beginning("postcodes", f"{area.country} ")
     level = (row for row in listed if abs(float(row[2]) - (area.latitude or 0)) * KM_PER_DEGREE <= km)
-    return _areas(
-        (row for row in level if (area.km_to(float(row[2]), float(row[3])) or 0) <= km), area.country
-    )
+    near = (row for row in level if (area.km_to(float(row[2]), float(row[3])) or 0) <= km)
+    return tuple(_areas(near, area.country))
 
 
 def zips_beginning(digits: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Entries that stand for every postcode with a given beginning: ``803*``, ``803xx``, ``SW*``."""
 
 import re
+from functools import lru_cache
 
 from nursery_tasks.places.postcodes.formats import format_of
 from nursery_tasks.runtime.text import fold
@@ -27,7 +28,10 @@ def stem_of(typed: str, country: str | None = None) -> str | None:
         stem = digits
     elif not _LETTERED.fullmatch(stem):
         return None
-    if country is None:
-        return stem
+    return stem if country is None or _begins_a_code(stem, country) else None
+
+
+@lru_cache(maxsize=1024)
+def _begins_a_code(stem: str, country: str) -> bool:
     form = format_of(country)
-    return stem if form and any(form.pattern.fullmatch(form.tidy(stem + end)) for end in _ENDINGS) else None
+    return form is not None and any(form.pattern.fullmatch(form.tidy(stem + end)) for end in _ENDINGS)
