@@ -138,6 +138,7 @@ def _coverage(order: Row) -> str:
 def _order(asker: Asker, order: Row) -> str:
     request = Texts("en").request(request_of(order["request"]))
     by = owner_name(None, order["chat"]) if order["origin"] == CHAT else f"the {order['origin']}"
+    by = by or "a forgotten person"
     day = day_text(order["created_at"])
     return f"Order {order['id']} ({request}; {day}{'' if asker.alias else f'; from {by}'})"
 
@@ -147,10 +148,12 @@ def _bulk(asker: Asker, traces: Traces) -> list[Story]:
     for row in traces.bulk:
         query = f"Bulk query {row['client_query_id']}"
         query += f" ({row['query']}; {day_text(row['found_at'])})" if row["found_at"] else ""
-        fate = "stored as a result"
+        outcome = "stored as a result"
         if row["client_tag"] != asker.client_tag:
-            fate = f"stored for client {row['client_tag']}; in the global website scope no other gets it"
-        stories.append(Story(", ".join(filter(None, [row["name"], row["website"]])), [f"{query}: {fate}."]))
+            outcome = f"stored for client {row['client_tag']}; in the global website scope no other gets it"
+        stories.append(
+            Story(", ".join(filter(None, [row["name"], row["website"]])), [f"{query}: {outcome}."])
+        )
     if traces.in_legacy_table:
         stories.append(Story(traces.site or "", ["It is in the legacy table, so bulk queries drop it."]))
     return stories

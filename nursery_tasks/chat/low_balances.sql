@@ -10,7 +10,8 @@ SELECT fallen.leads, people.* FROM fallen, LATERAL (
     FROM leadline.access_codes AS codes
     JOIN leadline.accounts ON code_id = codes.id, LATERAL (
         SELECT id, instance, chat, language FROM leadline.orders
-        WHERE account_id = accounts.id AND origin = 'chat' ORDER BY id DESC LIMIT 1
+        WHERE account_id BETWEEN accounts.id AND accounts.id AND origin = 'chat'  -- Keeps to the account's index.
+        ORDER BY account_id DESC, id DESC LIMIT 1
     ) AS last
     WHERE codes.client_tag = fallen.client_tag AND revoked_at IS NULL AND NOT blocked
     ORDER BY last.id DESC LIMIT $1

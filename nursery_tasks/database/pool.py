@@ -78,7 +78,7 @@ class Connection(Protocol):
     """Somewhere to run statements: the pool (from Trio), or an open transaction (from asyncio)."""
 
     async def execute(self, sql: str, /, *args: object, timeout: float | None = None) -> str: ...  # noqa: ASYNC109
-    async def fetch(self, sql: str, /, *args: object) -> list[Row]: ...
+    async def fetch(self, sql: str, /, *args: object, timeout: float | None = None) -> list[Row]: ...  # noqa: ASYNC109
     async def fetchrow(self, sql: str, /, *args: object) -> Row | None: ...
     async def fetchval(self, sql: str, /, *args: object) -> Any: ...
 
@@ -101,8 +101,8 @@ class Database:
     async def execute(self, sql: str, /, *args: object, timeout: float | None = None) -> str:  # noqa: ASYNC109
         return await self._borrow(lambda connection: connection.execute(sql, *args, timeout=timeout))
 
-    async def fetch(self, sql: str, /, *args: object) -> list[Row]:
-        return await self._borrow(lambda connection: connection.fetch(sql, *args))
+    async def fetch(self, sql: str, /, *args: object, timeout: float | None = None) -> list[Row]:  # noqa: ASYNC109
+        return await self._borrow(lambda connection: connection.fetch(sql, *args, timeout=timeout))
 
     async def fetchrow(self, sql: str, /, *args: object) -> Row | None:
         return await self._borrow(lambda connection: connection.fetchrow(sql, *args))

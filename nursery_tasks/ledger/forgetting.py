@@ -14,6 +14,8 @@ from nursery_tasks.runtime.bad_input import BadInput
 
 SQL = load_statements(__file__)
 
+_NO_TIME_LIMIT = "SET LOCAL statement_timeout = 0"  # Each statement reads a whole table.
+
 
 @define
 class Erasure:
@@ -75,18 +77,20 @@ def search_terms(site: str) -> list[tuple[str, str]]:
     terms = []
     for spelling in spellings(site):
         host, _, path = re.sub("%..|#.*", " ", spelling).partition("/")
-        pieces = re.findall("[a-z0-9]+", path) or re.findall("[a-z0-9]+", host) or [""]
+        # Not the host's ending: "com" would match nearly every row.
+        pieces = re.findall("[a-z0-9]+", path) or re.findall("[a-z0-9]+", host.rpartition(".")[0]) or [""]
         terms.append((f"site:{spelling}", max(pieces, key=len)))
     return terms
 
 
 async def _bar(connection: Connection, site: str) -> None:
+    await connection.execute(_NO_TIME_LIMIT)
     for term in search_terms(site):
-        await connection.execute(SQL["bar"], *term, site)
+        await connection.execute(SQL["bar"], *term, site, timeout=INDEXING_SECONDS)
 
 
 async def _erase(connection: Connection, site: str) -> Erasure:
-    await connection.execute("SET LOCAL statement_timeout = 0")
+    await connection.execute(_NO_TIME_LIMIT)
     erasure, terms = Erasure(site), search_terms(site)
     await _erase_files(connection, terms, erasure)
     for term in terms:
@@ -94,7 +98,9 @@ async def _erase(connection: Connection, site: str) -> Erasure:
             if name.startswith("erase_"):
                 status = await connection.execute(statement, *term, timeout=INDEXING_SECONDS)
                 erasure.removed[name.removeprefix("erase_")] += _count(status)
-        ((legacy_rows, list_entries),) = await connection.fetch(SQL["left_alone"], *term)
+        ((legacy_rows, list_entries),) = await connection.fetch(
+            SQL["left_alone"], *term, timeout=INDEXING_SECONDS
+        )
         erasure.legacy_rows += legacy_rows
         erasure.list_entries += list_entries
     return erasure
@@ -103,7 +109,9 @@ async def _erase(connection: Connection, site: str) -> Erasure:
 async def _erase_files(connection: Connection, terms: list[tuple[str, str]], erasure: Erasure) -> None:
     """A file on its way stays until it has gone: somebody has paid for the rest of it."""
     orders = {
-        row["id"]: row for term in terms for row in await connection.fetch(SQL["orders_with_it"], *term)
+        row["id"]: row
+        for term in terms
+        for row in await connection.fetch(SQL["orders_with_it"], *term, timeout=INDEXING_SECONDS)
     }
     sent = [id for id, order in orders.items() if order["sent"]]
     leaving = [order["file_id"] for order in orders.values() if order["on_its_way"]]

@@ -27,8 +27,9 @@ WITH first AS (SELECT coalesce(continues, id) AS id FROM leadline.orders WHERE i
 SELECT id FROM first UNION SELECT id FROM leadline.orders WHERE continues = (SELECT id FROM first) ORDER BY id;
 
 -- name: last_file
+-- With "=", the planner may walk back through everybody's orders to find this account's.
 SELECT id, file_id, summary FROM leadline.orders
-WHERE account_id = $1 AND file_id IS NOT NULL AND {theirs} ORDER BY id DESC LIMIT 1;
+WHERE account_id BETWEEN $1 AND $1 AND file_id IS NOT NULL AND {theirs} ORDER BY account_id DESC, id DESC LIMIT 1;
 
 -- name: theirs
 -- What a person ordered for a former client stays with that client.

@@ -52,12 +52,16 @@ SELECT order_id, place_key, website_key, verdict, place, (
     WHERE other.order_id = orders.id AND other.line_key = order_places.line_key AND other.joined_to = order_places.place_key
     ORDER BY other.position
 ) AS joined
-FROM leadline.orders JOIN leadline.order_places ON order_id = orders.id
-WHERE orders.id = ANY ($1::bigint[]) AND order_id = ANY ($1) AND (
-    leadline.name_key(place->>'name') ~ $2
-    OR (strpos(website_key, $3) > 0 AND 'site:' || $3 = ANY (leadline.covering_keys(website_key)))
-)
-ORDER BY order_id DESC, position LIMIT $4;
+FROM (
+    -- OFFSET keeps the planner to one look in the index for each order.
+    SELECT seen.* FROM unnest($1::bigint[]) AS own (id), LATERAL (
+        SELECT * FROM leadline.order_places WHERE order_id = own.id AND (
+            leadline.name_key(place->>'name') ~ $2
+            OR (strpos(website_key, $3) > 0 AND 'site:' || $3 = ANY (leadline.covering_keys(website_key)))
+        ) OFFSET 0
+    ) AS seen ORDER BY order_id DESC, position LIMIT $4
+) AS order_places JOIN leadline.orders ON orders.id = order_id
+ORDER BY order_id DESC, position;
 
 -- name: ledger
 -- It holds no names, so a name is looked for in the website. Places that are still kept speak for themselves.

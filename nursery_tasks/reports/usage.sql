@@ -28,7 +28,7 @@ WITH period AS (
            sum(orders) AS orders, sum(order_leads) AS order_leads, sum(order_calls) AS order_calls
     FROM work WHERE $3::text IS NULL OR client_tag = $3
     GROUP BY 1, 2
-), paid AS (
+), paid AS MATERIALIZED (  -- or it is worked out again for every client
     SELECT client_tag, CASE WHEN client_tag IS NULL THEN account_id END AS account_id, currency, sum(amount) AS amount
     FROM leadline.costs, period WHERE at >= since AND at < until AND ($3::text IS NULL OR client_tag = $3)
     GROUP BY 1, 2, 3

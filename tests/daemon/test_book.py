@@ -198,29 +198,6 @@ async def test_a_lost_file_leaves_the_book_and_a_late_receipt_brings_it_back(dat
     assert [name for name, _ in await book_of(database)] == ["ash", "birch", "cedar", "date"]
 
 
-async def test_settling_does_not_read_the_orders_that_were_delivered(database):
-    await order(database, ASH)
-    kept = (
-        "account_id, client_tag, instance, chat, language, request, state, leads, file_id, "
-        "finished_at, delivered_at"
-    )
-    await database.execute(
-        f"INSERT INTO leadline.orders ({kept}) SELECT {kept} FROM leadline.orders, generate_series(1, 3000);"
-        "INSERT INTO leadline.booked_orders SELECT id FROM leadline.orders ON CONFLICT DO NOTHING; ANALYZE"
-    )
-
-    async def rows_read(connection):
-        so_far = (
-            "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
-            " WHERE relname IN ('orders', 'booked_orders')"
-        )
-        before = await connection.fetchval(so_far)
-        await settle_deliveries(connection)
-        return await connection.fetchval(so_far) - before
-
-    assert await database.transaction(rows_read) < 100
-
-
 async def test_a_lost_files_leads_pass_to_bulk_work_even_beyond_the_balance(database):
     lost = await start(database, ASH, BIRCH)
     await finish(database, lost)

@@ -128,6 +128,8 @@ async def test_a_forgotten_person_leaves_only_nameless_orders(chat, leadline):
         )
         assert list(map(tuple, orders)) == [(True, True), (False, False)]
         assert tuple(await chat.database.fetchrow(book)) == (3, 97)
+        name = await chat.database.fetchval("SELECT min(fields->>'name') FROM leadline.book")
+        assert "from a forgotten person" in await leadline("why", "acme", name)
         await chat.order(B)
     # Nothing has written them back from the daemon's memory.
     assert await tables_with(chat.database, "8765.?4321|Zebedee") == set()

@@ -1,5 +1,6 @@
 import pytest
 
+from nursery_tasks.ledger.forgetting import search_terms
 from nursery_tasks.ledger.sites import own_site, spellings
 from nursery_tasks.places.domains import is_shared_mail
 
@@ -37,3 +38,8 @@ def test_both_spellings_of_a_host():
     both = ["m%c3%bcller.test/a", "xn--mller-kva.test/a"]
     assert spellings(both[0]) == both == spellings(both[1])[::-1]
     assert spellings("xn--.test") == ["xn--.test"]
+
+
+@pytest.mark.parametrize(("site", "piece"), [("ab.com", "ab"), ("vets.example", "vets"), ("x.com/jo", "jo")])
+def test_forgetting_does_not_search_by_the_ending_that_most_sites_have(site, piece):
+    assert {found for _, found in search_terms(site)} == {piece}
