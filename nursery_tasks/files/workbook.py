@@ -32,6 +32,11 @@ class _Handle:
         return getattr(self.file, name)
 
 
+class _AlwaysOpen(io.BytesIO):
+    def close(self) -> None:
+        """A garbage collection may get to this file before the ZIP that still writes to it."""
+
+
 def write_workbook(
     file: IO[bytes],
     rows: Iterable[Sequence[Cell]],
@@ -50,7 +55,7 @@ def write_workbook(
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             # XlsxWriter leaves its ZIP open. Collected later, that must not write to *file*, or fail to.
-            handle.file = io.BytesIO()
+            handle.file = _AlwaysOpen()
             raise error.args[0] from None  # the OSError, such as a full disk
         finally:
             for sheet in book.worksheets():

@@ -166,8 +166,9 @@ def _read_witnesses(world):
         "repeated_calls": world.stage.provider.repeats,
         "exits": [exit for machine in world.machines for exit in machine.exits],
         "crashes": [
-            f"{entry['event']} {str(entry.get('exception', ''))[-300:]}"
-            for entry in entries
+            # A bare traceback comes as one entry for each line.
+            f"{entry['event']} {str(entry.get('exception') or entries[at + 1 : at + 9])[-600:]}"
+            for at, entry in enumerate(entries)
             if "exception" in entry or entry["event"].startswith("Traceback")
         ],
         "fenced_off": sum("is no longer ours" in entry["event"] for entry in entries),

@@ -45,7 +45,8 @@ async def test_it_does_not_wait_for_ever(database, monkeypatch):
         await order_meeting_a_full_disk(database, monkeypatch, times=1000)
 
 
-def test_a_workbook_that_met_a_full_disk_leaves_no_traceback_for_later(monkeypatch):
+@pytest.mark.parametrize("survived", [[], [0], [0, 1], [2], [2, 2]])
+def test_a_workbook_that_met_a_full_disk_leaves_no_traceback_for_later(monkeypatch, survived):
     class Full(io.BytesIO):
         def write(self, data):
             if self.tell() > 1000:
@@ -53,7 +54,12 @@ def test_a_workbook_that_met_a_full_disk_leaves_no_traceback_for_later(monkeypat
             return super().write(data)
 
     monkeypatch.setattr(sys, "unraisablehook", (printed := []).append)
-    with Full() as file, pytest.raises(OSError, match="No space"):
+    with Full() as file, pytest.raises(OSError, match="No space") as failure:
         write_workbook(file, [["Shop"]], [], [Column.NAME])
+    # As after crossing from a thread, the error is in a cycle, whose parts are finalised in any order.
+    failure.value.itself = failure.value
+    for generation in survived:
+        gc.collect(generation)
+    del failure
     gc.collect()
     assert printed == []
