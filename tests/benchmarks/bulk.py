@@ -24,6 +24,7 @@ _STORED = """
     WHERE queries.status <> 'auto_queued'
     GROUP BY queries.id
 """
+_NOT_IN_BOOK = "SELECT (SELECT count(*) FROM client_query_results) - count(*) FROM leadline.book"
 _EXPECTED = f"auto_completed auto_ok {FOUND} {KEPT} {KEPT}"
 
 
@@ -47,6 +48,8 @@ async def run(bench):
                     bench.postgres.psql(contender.schema + load(_QUEUED), url)
                     laps[contender.name].append(await _lap(bench, contender, url, provider_url, seconds))
                     _check(contender, bench.postgres.psql(_STORED, url), digests)
+                    if contender is field[0] and int(bench.postgres.psql(_NOT_IN_BOOK, url)):
+                        raise CannotMeasure("Some results did not enter the client's book.")
             rates = ", ".join(f"{name} {its[-1].rate:.0f}" for name, its in laps.items())
             print(f"Round {number + 1}, queries a second: {rates}", flush=True)
     ours = laps[field[0].name]

@@ -1,15 +1,15 @@
 """A Maps provider that costs next to nothing, in a process of its own.
 
-Every reply is one template with the search's digest put in, so each search has websites of its own.
+Every reply is one template with digits for the search put in, so each search has businesses of its own.
 """
 
 import asyncio
-import hashlib
 import json
 import re
 import subprocess
 import sys
 from contextlib import asynccontextmanager
+from zlib import crc32
 
 from tests.benchmarks.bench import ROOT, CannotMeasure, child
 from tests.fakes.provider import PATH, business
@@ -19,8 +19,8 @@ KEPT = 13
 TERRITORY = ["80301", "80302", "80303"]
 
 _WITHOUT_WEBSITE = 7
-_MARK = "~" * 12
-_SEARCH = re.compile(rb"[?&]query=([^& ]*)")
+_MARK = "~" * 8
+_SEARCH = re.compile(rb"[?&]query=([^& ]*?)(\d*)[& ]")
 _WEBSITES = [
     "https://www.{}.example/",
     "http://{}.example/",
@@ -34,10 +34,15 @@ _HOURS = {day: ["8 AM–5 PM"] for day in "Monday Tuesday Wednesday Thursday Fri
 def _record(number):
     inside = number < KEPT + _WITHOUT_WEBSITE
     website = _WEBSITES[number % len(_WEBSITES)].format(f"{number}-{_MARK}-dental")
+    listing = f"0x{_MARK}{number:08}:0x1{_MARK}{number:07}"
     return business(
         f"Dental Care {_MARK} {number}",
         TERRITORY[number % len(TERRITORY)] if inside else str(80400 + number),
         None if inside and number >= KEPT else website,
+        business_id=listing,
+        place_id=f"ChIJ{_MARK}{number:015}",
+        place_link=f"https://www.google.com/maps/place/data=!3m1!4b1!4m2!3m1!1s{listing}",
+        phone_number=f"+1{_MARK}{number:02}",
         types=["Dentist", "Cosmetic dentist", "Dental clinic"],
         working_hours=_HOURS,
     )
@@ -53,7 +58,10 @@ _PIECES = _template()
 
 
 def reply_to(request):
-    return hashlib.sha256(_SEARCH.search(request)[1]).hexdigest()[: len(_MARK)].encode().join(_PIECES)
+    words, number = _SEARCH.search(request).groups()
+    # Scattered, as real keys are in an index. No two searches with the same words get the same digits.
+    digits = (crc32(words) + int(number or 0) * 61_803_399) % 10 ** len(_MARK)
+    return f"{digits:0{len(_MARK)}}".encode().join(_PIECES)
 
 
 class _Connection(asyncio.Protocol):
