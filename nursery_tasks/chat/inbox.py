@@ -14,13 +14,16 @@ import trio
 from attrs import evolve
 
 from config.settings import Settings
+from config.values import LANGUAGES
 from nursery_tasks.chat.admin import is_admin_command
+from nursery_tasks.chat.catalogues import built_in
 from nursery_tasks.chat.conversation import Effect
 from nursery_tasks.chat.handler import Handler, Turn
 from nursery_tasks.chat.pending import Pending, commit_talk, read_pending
 from nursery_tasks.clients import codes
 from nursery_tasks.database.listener import Listener
 from nursery_tasks.database.pool import Database, patiently
+from nursery_tasks.places.domains import public_suffixes
 from nursery_tasks.places.gazetteer import warm_up
 from nursery_tasks.runtime.nurseries import open_helpers
 from nursery_tasks.send_pump.pump import Pump
@@ -41,6 +44,14 @@ _SET_ASIDE = "UPDATE leadline.inbox SET message = NULL WHERE id = $1"
 _ADD_ALIASES = "UPDATE leadline.inbox SET message = jsonb_set(message, '{aliases}', $2) WHERE id = $1"
 
 
+def _read_data_files() -> None:
+    """Or the first message would read them on the event loop."""
+    warm_up()
+    for language in LANGUAGES:
+        built_in(language)
+    public_suffixes()
+
+
 class Inbox:
     def __init__(
         self, database: Database, listener: Listener, pumps: Mapping[str, Pump], settings: Settings
@@ -58,7 +69,7 @@ class Inbox:
         self._last_placed: trio.Event | None = None
 
     async def run(self) -> None:
-        await trio.to_thread.run_sync(warm_up)
+        await trio.to_thread.run_sync(_read_data_files)
         self._busy.clear()
         self._last_placed = None
         async with trio.open_nursery() as tasks:

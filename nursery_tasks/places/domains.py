@@ -44,14 +44,16 @@ _RESERVED_ENDINGS = (".test", ".example")
 
 
 @cache
-def _suffixes() -> PublicSuffixList:
+def public_suffixes() -> PublicSuffixList:
     return PublicSuffixList()
 
 
 def has_real_ending(host: str) -> bool:
     """Tells acme.com from J.Smith and report.pdf."""
     host = host.lower().rstrip(".")
-    return host.endswith(_RESERVED_ENDINGS) or bool(_suffixes().publicsuffix(host, accept_unknown=False))
+    return host.endswith(_RESERVED_ENDINGS) or bool(
+        public_suffixes().publicsuffix(host, accept_unknown=False)
+    )
 
 
 def is_shared_mail(domain: str) -> bool:
@@ -67,7 +69,7 @@ def is_shared_host(host: str) -> bool:
         or host in _MORE_MAIL
         or host in _BUILDERS
         or is_platform(host)
-        or _suffixes().is_public(unquote(host))
+        or public_suffixes().is_public(unquote(host))
     )
 
 
@@ -99,5 +101,5 @@ def owned_domain(host: str) -> str:
     """The part of *host* that has one owner: acme.co.uk of shop.acme.co.uk, but all of acme.weebly.com."""
     if host.replace(".", "").isdigit():
         return host
-    domain = _suffixes().privatesuffix(host) or host
+    domain = public_suffixes().privatesuffix(host) or host
     return ".".join(host.split(".")[-domain.count(".") - 2 :]) if domain in _BUILDERS else domain
