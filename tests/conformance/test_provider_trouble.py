@@ -72,11 +72,20 @@ async def test_a_failing_order_is_refunded_and_bulk_work_goes_on(chat, name):
 
 @pytest.mark.parametrize("queries", [1, 5])
 async def test_an_outage_pauses_however_few_wait_and_spends_no_attempt(chat, queries):
-    chat.provider.fail(faults.status(503), when=about(""))
+    told = False
+
+    def is_down(params):
+        """It ends as a query arrives. Between a probe and its canary, the probe would seem to be at fault."""
+        if told and "good" in params["query"]:
+            chat.provider.recover()
+            return False
+        return True
+
+    chat.provider.fail(faults.status(503), when=is_down)
     await chat.add_queries(*numbered("good", queries))
     async with chat.tree():
         assert "paused: API Error 503" in (await chat.hear(ADMIN)).text
-        chat.provider.recover()
+        told = True
         await chat.wait_completed(queries)
     assert await chat.database.fetchval("SELECT max(leadline_attempts) FROM client_queries") == 1
 

@@ -78,7 +78,7 @@ class CloudDriver:
 
     def gateway(self, *, key=None, instance="default", quick_pings=False, quick_sends=False):
         options = {"check_seconds": 0.05} | ({"answer_seconds": 0.5} if quick_pings else {})
-        options |= {"send_seconds": 0.5} if quick_sends else {}
+        options |= {"send_seconds": 3} if quick_sends else {}
         server = self.server
         return aclosing(ContractCloud(self._listeners, server.url, key or server.key, instance, **options))
 

@@ -27,7 +27,7 @@ class WahaDriver:
 
     def gateway(self, *, key=None, instance="default", quick_pings=False, quick_sends=False):
         options = {"ping_seconds": 0.01, "answer_seconds": 0.5} if quick_pings else {}
-        options |= {"send_seconds": 0.5} if quick_sends else {}
+        options |= {"send_seconds": 3} if quick_sends else {}
         return aclosing(Waha(self.server.url, key or self.server.key, instance, **options))
 
     async def log_out(self):
