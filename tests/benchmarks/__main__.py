@@ -73,7 +73,7 @@ async def run_all(names, quick):
             try:
                 with trio.fail_after(_LONGEST_SECONDS):
                     figures = "\n\n".join(map(markdown_table, await BENCHMARKS[name](bench)))
-            except* (CannotMeasure, trio.TooSlowError) as errors:
+            except* (CannotMeasure, AssertionError, trio.TooSlowError) as errors:
                 failures.append(name)
                 print(_reason(errors), file=sys.stderr)
             else:

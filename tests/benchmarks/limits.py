@@ -15,7 +15,7 @@ from tests.benchmarks.reply import time_reply
 from tests.benchmarks.running import environment, load, peak_megabytes, running_worker
 from tests.fakes.harness import Stage
 from tests.fakes.process import run_command
-from tests.fakes.provider import fake_provider
+from tests.fakes.provider import business, fake_provider
 
 _LATENCY = 0.5
 
@@ -52,16 +52,18 @@ async def _memory(bench):
 async def _idle(bench):
     waits = []
     with bench.postgres.scratch("migrated") as url:
-        async with open_database(url) as database, fake_provider(lambda _params: []) as provider:
+        # A run of empty answers would pause the provider.
+        async with open_database(url) as database, fake_provider(lambda _: [business("Ash")]) as provider:
             await database.connect()
             stage = Stage(database, bench.folder, provider)
             await stage.add_client()
             async with stage.daemon():
                 for number in range(20 if bench.quick else 101):
                     await trio.sleep(0.05)
-                    began = trio.current_time()
+                    before, began = len(provider.calls), trio.current_time()
                     await stage.add_queries(f"dentists {number}")
-                    waits.append(1000 * ((await provider.wait_calls(number + 1))[-1].time - began))
+                    waits.append(1000 * ((await provider.wait_calls(before + 1))[before].time - began))
+                    await stage.wait_completed(number + 1)
     measure = f"INSERT to provider request on an idle daemon, p99 of {len(waits) - 1}"
     return {measure: f"{p99(waits[1:]):.1f} ms"}
 
