@@ -18,7 +18,7 @@ _HELLO = pattern(rf"^(?:@dear|{'|'.join(HELLOS)}|@well_then)(?: @addressee)?(?![
 _BEFORE_THE = pattern("^(?:@of|@meant_for) (?=@determiner )")
 _LEAD_IN = pattern(r"(?<![\w'-])(?:(?P<list>@list_of)|@determiner)(?: |(?<='))")
 _JOINS_A_NAME = pattern(r"(?<!\S)(?:@of|@meant_for|@between_items|@with|@likely_in|@maybe_in|&) $")
-_PAUSE = pattern(r"[.!?,:] ")
+PAUSE = pattern(r"[.!?,:] ")
 _CORRECTS = pattern(r"^(?:@i_meant(?![\w'-])|\*(?!.*\*))|\b@instead$")
 _SAME = pattern(r"^(?:(?P<same>@same)|@next)(?![\w'-])")
 _ADDS = pattern(r"^@add(?= )|^\+ ?(?=[^\W\d])|\b@as_well$")
@@ -68,7 +68,7 @@ def take_lead_in(wording: Wording, said: Said) -> bool:
     end = next((joint.start() for joint in joints(wording.text, IN)), len(folded))
     for found in _LEAD_IN.finditer(folded, 1, end + 1):
         before = wording.text[: found.start()]
-        if is_trade(before) or any(map(looks_like_trade, before.split())) or _PAUSE.search(before):
+        if is_trade(before) or any(map(looks_like_trade, before.split())) or PAUSE.search(before):
             return False
         is_request = found["list"] or (
             (said.asks or said.polite) and not _JOINS_A_NAME.search(fold_letters(before))

@@ -4,6 +4,7 @@ import re
 
 from nursery_tasks.chat.parsing.known_places import is_surely_a_place
 from nursery_tasks.chat.parsing.lists import IN, joints, trim
+from nursery_tasks.chat.parsing.openings import PAUSE
 from nursery_tasks.chat.parsing.said import Said
 from nursery_tasks.chat.parsing.sentence import with_subjects
 from nursery_tasks.chat.parsing.small_talk import is_chatter
@@ -16,7 +17,6 @@ _MAX_FRESH_STARTS = 8
 _REQUEST = pattern(r"(?<![\w'-])(?:@asks|@list_of)(?:(?<=')|(?![\w'-]))")
 _REMARK = pattern(r"\b@remark\b")
 _LEFT_OVER = pattern("^(?:@of|@meant_for|@with|@about_a_topic|@determiner) ")
-_PAUSE = pattern(r"[.!?,:] ")
 _THERE = pattern(r" @there\W*$")
 
 
@@ -24,7 +24,7 @@ def after_preamble(text: str, so_far: Said, homes: Homes) -> Said | None:
     """The order that ends some talk: "We sell card terminals and would love to reach the bars in Miami"."""
     folded = fold_letters(text)
     requests = [found.start() for found in _REQUEST.finditer(folded) if found.start()]
-    pauses = [found.end() for found in _PAUSE.finditer(folded)]
+    pauses = [found.end() for found in PAUSE.finditer(folded)]
     # "I'm keen on getting guest lodges in ..." has no wording that we list, but the talk ends somewhere.
     may_ask = so_far.polite or not _REMARK.search(folded)
     talk = [word.end() + 1 for word in re.finditer(r"\S+", text) if may_ask and is_chatter(word[0])]
